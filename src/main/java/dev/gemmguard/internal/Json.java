@@ -1,0 +1,68 @@
+package dev.gemmguard.internal;
+
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.core.util.DefaultIndenter;
+import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.gemmguard.GemmGuardException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** JSON in and out, and the header that every stored JSON format carries. */
+public final class Json {
+    public static final ObjectMapper MAPPER = JsonMapper.builder()
+            .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+            .build();
+
+    private Json() {}
+
+    public static String write(Object value) {
+        try {
+            return MAPPER.writer(new DefaultPrettyPrinter().withObjectIndenter(new DefaultIndenter("  ", "\n")))
+                            .writeValueAsString(value)
+                    + "\n";
+        } catch (JsonProcessingException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** An object that starts with its format's name and version. */
+    public static Map<String, Object> document(String format, int version) {
+        Map<String, Object> document = new LinkedHashMap<>();
+        document.put("format", format);
+        document.put("version", version);
+        return document;
+    }
+
+    public static JsonNode parse(String text, String source) {
+        try {
+            return MAPPER.readTree(text);
+        } catch (JsonProcessingException e) {
+            JsonLocation at = e.getLocation();
+            throw new GemmGuardException(
+                    source + (at == null ? "" : ":" + at.getLineNr()) + ": not valid JSON: " + e.getOriginalMessage(),
+                    e);
+        }
+    }
+
+    public static JsonNode read(Path file, String format, int newestVersion) {
+        JsonNode root = parse(Disk.read(file), file.toString());
+        int version = root.path("version").asInt();
+        if (!root.path("format").asText().equals(format) || version < 1) {
+            throw new GemmGuardException(file + ": not a " + format + " file");
+        }
+        if (version > newestVersion) {
+            throw new GemmGuardException(file + ": format version " + version + " is newer than this GemmGuard reads ("
+                    + newestVersion + "); upgrade GemmGuard");
+        }
+        return root;
+    }
+}

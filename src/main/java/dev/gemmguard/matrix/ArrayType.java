@@ -1,0 +1,78 @@
+package dev.gemmguard.matrix;
+
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Size;
+import dev.gemmguard.matrix.internal.Unwritten;
+import java.util.Arrays;
+
+/** What differs between kernels over {@code float[]} and over {@code double[]}. */
+interface ArrayType<T> {
+    T copyOf(Matrix matrix);
+
+    T zeros(int length);
+
+    T unwritten(int length);
+
+    /** Whether the element is still exactly as {@link #unwritten} made it. */
+    boolean isUntouched(T array, int index);
+
+    Dense wrap(Size size, T array);
+
+    ArrayType<float[]> FLOATS = new ArrayType<>() {
+        @Override
+        public float[] copyOf(Matrix matrix) {
+            return matrix.toFloats();
+        }
+
+        @Override
+        public float[] zeros(int length) {
+            return new float[length];
+        }
+
+        @Override
+        public float[] unwritten(int length) {
+            float[] array = zeros(length);
+            Arrays.fill(array, Float.intBitsToFloat(Unwritten.FLOAT_BITS));
+            return array;
+        }
+
+        @Override
+        public boolean isUntouched(float[] array, int index) {
+            return Float.floatToRawIntBits(array[index]) == Unwritten.FLOAT_BITS;
+        }
+
+        @Override
+        public Dense wrap(Size size, float[] array) {
+            return Dense.wrap(size.rows(), size.columns(), array);
+        }
+    };
+
+    ArrayType<double[]> DOUBLES = new ArrayType<>() {
+        @Override
+        public double[] copyOf(Matrix matrix) {
+            return matrix.toDoubles();
+        }
+
+        @Override
+        public double[] zeros(int length) {
+            return new double[length];
+        }
+
+        @Override
+        public double[] unwritten(int length) {
+            double[] array = zeros(length);
+            Arrays.fill(array, Double.longBitsToDouble(Unwritten.DOUBLE_BITS));
+            return array;
+        }
+
+        @Override
+        public boolean isUntouched(double[] array, int index) {
+            return Double.doubleToRawLongBits(array[index]) == Unwritten.DOUBLE_BITS;
+        }
+
+        @Override
+        public Dense wrap(Size size, double[] array) {
+            return Dense.wrap(size.rows(), size.columns(), array);
+        }
+    };
+}

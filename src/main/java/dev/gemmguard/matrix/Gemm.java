@@ -1,0 +1,99 @@
+package dev.gemmguard.matrix;
+
+import dev.gemmguard.matrix.internal.Size;
+import org.ejml.data.DMatrixRMaj;
+import org.ejml.data.FMatrixRMaj;
+
+/**
+ * A matrix multiply under test. Adapting one takes a lambda:
+ *
+ * <pre>{@code
+ * Gemm mine = Gemm.ofFloats((a, b, c, m, n, k) -> MyKernel.multiply(a, b, c, m, n, k));
+ * Gemm ejml = Gemm.ofEjmlFloats(CommonOps_FDRM::mult);
+ * }</pre>
+ *
+ * <p>The adapters hand over copies of A and B, and a C full of NaN, so that an element left unwritten fails. A kernel
+ * that adds into every element instead of overwriting it is recognised on its first call, and gets zeros.
+ */
+@FunctionalInterface
+public interface Gemm {
+    /** Returns A times B. */
+    Matrix multiply(Matrix a, Matrix b);
+
+    /** Does all conversion, allocation and transfer, so that only the kernel is left to time. */
+    default Prepared prepare(Matrix a, Matrix b) {
+        // Keeping the result stops the JIT compiler from dropping the call.
+        Matrix[] latest = new Matrix[1];
+        return () -> latest[0] = multiply(a, b);
+    }
+
+    /** One product, ready to be run many times. */
+    @FunctionalInterface
+    interface Prepared extends AutoCloseable {
+        /** Runs the kernel once, or queues it. */
+        void run();
+
+        /** Waits for queued work. An asynchronous kernel must override this. */
+        default void synchronize() {}
+
+        /** The seconds that so many calls take together. Override this to use a device's own clock. */
+        default double time(int calls) {
+            synchronize();
+            long start = System.nanoTime();
+            for (int call = 0; call < calls; call++) {
+                run();
+            }
+            synchronize();
+            return (System.nanoTime() - start) * 1e-9;
+        }
+
+        @Override
+        default void close() {}
+    }
+
+    /** A kernel over row-major arrays: a is m by k, b is k by n, and c is m by n. */
+    @FunctionalInterface
+    interface FloatKernel {
+        void multiply(float[] a, float[] b, float[] c, int m, int n, int k);
+    }
+
+    /** A kernel over row-major arrays: a is m by k, b is k by n, and c is m by n. */
+    @FunctionalInterface
+    interface DoubleKernel {
+        void multiply(double[] a, double[] b, double[] c, int m, int n, int k);
+    }
+
+    /** A kernel over EJML matrices that fills c. */
+    @FunctionalInterface
+    interface EjmlKernel<M> {
+        void multiply(M a, M b, M c);
+    }
+
+    static Gemm ofFloats(FloatKernel kernel) {
+        return new ArrayGemm<>(ArrayType.FLOATS, Size::ofProduct, kernel::multiply);
+    }
+
+    static Gemm ofDoubles(DoubleKernel kernel) {
+        return new ArrayGemm<>(ArrayType.DOUBLES, Size::ofProduct, kernel::multiply);
+    }
+
+    static Gemm ofEjmlFloats(EjmlKernel<FMatrixRMaj> kernel) {
+        return ofFloats((a, b, c, m, n, k) -> {
+            FMatrixRMaj result = FMatrixRMaj.wrap(m, n, c);
+            kernel.multiply(FMatrixRMaj.wrap(m, k, a), FMatrixRMaj.wrap(k, n, b), result);
+            if (result.data != c) {
+                System.arraycopy(result.data, 0, c, 0, c.length);
+            }
+        });
+    }
+
+    static Gemm ofEjmlDoubles(EjmlKernel<DMatrixRMaj> kernel) {
+        return ofDoubles((a, b, c, m, n, k) -> {
+            DMatrixRMaj result = DMatrixRMaj.wrap(m, n, c);
+            kernel.multiply(DMatrixRMaj.wrap(m, k, a), DMatrixRMaj.wrap(k, n, b), result);
+            if (result.data != c) {
+                System.arraycopy(result.data, 0, c, 0, c.length);
+            }
+        });
+    }
+}

@@ -1,0 +1,52 @@
+package dev.gemmguard.matrix.internal;
+
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A batch or a convolution, computed by a plain matrix multiply. */
+public record Lowered(Lowering lowering, Gemm gemm) implements Gemm {
+    @Override
+    public Matrix multiply(Matrix a, Matrix b) {
+        Size size = lowering.resultSize(a, b);
+        double[] c = new double[size.elements()];
+        boolean wide = false;
+        for (int part = 0; part < lowering.parts(); part++) {
+            Dense product = Subjects.call(
+                    gemm,
+                    lowering.lowerA(Dense.of(a), part),
+                    lowering.lowerB(Dense.of(b), part),
+                    Lowering.of(lowering.shape()));
+            wide |= product.isWide();
+            for (int index = 0; index < product.size(); index++) {
+                c[lowering.indexInC(part, index / product.columns(), index % product.columns())] = product.at(index);
+            }
+        }
+        return Dense.wrap(size.rows(), size.columns(), c).map(wide, value -> value);
+    }
+
+    /** Lowering is setup, so only the products are timed. */
+    @Override
+    public Prepared prepare(Matrix a, Matrix b) {
+        List<Prepared> parts = IntStream.range(0, lowering.parts())
+                .mapToObj(part -> gemm.prepare(lowering.lowerA(Dense.of(a), part), lowering.lowerB(Dense.of(b), part)))
+                .toList();
+        return new Prepared() {
+            @Override
+            public void run() {
+                parts.forEach(Prepared::run);
+            }
+
+            @Override
+            public void synchronize() {
+                parts.forEach(Prepared::synchronize);
+            }
+
+            @Override
+            public void close() {
+                parts.forEach(Prepared::close);
+            }
+        };
+    }
+}

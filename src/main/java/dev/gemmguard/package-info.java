@@ -1,0 +1,5 @@
+/** GemmGuard tests the numerical accuracy of matrix multiplies. */
+@NullMarked
+package dev.gemmguard;
+
+import org.jspecify.annotations.NullMarked;

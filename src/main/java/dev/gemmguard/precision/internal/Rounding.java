@@ -1,0 +1,37 @@
+package dev.gemmguard.precision.internal;
+
+/** The rounding directions met in practice. */
+public enum Rounding {
+    NEAREST_EVEN("rounded to nearest (ties to even)"),
+    NEAREST_AWAY("rounded to nearest (ties away)"),
+    TRUNCATE("truncated");
+
+    private final String description;
+
+    Rounding(String description) {
+        this.description = description;
+    }
+
+    public String description() {
+        return description;
+    }
+
+    /** Rounds to a number of significant bits, with no limit on the exponent. */
+    public double toBits(double value, int bits) {
+        return atExponent(value, Math.getExponent(value) - bits + 1);
+    }
+
+    /** Rounds to a multiple of 2^exponent. */
+    double atExponent(double value, int exponent) {
+        if (!Double.isFinite(value) || exponent <= Math.getExponent(value) - 52) {
+            return value;
+        }
+        double units = Math.abs(value) * FloatFormat.powerOfTwo(-exponent);
+        double whole = switch (this) {
+            case NEAREST_EVEN -> Math.rint(units);
+            case NEAREST_AWAY -> units < 0.5 ? 0 : Math.floor(units + 0.5);
+            case TRUNCATE -> Math.floor(units);
+        };
+        return Math.copySign(whole * FloatFormat.powerOfTwo(exponent), value);
+    }
+}

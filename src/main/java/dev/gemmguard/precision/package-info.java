@@ -1,0 +1,5 @@
+/** Precision modes. */
+@NullMarked
+package dev.gemmguard.precision;
+
+import org.jspecify.annotations.NullMarked;
