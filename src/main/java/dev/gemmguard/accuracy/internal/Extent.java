@@ -1,0 +1,54 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.Optional;
+
+/** The largest finite magnitude in a matrix, and the smallest that is not zero. */
+record Extent(double largest, double smallest) {
+    static Extent of(Dense matrix) {
+        return Parallel.map(matrix.size(), 1 << 20, (from, to) -> {
+                    double largest = 0;
+                    double smallest = Double.POSITIVE_INFINITY;
+                    for (int index = from; index < to; index++) {
+                        double size = Math.abs(matrix.at(index));
+                        if (size > largest && size <= Double.MAX_VALUE) {
+                            largest = size;
+                        }
+                        if (size < smallest && size > 0) {
+                            smallest = size;
+                        }
+                    }
+                    return new Extent(largest, smallest);
+                })
+                .stream()
+                .reduce(
+                        new Extent(0, Double.POSITIVE_INFINITY),
+                        (x, y) -> new Extent(Math.max(x.largest, y.largest), Math.min(x.smallest, y.smallest)));
+    }
+
+    /** The exponent by which the matrix is scaled down before anything is squared. */
+    int exponent() {
+        return largest == 0 ? 0 : Math.getExponent(largest);
+    }
+
+    /** Says how this operand leaves a mode's range, if it does. */
+    Optional<String> overflow(String operand, PrecisionMode mode) {
+        FloatFormat input = Recipe.of(mode).input();
+        return Double.isFinite(input.round(largest))
+                ? Optional.empty()
+                : Optional.of("inputs beyond the range of " + mode + ": " + operand + " reaches " + Text.sci(largest)
+                        + ", and the format ends at " + Text.digits(input.max(), 6));
+    }
+
+    Optional<String> underflow(String operand, PrecisionMode mode) {
+        return mode.roundInput(smallest) != 0
+                ? Optional.empty()
+                : Optional.of("inputs below the range of " + mode + ": " + operand + " goes down to "
+                        + Text.sci(smallest) + ", which becomes zero; the budget allows for that");
+    }
+}

@@ -1,0 +1,109 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.matrix.internal.Dense;
+import java.util.Arrays;
+import org.ejml.data.DMatrixRMaj;
+import org.ejml.dense.row.CommonOps_DDRM;
+
+/** Float64 products with EJML's bits. Large ones use a blocked kernel that adds in the same order, without fusing. */
+public final class Float64Product {
+    private static final double LARGEST_FOR_EJML = 1 << 22;
+    private static final int TILE = 512;
+    private static final int DEPTH = 64;
+
+    private Float64Product() {}
+
+    /** Changes a row of an operand in place. */
+    interface RowMap {
+        void apply(double[] row);
+    }
+
+    public static double[] ejml(Dense a, Dense b) {
+        DMatrixRMaj c = new DMatrixRMaj(a.rows(), b.columns());
+        CommonOps_DDRM.mult(
+                DMatrixRMaj.wrap(a.rows(), a.columns(), a.toDoubles()),
+                DMatrixRMaj.wrap(b.rows(), b.columns(), b.toDoubles()),
+                c);
+        return c.data;
+    }
+
+    static double[] multiply(Dense a, Dense b) {
+        return (double) a.size() * b.columns() <= LARGEST_FOR_EJML ? ejml(a, b) : blocked(a, b);
+    }
+
+    public static double[] blocked(Dense a, Dense b) {
+        return blocked(a, row -> {}, b, row -> {});
+    }
+
+    static double[] blocked(Dense a, RowMap mapA, Dense b, RowMap mapB) {
+        int n = b.columns();
+        double[] c = new double[a.rows() * n];
+        // EJML starts from +0 for these widths, and otherwise from the first product, which adding to -0 preserves.
+        double zero = n > 1 && n < org.ejml.EjmlParameters.MULT_COLUMN_SWITCH ? 0.0 : -0.0;
+        Parallel.tiles(a.rows(), n, TILE / 2, TILE, (firstRow, rows, firstColumn, columns) -> {
+            double[][] sums = new double[rows][columns];
+            for (double[] row : sums) {
+                Arrays.fill(row, zero);
+            }
+            double[][] panel = new double[Math.min(DEPTH, a.columns())][columns];
+            double[] left = new double[panel.length];
+            for (int from = 0; from < a.columns(); from += DEPTH) {
+                int depth = Math.min(DEPTH, a.columns() - from);
+                for (int position = 0; position < depth; position++) {
+                    b.copyRow(from + position, firstColumn, columns, panel[position]);
+                    mapB.apply(panel[position]);
+                }
+                for (int row = 0; row < rows; row++) {
+                    a.copyRow(firstRow + row, from, depth, left);
+                    mapA.apply(left);
+                    accumulate(sums[row], left, panel, depth);
+                }
+            }
+            for (int row = 0; row < rows; row++) {
+                System.arraycopy(sums[row], 0, c, (firstRow + row) * n + firstColumn, columns);
+            }
+        });
+        return c;
+    }
+
+    private static void accumulate(double[] sums, double[] left, double[][] panel, int depth) {
+        int p = 0;
+        for (; p + 4 <= depth; p += 4) {
+            addFour(
+                    sums,
+                    left[p],
+                    panel[p],
+                    left[p + 1],
+                    panel[p + 1],
+                    left[p + 2],
+                    panel[p + 2],
+                    left[p + 3],
+                    panel[p + 3]);
+        }
+        for (; p < depth; p++) {
+            addOne(sums, left[p], panel[p]);
+        }
+    }
+
+    private static void addFour(
+            double[] sums,
+            double a0,
+            double[] b0,
+            double a1,
+            double[] b1,
+            double a2,
+            double[] b2,
+            double a3,
+            double[] b3) {
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] = sums[j] + a0 * b0[j] + a1 * b1[j] + a2 * b2[j] + a3 * b3[j];
+        }
+    }
+
+    static void addOne(double[] sums, double factor, double[] row) {
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] += factor * row[j];
+        }
+    }
+}

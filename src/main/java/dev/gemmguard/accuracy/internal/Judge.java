@@ -1,0 +1,209 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Holds one result to one budget, and words what it finds. */
+final class Judge {
+    private final Budget budget;
+    private final Reference reference;
+    private final Tolerance tolerance;
+    private final Dense result;
+    private final Tally tally;
+    private final List<String> findings = new ArrayList<>();
+    private final List<String> notes = new ArrayList<>();
+    private double used;
+
+    private Judge(Budget budget, Dense result) {
+        this.budget = budget;
+        this.reference = budget.reference;
+        this.tolerance = budget.tolerance;
+        this.result = result;
+        this.tally = Tally.of(budget, result);
+    }
+
+    static Judgement judge(Reference reference, Dense wholeResult, PrecisionMode mode, Tolerance tolerance) {
+        return new Judge(new Budget(reference, mode, tolerance), reference.window.cut(wholeResult)).judge();
+    }
+
+    private Judgement judge() {
+        Standing standing = Standing.of(tally);
+        if (standing.used(budget, tally.live) > 1) {
+            standing = Standing.replayed(budget, result, tally);
+        }
+        checkSpecialValues();
+        checkScaledLimits(standing);
+        checkPlainLimits();
+        boolean outOfRange = nameRange();
+        Metrics metrics = metrics(standing);
+        tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
+        if (!findings.isEmpty()) {
+            BadElements bad = BadElements.of(budget, result, standing);
+            Diagnosis.Found found = outOfRange
+                    ? Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one.")
+                    : Diagnosis.of(budget, result, bad);
+            return new Judgement(
+                    metrics,
+                    findings,
+                    Stream.concat(Stream.of(bad.location()), found.lines().stream())
+                            .toList(),
+                    found.mode(),
+                    notes,
+                    true,
+                    bad.map(),
+                    0);
+        }
+        boolean separates =
+                reference.separates(budget.mode, tolerance, () -> Separation.rejectsNextCoarser(budget, tally.live));
+        noteLooseness(standing, metrics);
+        return new Judgement(metrics, findings, List.of(), Optional.empty(), notes, separates, List.of(), 0);
+    }
+
+    private void checkSpecialValues() {
+        if (tally.unwritten > 0) {
+            findings.add(Text.count(tally.unwritten, "element")
+                    + " never written, or read before being written, the first at " + place(tally.broken.index));
+        }
+        if (tally.notFinite > 0) {
+            findings.add(Text.count(tally.notFinite, "element") + " with an unexpected or missing NaN or infinity"
+                    + (tally.unwritten > 0 ? "" : ", the first at " + element(tally.broken.index)));
+        }
+        if (tally.broken.value > 0) {
+            used = Double.POSITIVE_INFINITY;
+        }
+        if (tally.propagated > 0) {
+            notes.add(
+                    Text.count(tally.propagated, "element") + " rightly NaN or infinite, and left out of the figures");
+        }
+    }
+
+    private void checkScaledLimits(Standing standing) {
+        String typical = " times the typical " + budget.mode + " error";
+        double rmsLimit = tolerance.rmsLimit(tally.live);
+        double biasLimit = standing.biasLimit(budget, tally.live);
+        double maxLimit = tolerance.get(Limit.MAX_HEADROOM);
+        check(
+                standing.rms(),
+                rmsLimit,
+                () -> "the RMS error is " + Text.factor(standing.rms()) + typical + "; rms-headroom allows "
+                        + Text.factor(rmsLimit));
+        check(
+                standing.largest(),
+                maxLimit,
+                () -> (budget.isLive(standing.worst())
+                                ? "the worst element is off by " + Text.factor(standing.largest()) + typical
+                                        + "; max-headroom allows " + Text.factor(maxLimit)
+                                : "an element whose products are all zero is not zero")
+                        + ": " + element(standing.worst()));
+        // A large error of any kind has a large mean by chance, which is not worth a line of its own.
+        if (findings.isEmpty() || Math.abs(standing.bias()) > standing.rms() / 2) {
+            check(
+                    Math.abs(standing.bias()),
+                    biasLimit,
+                    () -> "the results are biased " + (standing.bias() < 0 ? "toward" : "away from") + " zero by "
+                            + Text.factor(Math.abs(standing.bias())) + typical + "; bias-headroom allows "
+                            + Text.factor(biasLimit) + " here");
+        }
+    }
+
+    private void checkPlainLimits() {
+        checkCap(Limit.MAX_ABSOLUTE, "absolute", tally.absolute.value, tally.absolute.index);
+        checkCap(Limit.MAX_RELATIVE, "relative", Math.sqrt(tally.relativeSquared.value), tally.relativeSquared.index);
+        check(
+                tally.closeness.value,
+                1,
+                () -> "an error is " + Text.factor(tally.closeness.value) + " times atol + rtol * |reference| ("
+                        + Limit.ATOL.spell(tolerance.orZero(Limit.ATOL)) + ", "
+                        + Limit.RTOL.spell(tolerance.orZero(Limit.RTOL)) + "): " + element(tally.closeness.index));
+    }
+
+    private void checkCap(Limit cap, String kind, double value, int index) {
+        check(
+                value,
+                tolerance.get(cap),
+                () -> "the largest " + kind + " error is " + Text.sci(value) + "; " + cap + " allows "
+                        + Text.sci(tolerance.get(cap)) + ": " + element(index));
+    }
+
+    private void check(double value, double limit, Supplier<String> finding) {
+        double share = Standing.share(value, limit);
+        used = Math.max(used, share);
+        if (!(share <= 1)) {
+            findings.add(finding.get());
+        }
+    }
+
+    /** Puts data that the mode cannot hold first among the findings, and says whether there is any. */
+    private boolean nameRange() {
+        List<String> beyond = new ArrayList<>();
+        reference.extentOfA.overflow("A", budget.mode).ifPresent(beyond::add);
+        reference.extentOfB.overflow("B", budget.mode).ifPresent(beyond::add);
+        FloatFormat output = Recipe.of(budget.mode).output();
+        double exact = budget.values[tally.broken.index];
+        if (beyond.isEmpty() && tally.notFinite > 0 && Double.isFinite(exact) && Math.abs(exact) > output.max()) {
+            beyond.add("results beyond the range of " + budget.mode + ": the reference reaches " + Text.sci(exact)
+                    + ", and the output ends at " + Text.digits(output.max(), 6));
+        }
+        (findings.isEmpty() ? notes : findings).addAll(0, beyond);
+        reference.extentOfA.underflow("A", budget.mode).ifPresent(notes::add);
+        reference.extentOfB.underflow("B", budget.mode).ifPresent(notes::add);
+        return !beyond.isEmpty();
+    }
+
+    private void noteLooseness(Standing standing, Metrics metrics) {
+        if (standing.widening() > 1.5) {
+            notes.add("honest " + budget.mode
+                    + " arithmetic loses more than usual on this data, so replays widened the budget "
+                    + Text.factor(standing.widening()) + " times");
+        }
+
+        if (metrics.allowed() >= 0.5) {
+            notes.add(budget.mode + " may lose every digit on this case, so passing its budget says little");
+        }
+    }
+
+    private Metrics metrics(Standing standing) {
+        double rmsRelative = Math.sqrt(tally.mean(tally.relativeSquares));
+        int bits = Recipe.of(budget.mode).output().bits();
+        int worst = tally.broken.value > 0 ? tally.broken.index : standing.worst();
+        double allowed = tolerance.has(Limit.RMS_HEADROOM)
+                ? Math.sqrt(tally.mean(tally.scaleSquares)) * standing.widening() * tolerance.rmsLimit(tally.live)
+                : Double.NaN;
+        return new Metrics(
+                tally.live,
+                tally.absolute.value,
+                Math.sqrt(tally.relativeSquared.value),
+                Math.sqrt(tally.errorSquares / result.size()) * reference.unit,
+                rmsRelative,
+                tally.errorSquares == 0 ? 0 : Math.sqrt(tally.errorSquares / tally.referenceSquares),
+                tally.maxUlps,
+                rmsRelative == 0 ? 0 : tally.mean(tally.signedRelative) / rmsRelative,
+                tally.live == 0 && tally.broken.value > 0
+                        ? 0
+                        : Math.max(0, Math.min(bits, -Math.log(rmsRelative) / Math.log(2))),
+                reference.window.row(worst),
+                reference.window.column(worst),
+                used,
+                allowed);
+    }
+
+    private String place(int index) {
+        return "C[" + reference.window.row(index) + ", " + reference.window.column(index) + "]";
+    }
+
+    private String element(int index) {
+        int digits = budget.mode == PrecisionMode.FP64 ? 17 : 9;
+        return place(index) + " is " + Text.digits(result.at(index), digits) + ", not "
+                + Text.digits(budget.values[index], digits);
+    }
+}

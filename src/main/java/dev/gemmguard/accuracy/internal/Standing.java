@@ -1,0 +1,134 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.matrix.internal.Dense;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.function.IntToDoubleFunction;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+
+/**
+ * A result's errors in multiples of their scales, and the limits on them that depend on the data.
+ *
+ * @param explainedBias the mean signed error that honest arithmetic of the mode accounts for
+ * @param widening the factor by which replays raised the typical scale
+ * @param excused elements over the unwidened limit that a replay cleared
+ */
+record Standing(
+        double largest, int worst, double rms, double bias, double explainedBias, double widening, BitSet excused) {
+    /** Once so many elements stay over the limit, more replays cannot change the verdict. */
+    private static final int ENOUGH_FAILURES = 16;
+
+    private static final int SAMPLE = 128;
+    /** Input errors are shared along rows and columns, so the bias averages over the shorter side only. */
+    private static final double BIAS_NOISE = 4;
+
+    static Standing of(Tally tally) {
+        return new Standing(
+                Math.sqrt(tally.scaledSquared.value),
+                tally.scaledSquared.index,
+                Math.sqrt(tally.mean(tally.scaledSquares)),
+                tally.mean(tally.signedScaled),
+                tally.mean(tally.systematicShare),
+                1,
+                new BitSet());
+    }
+
+    double biasLimit(Budget budget, long live) {
+        double independent =
+                Math.max(1, Math.min((double) live, Math.min(budget.reference.a.rows(), budget.reference.b.columns())));
+        return budget.tolerance.get(Limit.BIAS_HEADROOM) + 2 * explainedBias + BIAS_NOISE / Math.sqrt(independent);
+    }
+
+    double used(Budget budget, long live) {
+        return Math.max(
+                share(largest, budget.tolerance.get(Limit.MAX_HEADROOM)),
+                Math.max(share(rms, budget.tolerance.rmsLimit(live)), share(Math.abs(bias), biasLimit(budget, live))));
+    }
+
+    static double share(double value, double limit) {
+        return Double.isInfinite(limit) ? 0 : value / limit;
+    }
+
+    /** Sums over the replayed part of a group of elements, from which the whole group's are estimated. */
+    private static final class Group {
+        double all;
+        double before;
+        double after;
+        double count;
+        double replayed;
+        double signed;
+        double drift;
+        double explained;
+        double widening;
+
+        double squares() {
+            return before > 0 && Double.isFinite(before) ? all * (after / before) : all;
+        }
+
+        double whole(double sum) {
+            return replayed == 0 ? 0 : sum * count / replayed;
+        }
+    }
+
+    /** Replays every element over the limit, or enough of them to fail, and a sample of the others. */
+    static Standing replayed(Budget budget, Dense result, Tally tally) {
+        IntToDoubleFunction error = index ->
+                (result.at(index) - budget.values[index]) * budget.toUnits * Math.copySign(1, budget.values[index]);
+        double limit = budget.tolerance.get(Limit.MAX_HEADROOM);
+        BitSet over = new BitSet();
+        BitSet under = new BitSet();
+        Group outliers = new Group();
+        Group rest = new Group();
+        for (int index = 0; index < result.size(); index++) {
+            double scaled = Math.abs(error.applyAsDouble(index)) / budget.scale(index);
+            if (!Double.isNaN(scaled) && Double.isFinite(result.at(index)) && (scaled != 0 || budget.isLive(index))) {
+                Group group = scaled > limit ? outliers : rest;
+                (scaled > limit ? over : under).set(index);
+                group.all += scaled * scaled;
+                group.count++;
+            }
+        }
+        Replay replay = new Replay(budget);
+        Tally.Peak peak = new Tally.Peak();
+        BitSet done = new BitSet();
+        BitSet excused = new BitSet();
+        IntStream first =
+                IntStream.concat(IntStream.of(tally.scaledSquared.index), Arrays.stream(Spread.among(over, SAMPLE)));
+        int failures = 0;
+        for (var order = IntStream.concat(
+                                IntStream.concat(Arrays.stream(Spread.among(under, SAMPLE)), first), over.stream())
+                        .iterator();
+                order.hasNext() && failures < ENOUGH_FAILURES; ) {
+            int index = order.nextInt();
+            if (done.get(index) || !(over.get(index) || under.get(index))) {
+                continue;
+            }
+            done.set(index);
+            Replay.Widened widened = replay.widen(index);
+            double scaled = error.applyAsDouble(index) / widened.scale();
+            Group group = over.get(index) ? outliers : rest;
+            group.replayed++;
+            group.before += Math.pow(error.applyAsDouble(index) / budget.scale(index), 2);
+            group.after += scaled * scaled;
+            group.signed += scaled;
+            group.drift += widened.drift() / widened.scale();
+            group.explained += (budget.systematic(index) + widened.correlated()) / widened.scale();
+            group.widening += Math.log(widened.scale() / budget.scale(index));
+            peak.offer(Math.abs(scaled), index);
+            failures += Math.abs(scaled) > limit ? 1 : 0;
+            excused.set(index, Math.abs(scaled) <= limit && over.get(index));
+        }
+        ToDoubleFunction<ToDoubleFunction<Group>> mean =
+                sum -> tally.mean(outliers.whole(sum.applyAsDouble(outliers)) + rest.whole(sum.applyAsDouble(rest)));
+        return new Standing(
+                peak.value,
+                peak.index,
+                Math.sqrt(tally.mean(outliers.squares() + rest.squares())),
+                mean.applyAsDouble(group -> group.signed),
+                mean.applyAsDouble(group -> group.explained) + Math.abs(mean.applyAsDouble(group -> group.drift)) / 2,
+                Math.exp(mean.applyAsDouble(group -> group.widening)),
+                excused);
+    }
+}

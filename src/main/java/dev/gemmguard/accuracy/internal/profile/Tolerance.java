@@ -1,0 +1,47 @@
+package dev.gemmguard.accuracy.internal.profile;
+
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/** The limits in force for one mode, back end and k, with the reasons of the overrides that shaped them. */
+public record Tolerance(String profile, Map<Limit, Double> limits, List<String> reasons) {
+    /** The limit, or infinity where the profile sets none. */
+    public double get(Limit limit) {
+        return limits.getOrDefault(limit, Double.POSITIVE_INFINITY);
+    }
+
+    public boolean has(Limit limit) {
+        return Double.isFinite(get(limit));
+    }
+
+    /** The value, or 0 where the profile sets none. */
+    public double orZero(Limit limit) {
+        return limits.getOrDefault(limit, 0.0);
+    }
+
+    public boolean isOn(Limit limit) {
+        return orZero(limit) != 0;
+    }
+
+    public Tolerance with(Limit limit, double value) {
+        Map<Limit, Double> more = new EnumMap<>(limits);
+        more.put(limit, value);
+        return new Tolerance(profile, more, reasons);
+    }
+
+    public Tolerance without(List<Limit> dropped) {
+        Map<Limit, Double> fewer = new EnumMap<>(limits);
+        dropped.forEach(fewer::remove);
+        return new Tolerance(profile, fewer, reasons);
+    }
+
+    /** The RMS limit leaves room for one element at the largest allowed error, which matters in small results. */
+    public double rmsLimit(long elements) {
+        double rms = get(Limit.RMS_HEADROOM);
+        double max = Math.max(rms, Math.min(get(Limit.MAX_HEADROOM), 5 * rms));
+        return Double.isInfinite(rms)
+                ? rms
+                : Math.sqrt(rms * rms + (max * max - rms * rms) / (double) Math.max(1, elements));
+    }
+}
