@@ -1,0 +1,119 @@
+package dev.gemmguard.backend.internal.cuda;
+
+import static dev.gemmguard.backend.internal.cuda.CudaStatus.cublas;
+import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Text;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import jcuda.driver.CUcontext;
+import jcuda.driver.CUdevice;
+import jcuda.driver.CUdevice_attribute;
+import jcuda.driver.CUresult;
+import jcuda.driver.JCudaDriver;
+import jcuda.jcublas.JCublas2;
+import jcuda.jcublas.cublasHandle;
+
+/** One card. Its primary context is retained for the life of the JVM, and shared with the runtime beneath cuBLAS. */
+final class CudaDevice {
+    private static final Map<Integer, CudaDevice> OPENED = new ConcurrentHashMap<>();
+    private static final int STUB_LIBRARY = 34;
+
+    private final CUcontext context = new CUcontext();
+    private final String name;
+    private final int capability;
+    private final String details;
+
+    static CudaDevice chosen() {
+        return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
+    }
+
+    private CudaDevice(int index) {
+        int status = JCudaDriver.cuInit(0);
+        if (status == STUB_LIBRARY) {
+            throw new GemmGuardException(
+                    "no NVIDIA driver: only the toolkit's stub was found; install the driver, and take the stubs folder off the library path");
+        }
+        if (status == CUresult.CUDA_ERROR_NO_DEVICE) {
+            throw new GemmGuardException("the driver sees no card; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+        }
+        driver("cuInit", status);
+        int count = query(value -> driver("cuDeviceGetCount", JCudaDriver.cuDeviceGetCount(value)));
+        if (index >= count) {
+            throw new GemmGuardException("there is no device " + index + ": the driver sees "
+                    + Text.count(count, "card") + ", numbered from 0");
+        }
+        CUdevice device = new CUdevice();
+        driver("cuDeviceGet", JCudaDriver.cuDeviceGet(device, index));
+        byte[] text = new byte[256];
+        driver("cuDeviceGetName", JCudaDriver.cuDeviceGetName(text, text.length, device));
+        name = new String(text, UTF_8).replaceFirst("(?s)\0.*", "");
+        capability = 10 * attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+                + attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        int cuda = query(value -> driver("cuDriverGetVersion", JCudaDriver.cuDriverGetVersion(value)));
+        driver("cuDevicePrimaryCtxRetain", JCudaDriver.cuDevicePrimaryCtxRetain(context, device));
+        int version;
+        try {
+            version = inContext(CudaDevice::cublasVersion);
+        } catch (GemmGuardException e) {
+            JCudaDriver.cuDevicePrimaryCtxRelease(device);
+            throw e;
+        }
+        details = name + " (device " + index + ", compute capability " + Text.fixed(capability / 10.0, 1)
+                + "), driver for CUDA " + cuda / 1000 + "." + cuda % 1000 / 10 + ", cuBLAS " + version / 10000 + "."
+                + version / 100 % 100 + "." + version % 100;
+    }
+
+    private static int cublasVersion() {
+        try (Cleanup cleanup = new Cleanup()) {
+            cublasHandle handle = newHandle(cleanup);
+            return query(value -> cublas("cublasGetVersion", JCublas2.cublasGetVersion(handle, value)));
+        }
+    }
+
+    static cublasHandle newHandle(Cleanup cleanup) {
+        cublasHandle handle = new cublasHandle();
+        // A failed create leaves garbage in the handle, which must never be destroyed.
+        cublas("cublasCreate", JCublas2.cublasCreate(handle));
+        cleanup.add(() -> cublas("cublasDestroy", JCublas2.cublasDestroy(handle)));
+        return handle;
+    }
+
+    /** Runs with this device's context current on the calling thread, and then puts the caller's own back. */
+    <T> T inContext(Supplier<T> work) {
+        CUcontext previous = new CUcontext();
+        driver("cuCtxGetCurrent", JCudaDriver.cuCtxGetCurrent(previous));
+        driver("cuCtxSetCurrent", JCudaDriver.cuCtxSetCurrent(context));
+        try (Cleanup cleanup = new Cleanup()) {
+            cleanup.add(() -> driver("cuCtxSetCurrent", JCudaDriver.cuCtxSetCurrent(previous)));
+            return work.get();
+        }
+    }
+
+    private static int attribute(CUdevice device, int attribute) {
+        return query(
+                value -> driver("cuDeviceGetAttribute", JCudaDriver.cuDeviceGetAttribute(value, attribute, device)));
+    }
+
+    private static int query(Consumer<int[]> call) {
+        int[] value = new int[1];
+        call.accept(value);
+        return value[0];
+    }
+
+    int capability() {
+        return capability;
+    }
+
+    boolean isStandIn() {
+        return name.contains("stand-in");
+    }
+
+    String details() {
+        return details;
+    }
+}
