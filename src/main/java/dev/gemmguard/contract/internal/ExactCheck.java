@@ -1,0 +1,76 @@
+package dev.gemmguard.contract.internal;
+
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.internal.BlasKernel;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.Optional;
+import java.util.Random;
+
+/** Runs a scenario on small integers, and compares with the exact answer. */
+final class ExactCheck {
+    private ExactCheck() {}
+
+    static Optional<String> violation(BlasKernel kernel, PrecisionMode mode, Scenario scenario) {
+        Random random = new Random(scenario.volume());
+        Scenario.Data data = scenario.data();
+        Dense a = operand(scenario.m(), scenario.k(), data == Scenario.Data.NAN_IN_INPUTS, random);
+        Dense b = operand(scenario.k(), scenario.n(), data == Scenario.Data.NAN_IN_INPUTS, random);
+        Dense c = operand(scenario.m(), scenario.n(), data == Scenario.Data.NAN_IN_C, random);
+        if ((data == Scenario.Data.ONE_NAN || data == Scenario.Data.ONE_INFINITY) && scenario.volume() > 0) {
+            double special = data == Scenario.Data.ONE_NAN ? Double.NaN : Double.POSITIVE_INFINITY;
+            int inA = random.nextInt(scenario.k());
+            int inB = (inA + 1) % scenario.k();
+            // Each special value meets a zero, which a kernel that skips zeros would get wrong.
+            a = with(with(a, 0, inB, 0), scenario.m() - 1, inA, special);
+            b = with(with(b, inA, 0, 0), inB, scenario.n() - 1, -special);
+        }
+        Arrangement arrangement = new Arrangement(scenario, kernel.rowMajor(), a::get, b::get, c::get);
+        kernel.kernel().accept(arrangement.call);
+        Optional<String> trespass =
+                arrangement.trespass(new Arrangement(scenario, kernel.rowMajor(), a::get, b::get, c::get));
+        return trespass.isPresent() ? trespass : wrongElement(scenario, Recipe.of(mode), a, b, c, arrangement.result());
+    }
+
+    private static Dense operand(int rows, int columns, boolean nan, Random random) {
+        return Dense.generate(
+                rows,
+                columns,
+                true,
+                (row, column) -> nan ? Double.NaN : (1 + random.nextInt(2)) * (random.nextBoolean() ? 1 : -1));
+    }
+
+    private static Dense with(Dense matrix, int atRow, int atColumn, double value) {
+        return Dense.generate(
+                matrix.rows(),
+                matrix.columns(),
+                true,
+                (row, column) -> row == atRow && column == atColumn ? value : matrix.get(row, column));
+    }
+
+    private static Optional<String> wrongElement(
+            Scenario scenario, Recipe recipe, Dense a, Dense b, Dense c, Dense result) {
+        boolean losesInfinity = recipe.terms() > 1 || recipe.input() == FloatFormat.E4M3;
+        for (int row = 0; row < scenario.m(); row++) {
+            for (int column = 0; column < scenario.n(); column++) {
+                double sum = 0;
+                for (int p = 0; p < scenario.k(); p++) {
+                    sum += a.at(row * scenario.k() + p) * b.at(p * scenario.n() + column);
+                }
+                // BLAS does not read what it multiplies by a zero scalar; EJML would give NaN here.
+                double exact = (scenario.alpha() == 0 ? 0 : scenario.alpha() * sum)
+                        + (scenario.beta() == 0 ? 0 : scenario.beta() * c.get(row, column));
+                double got = result.get(row, column);
+                if (got != recipe.output().round(exact)
+                        && !(Double.isNaN(got)
+                                && (Double.isNaN(exact) || (losesInfinity && Double.isInfinite(exact))))) {
+                    return Optional.of("C[" + row + ", " + column + "] is " + Text.digits(got, 9) + ", not "
+                            + Text.digits(exact, 9));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+}

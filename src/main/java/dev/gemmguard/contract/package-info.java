@@ -1,0 +1,5 @@
+/** The BLAS GEMM contract. */
+@NullMarked
+package dev.gemmguard.contract;
+
+import org.jspecify.annotations.NullMarked;

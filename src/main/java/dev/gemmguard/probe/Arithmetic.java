@@ -1,0 +1,27 @@
+package dev.gemmguard.probe;
+
+import dev.gemmguard.precision.PrecisionMode;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** What a probe measured. */
+public interface Arithmetic {
+    /** A mode's name; or {@code mixed}, where precision differs within the product; or {@code unrecognised}. */
+    String name();
+
+    /** The mode that fits every answer, if one does. */
+    Optional<PrecisionMode> mode();
+
+    /** Whether every part of the product is at least as precise as the given mode. */
+    boolean isWithin(PrecisionMode declared);
+
+    /** The deciding fact, as in "both inputs keep 11 of 24 bits, rounded to nearest (ties to even)". */
+    String summary();
+
+    /** Each property that was measured, by name. */
+    Map<String, String> evidence();
+
+    /** What the shape left uncovered or undecided. */
+    List<String> limits();
+}

@@ -1,0 +1,61 @@
+package dev.gemmguard.probe.internal;
+
+import dev.gemmguard.precision.internal.FloatFormat;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What multiplying by 1 shows about one operand. */
+final class Operand {
+    private final Answers answers;
+    private final boolean uniform;
+    private final List<InputRule> rules;
+    private final String description;
+
+    Operand(String name, Answers answers, Call bits, Call ties) {
+        this.answers = answers;
+        List<InputRule> fitting = new Fit<>(answers.of(bits, ties), InputRule.ALL, InputRule::explains).uniform();
+        Fit<InputRule> known = new Fit<>(answers.of(bits, ties), InputRule.KNOWN, InputRule::explains);
+        uniform = !fitting.isEmpty();
+        rules = uniform ? fitting.stream().filter(fitting.get(0)::hasWidthOf).toList() : known.mixture();
+        if (uniform) {
+            description = "keeps " + InputRule.describe(rules);
+        } else if (rules.isEmpty()) {
+            description = answers.describeWrong(
+                    "a value of " + name + " times 1",
+                    known.unexplained().isEmpty() ? known.beyond(InputRule.EXACT) : known.unexplained(),
+                    bits,
+                    ties);
+        } else {
+            // A tie value fits many formats, so only the full significands can place a fault.
+            Call telling = answers.of(bits).stream().allMatch(rules.get(0)::explains) ? ties : bits;
+            description = "keeps " + weakest().keptBits() + " of 24 bits "
+                    + answers.locate(answer -> !rules.get(0).explains(answer), telling) + ", and "
+                    + InputRule.describe(rules.subList(0, 1)) + " elsewhere";
+        }
+    }
+
+    boolean isUniform() {
+        return uniform;
+    }
+
+    /** If uniform, the rules that all fit; otherwise the rules that share the product; none if nothing fits. */
+    List<InputRule> rules() {
+        return rules;
+    }
+
+    InputRule weakest() {
+        return rules.get(uniform ? 0 : rules.size() - 1);
+    }
+
+    String description() {
+        return description;
+    }
+
+    /** The long sums that differ from what this operand's rules predict. */
+    Stream<Answer> wrongSums(Call dense, FloatFormat output) {
+        return answers.of(dense).stream()
+                .filter(answer -> rules.stream()
+                        .noneMatch(rule ->
+                                output.round(answer.terms() * rule.apply(Plan.DENSE_VALUE)) == answer.observed()));
+    }
+}

@@ -1,0 +1,40 @@
+package dev.gemmguard.probe.internal;
+
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Lowering;
+import dev.gemmguard.matrix.internal.Subjects;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/** Runs a probe on a kernel that can be called. */
+public final class Prober {
+    private Prober() {}
+
+    public static Measured measure(Gemm gemm, Operation operation) {
+        Memory.require(20 * Lowering.of(operation).elements(), "a probe at " + operation);
+        View view = new View(operation);
+        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
+        for (Call call : Call.values()) {
+            // Only a kernel that returns more than float32 can be float64, and it needs no test for narrow partial
+            // sums.
+            boolean wide = answers.getOrDefault(Call.PRODUCT, List.of()).stream()
+                    .anyMatch(answer ->
+                            Double.isFinite(answer.observed()) && (float) answer.observed() != answer.observed());
+            if (wide ? call != Call.CANCEL_NEAR : !call.needsFloat64()) {
+                Plan.trial(call, view.shape(), 0).ifPresent(trial -> {
+                    Dense result = Subjects.call(
+                            gemm,
+                            view.raiseA(trial.a(call.needsFloat64())),
+                            view.raiseB(trial.b(call.needsFloat64())),
+                            view.lowering());
+                    answers.put(call, trial.read(view.lowerC(result)));
+                });
+            }
+        }
+        return Reading.of(new Answers(view, answers));
+    }
+}

@@ -1,0 +1,93 @@
+package dev.gemmguard.probe.internal;
+
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Rounding;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** What adding a small term to a large one shows about the accumulator and the output. */
+final class Sums {
+    /** The ladders end here, so anything wider looks alike. */
+    static final int WIDEST = 29;
+
+    private static final List<Integer> WIDTHS = IntStream.iterate(WIDEST, width -> width >= 4, width -> width - 1)
+            .boxed()
+            .toList();
+
+    private final Answers answers;
+    private final FloatFormat input;
+    final Fit<Integer> widths;
+
+    Sums(Answers answers, FloatFormat input) {
+        this.answers = answers;
+        this.input = input;
+        widths = fit(Call.SUM_NEAR, Call.SUM_FAR);
+    }
+
+    /** Leaves out experiments whose small factor the input format cannot hold. */
+    private List<Answer> usable(Call... calls) {
+        return answers.of(calls).stream()
+                .filter(answer -> answer.varied().get(1) >= input.minNormal())
+                .toList();
+    }
+
+    private Fit<Integer> fit(Call... calls) {
+        return new Fit<>(
+                usable(calls),
+                WIDTHS,
+                (width, answer) ->
+                        fits(answer, width, Rounding.NEAREST_EVEN) || fits(answer, width, Rounding.TRUNCATE));
+    }
+
+    private static boolean fits(Answer answer, int width, Rounding rounding) {
+        return rounding.toBits(answer.exact(), width) == answer.observed();
+    }
+
+    /** Whether some sum of this width was not rounded to nearest. */
+    boolean truncates(int width) {
+        return usable(Call.SUM_NEAR, Call.SUM_FAR).stream()
+                .anyMatch(answer -> !fits(answer, width, Rounding.NEAREST_EVEN));
+    }
+
+    /** Whether some sum of this width was not truncated. */
+    boolean rounds(int width) {
+        return usable(Call.SUM_NEAR, Call.SUM_FAR).stream().anyMatch(answer -> !fits(answer, width, Rounding.TRUNCATE));
+    }
+
+    /** Whether terms far apart come back wider than any terms side by side. */
+    boolean farIsWiderThan(int width) {
+        return !fit(Call.SUM_FAR).beyond(width).isEmpty()
+                && fit(Call.SUM_NEAR).uniform().contains(width)
+                && widths.unexplained().isEmpty();
+    }
+
+    /** At most this many bits survive a cancellation; {@link #WIDEST} if none was seen to be lost. */
+    int accumulatorBits() {
+        return usable(Call.CANCEL_FAR, Call.CANCEL_NEAR).stream()
+                .filter(Sums::isLost)
+                .mapToInt(answer -> Plan.rung(answer) + 1)
+                .min()
+                .orElse(WIDEST);
+    }
+
+    /** Cancellations whose result no accumulator could give. */
+    List<Answer> wildCancellations() {
+        return usable(Call.CANCEL_FAR, Call.CANCEL_NEAR).stream()
+                .filter(answer -> !(answer.observed() >= 0 && answer.observed() <= 2 * answer.term(1)))
+                .toList();
+    }
+
+    /** Whether the accumulator is narrow only across long distances, which is what narrow split-K partial sums look like. */
+    boolean losesOnlyFarApart() {
+        List<Answer> near = usable(Call.CANCEL_NEAR).stream()
+                .filter(answer -> Plan.rung(answer) > 12 && Plan.rung(answer) < 23)
+                .toList();
+        return answers.k() >= Plan.STRIDED_FROM
+                && accumulatorBits() < 24
+                && 4 * Region.of(near.stream().filter(Sums::isLost).toList()).elements < Region.of(near).elements;
+    }
+
+    private static boolean isLost(Answer answer) {
+        return answer.observed() != answer.term(1);
+    }
+}
