@@ -1,0 +1,185 @@
+package dev.gemmguard.cli;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.Status;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.report.internal.Tables;
+import dev.gemmguard.report.internal.TextReport;
+import dev.gemmguard.suite.internal.Commands;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.suite.internal.Suite;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "check",
+        description = "Runs the suite: budgets, probes, goldens and timing, for every back end and mode.")
+final class CheckCommand extends BaseCommand implements Commands {
+    @Option(
+            names = "--backend",
+            paramLabel = "B",
+            split = ",",
+            description = "Only these back ends, which must be able to run.")
+    private List<String> backends = new ArrayList<>();
+
+    @Option(names = "--mode", paramLabel = "M", split = ",", description = "Only these modes.")
+    private List<PrecisionMode> modes = new ArrayList<>();
+
+    @Option(
+            names = "--shape",
+            paramLabel = "S",
+            description = "A shape in place of the standard ones, such as 64x512x4096. May be repeated.")
+    private List<Operation> shapes = new ArrayList<>();
+
+    @Option(
+            names = "--values",
+            paramLabel = "V",
+            split = ",",
+            description = "Only these kinds of values: ${COMPLETION-CANDIDATES}.")
+    private List<Values> values = new ArrayList<>();
+
+    @Option(names = "--case", paramLabel = "NAME", description = "Only the case with this name.")
+    private String caseName = "";
+
+    @Option(
+            names = "--profile",
+            paramLabel = "P",
+            description = "A tolerance profile: default, strict, pytorch, or your own by name or path.")
+    private String profile = "default";
+
+    @Option(
+            names = "--golden",
+            paramLabel = "DIR",
+            description = "The golden folder. Default: golden, if there is one.")
+    private String golden = "";
+
+    @Option(names = "--update", description = "Record the goldens of results that are within budget.")
+    private boolean update;
+
+    @Option(names = "--no-golden", description = "Skip the goldens.")
+    private boolean noGolden;
+
+    @Option(names = "--no-timing", description = "Leave the timings out.")
+    private boolean noTiming;
+
+    @Option(
+            names = "--environment",
+            paramLabel = "LABEL",
+            description = "Keeps this machine's baselines apart from others'.")
+    private String environment = "";
+
+    @Option(
+            names = "--require",
+            paramLabel = "B",
+            split = ",",
+            description = "Fail, rather than skip, if these back ends cannot run.")
+    private List<String> required = new ArrayList<>();
+
+    @Option(names = "--full", description = "Check every element exactly, however large the product.")
+    private boolean full;
+
+    @Option(names = "--reports", paramLabel = "DIR", description = "Where the reports go. Default: ${DEFAULT-VALUE}.")
+    private String reports = Settings.USUAL.get(Setting.REPORTS);
+
+    @Mixin
+    private BackendOptions backendOptions = new BackendOptions();
+
+    @Override
+    Output run(Progress progress) {
+        if (update && noGolden) {
+            throw new GemmGuardException("--update and --no-golden contradict each other");
+        }
+        ReportFolder folder = new ReportFolder(Path.of(reports));
+        String runId = UUID.randomUUID().toString();
+        Session session = backendOptions.open(settings());
+        List<Suite.Step> steps =
+                new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming).steps(backends);
+        folder.begin(runId);
+        for (int done = 0; done < steps.size(); done++) {
+            Suite.Step step = steps.get(done);
+            progress.doing("step " + (done + 1) + " of " + steps.size() + ": "
+                    + String.join(" ", step.backend(), step.mode(), step.name()));
+            Objects.requireNonNull(step.run().get());
+        }
+        Run run = folder.publish(runId, Run.of(session.settings, session.ledger));
+        if (run.status() == Status.SKIPPED) {
+            throw new GemmGuardException("nothing was checked: "
+                    + Tables.skipped(run).rows().stream()
+                            .map(row -> String.join(": ", row))
+                            .findFirst()
+                            .orElse("no back end has that mode and case"));
+        }
+        String changes = update ? String.join("\n", session.updateSummary(run.entries())) + "\n\n" : "";
+        String verdict = run.status().name() + ": " + run.counts() + ". Report: "
+                + folder.folder().resolve(ReportFolder.HTML) + "\n";
+        return new Output(exitStatus(run.status()), TextReport.of(run) + "\n" + changes + verdict, RunJson.of(run));
+    }
+
+    private Settings settings() {
+        Settings settings = Settings.USUAL
+                .with(Setting.PROFILE, profile)
+                .with(Setting.UPDATE, String.valueOf(update))
+                .with(Setting.ENVIRONMENT, environment)
+                .with(Setting.FULL, String.valueOf(full))
+                .with(Setting.REQUIRE, String.join(",", required))
+                .with(Setting.CASE, caseName)
+                .with(Setting.MODE, modes.stream().map(PrecisionMode::toString).collect(Collectors.joining(",")));
+        return golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden);
+    }
+
+    private List<Workload> workloads() {
+        return shapes.isEmpty() && values.isEmpty() ? Suite.standardWorkloads() : Suite.seededWorkloads(shapes, values);
+    }
+
+    private Optional<String> goldensOff(Settings settings) {
+        if (noGolden) {
+            return Optional.of("--no-golden was given");
+        }
+        return update || !golden.isEmpty() || Files.isDirectory(settings.path(Setting.GOLDEN))
+                ? Optional.empty()
+                : Optional.of("there is no folder 'golden' here; start one with --update, or name one with --golden");
+    }
+
+    @Override
+    public String rerun(String subject, String mode, String name) {
+        return command(subject) + option("--mode", mode) + option("--case", name) + (noGolden ? " --no-golden" : "");
+    }
+
+    @Override
+    public String record(String subject, String mode, String name) {
+        return command(subject) + option("--mode", mode) + " --update";
+    }
+
+    private String command(String subject) {
+        return Launcher.name() + " check" + option("--backend", subject)
+                + shapes.stream()
+                        .map(shape -> option("--shape", shape.toString()))
+                        .collect(Collectors.joining())
+                + option("--values", values.stream().map(Values::toString).collect(Collectors.joining(",")))
+                + option("--profile", profile.equals("default") ? "" : profile)
+                + option("--golden", golden) + option("--environment", environment) + (full ? " --full" : "")
+                + backendOptions.spell();
+    }
+
+    private static String option(String name, String value) {
+        return value.isEmpty() ? "" : " " + name + " " + Text.shellWord(value);
+    }
+}

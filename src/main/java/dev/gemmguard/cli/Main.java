@@ -1,0 +1,121 @@
+package dev.gemmguard.cli;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.internal.Subjects;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.report.internal.Run;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** The command line's entry point. */
+@Command(
+        name = "gemmguard",
+        description = "Tests the numerical accuracy of matrix multiplies.",
+        mixinStandardHelpOptions = true,
+        scope = CommandLine.ScopeType.INHERIT,
+        versionProvider = Main.Version.class,
+        usageHelpAutoWidth = true,
+        sortOptions = false,
+        footer = "%nExit status: 0 passed, 1 a finding, 2 could not run.",
+        subcommands = {
+            CheckCommand.class,
+            CompareCommand.class,
+            EmulateCommand.class,
+            ProbeCommand.class,
+            TimeCommand.class,
+            ContractCommand.class,
+            DoctorCommand.class,
+            ReportCommand.class
+        })
+public final class Main {
+    static final int PASSED = 0;
+    static final int FINDING = 1;
+    static final int COULD_NOT_RUN = 2;
+
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        System.exit(run(new PrintWriter(System.out, true), new PrintWriter(System.err, true), arguments));
+    }
+
+    static int run(PrintWriter out, PrintWriter err, String... arguments) {
+        BiFunction<String, Integer, Integer> fail = (message, status) -> {
+            err.println("gemmguard: " + message);
+            if (List.of(arguments).contains("--json")) {
+                out.print(Json.write(
+                        new TreeMap<>(Map.of("status", status == FINDING ? "failed" : "error", "error", message))));
+            }
+            return status;
+        };
+        CommandLine line = new CommandLine(new Main())
+                .setOut(out)
+                .setErr(err)
+                .setExpandAtFiles(false)
+                .registerConverter(PrecisionMode.class, converter(PrecisionMode::parse))
+                .registerConverter(Operation.class, converter(Operation::parse))
+                .registerConverter(Values.class, converter(Values::parse))
+                .registerConverter(Card.class, converter(Card::parse))
+                .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), COULD_NOT_RUN))
+                .setExecutionExceptionHandler((e, command, parsed) -> {
+                    if (!(e instanceof GemmGuardException || e instanceof Subjects.Misbehaved)) {
+                        e.printStackTrace(err);
+                    }
+                    return fail.apply(
+                            String.valueOf(e.getMessage()), e instanceof Subjects.Misbehaved ? FINDING : COULD_NOT_RUN);
+                });
+        try {
+            if (arguments.length == 0) {
+                line.usage(err);
+                return COULD_NOT_RUN;
+            }
+            return line.execute(arguments);
+        } catch (OutOfMemoryError e) {
+            long heap = Runtime.getRuntime().maxMemory() >> 20;
+            return fail.apply(
+                    "out of memory with a heap of " + heap + " MiB; run Java with more, such as -Xmx" + 2 * heap
+                            + "m (in JAVA_OPTS for the launcher)",
+                    COULD_NOT_RUN);
+        } catch (LinkageError e) {
+            return fail.apply("a class or native library could not be loaded: " + e, COULD_NOT_RUN);
+        } finally {
+            out.flush();
+            err.flush();
+        }
+    }
+
+    private static String usageError(CommandLine.ParameterException e) {
+        CommandSpec command = e.getCommandLine().getCommandSpec();
+        List<String> guesses =
+                e instanceof CommandLine.UnmatchedArgumentException unmatched ? unmatched.getSuggestions() : List.of();
+        return e.getMessage() + (guesses.isEmpty() ? "" : "; did you mean '" + guesses.get(0) + "'?") + "\nSee '"
+                + command.qualifiedName() + " --help'.";
+    }
+
+    private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parse) {
+        return text -> {
+            try {
+                return parse.apply(text);
+            } catch (GemmGuardException e) {
+                throw new CommandLine.TypeConversionException(e.getMessage());
+            }
+        };
+    }
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {"gemmguard " + Run.version()};
+        }
+    }
+}

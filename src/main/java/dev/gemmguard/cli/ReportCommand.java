@@ -1,0 +1,65 @@
+package dev.gemmguard.cli;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.report.internal.Tables;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "report", description = "Merges saved runs into one report, and shows them side by side.")
+@SuppressWarnings("NullAway.Init")
+final class ReportCommand extends BaseCommand {
+    @Parameters(paramLabel = "DIR", arity = "1..*", description = "A folder with a run.json, or that file itself.")
+    private List<Path> sources;
+
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "DIR",
+            description = "Where the merged reports go. Default: ${DEFAULT-VALUE}.")
+    private Path output = Path.of("target", "gemmguard-merged");
+
+    @Override
+    Output run(Progress progress) {
+        List<Path> files = sources.stream()
+                .map(source -> Files.isDirectory(source) ? source.resolve(ReportFolder.JSON) : source)
+                .toList();
+        Path written = output.resolve(ReportFolder.JSON).toAbsolutePath().normalize();
+        if (files.stream().anyMatch(file -> file.toAbsolutePath().normalize().equals(written))) {
+            throw new GemmGuardException(
+                    output + " holds one of the runs, which would be overwritten; choose another folder with -o");
+        }
+        List<Run> read = files.stream().map(RunJson::read).toList();
+        // Environment labels name the runs if they tell them apart, and otherwise the paths do.
+        boolean labelled = read.stream()
+                        .map(Run::label)
+                        .filter(label -> !label.isEmpty())
+                        .distinct()
+                        .count()
+                == read.size();
+        List<Run> runs = IntStream.range(0, read.size())
+                .mapToObj(index -> labelled
+                        ? read.get(index)
+                        : read.get(index).labelled(sources.get(index).toString()))
+                .toList();
+        Run merged = Run.merged(
+                runs.size() == 1
+                        ? runs
+                        : runs.stream().map(Run::withLabelledEntries).toList());
+        new ReportFolder(output).write(merged, runs);
+        String table = runs.size() > 1
+                ? Tables.sideBySide(runs).text()
+                : Tables.summary(merged).text();
+        return new Output(
+                exitStatus(merged.status()),
+                table + "\n" + merged.status().name() + ": " + merged.counts() + ". Report: "
+                        + output.resolve(ReportFolder.HTML) + "\n",
+                RunJson.of(merged));
+    }
+}

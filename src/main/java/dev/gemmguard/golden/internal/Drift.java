@@ -1,0 +1,24 @@
+package dev.gemmguard.golden.internal;
+
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * How a result compares with its golden.
+ *
+ * @param change what an update wrote, if anything
+ * @param ratio the present error or time over the recorded one; NaN where there is none
+ */
+public record Drift(List<String> findings, List<String> notes, Optional<String> change, double ratio) {
+    static Drift none() {
+        return new Drift(List.of(), List.of(), Optional.empty(), Double.NaN);
+    }
+
+    static Drift failure(String finding) {
+        return new Drift(List.of(finding), List.of(), Optional.empty(), Double.NaN);
+    }
+
+    static Drift written(String change, double ratio) {
+        return new Drift(List.of(), List.of(), Optional.of(change), ratio);
+    }
+}

@@ -1,0 +1,5 @@
+/** Stored references and baselines. Users meet them as the files in a golden folder. */
+@NullMarked
+package dev.gemmguard.golden.internal;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,79 @@
+package dev.gemmguard.junit;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.junit.internal.RunListener;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.suite.internal.Suite;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.ArgumentsProvider;
+import org.junit.platform.commons.support.AnnotationSupport;
+import org.junit.platform.commons.support.ReflectionSupport;
+import org.opentest4j.TestAbortedException;
+
+/** Expands a {@link GemmTest} into its cases. */
+final class GemmCaseProvider implements ArgumentsProvider {
+    /** The older of JUnit's two forms, because every release of JUnit 5 and 6 calls it. */
+    @Override
+    @SuppressWarnings("deprecation")
+    public Stream<? extends Arguments> provideArguments(ExtensionContext context) {
+        GemmTest test = AnnotationSupport.findAnnotation(context.getRequiredTestMethod(), GemmTest.class)
+                .orElseThrow();
+        Settings configured = Settings.from(
+                context::getConfigurationParameter, System.getProperties().stringPropertyNames());
+        Settings settings = test.profile().isEmpty() ? configured : configured.with(Setting.PROFILE, test.profile());
+        Session session = Sessions.of(settings);
+        Sessions.Caller caller = RunListener.caller(
+                context.getRequiredTestClass().getName(),
+                context.getRequiredTestMethod().getName(),
+                true);
+        List<Workload> workloads = workloads(test, context.getRequiredTestClass());
+        if (test.modes().length == 0 || workloads.isEmpty()) {
+            throw new GemmGuardException(caller.name() + " has no modes or no workloads, so it would check nothing");
+        }
+        List<Arguments> cases = workloads.stream()
+                .filter(workload -> settings.selectsCase(workload.name()))
+                .flatMap(workload -> Arrays.stream(test.modes())
+                        .filter(settings::selects)
+                        .map(mode -> Arguments.of(new GemmCase(session, caller, mode, workload))))
+                .toList();
+        if (cases.isEmpty()) {
+            throw new TestAbortedException(
+                    Setting.MODE.key() + " and " + Setting.CASE.key() + " select none of this test's cases");
+        }
+        return cases.stream();
+    }
+
+    private static List<Workload> workloads(GemmTest test, Class<?> testClass) {
+        List<Workload> workloads = new ArrayList<>();
+        if (test.shapes().length > 0 || test.workloads().isEmpty()) {
+            workloads.addAll(Suite.seededWorkloads(
+                    Arrays.stream(test.shapes()).map(Operation::parse).toList(), List.of(test.values())));
+        }
+        if (!test.workloads().isEmpty()) {
+            Method method = ReflectionSupport.findMethod(testClass, test.workloads())
+                    .filter(found -> java.lang.reflect.Modifier.isStatic(found.getModifiers())
+                            && Collection.class.isAssignableFrom(found.getReturnType()))
+                    .orElseThrow(() -> new GemmGuardException(testClass.getName()
+                            + " needs a method 'static List<Workload> " + test.workloads() + "()'"));
+            ((Collection<?>) Objects.requireNonNull(ReflectionSupport.invokeMethod(method, null)))
+                    .forEach(workload -> workloads.add((Workload) workload));
+        }
+        if (workloads.stream().map(Workload::name).distinct().count() < workloads.size()) {
+            throw new GemmGuardException("two workloads share a name, and would share a golden: " + workloads);
+        }
+        return workloads;
+    }
+}

@@ -1,0 +1,103 @@
+package dev.gemmguard.junit;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.suite.CaseResult;
+import dev.gemmguard.suite.Result;
+import dev.gemmguard.suite.StudyResult;
+import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.suite.internal.ProbeCheck;
+import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.TimingCheck;
+import java.time.Duration;
+import java.util.Optional;
+import org.hamcrest.Matcher;
+
+/** Hamcrest matchers. Where a check cannot decide, the test is aborted with the reason, and does not pass. */
+public final class GemmMatchers {
+    private GemmMatchers() {}
+
+    /** Passes for a float32 kernel declared as {@code fp32}; fails if that kernel rounds its inputs to TF32. */
+    public static Matcher<CaseResult> withinBudget() {
+        return new ResultMatcher<>(CaseResult.class, "a result within its budget", result -> result);
+    }
+
+    /** Passes while the error is as it was recorded; fails if it doubles, gains a bias, or was never recorded. */
+    public static Matcher<CaseResult> matchesGolden() {
+        return new ResultMatcher<>(CaseResult.class, "a result that matches its golden", CaseResult::golden);
+    }
+
+    /** Passes for any result that passed, such as that of {@link dev.gemmguard.suite.GemmGuard#audit}. */
+    public static Matcher<Result> passes() {
+        return new ResultMatcher<>(Result.class, "a check that passes", result -> result);
+    }
+
+    /** {@code computesIn(TF32)} passes for a TF32 kernel and for a more precise one; {@code computesIn(FP32)} fails for a TF32 kernel. */
+    public static GemmMatcher computesIn(PrecisionMode mode) {
+        return new GemmMatcher(
+                "a kernel that computes in " + mode,
+                (gemm, operation) -> ProbeCheck.run(subject(gemm, mode), operation));
+    }
+
+    /** {@code fasterThan(other, 1.5)} passes for a kernel twice as fast as the other, and fails for one that is as fast. */
+    public static GemmMatcher fasterThan(Gemm other, double factor) {
+        return timing(
+                "at least " + Text.factor(factor) + " times as fast as the other",
+                Optional.of(other),
+                Limit.MIN_SPEEDUP,
+                factor);
+    }
+
+    /** {@code noSlowerThan(other, 1.2)} passes for a kernel that takes 10% longer than the other, and fails for 50%. */
+    public static GemmMatcher noSlowerThan(Gemm other, double factor) {
+        return timing(
+                "taking at most " + Text.factor(factor) + " times as long as the other",
+                Optional.of(other),
+                Limit.MAX_SLOWDOWN,
+                factor);
+    }
+
+    /** {@code firstCallWithin(5)} fails for a kernel that autotunes for 20 calls' time at each new shape. */
+    public static GemmMatcher firstCallWithin(double factor) {
+        return timing(
+                "whose first call takes at most " + Text.factor(factor) + " times a steady one",
+                Optional.empty(),
+                Limit.MAX_FIRST_CALL,
+                factor);
+    }
+
+    /** Passes if the median steady-state call is within the limit. */
+    public static GemmMatcher runsWithin(Duration limit) {
+        return timing(
+                "taking at most " + Text.seconds(limit.toNanos() * 1e-9),
+                Optional.empty(),
+                Limit.MAX_MILLISECONDS,
+                limit.toNanos() * 1e-6);
+    }
+
+    /** Passes if the study's algorithm meets all of its limits in the mode. */
+    public static Matcher<StudyResult> meetsLimitsIn(PrecisionMode mode) {
+        return new ResultMatcher<>(
+                StudyResult.class,
+                "an algorithm that meets its limits in " + mode,
+                study -> Sessions.current().record((Entry) study.in(mode)));
+    }
+
+    private static GemmMatcher timing(String expectation, Optional<Gemm> baseline, Limit limit, double value) {
+        if (!(value > 0 && Double.isFinite(value))) {
+            throw new GemmGuardException("a timing limit must be above 0 and finite, not " + value);
+        }
+        return new GemmMatcher(
+                "a kernel " + expectation,
+                (gemm, operation) -> TimingCheck.single(
+                        Sessions.current(), subject(gemm, PrecisionMode.FP32), baseline, operation, limit, value));
+    }
+
+    private static Subject subject(Gemm gemm, PrecisionMode mode) {
+        return Subject.of(Sessions.caller().name(), gemm, mode, Sessions.commands());
+    }
+}

@@ -1,0 +1,94 @@
+package dev.gemmguard.junit;
+
+import dev.gemmguard.Status;
+import dev.gemmguard.contract.Contract;
+import dev.gemmguard.junit.internal.RunListener;
+import dev.gemmguard.matrix.BlasGemm;
+import dev.gemmguard.suite.internal.Commands;
+import dev.gemmguard.suite.internal.ContractCheck;
+import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.suite.internal.Suite;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicContainer;
+import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.DynamicTest;
+import org.opentest4j.AssertionFailedError;
+import org.opentest4j.TestAbortedException;
+
+/**
+ * Ready sets of tests, to return from a {@code @TestFactory} method.
+ *
+ * <pre>{@code
+ * @TestFactory
+ * Stream<DynamicNode> contract() {
+ *     return GemmSuite.contract(BlasGemm.ofFloats(Layout.ROW_MAJOR, MyBlas::sgemm));
+ * }
+ * }</pre>
+ */
+public final class GemmSuite {
+    private GemmSuite() {}
+
+    /** The whole suite for the named back ends, which must be able to run; with no name, for all that can. */
+    public static Stream<DynamicNode> backends(String... names) {
+        Sessions.Caller caller = Sessions.caller();
+        Commands commands = (subject, mode, name) -> caller.commands().rerun(subject, mode, name)
+                + RunListener.property(Setting.BACKEND, subject)
+                + RunListener.selection(mode, name);
+        List<Suite.Step> steps = new Suite(
+                        Sessions.current(), Suite.standardWorkloads(), commands, Optional.empty(), true)
+                .steps(List.of(names));
+        if (steps.isEmpty()) {
+            throw new TestAbortedException("the settings select none of the suite's cases");
+        }
+        return steps.stream()
+                .collect(Collectors.groupingBy(Suite.Step::backend, LinkedHashMap::new, Collectors.toList()))
+                .entrySet()
+                .stream()
+                .map(backend -> DynamicContainer.dynamicContainer(
+                        backend.getKey(),
+                        backend.getValue().stream()
+                                .map(step -> DynamicTest.dynamicTest(
+                                        (step.mode() + " " + step.name()).strip(),
+                                        () -> require(step.run().get())))));
+    }
+
+    /** One test for each check of the BLAS contract. */
+    public static Stream<DynamicNode> contract(BlasGemm gemm) {
+        return contract(Contract.of(gemm));
+    }
+
+    /** The same, for a contract with a mode or a timeout of its own. */
+    public static Stream<DynamicNode> contract(Contract contract) {
+        Session session = Sessions.current();
+        String subject = Sessions.caller().name();
+        return contract.checks().stream()
+                .map(check -> DynamicTest.dynamicTest(
+                        check,
+                        () -> require(List.of(session.record(ContractCheck.describe(
+                                new Entry.Builder(Kind.CONTRACT, subject, "", check),
+                                contract.run(check),
+                                failing -> "Contract.of(gemm).replay(\"" + failing + "\")"))))));
+    }
+
+    private static void require(List<Entry> entries) {
+        Function<Status, String> messages = status -> entries.stream()
+                .filter(entry -> entry.status() == status)
+                .map(Entry::toString)
+                .collect(Collectors.joining("\n"));
+        if (!messages.apply(Status.FAILED).isEmpty()) {
+            throw new AssertionFailedError(messages.apply(Status.FAILED));
+        }
+        if (!messages.apply(Status.SKIPPED).isEmpty()) {
+            throw new TestAbortedException(messages.apply(Status.SKIPPED));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package dev.gemmguard.junit;
+
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.precision.PrecisionMode;
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ArgumentsSource;
+
+/**
+ * Runs a test once for each mode and workload, passing it a {@link GemmCase}.
+ *
+ * <pre>{@code
+ * @GemmTest(modes = FP32)
+ * void staysWithinBudget(GemmCase gemmCase) {
+ *     assertThat(gemmCase.run(MyKernel::multiply), allOf(withinBudget(), matchesGolden()));
+ * }
+ * }</pre>
+ */
+@Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
+@Retention(RetentionPolicy.RUNTIME)
+@Documented
+@ParameterizedTest(name = "{0}")
+@ArgumentsSource(GemmCaseProvider.class)
+public @interface GemmTest {
+    /** The modes that the kernel declares. */
+    PrecisionMode[] modes() default PrecisionMode.FP32;
+
+    /** The kinds of seeded values; all of them if empty. */
+    Values[] values() default {};
+
+    /** Shapes as {@link dev.gemmguard.matrix.Operation#parse} reads them; the five standard ones if this and {@link #workloads} are empty. */
+    String[] shapes() default {};
+
+    /** The name of a static method of the test class that returns a list of your own {@link dev.gemmguard.matrix.Workload}s. */
+    String workloads() default "";
+
+    /** A tolerance profile's name or path, in place of the configured one. */
+    String profile() default "";
+}

@@ -1,0 +1,102 @@
+package dev.gemmguard.junit.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Lazy;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.suite.internal.Commands;
+import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.suite.internal.Settings;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.BiConsumer;
+import java.util.regex.Pattern;
+import org.junit.platform.engine.ConfigurationParameters;
+import org.junit.platform.engine.support.descriptor.MethodSource;
+import org.junit.platform.launcher.TestExecutionListener;
+import org.junit.platform.launcher.TestIdentifier;
+import org.junit.platform.launcher.TestPlan;
+
+/** Gives matchers the JUnit configuration and the running test's name, and writes the reports when the tests end. */
+public final class RunListener implements TestExecutionListener {
+    private static final String THIS_JVM = UUID.randomUUID().toString();
+    /** Surefire passes every fork of one build the same start time. */
+    private static final Pattern SUREFIRE_RUN = Pattern.compile("(\\d{4}-\\d\\d-\\d\\dT[\\d_-]+)-jvmRun\\d+");
+
+    @Override
+    public void testPlanExecutionStarted(TestPlan plan) {
+        ConfigurationParameters parameters = plan.getConfigurationParameters();
+        Sessions.enter(new Lazy<>(() -> Settings.from(parameters::get, parameters.keySet())));
+        reporting(plan, (settings, folder) -> folder.begin(runId(settings)));
+    }
+
+    @Override
+    public void executionStarted(TestIdentifier test) {
+        if (test.getSource().orElse(null) instanceof MethodSource method) {
+            Sessions.setCaller(caller(method.getClassName(), method.getMethodName(), false));
+        }
+    }
+
+    @Override
+    public void testPlanExecutionFinished(TestPlan plan) {
+        Sessions.leave();
+        reporting(plan, (settings, folder) -> {
+            Run run = folder.publish(runId(settings), Run.of(settings, Sessions.ledger(settings)));
+            if (settings.isOn(Setting.UPDATE)) {
+                Sessions.of(settings).updateSummary(run.entries()).forEach(System.out::println);
+            }
+            if (!run.entries().isEmpty()) {
+                System.out.println("GemmGuard checks: " + run.counts() + ". Report: "
+                        + folder.folder().resolve(ReportFolder.HTML));
+            }
+        });
+    }
+
+    /** A listener cannot fail a build, so it says what went wrong. Bad settings fail the tests that use them. */
+    private static void reporting(TestPlan plan, BiConsumer<Settings, ReportFolder> step) {
+        try {
+            Settings settings = Settings.from(plan.getConfigurationParameters()::get, List.of());
+            step.accept(settings, new ReportFolder(settings.path(Setting.REPORTS)));
+        } catch (GemmGuardException e) {
+            System.err.println("GemmGuard wrote no report: " + e.getMessage());
+        }
+    }
+
+    private static String runId(Settings settings) {
+        return settings.optional(Setting.RUN)
+                .or(() -> SUREFIRE_RUN
+                        .matcher(System.getProperty("sun.java.command", ""))
+                        .results()
+                        .map(found -> found.group(1))
+                        .findFirst())
+                .orElse(THIS_JVM);
+    }
+
+    /** A test as the subject of its checks. If it has cases, the command selects one. */
+    public static Sessions.Caller caller(String className, String methodName, boolean hasCases) {
+        String test = "mvn test -Dtest="
+                + Text.shellWord(className.substring(className.lastIndexOf('.') + 1) + "#" + methodName);
+        Commands commands = new Commands() {
+            @Override
+            public String rerun(String subject, String mode, String name) {
+                return test + (hasCases ? selection(mode, name) : "");
+            }
+
+            @Override
+            public String record(String subject, String mode, String name) {
+                return test + property(Setting.UPDATE, "true");
+            }
+        };
+        return new Sessions.Caller(className.replace('$', '.') + "." + methodName, commands);
+    }
+
+    public static String selection(String mode, String name) {
+        return property(Setting.MODE, mode) + property(Setting.CASE, name);
+    }
+
+    public static String property(Setting setting, String value) {
+        return " -D" + setting.key() + "=" + Text.shellWord(value);
+    }
+}

@@ -1,0 +1,101 @@
+package dev.gemmguard.suite.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.Judgement;
+import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Size;
+import dev.gemmguard.matrix.internal.io.MatrixFile;
+import dev.gemmguard.matrix.internal.io.Stored;
+import dev.gemmguard.precision.PrecisionMode;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Judges a result from three files, and tells a bad kernel from text that was saved with too few digits. */
+public final class FileCheck {
+    private FileCheck() {}
+
+    /** Two operands from files. As in NumPy, a vector on the left is a row. */
+    public record Operands(Stored left, Stored right, Dense a, Dense b) {
+        public static Operands of(Stored left, Stored right) {
+            Dense b = right.matrix();
+            Dense a = left.isVector() && left.values().size() == b.rows()
+                    ? left.values().reshaped(1, b.rows())
+                    : left.matrix();
+            if (a.columns() != b.rows()) {
+                throw new GemmGuardException(left.label() + " is " + Size.of(a) + " and " + right.label() + " is "
+                        + Size.of(b) + ": A's columns must equal B's rows"
+                        + (a.columns() == b.columns() ? ". Is B stored transposed?" : ""));
+            }
+            return new Operands(left, right, a, b);
+        }
+
+        public Shape shape() {
+            return Shape.of(a.rows(), b.columns(), a.columns());
+        }
+
+        /** The content of a file that must have the product's size. */
+        public Dense likeProduct(Stored stored) {
+            Size size = Size.ofProduct(a, b);
+            boolean isFlat = stored.isVector()
+                    && Math.min(size.rows(), size.columns()) == 1
+                    && stored.values().size() == size.elements();
+            if (!isFlat && !Size.of(stored.matrix()).equals(size)) {
+                throw new GemmGuardException(stored.label() + " is " + Size.of(stored.matrix()) + ", but "
+                        + left.label() + " times " + right.label() + " is " + size);
+            }
+            return stored.values().reshaped(size.rows(), size.columns());
+        }
+    }
+
+    public static Entry run(Session session, PrecisionMode mode, MatrixFile a, MatrixFile b, MatrixFile result) {
+        boolean full = session.settings.isOn(Setting.FULL);
+        long files = a.bytes() + b.bytes() + result.bytes();
+        Shape claimed = Shape.of(
+                Math.max(1, result.size().rows()),
+                Math.max(1, result.size().columns()),
+                Math.max(
+                        1,
+                        a.size().columns() == b.size().rows()
+                                        && result.size()
+                                                .equals(new Size(
+                                                        a.size().rows(),
+                                                        b.size().columns()))
+                                ? b.size().rows()
+                                : 1));
+        Memory.require(files + Verifier.heapBytes(claimed, full), "comparing " + result.label());
+        List<Stored> stored = Stream.of(a, b, result).map(MatrixFile::load).toList();
+        Operands operands = Operands.of(stored.get(0), stored.get(1));
+        Dense product = operands.likeProduct(stored.get(2));
+        Subject subject = Subject.recorded(result.label(), mode, Commands.NONE);
+        Tolerance tolerance = session.tolerance(subject, operands.shape());
+        Judgement judgement = Verifier.of(operands.a(), operands.b(), full).judge(product, mode, tolerance);
+        if (!judgement.passed()) {
+            requireEnoughDigits(stored, judgement, mode);
+        }
+        return AccuracyCheck.describe(subject, operands.shape().toString(), operands.shape(), judgement, tolerance);
+    }
+
+    /** A failure no larger than what printing may have caused is not the kernel's. */
+    private static void requireEnoughDigits(List<Stored> files, Judgement judgement, PrecisionMode mode) {
+        double printing = files.stream().mapToDouble(Stored::resolution).sum();
+        Metrics metrics = judgement.metrics();
+        double largestPrinting = 30 * printing * metrics.rms() / metrics.normwise();
+        if (Double.isFinite(metrics.budgetUsed())
+                && Math.min(metrics.normwise(), metrics.rmsRelative()) <= 3 * printing
+                && (metrics.maxAbsolute() <= largestPrinting || metrics.maxRelative() <= 30 * printing)) {
+            Stored coarsest = Collections.max(files, Comparator.comparingDouble(Stored::resolution));
+            throw new GemmGuardException(coarsest.label() + ": too few digits to judge " + mode
+                    + ": its numbers have at most " + coarsest.digits()
+                    + " significant digits, which alone explains the error of " + Text.sci(metrics.normwise())
+                    + ". Save it as .npy, or with the format " + (mode == PrecisionMode.FP64 ? "%.17g" : "%.9g"));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+package dev.gemmguard.suite.internal;
+
+import dev.gemmguard.backend.Backend;
+import dev.gemmguard.backend.Origin;
+import dev.gemmguard.backend.internal.Traceable;
+import dev.gemmguard.emulation.internal.Emulator;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.internal.Lowered;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.probe.internal.Measured;
+import dev.gemmguard.probe.internal.Prober;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A kernel in its declared mode, with what reports say about it. */
+public final class Subject {
+    final String name;
+    final PrecisionMode mode;
+    final Commands commands;
+
+    private final @Nullable Gemm gemm;
+    private final Origin origin;
+    private final String details;
+    private final Map<Operation, Measured> probes = new ConcurrentHashMap<>();
+
+    private Subject(
+            String name, @Nullable Gemm gemm, PrecisionMode mode, Origin origin, String details, Commands commands) {
+        this.name = name;
+        this.gemm = gemm;
+        this.mode = mode;
+        this.origin = origin;
+        this.details = details;
+
+        this.commands = commands;
+    }
+
+    public static Subject of(String name, Gemm gemm, PrecisionMode mode, Commands commands) {
+        Gemm core = gemm instanceof Lowered lowered ? lowered.gemm() : gemm;
+        Origin origin = core instanceof Emulator ? Origin.EMULATED : Origin.HARDWARE;
+        return core instanceof Traceable known
+                ? new Subject(name, gemm, mode, known.origin(), known.details(), commands)
+                : new Subject(name, gemm, mode, origin, "", commands);
+    }
+
+    public static Subject of(Backend backend, Gemm gemm, PrecisionMode mode, Commands commands) {
+        return new Subject(backend.name(), gemm, mode, backend.origin(), backend.details(), commands);
+    }
+
+    /** A subject known only by its results. */
+    public static Subject recorded(String name, PrecisionMode mode, Commands commands) {
+        return new Subject(name, null, mode, Origin.UNKNOWN, "", commands);
+    }
+
+    Subject loweredFor(Operation operation) {
+        return new Subject(name, operation.loweredOnto(gemm()), mode, origin, details, commands);
+    }
+
+    boolean isCallable() {
+        return gemm != null;
+    }
+
+    Gemm gemm() {
+        return Objects.requireNonNull(gemm);
+    }
+
+    Origin origin() {
+        return origin;
+    }
+
+    Measured probe(Operation operation) {
+        return probes.computeIfAbsent(operation, unused -> Prober.measure(gemm(), operation));
+    }
+
+    public Entry.Builder entry(Kind kind, String caseName) {
+        return new Entry.Builder(kind, name, mode.toString(), caseName)
+                .from(origin, details)
+                .rerun(
+                        kind == Kind.GOLDEN
+                                ? commands.record(name, mode.toString(), caseName)
+                                : commands.rerun(name, mode.toString(), caseName));
+    }
+}

@@ -1,0 +1,242 @@
+package dev.gemmguard.suite.internal;
+
+import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.backend.Backend;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.backend.Origin;
+import dev.gemmguard.backend.internal.Availability;
+import dev.gemmguard.golden.internal.Baseline;
+import dev.gemmguard.matrix.Batch;
+import dev.gemmguard.matrix.Conv2d;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Subjects;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.timing.internal.Race;
+import dev.gemmguard.timing.internal.Timed;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * Every check of some back ends, as steps that either front can run.
+ *
+ * @param goldensOff why goldens are not compared, if they are not
+ */
+public record Suite(
+        Session session, List<Workload> workloads, Commands commands, Optional<String> goldensOff, boolean timed) {
+    private static final String UNTOUCHED = "untouched";
+
+    /** One piece of work, which records its entries and returns them. The mode is empty for work on a whole back end. */
+    public record Step(String backend, String mode, String name, Supplier<List<Entry>> run) {}
+
+    /** The standard workloads, with one convolution and one batch. */
+    public static List<Workload> standardWorkloads() {
+        return Stream.concat(
+                        Workload.standard().stream(),
+                        Stream.of(
+                                Workload.of(
+                                        Values.RELU,
+                                        Conv2d.of(1, 16, 10, 10, 16, 3, 3)
+                                                .withPadding(1, 1)
+                                                .withGroups(2)),
+                                Workload.of(Values.NORMAL, Batch.of(3, Shape.of(17, 16, 48)))))
+                .toList();
+    }
+
+    /** Each kind of values at each shape; an empty list means the standard shapes, or every kind. */
+    public static List<Workload> seededWorkloads(List<Operation> shapes, List<Values> values) {
+        Stream<Operation> operations =
+                shapes.isEmpty() ? Workload.standard().stream().map(Workload::operation) : shapes.stream();
+        return operations
+                .distinct()
+                .flatMap(shape -> (values.isEmpty() ? List.of(Values.values()) : values)
+                        .stream().distinct().map(kind -> Workload.of(kind, shape)))
+                .toList();
+    }
+
+    /** The steps for the named back ends, which must be able to run; or for all, skipping those that cannot. */
+    public List<Step> steps(List<String> names) {
+        List<String> chosen =
+                session.settings.list(Setting.BACKEND).isEmpty() ? names : session.settings.list(Setting.BACKEND);
+        Stream.concat(chosen.stream(), session.settings.list(Setting.REQUIRE).stream())
+                .map(Backends::named)
+                .forEach(Availability::require);
+        List<Backend> backends = chosen.isEmpty()
+                ? Backends.all()
+                : chosen.stream().distinct().map(Backends::named).toList();
+        return backends.stream().flatMap(backend -> steps(backend).stream()).toList();
+    }
+
+    private List<Step> steps(Backend backend) {
+        Optional<String> unavailable = backend.unavailable();
+        if (unavailable.isPresent()) {
+            return List.of(skip(backend, Kind.AVAILABILITY, "", unavailable.get()));
+        }
+        List<Step> steps = new ArrayList<>();
+        List<Subject> subjects = new ArrayList<>();
+        for (PrecisionMode mode : Arrays.stream(PrecisionMode.values())
+                .filter(session.settings::selects)
+                .toList()) {
+            if (backend.modes().contains(mode)) {
+                subjects.add(Subject.of(backend, backend.gemm(mode), mode, commands));
+            } else {
+                backend.whyNot(mode)
+                        .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason)));
+            }
+        }
+        Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
+        for (Subject subject : subjects) {
+            addStep(
+                    steps,
+                    subject,
+                    ProbeCheck.name(backend.typicalShape()),
+                    () -> probe(
+                            subject,
+                            ProbeCheck.name(backend.typicalShape()),
+                            backend.typicalShape(),
+                            noGoldens.isEmpty()));
+            workloads.forEach(workload ->
+                    addStep(steps, subject, workload.name(), () -> accuracy(subject, workload, noGoldens.isEmpty())));
+        }
+        if (session.settings.selects(PrecisionMode.FP32)) {
+            backend.untouched()
+                    .ifPresent(gemm -> addDefaults(
+                            steps,
+                            backend,
+                            Subject.of(backend, gemm, PrecisionMode.FP32, commands),
+                            noGoldens.isEmpty()));
+        }
+        if (!subjects.isEmpty() && session.settings.optional(Setting.CASE).isEmpty()) {
+            noGoldens.ifPresent(reason -> steps.add(skip(backend, Kind.GOLDEN, "", reason)));
+        }
+        if (timed && !subjects.isEmpty() && session.settings.selectsCase(TimingCheck.name(backend.typicalShape()))) {
+            steps.add(
+                    backend.origin() == Origin.EMULATED
+                            ? skip(backend, Kind.TIMING, "", TimingCheck.notRealSpeed(Origin.EMULATED))
+                            : new Step(
+                                    backend.name(),
+                                    "",
+                                    TimingCheck.name(backend.typicalShape()),
+                                    () -> time(backend, subjects, noGoldens.isEmpty())));
+        }
+        return steps;
+    }
+
+    private Optional<String> whyNoGoldens(Backend backend) {
+        if (backend.origin() == Origin.STAND_IN) {
+            return Optional.of("a stand-in's results must never become a card's baseline");
+        }
+        return backend.isReproducible()
+                        || session.settings.optional(Setting.ENVIRONMENT).isPresent()
+                ? Optional.empty()
+                : Optional.of(
+                        "its bits depend on the machine, so its baselines need an environment label (--environment, or "
+                                + Setting.ENVIRONMENT.key() + ")");
+    }
+
+    private void addStep(List<Step> steps, Subject subject, String name, Supplier<List<Entry>> run) {
+        if (session.settings.selectsCase(name)) {
+            steps.add(new Step(subject.name, subject.mode.toString(), name, run));
+        }
+    }
+
+    private Step skip(Backend backend, Kind kind, String mode, String reason) {
+        Entry entry = new Entry.Builder(kind, backend.name(), mode, "")
+                .from(backend.origin(), backend.details())
+                .skipped(reason)
+                .build();
+        return new Step(backend.name(), mode, kind.toString(), () -> List.of(session.record(entry)));
+    }
+
+    private List<Entry> accuracy(Subject subject, Workload workload, boolean withGolden) {
+        AccuracyCheck check = AccuracyCheck.run(
+                session,
+                workload.operation() instanceof Shape ? subject : subject.loweredFor(workload.operation()),
+                workload);
+        boolean compares = withGolden && (!check.entry().failed() || session.settings.isOn(Setting.UPDATE));
+        return compares ? List.of(check.entry(), check.golden()) : List.of(check.entry());
+    }
+
+    private List<Entry> probe(Subject subject, String name, Operation operation, boolean withGolden) {
+        Entry entry = session.record(ProbeCheck.run(subject, name, operation));
+        return !withGolden || entry.failed()
+                ? List.of(entry)
+                : List.of(
+                        entry,
+                        session.record(GoldenCheck.of(
+                                session,
+                                subject,
+                                name,
+                                Baseline.ofArithmetic(subject.mode.toString(), name, subject.probe(operation)))));
+    }
+
+    private void addDefaults(List<Step> steps, Backend backend, Subject untouched, boolean withGolden) {
+        addStep(steps, untouched, UNTOUCHED, () -> probe(untouched, UNTOUCHED, backend.typicalShape(), withGolden));
+        if (backend.origin() != Origin.EMULATED && backend.modes().contains(PrecisionMode.TF32)) {
+            List<Operation> shapes = workloads.stream()
+                    .map(Workload::operation)
+                    .filter(Shape.class::isInstance)
+                    .distinct()
+                    .toList();
+            addStep(
+                    steps,
+                    untouched,
+                    "audit",
+                    () -> List.of(
+                            session.record(ProbeCheck.audit(untouched, backend.gemm(PrecisionMode.TF32), shapes))));
+        }
+    }
+
+    private List<Entry> time(Backend backend, List<Subject> subjects, boolean withGolden) {
+        Shape shape = backend.typicalShape();
+        PrecisionMode baselineMode =
+                backend.modes().contains(PrecisionMode.FP32) ? PrecisionMode.FP32 : Collections.min(backend.modes());
+        List<Subject> racing = new ArrayList<>(subjects.stream()
+                .filter(subject -> subject.mode != baselineMode)
+                .toList());
+        racing.add(Subject.of(backend, backend.gemm(baselineMode), baselineMode, commands));
+        List<TimingCheck> checks = TimingCheck.of(session, racing, shape);
+        double seconds = checks.stream().anyMatch(TimingCheck::hasRules)
+                ? TimingCheck.SECONDS_WITH_RULES
+                : TimingCheck.SECONDS_WITHOUT_RULES * racing.size() / 2;
+        Subject baseline = racing.get(racing.size() - 1);
+        List<Entry> entries = new ArrayList<>();
+        try {
+            List<Timed> results = TimingCheck.race(
+                    checks, new Race(shape, session.tolerance(baseline, shape).get(Limit.NOISE_BAND), seconds));
+            double baselineError = TimingCheck.error(session, baseline, shape);
+            for (int index = 0; index < racing.size(); index++) {
+                Subject subject = racing.get(index);
+                entries.add(checks.get(index)
+                        .describe(
+                                shape,
+                                results.get(index),
+                                baselineMode.toString(),
+                                TimingCheck.error(session, subject, shape) / baselineError));
+                Tolerance tolerance = session.tolerance(subject, shape);
+                if (withGolden && tolerance.has(Limit.TIME_REGRESSION)) {
+                    Baseline speed = Baseline.ofSpeed(
+                            subject.mode,
+                            TimingCheck.name(shape),
+                            results.get(index),
+                            tolerance.get(Limit.TIME_REGRESSION),
+                            session.settings.optional(Setting.ENVIRONMENT));
+                    entries.add(GoldenCheck.of(session, subject, TimingCheck.name(shape), speed));
+                }
+            }
+        } catch (Subjects.Misbehaved e) {
+            entries.add(baseline.entry(Kind.TIMING, TimingCheck.name(shape))
+                    .finding(String.valueOf(e.getMessage()))
+                    .build());
+        }
+        return entries.stream().map(session::record).toList();
+    }
+}
