@@ -13,17 +13,19 @@ import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.report.internal.Tables;
 import dev.gemmguard.report.internal.TextReport;
 import dev.gemmguard.suite.internal.Commands;
+import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -113,19 +115,19 @@ final class CheckCommand extends BaseCommand implements Commands {
         List<Suite.Step> steps =
                 new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming).steps(backends);
         folder.begin(runId);
-        for (int done = 0; done < steps.size(); done++) {
-            Suite.Step step = steps.get(done);
-            progress.doing("step " + (done + 1) + " of " + steps.size() + ": "
-                    + String.join(" ", step.backend(), step.mode(), step.name()));
-            Objects.requireNonNull(step.run().get());
-        }
-        Run run = folder.publish(runId, Run.of(session.settings, session.ledger));
+        AtomicInteger started = new AtomicInteger();
+        List<Entry> entries = Steps.run(
+                steps,
+                step -> progress.doing("step " + started.incrementAndGet() + " of " + steps.size() + ": "
+                        + String.join(" ", step.backend(), step.mode(), step.name())));
+        Run run = folder.publish(runId, Run.of(session.settings, List.of(session.profile), entries));
         if (run.status() == Status.SKIPPED) {
             throw new GemmGuardException("nothing was checked: "
-                    + Tables.skipped(run).rows().stream()
-                            .map(row -> String.join(": ", row))
-                            .findFirst()
-                            .orElse("no back end has that mode and case"));
+                    + (entries.isEmpty()
+                            ? "no back end has that mode and case"
+                            : Tables.skipped(run).rows().stream()
+                                    .map(row -> "\n  " + String.join(": ", row))
+                                    .collect(Collectors.joining())));
         }
         String changes = update ? String.join("\n", session.updateSummary(run.entries())) + "\n\n" : "";
         String verdict = run.status().name() + ": " + run.counts() + ". Report: "

@@ -8,7 +8,9 @@ import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.report.internal.Run;
+import java.io.PrintStream;
 import java.io.PrintWriter;
+import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -46,7 +48,11 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
-        System.exit(run(new PrintWriter(System.out, true), new PrintWriter(System.err, true), arguments));
+        System.exit(run(terminal(System.out), terminal(System.err), arguments));
+    }
+
+    private static PrintWriter terminal(PrintStream stream) {
+        return new PrintWriter(stream, true, Charset.forName(System.getProperty("native.encoding", "UTF-8")));
     }
 
     static int run(PrintWriter out, PrintWriter err, String... arguments) {

@@ -74,7 +74,7 @@ final class TimeCommand extends BaseCommand {
         Session session = backendOptions.open(Settings.USUAL.with(Setting.PROFILE, profile));
         List<Subject> subjects = names.stream().map(this::subject).toList();
         int last = subjects.size() - 1;
-        List<TimingCheck> checks = TimingCheck.of(session, subjects, operation);
+        List<TimingCheck> checks = TimingCheck.of(subjects, subject -> session.tolerance(subject, operation));
         double band = session.tolerance(subjects.get(0), operation).get(Limit.NOISE_BAND);
         progress.doing("timing at " + operation);
         List<Timed> results = TimingCheck.race(checks, new Race(operation, band, limit));

@@ -29,6 +29,11 @@ final class GemmCaseProvider implements ArgumentsProvider {
     @Override
     @SuppressWarnings("deprecation")
     public Stream<? extends Arguments> provideArguments(ExtensionContext context) {
+        // Lazily, because newer releases replace the message of anything that this method throws.
+        return Stream.of(context).flatMap(GemmCaseProvider::cases);
+    }
+
+    private static Stream<Arguments> cases(ExtensionContext context) {
         GemmTest test = AnnotationSupport.findAnnotation(context.getRequiredTestMethod(), GemmTest.class)
                 .orElseThrow();
         Settings configured = Settings.from(

@@ -43,6 +43,6 @@ final class SeededOperands {
                 }
             }
         }
-        return Dense.wrap(drawn.rows(), drawn.columns(), values).map(drawn.isWide(), value -> value);
+        return Dense.wrap(drawn.rows(), drawn.columns(), values).stored(drawn.isWide());
     }
 }

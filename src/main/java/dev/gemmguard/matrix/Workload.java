@@ -60,7 +60,7 @@ public final class Workload {
         Lowering.of(operation).resultSize(a, b);
         return new Workload(name, operation, (isA, wide) -> {
             Dense operand = Dense.of(isA ? a : b);
-            return operand.isWide() && !wide ? operand.map(false, value -> value) : operand;
+            return operand.isWide() && !wide ? operand.stored(false) : operand;
         });
     }
 

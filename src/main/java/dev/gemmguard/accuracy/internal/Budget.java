@@ -14,7 +14,7 @@ final class Budget {
     final double[] values;
     final double[] squares;
     final double toUnits;
-    private final ErrorModel model;
+    final ErrorModel model;
     private final double[] magnitudes;
     private final double atol;
     private final double rtol;

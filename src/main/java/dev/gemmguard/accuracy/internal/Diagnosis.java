@@ -8,6 +8,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.matrix.internal.Unwritten;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.ArrayList;
@@ -108,13 +109,18 @@ final class Diagnosis {
                         mode, " with truncated inputs", dot -> dot.ideal(recipe, Rounding.TRUNCATE, true, true)));
             }
         }
+        Recipe floatInputs = new Recipe(FloatFormat.FP32, 1, 53, false, FloatFormat.FP64);
+        candidates.add(new Candidate(
+                PrecisionMode.FP32,
+                " in the inputs alone",
+                dot -> dot.ideal(floatInputs, Rounding.NEAREST_EVEN, true, true)));
         for (PrecisionMode mode : List.of(PrecisionMode.TF32, PrecisionMode.BF16)) {
             candidates.add(new Candidate(
                     mode, " in A alone", dot -> dot.ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, true, false)));
             candidates.add(new Candidate(
                     mode, " in B alone", dot -> dot.ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, false, true)));
         }
-        for (PrecisionMode mode : List.of(PrecisionMode.FP16_OUT16, PrecisionMode.BF16_OUT16)) {
+        for (PrecisionMode mode : List.of(PrecisionMode.FP32, PrecisionMode.FP16_OUT16, PrecisionMode.BF16_OUT16)) {
             candidates.add(new Candidate(
                     mode,
                     " in the output alone",
@@ -133,17 +139,18 @@ final class Diagnosis {
 
     /** The share of the error that the candidate does not reproduce. An overflow that it shares counts as reproduced. */
     private double unexplained(Candidate candidate) {
+        double total = Arrays.stream(sample)
+                .mapToDouble(
+                        index -> Double.isFinite(result.at(index)) ? Math.pow(error(index) / budget.size(index), 2) : 1)
+                .sum();
         double residual = 0;
-        double total = 0;
-        for (int slot = 0; slot < sample.length; slot++) {
+        for (int slot = 0; slot < sample.length && residual < FITS * FITS * total; slot++) {
             int index = sample[slot];
             double predicted = candidate.compute().applyAsDouble(dots.get(slot));
             if (Double.isFinite(result.at(index))) {
                 residual += Math.pow((result.at(index) - predicted) * budget.toUnits / budget.size(index), 2);
-                total += Math.pow(error(index) / budget.size(index), 2);
-            } else {
-                residual += Double.compare(predicted, result.at(index)) == 0 ? 0 : 1;
-                total += 1;
+            } else if (Double.compare(predicted, result.at(index)) != 0) {
+                residual++;
             }
         }
         return Math.sqrt(residual / total);

@@ -65,6 +65,10 @@ final class ErrorModel {
         return coherentDrift > 0;
     }
 
+    boolean isUnbiased() {
+        return coherentDrift == 0 && shrinkage == 0;
+    }
+
     double inputVariance(double squares) {
         return inputs * squares;
     }

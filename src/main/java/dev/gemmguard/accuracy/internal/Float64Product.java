@@ -8,9 +8,10 @@ import org.ejml.dense.row.CommonOps_DDRM;
 
 /** Float64 products with EJML's bits. Large ones use a blocked kernel that adds in the same order, without fusing. */
 public final class Float64Product {
-    private static final double LARGEST_FOR_EJML = 1 << 22;
-    private static final int TILE = 512;
-    private static final int DEPTH = 64;
+    static final double LARGEST_FOR_EJML = 1 << 22;
+    private static final int WIDTH = 1024;
+    private static final int ROWS = 256;
+    private static final int DEPTH = 32;
 
     private Float64Product() {}
 
@@ -41,7 +42,7 @@ public final class Float64Product {
         double[] c = new double[a.rows() * n];
         // EJML starts from +0 for these widths, and otherwise from the first product, which adding to -0 preserves.
         double zero = n > 1 && n < org.ejml.EjmlParameters.MULT_COLUMN_SWITCH ? 0.0 : -0.0;
-        Parallel.tiles(a.rows(), n, TILE / 2, TILE, (firstRow, rows, firstColumn, columns) -> {
+        Parallel.tiles(a.rows(), n, ROWS, WIDTH, (firstRow, rows, firstColumn, columns) -> {
             double[][] sums = new double[rows][columns];
             for (double[] row : sums) {
                 Arrays.fill(row, zero);

@@ -37,7 +37,7 @@ final class Judge {
     }
 
     private Judgement judge() {
-        Standing standing = Standing.of(tally);
+        Standing standing = Standing.of(budget, tally);
         if (standing.used(budget, tally.live) > 1) {
             standing = Standing.replayed(budget, result, tally);
         }
@@ -118,7 +118,7 @@ final class Judge {
 
     private void checkPlainLimits() {
         checkCap(Limit.MAX_ABSOLUTE, "absolute", tally.absolute.value, tally.absolute.index);
-        checkCap(Limit.MAX_RELATIVE, "relative", Math.sqrt(tally.relativeSquared.value), tally.relativeSquared.index);
+        checkCap(Limit.MAX_RELATIVE, "relative", tally.relative.value, tally.relative.index);
         check(
                 tally.closeness.value,
                 1,
@@ -182,7 +182,7 @@ final class Judge {
         return new Metrics(
                 tally.live,
                 tally.absolute.value,
-                Math.sqrt(tally.relativeSquared.value),
+                tally.relative.value,
                 Math.sqrt(tally.errorSquares / result.size()) * reference.unit,
                 rmsRelative,
                 tally.errorSquares == 0 ? 0 : Math.sqrt(tally.errorSquares / tally.referenceSquares),

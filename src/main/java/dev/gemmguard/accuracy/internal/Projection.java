@@ -9,6 +9,7 @@ import java.util.Random;
  * A matrix applied to random sign vectors. Two more vectors carry along the sums of squares and of magnitudes, from
  * which the budget of a whole row or column follows.
  */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Projection(double[][] vectors) {
     static final int DIRECTIONS = 4;
     static final int SQUARES = DIRECTIONS;

@@ -46,10 +46,15 @@ final class Reference {
         double scaleB = FloatFormat.powerOfTwo(extentOfA.exponent() - Math.getExponent(unit));
         plain = new Lazy<>(() -> Float64Product.multiply(a, b));
         compensated = new Lazy<>(this::compensatedProduct);
-        squares =
-                new Lazy<>(() -> Float64Product.blocked(a, row -> square(row, scaleA), b, row -> square(row, scaleB)));
-        magnitudes = new Lazy<>(
-                () -> Float64Product.blocked(a, row -> magnitude(row, scaleA), b, row -> magnitude(row, scaleB)));
+        squares = new Lazy<>(() -> sums(row -> square(row, scaleA), row -> square(row, scaleB)));
+        magnitudes = new Lazy<>(() -> sums(row -> magnitude(row, scaleA), row -> magnitude(row, scaleB)));
+    }
+
+    private double[] sums(Float64Product.RowMap ofA, Float64Product.RowMap ofB) {
+        boolean isLarge = (double) size() * k() > Float64Product.LARGEST_FOR_EJML;
+        return isLarge && RoughProduct.canHold(extentOfA, extentOfB, k())
+                ? RoughProduct.multiply(a, ofA, b, ofB)
+                : Float64Product.blocked(a, ofA, b, ofB);
     }
 
     int k() {

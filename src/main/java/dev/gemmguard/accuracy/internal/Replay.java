@@ -9,8 +9,10 @@ import dev.gemmguard.precision.internal.Rounding;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /**
@@ -35,9 +37,7 @@ final class Replay {
         Line(double[] exact) {
             this.exact = exact;
             for (Rounding rounding : roundings) {
-                double[] first = Arrays.stream(exact)
-                        .map(value -> recipe.term(value, 0, rounding))
-                        .toArray();
+                double[] first = recipe.terms(exact, 0, rounding);
                 high.add(first);
                 kept.add(
                         recipe.terms() == 1
@@ -86,6 +86,15 @@ final class Replay {
         double scale = budget.widenedScale(index, errors[0], errors[1]);
         double correlated = Math.max(0, budget.widenedScale(index, 0, errors[1]) - 1.5 * budget.scale(index));
         return new Widened(scale, errors[0] * budget.toUnits * Math.copySign(1, budget.values[index]), correlated);
+    }
+
+    /** How many rows or columns have errors of their own, going by the repeats among those replayed. */
+    double independentLines() {
+        ToDoubleFunction<Map<Integer, Line>> distinctShare =
+                lines -> lines.isEmpty() ? 1 : (double) new HashSet<>(lines.values()).size() / lines.size();
+        return Math.min(
+                budget.reference.a.rows() * distinctShare.applyAsDouble(rows),
+                budget.reference.b.columns() * distinctShare.applyAsDouble(columns));
     }
 
     private Line line(double[] values) {

@@ -33,6 +33,7 @@ final class Screen implements Verifier {
     private final Lazy<Projection> expectedColumns;
 
     /** The suspect rows or columns, worst first, and the largest single error that could hide in any other. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     private record Side(int[] suspects, double hidden) {}
 
     Screen(Dense a, Dense b) {

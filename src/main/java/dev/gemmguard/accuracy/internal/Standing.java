@@ -12,11 +12,19 @@ import java.util.stream.IntStream;
  * A result's errors in multiples of their scales, and the limits on them that depend on the data.
  *
  * @param explainedBias the mean signed error that honest arithmetic of the mode accounts for
+ * @param independent the number of independent errors that the bias averages over
  * @param widening the factor by which replays raised the typical scale
  * @param excused elements over the unwidened limit that a replay cleared
  */
 record Standing(
-        double largest, int worst, double rms, double bias, double explainedBias, double widening, BitSet excused) {
+        double largest,
+        int worst,
+        double rms,
+        double bias,
+        double explainedBias,
+        double independent,
+        double widening,
+        BitSet excused) {
     /** Once so many elements stay over the limit, more replays cannot change the verdict. */
     private static final int ENOUGH_FAILURES = 16;
 
@@ -24,21 +32,23 @@ record Standing(
     /** Input errors are shared along rows and columns, so the bias averages over the shorter side only. */
     private static final double BIAS_NOISE = 4;
 
-    static Standing of(Tally tally) {
+    static Standing of(Budget budget, Tally tally) {
         return new Standing(
-                Math.sqrt(tally.scaledSquared.value),
-                tally.scaledSquared.index,
+                tally.scaled.value,
+                tally.scaled.index,
                 Math.sqrt(tally.mean(tally.scaledSquares)),
                 tally.mean(tally.signedScaled),
                 tally.mean(tally.systematicShare),
+                Math.min(budget.reference.a.rows(), budget.reference.b.columns()),
                 1,
                 new BitSet());
     }
 
     double biasLimit(Budget budget, long live) {
-        double independent =
-                Math.max(1, Math.min((double) live, Math.min(budget.reference.a.rows(), budget.reference.b.columns())));
-        return budget.tolerance.get(Limit.BIAS_HEADROOM) + 2 * explainedBias + BIAS_NOISE / Math.sqrt(independent);
+
+        return budget.tolerance.get(Limit.BIAS_HEADROOM)
+                + 2 * explainedBias
+                + BIAS_NOISE / Math.sqrt(Math.max(1, Math.min((double) live, independent)));
     }
 
     double used(Budget budget, long live) {
@@ -94,11 +104,10 @@ record Standing(
         Tally.Peak peak = new Tally.Peak();
         BitSet done = new BitSet();
         BitSet excused = new BitSet();
-        IntStream first =
-                IntStream.concat(IntStream.of(tally.scaledSquared.index), Arrays.stream(Spread.among(over, SAMPLE)));
+        IntStream first = IntStream.concat(IntStream.of(tally.scaled.index), Arrays.stream(Spread.among(over, SAMPLE)));
         int failures = 0;
         for (var order = IntStream.concat(
-                                IntStream.concat(Arrays.stream(Spread.among(under, SAMPLE)), first), over.stream())
+                                IntStream.concat(first, Arrays.stream(Spread.among(under, SAMPLE))), over.stream())
                         .iterator();
                 order.hasNext() && failures < ENOUGH_FAILURES; ) {
             int index = order.nextInt();
@@ -128,6 +137,7 @@ record Standing(
                 Math.sqrt(tally.mean(outliers.squares() + rest.squares())),
                 mean.applyAsDouble(group -> group.signed),
                 mean.applyAsDouble(group -> group.explained) + Math.abs(mean.applyAsDouble(group -> group.drift)) / 2,
+                replay.independentLines(),
                 Math.exp(mean.applyAsDouble(group -> group.widening)),
                 excused);
     }

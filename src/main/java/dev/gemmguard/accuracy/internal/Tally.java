@@ -8,7 +8,7 @@ import dev.gemmguard.precision.internal.Recipe;
 
 /** One fused pass over a result: its error figures, and its errors in multiples of the unwidened scale. */
 final class Tally {
-    private static final int CHUNK = 1 << 16;
+    private static final int CHUNK = 1 << 18;
 
     /** The largest of some figure, and the element that has it. */
     static final class Peak {
@@ -24,8 +24,8 @@ final class Tally {
     }
 
     final Peak absolute = new Peak();
-    final Peak relativeSquared = new Peak();
-    final Peak scaledSquared = new Peak();
+    final Peak relative = new Peak();
+    final Peak scaled = new Peak();
     final Peak closeness = new Peak();
     /** Counts an unexpected NaN or infinity as 1, and an unwritten element as 2. */
     final Peak broken = new Peak();
@@ -51,50 +51,87 @@ final class Tally {
         return total;
     }
 
+    /** Strips small enough for the cache: the divisions run as vector loops, and the sums in registers. */
     private Tally scan(Budget budget, Dense result, int from, int to) {
-        FloatFormat output = Recipe.of(budget.mode).output();
-        int lowestExponent = output.minExponent() - Math.getExponent(budget.reference.unit);
-        for (int index = from; index < to; index++) {
-            double error = result.at(index) - budget.values[index];
-            if (!Double.isFinite(error)) {
-                countSpecial(budget, index, result.at(index));
-            } else if (budget.isLive(index) || error != 0) {
-                count(budget, index, error, lowestExponent, output.bits());
+        Strip strip = new Strip(budget);
+        for (int first = from; first < to; first += Strip.LENGTH) {
+            int count = Math.min(Strip.LENGTH, to - first);
+            strip.load(result, first, count);
+            live += count;
+            // A zero error needs a closer look only if the element has no products at all.
+            for (int j = 0; j < count; j++) {
+                double error = strip.errors[j];
+                if (!Double.isFinite(error) || (strip.references[j] == 0 && error == 0 && !budget.isLive(first + j))) {
+                    if (error != 0) {
+                        countSpecial(budget, first + j, result.at(first + j));
+                    }
+                    strip.leaveOut(j);
+                    live--;
+                }
             }
+            addSums(strip, count);
+            findPeaks(budget, strip, first, count);
         }
         return this;
     }
 
-    private void count(Budget budget, int index, double absoluteError, int lowestExponent, int bits) {
-        double reference = budget.values[index] * budget.toUnits;
-        double error = Math.copySign(1, reference) * absoluteError * budget.toUnits;
-        double systematic = budget.systematic(index);
-        double sizeSquared = Math.max(reference * reference, budget.squares[index]);
-        double variance = budget.variance(index, systematic);
-        double size = Math.sqrt(sizeSquared > 0 ? sizeSquared : 1);
-        double scale = Math.sqrt(variance);
-        double perScale = 1 / scale;
-        double relative = error / size;
-        double scaled = error * perScale;
-        live++;
-        errorSquares += error * error;
-        referenceSquares += reference * reference;
-        relativeSquares += relative * relative;
-        signedRelative += relative;
-        scaleSquares += variance / (size * size);
-        scaledSquares += scaled * scaled;
-        signedScaled += scaled;
-        systematicShare += systematic * perScale;
-        absolute.offer(Math.abs(absoluteError), index);
-        relativeSquared.offer(relative * relative, index);
-        scaledSquared.offer(scaled * scaled, index);
-        double ulps =
-                Math.abs(error) * FloatFormat.powerOfTwo(bits - 1 - Math.max(Math.getExponent(size), lowestExponent));
-        if (ulps > maxUlps) {
-            maxUlps = ulps;
+    private void addSums(Strip strip, int count) {
+        double errors = 0;
+        double references = 0;
+        double relatives = 0;
+        double signedRelatives = 0;
+        double scales = 0;
+        double scaleds = 0;
+        double signedScaleds = 0;
+        double systematic = 0;
+        for (int j = 0; j < count; j++) {
+            double reference = strip.references[j];
+            double error = strip.errors[j] * Math.copySign(1, reference);
+            double relative = error * strip.perSize[j];
+            double scaled = error * strip.perScale[j];
+            errors += error * error;
+            references += reference * reference;
+            relatives += relative * relative;
+            signedRelatives += relative;
+            scales += strip.variances[j] * strip.perSize[j] * strip.perSize[j];
+            scaleds += scaled * scaled;
+            signedScaleds += scaled;
+            systematic += strip.systematic[j] * strip.perScale[j];
         }
-        if (budget.hasCloseness) {
-            closeness.offer(budget.closeness(index, Math.abs(absoluteError)), index);
+        errorSquares += errors;
+        referenceSquares += references;
+        relativeSquares += relatives;
+        signedRelative += signedRelatives;
+        scaleSquares += scales;
+        scaledSquares += scaleds;
+        signedScaled += signedScaleds;
+        systematicShare += systematic;
+    }
+
+    private void findPeaks(Budget budget, Strip strip, int first, int count) {
+        FloatFormat output = Recipe.of(budget.mode).output();
+        double mostUlps = 1 / output.unitRoundoff();
+        double unit = budget.reference.unit;
+        double[] errors = strip.errors;
+        double[] perSize = strip.perSize;
+        double[] perScale = strip.perScale;
+        // Nearly every element is below all the peaks so far, and costs only this test.
+        double knownError = absolute.value * budget.toUnits;
+        double knownRelative = Math.min(relative.value, maxUlps / mostUlps);
+        double knownScaled = scaled.value;
+        for (int j = 0; j < count; j++) {
+            double error = Math.abs(errors[j]);
+            if (error > knownError || error * perSize[j] > knownRelative || error * perScale[j] > knownScaled) {
+                absolute.offer(error * unit, first + j);
+                relative.offer(error * perSize[j], first + j);
+                scaled.offer(error * perScale[j], first + j);
+                maxUlps = Math.max(
+                        maxUlps,
+                        Math.scalb(error * unit, output.bits() - 1 - output.exponentOf(budget.size(first + j) * unit)));
+            }
+        }
+        for (int j = 0; j < count && budget.hasCloseness; j++) {
+            closeness.offer(budget.closeness(first + j, Math.abs(strip.errors[j]) * unit), first + j);
         }
     }
 
@@ -112,8 +149,8 @@ final class Tally {
 
     private void add(Tally other) {
         absolute.offer(other.absolute.value, other.absolute.index);
-        relativeSquared.offer(other.relativeSquared.value, other.relativeSquared.index);
-        scaledSquared.offer(other.scaledSquared.value, other.scaledSquared.index);
+        relative.offer(other.relative.value, other.relative.index);
+        scaled.offer(other.scaled.value, other.scaled.index);
         closeness.offer(other.closeness.value, other.closeness.index);
         broken.offer(other.broken.value, other.broken.index);
         live += other.live;

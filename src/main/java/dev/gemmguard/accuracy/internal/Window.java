@@ -5,6 +5,7 @@ import dev.gemmguard.matrix.internal.Size;
 import java.util.stream.IntStream;
 
 /** The rows and columns of a whole result that a {@link Reference} covers, in ascending order. */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Window(Size whole, int[] rows, int[] columns) {
     static Window all(Size whole) {
         return new Window(

@@ -5,7 +5,7 @@ import dev.gemmguard.matrix.internal.Dense;
 import java.util.Arrays;
 import java.util.Optional;
 
-/** A scenario's arrays. Each ends at its matrix's last element; what lies between and before is marked. */
+/** A scenario's arrays. Without padding, each ends exactly at its matrix's last element. Everything outside the matrix is marked. */
 final class Arrangement {
     /** Exact in every format, and no integer, so that no stray write can equal it. */
     private static final double OUTSIDE_C = -0.375;
@@ -36,7 +36,7 @@ final class Arrangement {
         int runs = rowMajor != transposed ? rows : columns;
         int leading = Math.max(1, run) + multiple * scenario.padding();
         int offset = multiple * scenario.offset();
-        double[] array = new double[offset + (runs == 0 ? 0 : (runs - 1) * leading + run)];
+        double[] array = new double[offset + runs * leading];
         Arrays.fill(array, outside);
         BlasCall.Operand operand = new BlasCall.Operand(array, offset, leading, transposed);
         for (int row = 0; row < rows; row++) {

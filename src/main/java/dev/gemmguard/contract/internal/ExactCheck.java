@@ -18,7 +18,9 @@ final class ExactCheck {
         Scenario.Data data = scenario.data();
         Dense a = operand(scenario.m(), scenario.k(), data == Scenario.Data.NAN_IN_INPUTS, random);
         Dense b = operand(scenario.k(), scenario.n(), data == Scenario.Data.NAN_IN_INPUTS, random);
-        Dense c = operand(scenario.m(), scenario.n(), data == Scenario.Data.NAN_IN_C, random);
+        // No product is a half, so an element that the kernel skips cannot be right by luck.
+        Dense c = operand(scenario.m(), scenario.n(), data == Scenario.Data.NAN_IN_C, random)
+                .map(true, value -> value + 0.5);
         if ((data == Scenario.Data.ONE_NAN || data == Scenario.Data.ONE_INFINITY) && scenario.volume() > 0) {
             double special = data == Scenario.Data.ONE_NAN ? Double.NaN : Double.POSITIVE_INFINITY;
             int inA = random.nextInt(scenario.k());

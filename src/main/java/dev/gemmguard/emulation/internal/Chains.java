@@ -3,12 +3,13 @@ package dev.gemmguard.emulation.internal;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.precision.internal.FloatFormat;
-import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Runs a unit's chain for every element of a product, in the fast form where that is known to give the same bits. */
 public final class Chains {
     /** With fewer columns than this, the fast form's loops cost more than they save. */
-    private static final int FEWEST_LANES = 16;
+    private static final int FEWEST_LANES = 8;
 
     private static final int TILE_ROWS = 128;
 
@@ -35,17 +36,56 @@ public final class Chains {
         return Dense.wrap(a.rows(), b.columns(), c);
     }
 
+    /** A row or column with its blocks of zeros marked, which make up nearly all of a probe. */
+    private static final class Line {
+        private final double[] values;
+        private final boolean[] occupied;
+        private boolean finite = true;
+
+        Line(double[] values, int blockSize) {
+            this.values = values;
+            occupied = new boolean[Parallel.ceilDiv(values.length, blockSize)];
+            for (int block = 0, at = 0; at < values.length; block++) {
+                for (int end = Math.min(values.length, at + blockSize); at < end; at++) {
+                    occupied[block] |= values[at] != 0;
+                    finite &= Double.isFinite(values[at]);
+                }
+            }
+        }
+
+        /** A block of zero products changes nothing, except that the first may round the seed and the last may turn -0 into 0. */
+        double chain(TensorUnit unit, Line other, double seed) {
+            double sum = seed;
+            for (int block = 0; block < occupied.length; block++) {
+                if ((occupied[block] && other.occupied[block])
+                        || block == 0
+                        || block == occupied.length - 1
+                        || !finite
+                        || !other.finite) {
+                    sum = unit.step(
+                            values,
+                            other.values,
+                            block * unit.size(),
+                            Math.min(values.length, (block + 1) * unit.size()),
+                            sum);
+                }
+            }
+            return sum;
+        }
+    }
+
     public static Dense scalar(TensorUnit unit, Dense a, Dense b, Dense start) {
         int n = b.columns();
         float[] c = start.toFloats();
         Parallel.tiles(a.rows(), n, TILE_ROWS, 8, (firstRow, rows, firstColumn, columns) -> {
-            double[][] right = new double[columns][];
-            Arrays.setAll(right, column -> b.column(firstColumn + column));
+            List<Line> right = IntStream.range(0, columns)
+                    .mapToObj(column -> new Line(b.column(firstColumn + column), unit.size()))
+                    .toList();
             for (int row = firstRow; row < firstRow + rows; row++) {
-                double[] left = a.row(row);
+                Line left = new Line(a.row(row), unit.size());
                 for (int column = 0; column < columns; column++) {
                     int index = row * n + firstColumn + column;
-                    c[index] = (float) unit.chain(left, right[column], c[index]);
+                    c[index] = (float) left.chain(unit, right.get(column), c[index]);
                 }
             }
         });

@@ -11,6 +11,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +64,10 @@ public final class Emulator implements Gemm {
         for (int order = 2 * recipe.terms() - 2; order >= 0; order--) {
             for (int ofA = 0; ofA < recipe.terms(); ofA++) {
                 int ofB = order - ofA;
-                if (ofB >= 0 && ofB < recipe.terms() && recipe.multiplies(ofA, ofB)) {
+                if (ofB >= 0
+                        && ofB < recipe.terms()
+                        && recipe.multiplies(ofA, ofB)
+                        && (order == 0 || !vanishes(left.get(ofA), right.get(ofB)))) {
                     Dense product = Chains.multiply(on, left.get(ofA), right.get(ofB), order == 0 ? start : zero);
                     for (int index = 0; index < sum.length; index++) {
                         sum[index] += (float) product.at(index);
@@ -74,8 +78,41 @@ public final class Emulator implements Gemm {
         return Dense.wrap(start.rows(), start.columns(), sum);
     }
 
+    /** Low terms are often all zero. */
+    private static boolean vanishes(Dense a, Dense b) {
+        return (isZero(a) && isFinite(b)) || (isZero(b) && isFinite(a));
+    }
+
+    private static boolean isZero(Dense matrix) {
+        return matrix.find(value -> value != 0) < 0;
+    }
+
+    private static boolean isFinite(Dense matrix) {
+        return matrix.find(value -> !Double.isFinite(value)) < 0;
+    }
+
     private Dense term(Dense operand, int index) {
-        return operand.map(isWide(), value -> recipe.term(value, index, Rounding.NEAREST_EVEN));
+        if (isWide()) {
+            return operand;
+        }
+        float[] values = operand.toFloats();
+        for (int at = 0; at < values.length; at++) {
+            if (values[at] != 0) {
+                values[at] = (float) recipe.term(values[at], index, Rounding.NEAREST_EVEN);
+            }
+        }
+        return Dense.wrap(operand.rows(), operand.columns(), values);
+    }
+
+    /** Equal emulators give the same bits, as those of cards with the same tensor cores do. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Emulator that && recipe.equals(that.recipe) && Objects.equals(unit, that.unit);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(recipe, unit);
     }
 
     private boolean isWide() {

@@ -67,11 +67,16 @@ final class LaneTile {
             for (int row = 0; row < rows; row++) {
                 Arrays.fill(left, 0);
                 a.copyRow(firstRow + row, from, depth, left);
-                for (double value : left) {
-                    unsafeRows[row] |= isUnsafe(value);
-                }
                 for (int block = 0; block < depth && !unsafeRows[row]; block += unit.size()) {
-                    step(sums[row], block);
+                    boolean occupied = false;
+                    for (int p = block; p < block + unit.size(); p++) {
+                        occupied |= left[p] != 0;
+                        unsafeRows[row] |= isUnsafe(left[p]);
+                    }
+                    // A block of zeros changes nothing, once the first has rounded the seed.
+                    if (occupied || from + block == 0) {
+                        step(sums[row], block);
+                    }
                 }
             }
         }
@@ -107,7 +112,7 @@ final class LaneTile {
         magnitudes(lead, top);
         for (int p = block; p < end; p += 2) {
             if (left[p] != 0 || left[p + 1] != 0) {
-                raise(top, power(left[p]), powers[p], power(left[p + 1]), powers[p + 1]);
+                raise(top, power(left[p]) / 2, powers[p], power(left[p + 1]) / 2, powers[p + 1]);
             }
         }
         scale(top, toUnit * NUDGE, nudge);
@@ -144,11 +149,11 @@ final class LaneTile {
     }
 
     /** For powers of two, (x + y + |x - y|) / 2 is exactly the larger. */
-    private static void raise(double[] top, double power0, double[] powers0, double power1, double[] powers1) {
+    private static void raise(double[] top, double half0, double[] powers0, double half1, double[] powers1) {
         for (int j = 0; j < top.length; j++) {
-            double x = power0 * powers0[j];
-            double y = power1 * powers1[j];
-            double larger = (x + y + Math.abs(x - y)) * 0.5;
+            double x = half0 * powers0[j];
+            double y = half1 * powers1[j];
+            double larger = x + y + Math.abs(x - y);
             top[j] = (larger + top[j] + Math.abs(larger - top[j])) * 0.5;
         }
     }

@@ -45,13 +45,14 @@ final class GoldenFile {
         boolean ended = false;
         for (int number = 1; number <= text.size(); number++) {
             String line = text.get(number - 1);
+            if (line.isEmpty()) {
+                continue;
+            }
             int equals = line.indexOf(" = ");
             if (line.matches("(<{7}|={7}|>{7}).*")) {
                 throw damaged(number, "it holds an unresolved merge conflict");
             } else if (line.startsWith("#")) {
                 comments.add(line);
-            } else if (line.isEmpty()) {
-                continue;
             } else if (!started) {
                 checkVersion(line, number);
                 started = true;

@@ -2,7 +2,6 @@ package dev.gemmguard.matrix.internal;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.matrix.Matrix;
-import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.DoublePredicate;
 import java.util.function.DoubleUnaryOperator;
@@ -114,7 +113,9 @@ public final class Dense implements Matrix {
 
     public double[] column(int column) {
         double[] values = new double[rows];
-        Arrays.setAll(values, row -> at(row * columns + column));
+        for (int row = 0; row < rows; row++) {
+            values[row] = at(row * columns + column);
+        }
         return values;
     }
 
@@ -124,6 +125,11 @@ public final class Dense implements Matrix {
 
     public Dense reshaped(int newRows, int newColumns) {
         return new Dense(newRows, newColumns, floats, doubles, wide);
+    }
+
+    /** The same values, stored as float64 or rounded to float32. */
+    public Dense stored(boolean asWide) {
+        return asWide == wide ? this : asWide ? wrap(rows, columns, toDoubles()) : wrap(rows, columns, toFloats());
     }
 
     public Dense map(boolean wideResult, DoubleUnaryOperator function) {
@@ -156,12 +162,21 @@ public final class Dense implements Matrix {
 
     @Override
     public float[] toFloats() {
-        return wide ? map(false, value -> value).floats : floats.clone();
+        if (!wide) {
+            return floats.clone();
+        }
+        float[] values = new float[doubles.length];
+        for (int index = 0; index < values.length; index++) {
+            values[index] = (float) doubles[index];
+        }
+        return values;
     }
 
     @Override
     public double[] toDoubles() {
-        return wide ? doubles.clone() : map(true, value -> value).doubles;
+        double[] values = new double[size()];
+        copyRow(0, 0, values.length, values);
+        return values;
     }
 
     /** Equal when the sizes and the values' bits are, however they are stored. */

@@ -23,7 +23,7 @@ public record Lowered(Lowering lowering, Gemm gemm) implements Gemm {
                 c[lowering.indexInC(part, index / product.columns(), index % product.columns())] = product.at(index);
             }
         }
-        return Dense.wrap(size.rows(), size.columns(), c).map(wide, value -> value);
+        return Dense.wrap(size.rows(), size.columns(), c).stored(wide);
     }
 
     /** Lowering is setup, so only the products are timed. */

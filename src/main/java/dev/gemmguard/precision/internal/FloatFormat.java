@@ -12,11 +12,13 @@ public enum FloatFormat {
 
     private final int bits;
     private final int minExponent;
+    private final double minNormal;
     private final double max;
 
     FloatFormat(int bits, int minExponent, double max) {
         this.bits = bits;
         this.minExponent = minExponent;
+        this.minNormal = powerOfTwo(minExponent);
         this.max = max;
     }
 
@@ -34,7 +36,7 @@ public enum FloatFormat {
     }
 
     public double minNormal() {
-        return powerOfTwo(minExponent);
+        return minNormal;
     }
 
     public double minSubnormal() {
@@ -51,9 +53,14 @@ public enum FloatFormat {
 
     /** Overflow gives infinity, or NaN in E4M3, which has no infinity; truncation stops at the largest finite value. */
     public double round(double value, Rounding rounding) {
-        if (this == FP64) {
+        if (this == FP64 || value == 0) {
             return value;
         }
+        double size = Math.abs(value);
+        return size >= minNormal && size <= max ? rounding.normalToBits(value, bits) : roundExtreme(value, rounding);
+    }
+
+    private double roundExtreme(double value, Rounding rounding) {
         double rounded = rounding.atExponent(value, exponentOf(value) - bits + 1);
         if (Math.abs(rounded) <= max || Double.isNaN(rounded)) {
             return rounded;

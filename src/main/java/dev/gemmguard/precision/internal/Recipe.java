@@ -71,13 +71,22 @@ public record Recipe(FloatFormat input, int terms, int accumulatorBits, boolean 
 
     /** One of the terms that a value is split into, the largest being number 0. */
     public double term(double value, int index, Rounding rounding) {
-        double rest = storage().round(value);
+        double rest = input == FloatFormat.FP64 ? value : (float) value;
         double term = input.round(rest, rounding);
         for (int done = 0; done < index; done++) {
             rest = Double.isFinite(term) ? rest - term : 0;
             term = input.round(rest, rounding);
         }
         return term;
+    }
+
+    /** That term of every value. */
+    public double[] terms(double[] values, int index, Rounding rounding) {
+        double[] result = new double[values.length];
+        for (int at = 0; at < values.length; at++) {
+            result[at] = term(values[at], index, rounding);
+        }
+        return result;
     }
 
     /** The sum of a value's terms. */

@@ -21,6 +21,14 @@ public enum Rounding {
         return atExponent(value, Math.getExponent(value) - bits + 1);
     }
 
+    /** As {@link #toBits}, for zero or a normal number and fewer than 53 bits. A carry runs on into the exponent, as it should. */
+    double normalToBits(double value, int bits) {
+        long raw = Double.doubleToRawLongBits(value);
+        long half = 1L << (52 - bits);
+        long carry = this == NEAREST_EVEN ? half - 1 + ((raw >>> (53 - bits)) & 1) : this == NEAREST_AWAY ? half : 0;
+        return Double.longBitsToDouble((raw + carry) & -(2 * half));
+    }
+
     /** Rounds to a multiple of 2^exponent. */
     double atExponent(double value, int exponent) {
         if (!Double.isFinite(value) || exponent <= Math.getExponent(value) - 52) {

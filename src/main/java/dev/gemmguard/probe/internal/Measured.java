@@ -47,11 +47,15 @@ public record Measured(
                 && (!floor.truncating() || ceiling.truncating() || floor.accumulatorBits() > ceiling.accumulatorBits());
     }
 
+    public boolean isUnrecognised() {
+        return name.equals(UNRECOGNISED);
+    }
+
     public boolean mayBe(PrecisionMode mode) {
         return name.equals(mode.toString()) || twins.contains(mode);
     }
 
-    /** One line for a golden baseline: any change in it is a change of arithmetic. */
+    /** One line for a golden baseline: any change in it is a change of arithmetic, so the evidence's wording is part of that format. */
     public String signature() {
         return name + ": "
                 + evidence.entrySet().stream()

@@ -2,6 +2,7 @@ package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** What multiplying by 1 shows about one operand. */
@@ -10,12 +11,18 @@ final class Operand {
     private final boolean uniform;
     private final List<InputRule> rules;
     private final String description;
+    private final Optional<String> doubt;
 
     Operand(String name, Answers answers, Call bits, Call ties) {
         this.answers = answers;
         List<InputRule> fitting = new Fit<>(answers.of(bits, ties), InputRule.ALL, InputRule::explains).uniform();
         Fit<InputRule> known = new Fit<>(answers.of(bits, ties), InputRule.KNOWN, InputRule::explains);
         uniform = !fitting.isEmpty();
+        doubt = fitting.stream()
+                .filter(rule -> rule.terms() < fitting.get(0).terms())
+                .findFirst()
+                .map(rule -> "this shape has too few elements to tell " + name + "'s split from plain rounding to "
+                        + rule.keptBits() + " bits");
         rules = uniform ? fitting.stream().filter(fitting.get(0)::hasWidthOf).toList() : known.mixture();
         if (uniform) {
             description = "keeps " + InputRule.describe(rules);
@@ -45,6 +52,10 @@ final class Operand {
 
     InputRule weakest() {
         return rules.get(uniform ? 0 : rules.size() - 1);
+    }
+
+    Optional<String> doubt() {
+        return doubt;
     }
 
     String description() {

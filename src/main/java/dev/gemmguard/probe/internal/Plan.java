@@ -2,6 +2,7 @@ package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +29,7 @@ final class Plan {
             .mapToObj(value -> List.of(Double.longBitsToDouble(Double.doubleToLongBits(value) | 1)))
             .toList();
     private static final List<List<Double>> TIES = IntStream.concat(
-                    IntStream.of(11, 8, 4, 3), IntStream.rangeClosed(2, 23))
+                    IntStream.of(11, 20, 8, 4, 3), IntStream.rangeClosed(2, 23))
             .distinct()
             .mapToObj(bits -> List.of(1 + Math.scalb(1.0, -bits)))
             .toList();
@@ -129,12 +130,26 @@ final class Plan {
                             .distinct()
                             .count()
                     == 7;
-            boolean roundsUp =
-                    IntStream.of(3, 8, 11).allMatch(bits -> Rounding.NEAREST_EVEN.toBits(value, bits) > value);
-            if (distinct && (roundsUp || !values.isEmpty())) {
+            if (distinct
+                    && (values.size() > 1
+                            || (values.isEmpty()
+                                    ? tellsAlone(value)
+                                    : tellsAsFactor(values.get(0).get(0), value)))) {
                 values.add(List.of(Math.scalb(value, (values.size() * 3 + 3) % 7 - 3)));
             }
         }
         return List.copyOf(values);
+    }
+
+    /** The first value is all that a one-element result sees, so it must show rounding up. */
+    private static boolean tellsAlone(double value) {
+        return IntStream.of(3, 8, 11).allMatch(bits -> Rounding.NEAREST_EVEN.toBits(value, bits) > value);
+    }
+
+    /** The first product must differ between narrow inputs and a narrow output alone. */
+    private static boolean tellsAsFactor(double first, double second) {
+        return Stream.of(FloatFormat.BF16, FloatFormat.TF32)
+                .allMatch(format ->
+                        format.round(first * second) != format.round(format.round(first) * format.round(second)));
     }
 }

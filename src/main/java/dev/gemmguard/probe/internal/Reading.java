@@ -44,6 +44,7 @@ final class Reading {
     private Measured readOperands() {
         evidence.put("A", a.description());
         evidence.put("B", b.description());
+        Stream.of(a, b).forEach(operand -> operand.doubt().ifPresent(limits::add));
         for (Operand operand : List.of(a, b)) {
             if (operand.rules().isEmpty()) {
                 return verdict(Measured.UNRECOGNISED, null, operand.description());

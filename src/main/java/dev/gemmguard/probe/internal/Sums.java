@@ -54,11 +54,12 @@ final class Sums {
         return usable(Call.SUM_NEAR, Call.SUM_FAR).stream().anyMatch(answer -> !fits(answer, width, Rounding.TRUNCATE));
     }
 
-    /** Whether terms far apart come back wider than any terms side by side. */
+    /** Whether terms side by side are cut to this width, unless a split happens to part them, while terms far apart are not. */
     boolean farIsWiderThan(int width) {
         return !fit(Call.SUM_FAR).beyond(width).isEmpty()
-                && fit(Call.SUM_NEAR).uniform().contains(width)
-                && widths.unexplained().isEmpty();
+                && widths.unexplained().isEmpty()
+                && 4 * Region.of(fit(Call.SUM_NEAR).beyond(width)).elements
+                        <= Region.of(usable(Call.SUM_NEAR)).elements;
     }
 
     /** At most this many bits survive a cancellation; {@link #WIDEST} if none was seen to be lost. */

@@ -101,7 +101,7 @@ final class Trial {
             }
         }
         Dense operand = isA ? Dense.wrap(count, shape.k(), values) : Dense.wrap(shape.k(), count, values);
-        return wide ? operand : operand.map(false, value -> value);
+        return wide ? operand : operand.stored(false);
     }
 
     private void place(double[] values, boolean isA, int line, int slot, List<Double> pattern, double sign) {

@@ -80,7 +80,7 @@ final class View {
             values[lowering.indexInA(row / rows.length, rows[row % rows.length], positions[index % a.columns()])] =
                     a.at(index);
         }
-        return Dense.wrap(size.rows(), size.columns(), values).map(a.isWide(), value -> value);
+        return Dense.wrap(size.rows(), size.columns(), values).stored(a.isWide());
     }
 
     Dense raiseB(Dense b) {
@@ -94,7 +94,7 @@ final class View {
                 values[lowering.indexInB(part, positions[index / b.columns()], index % b.columns())] = b.at(index);
             }
         }
-        return Dense.wrap(size.rows(), size.columns(), values).map(b.isWide(), value -> value);
+        return Dense.wrap(size.rows(), size.columns(), values).stored(b.isWide());
     }
 
     Dense lowerC(Dense c) {

@@ -39,6 +39,10 @@ public record Run(
     public record Allowance(String profile, String scope, String limits, String reason) {}
 
     public static Run of(Settings settings, Ledger ledger) {
+        return of(settings, ledger.profiles(), ledger.entries());
+    }
+
+    public static Run of(Settings settings, List<Profile> profiles, List<Entry> entries) {
         Map<String, String> environment = new LinkedHashMap<>();
         environment.put(
                 "finished",
@@ -48,7 +52,7 @@ public record Run(
         environment.put("precision settings", hints.isEmpty() ? "none known" : String.join("; ", hints));
         List<Allowance> limits = new ArrayList<>();
         List<Allowance> overrides = new ArrayList<>();
-        for (Profile profile : ledger.profiles()) {
+        for (Profile profile : profiles) {
             Profile general = new Profile(
                     profile.name(),
                     profile.rules().stream()
@@ -67,7 +71,7 @@ public record Run(
                                 new Allowance(profile.name(), rule.scope(), spell(rule.limits()), reason)));
             }
         }
-        return new Run(settings.get(Setting.ENVIRONMENT), environment, limits, overrides, ledger.entries());
+        return new Run(settings.get(Setting.ENVIRONMENT), environment, limits, overrides, entries);
     }
 
     public static Map<String, String> describeMachine() {

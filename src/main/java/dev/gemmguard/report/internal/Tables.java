@@ -166,7 +166,9 @@ public final class Tables {
                                             : factor(entry.figure("speedupLow")) + " to "
                                                     + factor(entry.figure("speedupHigh")),
                                     isBaseline ? "baseline" : real ? entry.fact("verdict") : "not a card's",
-                                    factor(entry.figure("errorGrowth")),
+                                    entry.figure("errorGrowth") < 0.01
+                                            ? sci(entry.figure("errorGrowth"))
+                                            : factor(entry.figure("errorGrowth")),
                                     seconds(entry.figure("firstCallSeconds")),
                                     seconds(entry.figure("overheadSeconds")));
                         })

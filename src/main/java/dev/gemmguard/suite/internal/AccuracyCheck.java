@@ -37,8 +37,7 @@ public final class AccuracyCheck implements CaseResult {
     public static AccuracyCheck run(Session session, Subject subject, Workload workload) {
         Problem problem = session.problem(workload, subject.mode);
         try {
-            return of(
-                    session, subject, workload, Subjects.call(subject.gemm(), problem.a, problem.b, problem.lowering));
+            return of(session, subject, workload, subject.compute(workload, problem));
         } catch (Subjects.Misbehaved e) {
             return new AccuracyCheck(
                     session,
@@ -73,12 +72,15 @@ public final class AccuracyCheck implements CaseResult {
         judgement.looksLike().ifPresent(mode -> entry.fact(Entry.MEASURED, mode.toString()));
         String loose = "on this case the budget is too loose to reject "
                 + Recipe.nextCoarser(subject.mode).map(PrecisionMode::toString).orElse("");
-        if (subject.isCallable()
-                && (!judgement.separates() || judgement.looksLike().isPresent())) {
+        if (subject.isCallable() && (!judgement.separates() || !judgement.passed())) {
             Measured measured = subject.probe(operation);
-            entry.fact(Entry.MEASURED, measured.name());
-            if (!measured.isWithin(subject.mode)) {
-                entry.finding(ProbeCheck.headline(subject.mode, measured));
+            // Of a plain bug, the probe could only repeat what the budget has found.
+            if (judgement.passed() || !measured.isUnrecognised()) {
+                entry.fact(Entry.MEASURED, measured.name());
+                entry.findings(
+                        measured.isWithin(subject.mode)
+                                ? List.of()
+                                : List.of(ProbeCheck.headline(subject.mode, measured)));
             }
             if (!judgement.separates()) {
                 entry.note(loose + ", so the probe decided: it measured " + measured.name())

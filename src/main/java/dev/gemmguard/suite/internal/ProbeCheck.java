@@ -68,13 +68,13 @@ public final class ProbeCheck {
             return failure.get();
         }
         Entry.Builder entry = describe(subject.entry(Kind.PROBE, "audit"), subject.mode, subject.probe(ALIGNED));
-        List<Operation> engaged = shapes.stream()
+        Optional<Operation> engaged = shapes.stream()
                 .filter(shape -> Prober.measure(control, shape).mayBe(PrecisionMode.TF32))
-                .toList();
+                .findFirst();
         return (engaged.isEmpty()
                         ? entry.skipped("no TF32 was found at " + shapes
                                 + ", but the control did not use it either, so this shows nothing about the defaults")
-                        : entry.note("no TF32 at " + shapes + "; the control did use it at " + engaged))
+                        : entry.note("no TF32 at " + shapes + "; the control did use it at " + engaged.get()))
                 .build();
     }
 }

@@ -26,7 +26,7 @@ final class Problem {
         lowering = Lowering.of(workload.operation());
         // The operands, and the copies that a kernel gets.
         Memory.require(
-                (wide ? 16 : 8) * (lowering.isPlain() ? 1 : 2) * lowering.elements()
+                (wide ? 16L : 8L) * (lowering.isPlain() ? 1 : 2) * lowering.elements()
                         + lowering.parts() * Verifier.heapBytes(lowering.shape(), full),
                 workload.name());
         a = Dense.of(workload.a(mode));

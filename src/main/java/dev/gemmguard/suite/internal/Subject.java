@@ -6,17 +6,22 @@ import dev.gemmguard.backend.internal.Traceable;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.matrix.internal.Lowered;
+import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.probe.internal.Prober;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A kernel in its declared mode, with what reports say about it. */
 public final class Subject {
+    private static final int LARGEST_SHARED = 1 << 19;
     final String name;
     final PrecisionMode mode;
     final Commands commands;
@@ -24,7 +29,8 @@ public final class Subject {
     private final @Nullable Gemm gemm;
     private final Origin origin;
     private final String details;
-    private final Map<Operation, Measured> probes = new ConcurrentHashMap<>();
+    private Map<Operation, Measured> probes = new ConcurrentHashMap<>();
+    private @Nullable Map<Workload, Dense> results;
 
     private Subject(
             String name, @Nullable Gemm gemm, PrecisionMode mode, Origin origin, String details, Commands commands) {
@@ -52,6 +58,19 @@ public final class Subject {
     /** A subject known only by its results. */
     public static Subject recorded(String name, PrecisionMode mode, Commands commands) {
         return new Subject(name, null, mode, Origin.UNKNOWN, "", commands);
+    }
+
+    /** Shares results with an earlier subject that is known to give the same bits, or with later ones if it is this one. */
+    void shareWith(Subject first) {
+        probes = first.probes;
+        results = first.results == null ? new ConcurrentHashMap<>() : first.results;
+    }
+
+    Dense compute(Workload workload, Problem problem) {
+        Function<Workload, Dense> call = unused -> Subjects.call(gemm(), problem.a, problem.b, problem.lowering);
+        return results == null || problem.lowering.elements() > LARGEST_SHARED
+                ? call.apply(workload)
+                : results.computeIfAbsent(workload, call);
     }
 
     Subject loweredFor(Operation operation) {

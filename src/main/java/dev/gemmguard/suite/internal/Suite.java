@@ -6,9 +6,11 @@ import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.backend.internal.Availability;
+import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.matrix.Batch;
 import dev.gemmguard.matrix.Conv2d;
+import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
@@ -20,7 +22,9 @@ import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -34,8 +38,8 @@ public record Suite(
         Session session, List<Workload> workloads, Commands commands, Optional<String> goldensOff, boolean timed) {
     private static final String UNTOUCHED = "untouched";
 
-    /** One piece of work, which records its entries and returns them. The mode is empty for work on a whole back end. */
-    public record Step(String backend, String mode, String name, Supplier<List<Entry>> run) {}
+    /** One piece of work, which records its entries and returns them. The mode is empty for work on a whole back end. An independent step may run beside others. */
+    public record Step(String backend, String mode, String name, boolean independent, Supplier<List<Entry>> run) {}
 
     /** The standard workloads, with one convolution and one batch. */
     public static List<Workload> standardWorkloads() {
@@ -72,10 +76,13 @@ public record Suite(
         List<Backend> backends = chosen.isEmpty()
                 ? Backends.all()
                 : chosen.stream().distinct().map(Backends::named).toList();
-        return backends.stream().flatMap(backend -> steps(backend).stream()).toList();
+        Map<Gemm, Subject> emulators = new HashMap<>();
+        return backends.stream()
+                .flatMap(backend -> steps(backend, emulators).stream())
+                .toList();
     }
 
-    private List<Step> steps(Backend backend) {
+    private List<Step> steps(Backend backend, Map<Gemm, Subject> emulators) {
         Optional<String> unavailable = backend.unavailable();
         if (unavailable.isPresent()) {
             return List.of(skip(backend, Kind.AVAILABILITY, "", unavailable.get()));
@@ -86,7 +93,11 @@ public record Suite(
                 .filter(session.settings::selects)
                 .toList()) {
             if (backend.modes().contains(mode)) {
-                subjects.add(Subject.of(backend, backend.gemm(mode), mode, commands));
+                Subject subject = Subject.of(backend, backend.gemm(mode), mode, commands);
+                if (subject.gemm() instanceof Emulator) {
+                    subject.shareWith(emulators.computeIfAbsent(subject.gemm(), unused -> subject));
+                }
+                subjects.add(subject);
             } else {
                 backend.whyNot(mode)
                         .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason)));
@@ -125,6 +136,7 @@ public record Suite(
                                     backend.name(),
                                     "",
                                     TimingCheck.name(backend.typicalShape()),
+                                    false,
                                     () -> time(backend, subjects, noGoldens.isEmpty())));
         }
         return steps;
@@ -144,7 +156,7 @@ public record Suite(
 
     private void addStep(List<Step> steps, Subject subject, String name, Supplier<List<Entry>> run) {
         if (session.settings.selectsCase(name)) {
-            steps.add(new Step(subject.name, subject.mode.toString(), name, run));
+            steps.add(new Step(subject.name, subject.mode.toString(), name, subject.gemm() instanceof Emulator, run));
         }
     }
 
@@ -153,7 +165,7 @@ public record Suite(
                 .from(backend.origin(), backend.details())
                 .skipped(reason)
                 .build();
-        return new Step(backend.name(), mode, kind.toString(), () -> List.of(session.record(entry)));
+        return new Step(backend.name(), mode, kind.toString(), false, () -> List.of(session.record(entry)));
     }
 
     private List<Entry> accuracy(Subject subject, Workload workload, boolean withGolden) {
@@ -203,7 +215,7 @@ public record Suite(
                 .filter(subject -> subject.mode != baselineMode)
                 .toList());
         racing.add(Subject.of(backend, backend.gemm(baselineMode), baselineMode, commands));
-        List<TimingCheck> checks = TimingCheck.of(session, racing, shape);
+        List<TimingCheck> checks = TimingCheck.of(racing, subject -> session.tolerance(subject, shape));
         double seconds = checks.stream().anyMatch(TimingCheck::hasRules)
                 ? TimingCheck.SECONDS_WITH_RULES
                 : TimingCheck.SECONDS_WITHOUT_RULES * racing.size() / 2;

@@ -18,6 +18,7 @@ import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -39,11 +40,11 @@ public final class TimingCheck {
     }
 
     /** A check for each subject, the last being the baseline. Nothing is held to a ratio against itself, or against an emulator. */
-    public static List<TimingCheck> of(Session session, List<Subject> subjects, Operation operation) {
+    public static List<TimingCheck> of(List<Subject> subjects, Function<Subject, Tolerance> tolerances) {
         Subject baseline = subjects.get(subjects.size() - 1);
         return subjects.stream()
                 .map(subject -> {
-                    Tolerance tolerance = session.tolerance(subject, operation);
+                    Tolerance tolerance = tolerances.apply(subject);
                     return new TimingCheck(
                             subject,
                             subject == baseline || baseline.origin() != Origin.HARDWARE

@@ -54,7 +54,7 @@ public final class CublasGemm implements Gemm, Traceable {
         BlasCall call = BlasCall.product(a, b);
         compute(call, false);
         Dense result = Dense.wrap(call.m(), call.n(), call.c().values());
-        return routine.output() == DeviceType.F64 ? result : result.map(false, value -> value);
+        return routine.output() == DeviceType.F64 ? result : result.stored(false);
     }
 
     @Override

@@ -3,7 +3,6 @@ package dev.gemmguard.backend.internal.cuda;
 import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 
 import dev.gemmguard.matrix.internal.BlasCall;
-import java.nio.ByteBuffer;
 import jcuda.Pointer;
 import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUevent;
@@ -76,9 +75,9 @@ final class DeviceCall {
     }
 
     private static void download(CUdeviceptr memory, BlasCall.Operand operand, DeviceType type) {
-        ByteBuffer buffer = type.buffer(operand.values().length);
-        driver("cuMemcpyDtoH", JCudaDriver.cuMemcpyDtoH(Pointer.to(buffer.array()), memory, buffer.capacity()));
-        type.decode(buffer, operand.values());
+        byte[] storage = type.storage(operand.values().length);
+        driver("cuMemcpyDtoH", JCudaDriver.cuMemcpyDtoH(Pointer.to(storage), memory, storage.length));
+        type.decode(storage, operand.values());
     }
 
     /** The seconds between two events on the handle's stream, around so many launches. */

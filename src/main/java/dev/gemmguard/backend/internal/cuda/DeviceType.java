@@ -23,16 +23,17 @@ enum DeviceType {
         this.bytes = bytes;
     }
 
-    ByteBuffer buffer(int count) {
+    byte[] storage(int count) {
         if ((long) count * bytes > Integer.MAX_VALUE) {
             throw new GemmGuardException("a matrix for cuBLAS is past the limit of 2 GiB");
         }
-        return ByteBuffer.allocate(Math.max(1, count) * bytes).order(ByteOrder.nativeOrder());
+        return new byte[Math.max(1, count) * bytes];
     }
 
     /** Host memory that holds the values in this type. */
     Pointer encode(double... values) {
-        ByteBuffer buffer = buffer(values.length);
+        byte[] storage = storage(values.length);
+        ByteBuffer buffer = ByteBuffer.wrap(storage).order(ByteOrder.nativeOrder());
         for (double value : values) {
             switch (this) {
                 case F64 -> buffer.putDouble(value);
@@ -41,10 +42,11 @@ enum DeviceType {
                 case BF16 -> buffer.putShort(Halves.toBf16(value));
             }
         }
-        return Pointer.to(buffer.array());
+        return Pointer.to(storage);
     }
 
-    void decode(ByteBuffer buffer, double[] into) {
+    void decode(byte[] storage, double[] into) {
+        ByteBuffer buffer = ByteBuffer.wrap(storage).order(ByteOrder.nativeOrder());
         Arrays.setAll(into, index -> switch (this) {
             case F64 -> buffer.getDouble();
             case F32 -> buffer.getFloat();

@@ -64,6 +64,6 @@ final class Decimals {
                 noise = recovered ? noise : Math.hypot(noise, lastPlace / 2);
             }
         }
-        return new Stored(label, sizes, floats ? values.map(false, value -> value) : values, noise / signal, digits);
+        return new Stored(label, sizes, floats ? values.stored(false) : values, noise / signal, digits);
     }
 }

@@ -1,0 +1,283 @@
+package dev.gemmguard.accuracy;
+
+import static dev.gemmguard.precision.PrecisionMode.BF16;
+import static dev.gemmguard.precision.PrecisionMode.FP16;
+import static dev.gemmguard.precision.PrecisionMode.FP16_OUT16;
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.FP64;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static dev.gemmguard.testing.Checks.judge;
+import static dev.gemmguard.testing.Checks.normal;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.empty;
+import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.hasItem;
+import static org.hamcrest.Matchers.hasSize;
+import static org.hamcrest.Matchers.lessThan;
+import static org.hamcrest.Matchers.startsWith;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmguard.accuracy.internal.Judgement;
+import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.benchmark.BudgetCalibration;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Kernels;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.ejml.dense.row.CommonOps_FDRM;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class BudgetTest {
+    private static final Workload SQUARE = normal(48, 40, 256);
+
+    @Test
+    void honest_kernels_raise_no_false_alarm() {
+        assertThat(
+                BudgetCalibration.run(408, "default", 1 << 14).stream()
+                        .filter(trial -> !trial.judgement().passed())
+                        .toList(),
+                empty());
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 3, 7, 16, 100, 1024, 4096, 16384, 32768})
+    void the_next_coarser_mode_fails_on_zero_mean_data(int k) {
+        for (Values values : List.of(Values.NORMAL, Values.RELU, Values.WIDE_RANGE)) {
+            Workload workload = Workload.of(values, Shape.of(6, 6, k));
+            assertFalse(judge(Kernels.emulated(TF32), FP32, workload).passed(), "tf32 as fp32 on " + workload);
+            assertFalse(judge(Kernels.emulated(BF16), TF32, workload).passed(), "bf16 as tf32 on " + workload);
+            assertFalse(judge(Kernels.emulated(BF16), FP16, workload).passed(), "bf16 as fp16 on " + workload);
+        }
+    }
+
+    @Test
+    void the_probe_decides_where_the_budget_says_that_it_cannot() {
+        Workload deepPositive = Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384));
+        Judgement hidden = judge(Kernels.rounding(TF32), FP32, deepPositive);
+        assertTrue(hidden.passed() && !hidden.separates());
+        assertTrue(judge(Kernels.fp32(), FP32, SQUARE).separates());
+        assertThat(
+                Checks.check(Kernels.rounding(TF32), FP32, deepPositive).findings(),
+                hasItem(startsWith("declared fp32, ran tf32")));
+        assertThat(
+                Checks.check(Kernels.fp32(), FP32, deepPositive).notes(),
+                hasItem("on this case the budget is too loose to reject tf32, so the probe decided: it measured fp32"));
+    }
+
+    @Test
+    void reports_the_figures_of_a_known_error() {
+        Matrix identity = Matrix.of(2, 2, new float[] {1, 0, 0, 1});
+        Workload workload = Workload.of("known", Matrix.of(2, 2, new float[] {1, -2, 4, 8}), identity);
+        Metrics metrics = judge((a, b) -> Matrix.of(2, 2, new float[] {1, -1.5f, 4, 8}), FP32, workload)
+                .metrics();
+        assertEquals(0.5, metrics.maxAbsolute());
+        assertEquals(0.25, metrics.maxRelative());
+        assertEquals(0.25, metrics.rms());
+        assertEquals(0.5 / Math.sqrt(85), metrics.normwise(), 1e-15);
+        assertEquals(0x1p21, metrics.maxUlps());
+        assertEquals(-0.5, metrics.bias());
+        assertEquals(3, metrics.effectiveBits(), 1e-12);
+        assertEquals(List.of(0, 1), List.of(metrics.worstRow(), metrics.worstColumn()));
+    }
+
+    @Test
+    void relative_error_stays_sound_where_the_reference_cancels() {
+        assertThat(
+                judge(Kernels.fp32(), FP32, Workload.of(Values.CANCELLING, Shape.of(32, 32, 64)))
+                        .metrics()
+                        .maxRelative(),
+                lessThan(1e-5));
+    }
+
+    @Test
+    void a_float64_kernel_is_measured_against_a_better_reference_than_itself() {
+        Gemm ejml = Backends.gemm("ejml", FP64);
+        assertThat(judge(ejml, FP64, SQUARE).metrics().rmsRelative(), allOf(greaterThan(1e-17), lessThan(2e-15)));
+        assertEquals(
+                Optional.of(FP32),
+                judge(Kernels.withInputs(ejml, value -> (float) value, value -> (float) value), FP64, SQUARE)
+                        .looksLike());
+    }
+
+    @ParameterizedTest
+    @ValueSource(doubles = {1e-150, 1e140})
+    void float64_is_judged_alike_at_any_magnitude(double scale) {
+        Workload scaled = Workload.of(
+                "scaled",
+                Dense.of(SQUARE.a(FP64)).map(true, value -> value * scale),
+                Dense.of(SQUARE.b(FP64)).map(true, value -> value * scale));
+        Gemm ejml = Backends.gemm("ejml", FP64);
+        assertTrue(judge(ejml, FP64, scaled).passed());
+        assertFalse(judge(Kernels.withOutput(ejml, value -> value * (1 + 1e-12)), FP64, scaled)
+                .passed());
+    }
+
+    @ParameterizedTest
+    @ValueSource(doubles = {Double.NaN, Double.POSITIVE_INFINITY})
+    void an_unexpected_special_value_fails_under_any_profile(double special) {
+        Gemm gemm = Kernels.changed(Kernels.fp32(), (i, j, p) -> i == 3 && j == 5, value -> special);
+        AccuracyCheck check = AccuracyCheck.run(
+                Checks.session(Setting.PROFILE, "pytorch"), Checks.subject(gemm, FP32), normal(8, 8, 4));
+        assertThat(
+                check.findings(),
+                hasItem(startsWith("1 element with an unexpected or missing NaN or infinity, the first at C[3, 5]")));
+    }
+
+    @Test
+    void special_inputs_must_propagate() {
+        Workload workload = Workload.of(
+                "nan",
+                Kernels.changed(SQUARE.a(FP32), (i, j, p) -> i == 2 && j == 0, value -> Double.NaN),
+                SQUARE.b(FP32));
+        assertThat(judge(Kernels.fp32(), FP32, workload).notes(), hasItem(startsWith("40 elements rightly NaN")));
+        assertTrue(judge(Kernels.fp32(), FP32, workload).passed());
+        assertFalse(judge(Kernels.withOutput(Kernels.fp32(), value -> Double.isNaN(value) ? 0 : value), FP32, workload)
+                .passed());
+    }
+
+    @Test
+    void an_unwritten_element_fails_even_where_zero_is_right() {
+        Workload zeros = Workload.of("zeros", Matrix.of(3, 2, new float[6]), Matrix.of(2, 3, new float[6]));
+        assertThat(
+                judge(Gemm.ofFloats((a, b, c, m, n, k) -> Arrays.fill(c, 0, 8, 0)), FP32, zeros)
+                        .findings(),
+                hasItem(startsWith("1 element never written")));
+        assertThat(
+                judge(Gemm.ofDoubles((a, b, c, m, n, k) -> {}), FP64, zeros).findings(),
+                hasItem(startsWith("9 elements never written")));
+        assertFalse(judge(Gemm.ofFloats((a, b, c, m, n, k) -> Arrays.fill(c, 1e-30f)), FP32, zeros)
+                .passed());
+    }
+
+    @Test
+    void a_kernel_that_adds_into_its_result_gets_zeros() {
+        assertTrue(
+                judge(Gemm.ofEjmlFloats(CommonOps_FDRM::multAdd), FP32, SQUARE).passed());
+    }
+
+    @Test
+    void data_beyond_the_mode_s_range_is_named_as_that() {
+        Workload large =
+                Workload.of("large", Dense.of(SQUARE.a(FP32)).map(false, value -> value * 1e5), SQUARE.b(FP32));
+        assertThat(
+                judge(Kernels.emulated(FP16), FP16, large).findings().get(0),
+                startsWith("inputs beyond the range of fp16: A reaches"));
+        assertThat(
+                judge(Kernels.emulated(TF32), FP16, large).notes(),
+                hasItem(startsWith("inputs beyond the range of fp16")));
+        Workload overflowing =
+                Workload.of("sum", Matrix.of(1, 2, new float[] {300, 300}), Matrix.of(2, 1, new float[] {300, 300}));
+        assertThat(
+                judge(Kernels.emulated(FP16_OUT16), FP16_OUT16, overflowing)
+                        .findings()
+                        .get(0),
+                startsWith("results beyond the range of fp16-out16"));
+    }
+
+    @Test
+    void truncated_inputs_fail_unless_the_profile_accepts_them() {
+        Dense a = Dense.of(SQUARE.a(TF32));
+        Dense b = Dense.of(SQUARE.b(TF32));
+        Dense result =
+                Dense.of(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE).multiply(a, b));
+        Tolerance usual = Checks.tolerance("default", TF32);
+        assertThat(
+                Verifier.full(a, b).judge(result, TF32, usual).diagnosis(),
+                hasItem(containsString("accept-truncation = true")));
+        assertTrue(Verifier.full(a, b)
+                .judge(result, TF32, usual.with(Limit.ACCEPT_TRUNCATION, 1))
+                .passed());
+    }
+
+    @Test
+    void a_bias_fails_while_the_rms_is_still_within_its_limit() {
+        Gemm shrinking = Kernels.withOutput(Backends.gemm("ejml", FP64), value -> value * (1 - 6e-7));
+        List<String> findings = judge(shrinking, FP32, normal(256, 256, 256)).findings();
+        assertThat(findings, hasSize(1));
+        assertThat(findings.get(0), startsWith("the results are biased toward zero"));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"MAX_ABSOLUTE", "MAX_RELATIVE", "ATOL"})
+    void a_plain_cap_is_enforced_and_blamed_on_the_profile(Limit cap) {
+        Dense a = Dense.of(SQUARE.a(FP32));
+        Dense b = Dense.of(SQUARE.b(FP32));
+        Function<Double, Judgement> under = limit -> Verifier.full(a, b)
+                .judge(
+                        Dense.of(Kernels.fp32().multiply(a, b)),
+                        FP32,
+                        Checks.tolerance("default", FP32).with(cap, limit));
+        assertTrue(under.apply(1e-3).passed());
+        assertThat(under.apply(1e-7).findings(), hasItem(containsString(cap.toString())));
+        assertThat(under.apply(1e-7).diagnosis(), hasItem(containsString("asks for more than the mode gives")));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"TF32", "BF16", "FP8_E4M3", "FP8_E5M2", "BF16_OUT16", "FP16_OUT16", "FP16_ACC16", "BF16X3"})
+    void a_failure_names_the_mode_that_reproduces_it(PrecisionMode ran) {
+        assertEquals(
+                Optional.of(ran), judge(Kernels.emulated(ran), FP32, SQUARE).looksLike());
+    }
+
+    @Test
+    void a_failure_that_is_no_rounding_effect_is_located() {
+        Judgement judgement =
+                judge(Kernels.changed(Kernels.fp32(), (i, j, p) -> i >= 32 && j < 8, value -> value + 3), FP32, SQUARE);
+        assertEquals(Optional.empty(), judgement.looksLike());
+        assertThat(
+                judgement.diagnosis(),
+                allOf(
+                        hasItem("128 of 1920 elements are bad, in rows 32-47 and columns 0-7."),
+                        hasItem(startsWith("This is no rounding effect"))));
+        assertEquals("9".repeat(8) + "0".repeat(32), judgement.map().get(40));
+    }
+
+    @Test
+    void a_failure_explains_itself() {
+        assertThat(
+                Checks.check(Kernels.emulated(TF32), FP32, SQUARE).toString(),
+                allOf(List.of(
+                        startsWith("budget failed: mine (emulated), fp32, normal-48x40x256"),
+                        containsString("declared fp32, ran tf32: both inputs keep 11 of 24 bits, rounded to nearest"),
+                        containsString("times the typical fp32 error; rms-headroom allows 2.01"),
+                        containsString("max-headroom allows 8.00: C["),
+                        containsString("It looks like tf32"),
+                        containsString("Run it again: again fp32 normal-48x40x256"),
+                        containsString("NVIDIA_TF32_OVERRIDE=0"))));
+    }
+
+    @Test
+    void a_kernel_that_throws_or_returns_the_wrong_size_is_a_finding() {
+        assertThat(
+                Checks.check(Gemm.ofFloats((a, b, c, m, n, k) -> c[m * n] = 0), FP32, SQUARE)
+                        .findings(),
+                hasItem(containsString("ArrayIndexOutOfBoundsException")));
+        assertThat(
+                Checks.check((a, b) -> a, FP32, SQUARE).findings(),
+                hasItem("the kernel returned a 48x256 matrix, where 48x40 was expected"));
+    }
+}

@@ -1,0 +1,144 @@
+package dev.gemmguard.accuracy;
+
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.FP64;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.empty;
+import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.lessThan;
+import static org.hamcrest.Matchers.startsWith;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.gemmguard.accuracy.internal.Float64Product;
+import dev.gemmguard.accuracy.internal.Judgement;
+import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Kernels;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.ExecutorService;
+import java.util.function.DoubleUnaryOperator;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ScreenTest {
+    private static final Workload WORKLOAD = Checks.normal(300, 280, 128);
+    private static final Dense A = Dense.of(WORKLOAD.a(FP32));
+    private static final Dense B = Dense.of(WORKLOAD.b(FP32));
+    private static final Dense RIGHT = Dense.of(Kernels.fp32().multiply(A, B));
+    private static final Tolerance USUAL = Checks.tolerance("default", FP32);
+
+    @Test
+    void agrees_with_the_full_check_on_planted_faults_anywhere() {
+        Verifier screen = Verifier.screening(A, B);
+        Verifier full = Verifier.full(A, B);
+        double smallest = screen.judge(RIGHT, FP32, USUAL).smallestCaught();
+        assertThat(smallest, allOf(greaterThan(0.0), lessThan(1e-3)));
+        Matrix tf32 = Kernels.emulated(TF32).multiply(A, B);
+        Random random = new Random(1);
+        for (int trial = 0; trial < 40; trial++) {
+            int row = random.nextInt(300);
+            int column = random.nextInt(280);
+            Kernels.Where one = (i, j, p) -> i == row && j == column;
+            Dense result = switch (trial % 5) {
+                case 0 -> Kernels.changed(RIGHT, one, value -> value + 1.05 * smallest);
+                case 1 -> Kernels.changed(RIGHT, one, value -> Double.NaN);
+                case 2 ->
+                    Dense.generate(
+                            300,
+                            280,
+                            false,
+                            (i, j) -> (i / 4 == row / 4 && j / 4 == column / 4 ? tf32 : RIGHT).get(i, j));
+                // Errors that cancel in plain row and column sums.
+                case 3 ->
+                    Dense.generate(
+                            300,
+                            280,
+                            false,
+                            (i, j) -> RIGHT.get(i, j)
+                                    + (i / 2 == row / 2 && j / 2 == column / 2 ? 1 - 2 * ((i + j) % 2) : 0));
+                default -> Kernels.changed(RIGHT, one, value -> Math.nextUp((float) value));
+            };
+            assertEquals(trial % 5 == 4, full.judge(result, FP32, USUAL).passed(), "full, trial " + trial);
+            assertEquals(trial % 5 == 4, screen.judge(result, FP32, USUAL).passed(), "screened, trial " + trial);
+        }
+    }
+
+    @Test
+    void says_that_it_screened_and_where_the_fault_is() {
+        assertThat(
+                Verifier.screening(A, B).judge(RIGHT, FP32, USUAL).notes().get(0),
+                allOf(startsWith("screened:"), containsString("a single error of"), containsString("4096 elements")));
+        Judgement wrong = Verifier.screening(A, B)
+                .judge(Kernels.changed(RIGHT, (i, j, p) -> i == 151 && j == 77, value -> value + 1), FP32, USUAL);
+        assertEquals(
+                List.of(151, 77),
+                List.of(wrong.metrics().worstRow(), wrong.metrics().worstColumn()));
+        assertEquals(
+                Optional.of(TF32),
+                Verifier.screening(A, B)
+                        .judge(Dense.of(Kernels.emulated(TF32).multiply(A, B)), FP32, USUAL)
+                        .looksLike());
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"FP64", "FP32", "TF32", "BF16_OUT16", "FP8_E4M3"})
+    void passes_honest_results_even_when_every_line_looks_suspect(PrecisionMode mode) {
+        for (Values values : Values.values()) {
+            Workload workload = Workload.of(values, Shape.of(90, 70, 300));
+            for (DoubleUnaryOperator data : List.<DoubleUnaryOperator>of(value -> value, value -> 0.3)) {
+                Dense a = Dense.of(workload.a(mode)).map(mode == FP64, data);
+                Dense b = Dense.of(workload.b(mode)).map(mode == FP64, data);
+                assertThat(
+                        Verifier.screening(a, b)
+                                .judge(
+                                        Dense.of(Kernels.emulated(mode).multiply(a, b)),
+                                        mode,
+                                        Checks.tolerance("default", mode))
+                                .findings(),
+                        empty());
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"1x1x1", "70x1x300", "9x14x67", "5x15x3", "300x530x131"})
+    void the_fast_float64_kernel_has_ejml_s_bits(String shape) {
+        for (Values values : Values.values()) {
+            Workload workload = Workload.of(values, Operation.parse(shape));
+            Dense a = Dense.of(workload.a(FP64));
+            Dense b = Dense.of(workload.b(FP64));
+            assertArrayEquals(Float64Product.ejml(a, b), Float64Product.blocked(a, b));
+        }
+    }
+
+    @Test
+    void results_do_not_depend_on_the_number_of_threads() throws Exception {
+        List<Metrics> results = new ArrayList<>();
+        for (int threads : new int[] {1, 5}) {
+            ExecutorService pool = new java.util.concurrent.ForkJoinPool(threads);
+            results.add(pool.submit(
+                            () -> Verifier.full(A, B).judge(RIGHT, FP32, USUAL).metrics())
+                    .get());
+            pool.shutdown();
+        }
+        assertEquals(results.get(0), results.get(1));
+    }
+}

@@ -1,0 +1,91 @@
+package dev.gemmguard.backend;
+
+import static dev.gemmguard.precision.PrecisionMode.BF16_OUT16;
+import static dev.gemmguard.precision.PrecisionMode.FP16;
+import static dev.gemmguard.precision.PrecisionMode.FP16_ACC16;
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.FP64;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.empty;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.gemmguard.Status;
+import dev.gemmguard.contract.Contract;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.probe.Probe;
+import dev.gemmguard.suite.GemmGuard;
+import dev.gemmguard.suite.Result;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import jcuda.driver.CUcontext;
+import jcuda.driver.CUdevice;
+import jcuda.driver.JCudaDriver;
+import jcuda.jcublas.JCublas2;
+import jcuda.jcublas.cublasHandle;
+import jcuda.jcublas.cublasMath;
+
+/** What {@link CublasTest} runs through the Java interface, in a JVM that has the stand-ins. */
+public final class CublasScenario {
+    private static final Shape SHAPE = Shape.of(9, 7, 20);
+
+    private CublasScenario() {}
+
+    public static void main(String[] arguments) {
+        Workload workload = Workload.of(Values.NORMAL, SHAPE);
+        Gemm tf32 = Backends.gemm("cublas", TF32);
+        assertEquals(9, tf32.multiply(workload.a(TF32), workload.b(TF32)).rows());
+        try (Gemm.Prepared prepared = tf32.prepare(workload.a(TF32), workload.b(TF32))) {
+            assertEquals(0.25, prepared.time(3), 1e-9);
+        }
+        if (arguments[0].equals("all")) {
+            everyModeKeepsTheContract();
+            parallelCallersKeepTheirOwnModes();
+            aUsersHandleIsProbedAsItIs();
+        }
+    }
+
+    private static void everyModeKeepsTheContract() {
+        Backend cublas = Backends.named("cublas");
+        for (PrecisionMode mode : List.of(FP64, FP32, BF16_OUT16, FP16)) {
+            assertThat(
+                    Contract.of(cublas.blas(mode)).inMode(mode).run().stream()
+                            .filter(result -> result.status() == Status.FAILED)
+                            .toList(),
+                    empty());
+        }
+    }
+
+    private static void parallelCallersKeepTheirOwnModes() {
+        Stream.generate(() -> List.of(FP32, TF32, FP16_ACC16)).limit(8).flatMap(List::stream).toList().parallelStream()
+                .forEach(mode -> assertEquals(
+                        Optional.of(mode),
+                        Probe.measure(Backends.gemm("cublas", mode), SHAPE).mode()));
+    }
+
+    private static void aUsersHandleIsProbedAsItIs() {
+        CUdevice device = new CUdevice();
+        CUcontext own = new CUcontext();
+        cublasHandle handle = new cublasHandle();
+        JCudaDriver.cuDeviceGet(device, 1);
+        JCudaDriver.cuDevicePrimaryCtxRetain(own, device);
+        JCudaDriver.cuCtxSetCurrent(own);
+        JCublas2.cublasCreate(handle);
+        assertEquals("fp32", Probe.measure(Cublas.onHandle(handle), SHAPE).name());
+        JCublas2.cublasSetMathMode(handle, cublasMath.CUBLAS_TF32_TENSOR_OP_MATH);
+        // A call on device 0 in between must leave the caller's context current.
+        assertEquals("fp32", Probe.measure(Backends.gemm("cublas", FP32), SHAPE).name());
+        Result audit =
+                GemmGuard.configured().audit("mine", Cublas.onHandle(handle), Backends.gemm("cublas", TF32), SHAPE);
+        assertThat(
+                audit.toString(), allOf(containsString("mine (stand-in)"), containsString("declared fp32, ran tf32")));
+        assertEquals(0, JCublas2.cublasDestroy(handle));
+    }
+}

@@ -1,0 +1,300 @@
+package dev.gemmguard.cli;
+
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.matchesPattern;
+import static org.hamcrest.Matchers.not;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.backend.Backend;
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Lowering;
+import dev.gemmguard.matrix.internal.io.MatrixFile;
+import dev.gemmguard.matrix.internal.io.Npy;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Exit;
+import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Shared;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class CommandLineTest {
+    @TempDir
+    Path folder;
+
+    /** Runs a command in this JVM; {@code ~} stands for the temporary folder. */
+    private Exit run(String command) {
+        StringWriter out = new StringWriter();
+        StringWriter err = new StringWriter();
+        String[] arguments = Pattern.compile(" ")
+                .splitAsStream(command)
+                .map(word -> word.replace("~", folder.toString()))
+                .toArray(String[]::new);
+        return new Exit(
+                Main.run(new PrintWriter(out), new PrintWriter(err), arguments), out.toString(), err.toString());
+    }
+
+    private Workload saveOperands() {
+        Workload workload = Checks.normal(24, 20, 64);
+        workload.a(FP32).write(folder.resolve("a.npy"));
+        workload.b(FP32).write(folder.resolve("b.npy"));
+        return workload;
+    }
+
+    @ParameterizedTest
+    @CsvSource({"6,A,A", "6,A,B", "6,Q,A", "18,A,A", "18,A,B", "18,A,Q"})
+    void compare_rightly_judges_products_of_real_matrices(int problem, String left, String right) {
+        String archive = Shared.path("matrices/carex_" + problem + "_data.npz") + ":";
+        String operands = archive + left + " " + archive + right;
+        run("emulate --gpu a100 --mode fp32 " + operands + " -o ~/fp32.npy").expect(0);
+        run("emulate --gpu a100 --mode tf32 " + operands + " -o ~/tf32.npy").expect(0);
+        run("compare --mode fp32 " + operands + " ~/fp32.npy").expect(0);
+        run("compare --mode tf32 " + operands + " ~/tf32.npy").expect(0);
+        assertEquals(
+                "tf32",
+                run("compare --json --mode fp32 " + operands + " ~/tf32.npy")
+                        .expect(1)
+                        .json()
+                        .at("/facts/measured")
+                        .asText());
+    }
+
+    @Test
+    void emulate_starts_each_chain_from_the_accumulator() {
+        Matrix.of(1, 1, new float[] {0x1.8p-12f}).write(folder.resolve("a.npy"));
+        Matrix.of(1, 1, new float[] {1}).write(folder.resolve("c.npy"));
+        run("emulate --gpu h100 --mode tf32 ~/a.npy ~/a.npy --accumulator ~/c.npy -o ~/d.npy")
+                .expect(0);
+        assertEquals(1 + 0x1p-23, Matrix.read(folder.resolve("d.npy")).get(0, 0));
+    }
+
+    private void saveText(String name, Matrix matrix, String format) {
+        Disk.write(
+                folder.resolve(name),
+                IntStream.range(0, matrix.rows())
+                        .mapToObj(row -> Arrays.stream(Dense.of(matrix).row(row))
+                                .mapToObj(value -> String.format(Locale.ROOT, format, value))
+                                .collect(Collectors.joining(",", "", "\n")))
+                        .collect(Collectors.joining()));
+    }
+
+    @Test
+    void nine_digits_give_the_binary_verdict_and_too_few_are_not_blamed_on_the_kernel() {
+        Workload workload = saveOperands();
+        Matrix product = Kernels.fp32().multiply(workload.a(FP32), workload.b(FP32));
+        product.write(folder.resolve("c.npy"));
+        saveText("a.csv", workload.a(FP32), "%.8e");
+        saveText("c.csv", product, "%.9g");
+        assertEquals(
+                run("compare --json --mode fp32 ~/a.npy ~/b.npy ~/c.npy")
+                        .expect(0)
+                        .json()
+                        .get("figures"),
+                run("compare --json --mode fp32 ~/a.csv ~/b.npy ~/c.csv")
+                        .expect(0)
+                        .json()
+                        .get("figures"));
+        for (String format : List.of("%.5g", "%.3f")) {
+            saveText("c.csv", product, format);
+            assertThat(
+                    run("compare --mode fp32 ~/a.npy ~/b.npy ~/c.csv").expect(2).err(),
+                    containsString("c.csv: too few digits to judge fp32"));
+        }
+        saveText("c.csv", Kernels.emulated(TF32).multiply(workload.a(FP32), workload.b(FP32)), "%.6g");
+        assertThat(
+                run("compare --mode fp32 ~/a.npy ~/b.npy ~/c.csv").expect(1).out(),
+                containsString("It looks like tf32"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            compare --mode fp32 ~/a.npy ~/a.npy ~/b.npy            | A's columns must equal B's rows. Is B stored transposed?
+            compare --mode fp32 ~/a.npy ~/b.npy ~/b.npy            | b.npy is 64x20, but
+            compare --mode fp32 ~/a.npy ~/b.npy ~/none.npy         | none.npy: no such file
+            compare --mode fp33 ~/a.npy ~/b.npy ~/b.npy            | did you mean 'fp32'?
+            emulate --gpu v100 --mode tf32 ~/a.npy ~/b.npy -o ~/d.npy | the v100 has no tf32 tensor cores
+            check --backend ejlm --reports ~                       | did you mean 'ejml'?
+            check --backend ejml --mode tf32 --reports ~           | nothing was checked
+            check --profile lax --reports ~                        | unknown profile 'lax'
+            probe --backend ejml --mode bf16 --shape 8x8x8         | ejml has no bf16 mode
+            probe verify ~                                         | probe.json: no such file
+            time ejml ejml:fp32 --shape 8x8x8                      | is not of the form BACKEND:MODE
+            report ~                                               | run.json: no such file
+            chek                                                   | did you mean 'check'?
+            """)
+    void what_cannot_run_exits_with_2_and_one_message(String command, String message) {
+        saveOperands();
+        Exit exit = run(command + " --json").expect(2);
+        assertThat(exit.err(), allOf(containsString(message), not(containsString("\tat "))));
+        assertEquals("error", exit.json().get("status").asText());
+    }
+
+    @Test
+    void a_job_too_large_for_the_heap_is_refused_with_the_size_that_it_needs() {
+        Disk.write(folder.resolve("big.mtx"), "%%MatrixMarket matrix coordinate real general\n9000 9000 0\n");
+        Exit exit = Exit.ofJava(
+                        folder,
+                        Map.of(),
+                        List.of("-Xmx256m"),
+                        Main.class,
+                        "compare",
+                        "--mode",
+                        "fp32",
+                        "big.mtx",
+                        "big.mtx",
+                        "big.mtx")
+                .expect(2);
+        assertThat(exit.err(), matchesPattern("gemmguard: comparing big.mtx needs about \\d+ MiB .* -Xmx\\d+m .*\n"));
+    }
+
+    private void fillIn(String name, Operation operation, Gemm gemm) {
+        for (Path a : Disk.list(folder.resolve(name), ".a.npy")) {
+            Function<String, Path> sibling = operand -> Path.of(a.toString().replace(".a.npy", "." + operand + ".npy"));
+            Matrix product = operation
+                    .loweredOnto(gemm)
+                    .multiply(
+                            MatrixFile.open(a, null).load().values(),
+                            MatrixFile.open(sibling.apply("b"), null).load().values());
+            Npy.write(
+                    sibling.apply("c"),
+                    Dense.of(product),
+                    Lowering.of(operation).sizesOfC());
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "20x12x70|float32|tf32|1",
+                "20x12x70|float64|fp64|0",
+                "conv:1x8x7x7:6x3x3,padding=1,nhwc|float32|fp16-out16|1",
+                "batch:2x8x8x32|float32|fp32|0"
+            })
+    void an_exported_probe_names_the_arithmetic_of_its_products(String shape, String dtype, String mode, int status) {
+        run("probe export ~/p --shape " + shape + " --dtype " + dtype).expect(0);
+        fillIn("p", Operation.parse(shape), Kernels.emulated(PrecisionMode.parse(mode)));
+        assertEquals(
+                mode,
+                run("probe verify ~/p --json").expect(0).json().get("mode").asText());
+        run("probe verify ~/p --expect fp32").expect(status);
+    }
+
+    @Test
+    void missing_stale_and_wrongly_shaped_products_are_clear_errors() {
+        run("probe export ~/p --shape 20x12x70").expect(0);
+        assertThat(run("probe verify ~/p").expect(2).err(), containsString("13 products missing: bits-a.c.npy"));
+        fillIn("p", Shape.of(20, 12, 70), Kernels.fp32());
+        run("probe export ~/p --shape 20x12x70").expect(0);
+        assertThat(run("probe verify ~/p").expect(2).err(), containsString(".c.npy: stale"));
+        fillIn("p", Shape.of(20, 12, 70), Kernels.fp32());
+        Dense.of(Matrix.read(folder.resolve("p/product.c.npy"))).transposed().write(folder.resolve("p/product.c.npy"));
+        assertThat(
+                run("probe verify ~/p").expect(2).err(),
+                containsString("product.c.npy: wrongly shaped: it is [12, 20]"));
+        Matrix.of(1, 1, new float[1]).write(folder.resolve("p/bits-a.a.npy"));
+        assertThat(run("probe verify ~/p").expect(2).err(), containsString("bits-a.a.npy: stale or changed"));
+    }
+
+    @Test
+    void probe_time_contract_and_doctor_print_their_json_keys() {
+        assertEquals(
+                "bf16",
+                run("probe --backend emulated-b200 --mode bf16 --shape 16x16x64 --expect tf32 --json")
+                        .expect(1)
+                        .json()
+                        .get("mode")
+                        .asText());
+        JsonNode timed = run("time ejml:fp32 ejml:fp64 --shape 8x8x8 --limit 0.2 --sweep --json")
+                .expect(0)
+                .json();
+        assertThat(timed.get("verdict").asText(), matchesPattern("faster|slower|same|inconclusive"));
+        assertEquals(2, timed.get("sweep").size());
+        assertThat(
+                run("time emulated-a100:tf32 emulated-a100:fp32 --shape 8x8x8 --limit 0.1 --profile strict")
+                        .expect(0)
+                        .out(),
+                containsString("says nothing about any card"));
+        assertEquals(
+                3,
+                run("contract --backend ejml --with repeatable --json")
+                        .expect(0)
+                        .json()
+                        .get("passed")
+                        .asInt());
+        assertEquals(
+                "ejml",
+                run("doctor --json").expect(0).json().at("/backends/0/name").asText());
+    }
+
+    @Test
+    void a_user_s_back_end_plugs_in_by_class_path_and_its_silent_default_is_caught() {
+        Disk.write(
+                folder.resolve("plugin/META-INF/services/" + Backend.class.getName()), SilentBackend.class.getName());
+        Exit exit =
+                run("check --classpath ~/plugin --backend silent --shape 16x16x32 --no-golden --no-timing --reports ~/r")
+                        .expect(1);
+        assertThat(
+                exit.out(),
+                allOf(
+                        containsString("probe failed: silent, fp32, untouched"),
+                        containsString("tf32 did not engage"),
+                        containsString("--case untouched"),
+                        containsString("--classpath")));
+    }
+
+    @Test
+    void no_output_depends_on_the_locale() {
+        String command = "check --backend ejml --shape 8x8x8 --no-golden --no-timing --reports ~/r";
+        Locale usual = Locale.getDefault();
+        String expected = run(command).expect(0).out();
+        try {
+            for (String tag : List.of("de-DE", "tr-TR", "ar-EG")) {
+                Locale.setDefault(Locale.forLanguageTag(tag));
+                assertEquals(expected, run(command).out());
+            }
+        } finally {
+            Locale.setDefault(usual);
+        }
+    }
+
+    @Test
+    void report_merges_runs_and_shows_them_side_by_side() {
+        run("check --backend ejml --shape 8x8x8 --no-golden --no-timing --environment old --reports ~/one")
+                .expect(0);
+        run("check --backend ejml --shape 8x8x4096 --no-golden --no-timing --environment new --profile pytorch --reports ~/two")
+                .expect(1);
+        assertThat(
+                run("report ~/one ~/two -o ~/both").expect(1).out(),
+                allOf(containsString("old: measured"), containsString("new: measured"), containsString("FAILED")));
+        Function<String, Integer> entries = name ->
+                RunJson.read(folder.resolve(name + "/run.json")).entries().size();
+        assertEquals(entries.apply("one") + entries.apply("two"), entries.apply("both"));
+        assertThat(run("report ~/one ~/two -o ~/one").expect(2).err(), containsString("would be overwritten"));
+    }
+}

@@ -1,0 +1,255 @@
+package dev.gemmguard.golden;
+
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.empty;
+import static org.hamcrest.Matchers.hasItem;
+import static org.hamcrest.Matchers.hasSize;
+import static org.hamcrest.Matchers.matchesPattern;
+import static org.hamcrest.Matchers.not;
+import static org.hamcrest.Matchers.startsWith;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmguard.Status;
+import dev.gemmguard.cli.Main;
+import dev.gemmguard.golden.internal.Baseline;
+import dev.gemmguard.golden.internal.Goldens;
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.probe.internal.Prober;
+import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.suite.internal.Ledger;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Exit;
+import dev.gemmguard.testing.Kernels;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class GoldenTest {
+    private static final Workload WORKLOAD = Checks.normal(32, 32, 1024);
+    private static final Gemm PAIRWISE = Kernels.honest(FloatFormat.FP32).get("pairwise");
+
+    @TempDir
+    Path folder;
+
+    private Session session(boolean update, String environment) {
+        return new Session(
+                Settings.USUAL
+                        .with(Setting.GOLDEN, folder.toString())
+                        .with(Setting.UPDATE, String.valueOf(update))
+                        .with(Setting.ENVIRONMENT, environment),
+                new Ledger());
+    }
+
+    private Entry golden(boolean update, Gemm gemm, Workload workload) {
+        return AccuracyCheck.run(session(update, ""), Checks.subject(gemm, FP32), workload)
+                .golden();
+    }
+
+    private Entry record(Gemm gemm) {
+        return golden(true, gemm, WORKLOAD);
+    }
+
+    private Entry compare(Gemm gemm) {
+        return golden(false, gemm, WORKLOAD);
+    }
+
+    private Path baselines() {
+        return folder.resolve("baselines/mine.txt");
+    }
+
+    @Test
+    void a_missing_golden_fails_with_the_command_and_writes_nothing() {
+        assertThat(
+                compare(PAIRWISE).toString(),
+                allOf(
+                        containsString("there is no golden"),
+                        containsString("record it: again fp32 normal-32x32x1024 -Dgemmguard.update=true")));
+        assertThat(Disk.list(folder, ""), empty());
+    }
+
+    @Test
+    void an_update_shows_what_changed_and_then_the_result_matches() {
+        assertThat(record(PAIRWISE).fact(Entry.RECORDED), containsString("new: rms="));
+        assertEquals(Status.PASSED, compare(PAIRWISE).status());
+        assertEquals("", record(PAIRWISE).fact(Entry.RECORDED));
+        assertThat(record(Kernels.fp32()).fact(Entry.RECORDED), matchesPattern("was rms=.*, now rms=.*"));
+    }
+
+    @Test
+    void an_error_that_doubles_fails_inside_the_budget_and_an_improvement_is_reported() {
+        record(PAIRWISE);
+        assertThat(compare(Kernels.fp32()).findings(), hasItem(startsWith("the RMS relative error grew")));
+        record(Kernels.fp32());
+        assertEquals(
+                Status.PASSED,
+                compare(Kernels.honest(FloatFormat.FP32).get("reversed fused")).status());
+        assertThat(compare(PAIRWISE).fact(Entry.WARNING), startsWith("improved"));
+    }
+
+    @Test
+    void a_new_bias_fails_although_the_error_has_not_doubled() {
+        record(Kernels.fp32());
+        List<String> findings = compare(Kernels.withOutput(Kernels.fp32(), value -> value * (1 - 6e-7)))
+                .findings();
+        assertThat(
+                findings, allOf(hasItem(startsWith("a new bias toward zero")), not(hasItem(containsString("grew")))));
+    }
+
+    @Test
+    void a_result_over_budget_is_never_recorded() {
+        assertThat(
+                record(Kernels.emulated(TF32)).findings(), hasItem("the result is over budget, so it is not recorded"));
+        assertFalse(Files.exists(baselines()));
+    }
+
+    @Test
+    void changed_inputs_or_reference_values_fail() {
+        golden(true, PAIRWISE, Workload.of("own", WORKLOAD.a(FP32), WORKLOAD.b(FP32)));
+        assertThat(
+                golden(
+                                false,
+                                PAIRWISE,
+                                Workload.of(
+                                        "own",
+                                        Kernels.changed(WORKLOAD.a(FP32), (i, j, p) -> i + j == 0, value -> 1),
+                                        WORKLOAD.b(FP32)))
+                        .findings(),
+                hasItem(startsWith("the inputs are not the ones recorded")));
+        record(PAIRWISE);
+        Path reference = folder.resolve("references/normal-32x32x1024.float32.txt");
+        Disk.write(reference, Disk.read(reference).replaceFirst("C\\[0,0] = .*", "C[0,0] = 1.5"));
+        assertThat(compare(PAIRWISE).findings(), hasItem(containsString("EJML gives C[0,0]")));
+    }
+
+    @Test
+    void a_change_of_arithmetic_fails() {
+        Function<Gemm, Baseline> probed =
+                gemm -> Baseline.ofArithmetic("tf32", "probe", Prober.measure(gemm, Shape.of(8, 8, 32)));
+        assertTrue(new Goldens(folder, Optional.empty(), true)
+                .check("mine", probed.apply(Kernels.emulated(TF32)))
+                .change()
+                .isPresent());
+        assertThat(
+                new Goldens(folder, Optional.empty(), false)
+                        .check("mine", probed.apply(Kernels.rounding(TF32)))
+                        .findings(),
+                hasItem(startsWith("the measured arithmetic changed")));
+    }
+
+    @Test
+    void a_labelled_baseline_wins_and_the_unlabelled_one_serves_other_labels() {
+        record(PAIRWISE);
+        BiFunction<Boolean, String, Status> sequential = (update, label) -> AccuracyCheck.run(
+                        session(update, label), Checks.subject(Kernels.fp32(), FP32), WORKLOAD)
+                .golden()
+                .status();
+        assertEquals(
+                List.of(Status.PASSED, Status.PASSED, Status.FAILED, Status.FAILED),
+                List.of(
+                        sequential.apply(true, "old cpu"),
+                        sequential.apply(false, "old cpu"),
+                        sequential.apply(false, "other"),
+                        sequential.apply(false, "")));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            (?m)^fp32 | <<<<<<< HEAD;fp32  | mine.txt:3: damaged golden file: it holds an unresolved merge conflict
+            golden 1  | golden 2           | mine.txt:1: format version 2 is newer
+            \\nend\\n | ;                  | it is cut short
+            rms=\\d   | rms=x              | mine.txt:3: damaged golden file: 'x.
+            (?s).+    | hello              | it must start with 'gemmguard-golden 1'
+            """)
+    void a_damaged_file_is_a_clear_error_and_is_never_overwritten(String pattern, String replacement, String message) {
+        record(PAIRWISE);
+        String damaged = Disk.read(baselines()).replaceFirst(pattern, replacement.replace(';', '\n'));
+        Disk.write(baselines(), damaged);
+        assertThat(Checks.error(() -> compare(PAIRWISE)), containsString(message));
+        assertThat(Checks.error(() -> record(Kernels.fp32())), containsString(message));
+        assertEquals(damaged.strip(), Disk.read(baselines()).strip());
+    }
+
+    @Test
+    void survives_a_byte_order_mark_and_windows_line_ends() {
+        record(PAIRWISE);
+        Stream.of("baselines", "references")
+                .flatMap(kind -> Disk.list(folder.resolve(kind), ".txt").stream())
+                .forEach(file -> Disk.write(file, "\ufeff" + Disk.read(file).replace("\n", "\r\n")));
+        assertEquals(Status.PASSED, compare(PAIRWISE).status());
+    }
+
+    @Test
+    void any_name_stays_inside_the_folder_and_on_one_line() {
+        Workload awkward =
+                Workload.of("../../a = b\nend <é>", Matrix.of(1, 1, new float[] {2}), Matrix.of(1, 1, new float[] {3}));
+        golden(true, PAIRWISE, awkward);
+        assertEquals(Status.PASSED, golden(false, PAIRWISE, awkward).status());
+        assertThat(Disk.list(folder.resolve("references"), ".txt"), hasSize(1));
+    }
+
+    @Test
+    void an_update_lists_the_entries_that_it_did_not_use_and_keeps_them() {
+        golden(true, PAIRWISE, Checks.normal(2, 2, 2));
+        assertThat(
+                session(true, "").updateSummary(List.of(record(PAIRWISE))),
+                allOf(
+                        hasItem(containsString("mine.txt: fp32 normal-2x2x2")),
+                        hasItem(containsString("normal-2x2x2.float32.txt"))));
+        assertEquals(
+                Status.PASSED, golden(false, PAIRWISE, Checks.normal(2, 2, 2)).status());
+    }
+
+    @Test
+    void parallel_threads_and_processes_lose_no_update() {
+        Stream.of("fp32", "fp16", "tf32")
+                .parallel()
+                .forEach(mode -> Exit.ofJava(
+                                folder,
+                                Map.of(),
+                                List.of(),
+                                Main.class,
+                                "check",
+                                "--backend",
+                                "emulated-a100",
+                                "--mode",
+                                mode,
+                                "--shape",
+                                "4x4x4",
+                                "--shape",
+                                "5x5x5",
+                                "--golden",
+                                ".",
+                                "--update")
+                        .expect(0));
+        assertEquals(
+                3 * 11 + 1,
+                Disk.read(folder.resolve("baselines/emulated-a100.txt"))
+                        .lines()
+                        .filter(line -> line.contains(" = "))
+                        .count());
+    }
+}

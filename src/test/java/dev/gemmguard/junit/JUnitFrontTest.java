@@ -1,0 +1,230 @@
+package dev.gemmguard.junit;
+
+import static dev.gemmguard.junit.GemmMatchers.computesIn;
+import static dev.gemmguard.junit.GemmMatchers.matchesGolden;
+import static dev.gemmguard.junit.GemmMatchers.withinBudget;
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.empty;
+import static org.hamcrest.Matchers.hasItem;
+import static org.hamcrest.Matchers.hasSize;
+import static org.hamcrest.Matchers.not;
+import static org.hamcrest.Matchers.startsWith;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.matrix.BlasGemm;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Values;
+import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.testing.Kernels;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.ejml.data.FMatrixRMaj;
+import org.ejml.dense.row.CommonOps_FDRM;
+import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.platform.engine.TestExecutionResult;
+import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
+import org.junit.platform.launcher.core.LauncherFactory;
+import org.junit.platform.testkit.engine.EngineTestKit;
+import org.junit.platform.testkit.engine.Events;
+
+/** Runs users' tests, the nested classes here, as a build would. */
+class JUnitFrontTest {
+    @TempDir
+    Path folder;
+
+    static class UserTests {
+        @GemmTest(
+                modes = {FP32, TF32},
+                values = Values.NORMAL,
+                shapes = "16x16x64")
+        void silentTf32(GemmCase gemmCase) {
+            assertThat(gemmCase.run(Kernels.rounding(TF32)), withinBudget());
+        }
+
+        @GemmTest(
+                values = Values.RELU,
+                shapes = {"8x8x8", "batch:2x4x4x4"},
+                workloads = "own")
+        void guarded(GemmCase gemmCase) {
+            assertThat(gemmCase.run(UserTests::multiply), allOf(withinBudget(), matchesGolden()));
+        }
+
+        static List<Workload> own() {
+            return List.of(Workload.of(
+                    "<b>mine</b> | </script>",
+                    Matrix.of(1, 2, new float[] {0.1f, 0.2f}),
+                    Matrix.of(2, 1, new float[] {0.3f, 0.4f})));
+        }
+
+        static void multiply(float[] a, float[] b, float[] c, int m, int n, int k) {
+            CommonOps_FDRM.mult(FMatrixRMaj.wrap(m, k, a), FMatrixRMaj.wrap(k, n, b), FMatrixRMaj.wrap(m, n, c));
+        }
+
+        @Test
+        void probed() {
+            assertThat(Kernels.rounding(TF32), computesIn(FP32).at(Shape.of(8, 8, 32)));
+        }
+
+        @Test
+        void timedEmulator() {
+            assertThat(Kernels.emulated(TF32), GemmMatchers.fasterThan(Kernels.fp32(), 2));
+        }
+
+        @TestFactory
+        Stream<DynamicNode> contract() {
+            return GemmSuite.contract(BlasGemm.of(Kernels.changed(Kernels.fp32(), (i, j, p) -> i == 2, value -> 0.5)));
+        }
+
+        @TestFactory
+        Stream<DynamicNode> suite() {
+            return GemmSuite.backends("ejml");
+        }
+    }
+
+    private Map<String, String> parameters(String... settings) {
+        Map<String, String> parameters = new HashMap<>(Map.of(
+                "gemmguard.reports",
+                folder.resolve("reports").toString(),
+                "gemmguard.golden",
+                folder.resolve("golden").toString(),
+                "gemmguard.update",
+                "false"));
+        Arrays.stream(settings)
+                .forEach(setting -> parameters.put(setting.replaceFirst("=.*", ""), setting.replaceFirst(".*?=", "")));
+        return parameters;
+    }
+
+    private Events run(String method, String... settings) {
+        Map<String, String> parameters = parameters(settings);
+        // The test kit loads no listeners, so this does what the listener would.
+        Sessions.enter(() -> Settings.from(key -> Optional.ofNullable(parameters.get(key)), parameters.keySet()));
+        try {
+            java.lang.reflect.Method test = Arrays.stream(UserTests.class.getDeclaredMethods())
+                    .filter(each -> each.getName().equals(method))
+                    .findFirst()
+                    .orElseThrow();
+            return EngineTestKit.engine("junit-jupiter")
+                    .selectors(DiscoverySelectors.selectMethod(UserTests.class, test))
+                    .configurationParameters(parameters)
+                    .execute()
+                    .allEvents();
+        } finally {
+            Sessions.leave();
+        }
+    }
+
+    private static List<String> messages(Events events) {
+        return events.stream()
+                .map(event -> event.getTestDescriptor().getDisplayName() + ": "
+                        + event.getRequiredPayload(TestExecutionResult.class)
+                                .getThrowable()
+                                .orElseThrow()
+                                .getMessage())
+                .toList();
+    }
+
+    @Test
+    void a_bad_kernel_turns_its_case_red_with_the_command_to_run_it_again() {
+        List<String> failures = messages(run("silentTf32").failed());
+        assertThat(failures, hasSize(1));
+        assertThat(
+                failures.get(0),
+                allOf(
+                        startsWith("fp32 normal-16x16x64: "),
+                        containsString("declared fp32, ran tf32"),
+                        containsString(
+                                "mvn test -Dtest='JUnitFrontTest$UserTests#silentTf32' -Dgemmguard.mode=fp32 -Dgemmguard.case=normal-16x16x64")));
+        assertThat(messages(run("silentTf32", "gemmguard.mode=tf32").failed()), empty());
+    }
+
+    @Test
+    void goldens_fail_until_they_are_recorded() {
+        assertEquals(
+                3,
+                messages(run("guarded").failed()).stream()
+                        .filter(message -> message.contains("#guarded' -Dgemmguard.update=true"))
+                        .count());
+        assertThat(messages(run("guarded", "gemmguard.update=true").failed()), empty());
+        assertThat(messages(run("guarded").failed()), empty());
+    }
+
+    @Test
+    void matchers_fail_or_abort_but_never_pass_what_they_did_not_check() {
+        assertThat(
+                messages(run("probed").failed()),
+                hasItem(allOf(
+                        containsString("computes in fp32 at 8x8x32"),
+                        containsString(
+                                "declared fp32, ran tf32: both inputs keep 11 of 24 bits, rounded to nearest"))));
+        assertThat(messages(run("timedEmulator").aborted()), hasItem(containsString("says nothing about the card")));
+    }
+
+    @Test
+    void ready_made_tests_show_failures_and_skips() {
+        Events contract = run("contract");
+        assertThat(messages(contract.failed()), hasItem(containsString("Contract.of(gemm).replay(\"3x1x1,NN")));
+        assertEquals(10, contract.aborted().count());
+        assertEquals(
+                2,
+                messages(run("suite", "gemmguard.case=normal-64x64x64").failed()).stream()
+                        .filter(message -> message.contains("there is no golden"))
+                        .count());
+    }
+
+    @Test
+    void a_misspelt_or_bad_setting_fails() {
+        assertThat(
+                messages(run("probed", "gemmguard.udpate=true").failed()),
+                hasItem(containsString("did you mean 'gemmguard.update'?")));
+        assertThat(
+                messages(run("guarded", "gemmguard.full=yes").failed()),
+                hasItem(containsString("gemmguard.full must be true or false")));
+    }
+
+    @Test
+    void parallel_tests_give_one_report_in_which_users_text_stays_text() {
+        LauncherFactory.create()
+                .execute(LauncherDiscoveryRequestBuilder.request()
+                        .selectors(DiscoverySelectors.selectClass(UserTests.class))
+                        .configurationParameters(parameters(
+                                "junit.jupiter.execution.parallel.enabled=true",
+                                "junit.jupiter.execution.parallel.mode.default=concurrent",
+                                "gemmguard.backend=emulated-v100",
+                                "gemmguard.mode=fp32"))
+                        .build());
+        Run run = RunJson.read(folder.resolve("reports/run.json"));
+        assertEquals(1 + 3 + 27, run.of(Kind.BUDGET).size());
+        assertEquals(
+                1,
+                run.of(Kind.PROBE).stream()
+                        .filter(entry -> entry.subject().endsWith("UserTests.probed"))
+                        .count());
+        assertThat(
+                Disk.read(folder.resolve("reports/report.html")),
+                allOf(
+                        containsString("&lt;b&gt;mine"),
+                        not(containsString("<b>mine")),
+                        not(containsString("| </script>"))));
+        assertThat(Disk.read(folder.resolve("reports/error-budget.md")), containsString("\\<b\\>mine\\</b\\> \\| "));
+    }
+}

@@ -1,0 +1,132 @@
+package dev.gemmguard.report;
+
+import static dev.gemmguard.precision.PrecisionMode.FP32;
+import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.lessThan;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Exit;
+import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Shared;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ReportTest {
+    @TempDir
+    Path folder;
+
+    private static Run run(Gemm gemm) {
+        Session session = Checks.session();
+        Stream.of(16, 256)
+                .forEach(k -> AccuracyCheck.run(session, Checks.subject(gemm, FP32), Checks.normal(16, 16, k)));
+        return Run.of(session.settings, session.ledger);
+    }
+
+    @Test
+    void a_saved_run_opens_whole() {
+        Run run = run(Kernels.emulated(TF32));
+        new ReportFolder(folder).write(run, List.of());
+        assertEquals(run, RunJson.read(folder.resolve("run.json")));
+    }
+
+    @Test
+    void a_newer_or_damaged_run_is_a_clear_error() {
+        Path file = folder.resolve("run.json");
+        String saved = Json.write(RunJson.of(run(Kernels.fp32())));
+        Map.of(
+                        saved.replace("\"version\" : 1", "\"version\" : 2"),
+                        "format version 2 is newer",
+                        saved.substring(0, 500),
+                        "not valid JSON",
+                        saved.replace("\"budget\"", "7"),
+                        "damaged",
+                        "[]",
+                        "not a gemmguard-run file")
+                .forEach((text, message) -> {
+                    Disk.write(file, text);
+                    assertThat(
+                            Checks.error(() -> RunJson.read(file)),
+                            allOf(containsString("run.json"), containsString(message)));
+                });
+    }
+
+    @Test
+    void forks_of_one_run_add_up_and_an_earlier_run_is_dropped() {
+        ReportFolder reports = new ReportFolder(folder);
+        Disk.write(folder.resolve("parts/monday@other-fork.json"), Json.write(RunJson.of(run(Kernels.emulated(TF32)))));
+        assertEquals(
+                "2 passed, 2 failed, 0 skipped",
+                reports.publish("monday", run(Kernels.fp32())).counts());
+        reports.begin("tuesday");
+        assertFalse(Files.exists(folder.resolve("report.html")));
+        assertEquals(
+                "2 passed, 0 failed, 0 skipped",
+                reports.publish("tuesday", run(Kernels.fp32())).counts());
+    }
+
+    @Test
+    void the_markdown_gives_each_override_with_its_reason() {
+        Disk.write(folder.resolve("p.toml"), "[[override]]\nreason = \"slow *sum*\"\nmin-k = 8\nrms-headroom = 3\n");
+        Session session = Checks.session(Setting.PROFILE, folder.resolve("p.toml"));
+        AccuracyCheck.run(session, Checks.subject(Kernels.fp32(), FP32), Checks.normal(16, 16, 16));
+        new ReportFolder(folder).write(Run.of(session.settings, session.ledger), List.of());
+        assertThat(
+                Disk.read(folder.resolve("error-budget.md")),
+                allOf(
+                        containsString("| p | every mode, k from 8 | rms-headroom = 3 | slow \\*sum\\* |"),
+                        containsString("| fp32 | hardware | 1 |")));
+    }
+
+    @Test
+    void the_page_draws_its_charts_in_a_browser_with_no_network() {
+        Optional<Path> browser = Shared.program("chromium", "google-chrome");
+        Shared.require(browser.isPresent(), "there is no Chromium to open the report in");
+        new ReportFolder(folder).write(run(Kernels.emulated(TF32)), List.of());
+        assertFalse(Pattern.compile("<(script|link|img)[^>]*(src|href)=")
+                .matcher(Disk.read(folder.resolve("report.html")))
+                .find());
+        List<String> command = new ArrayList<>(List.of(
+                browser.get().toString(),
+                "--headless",
+                "--disable-gpu",
+                "--disable-quic",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--disable-sync",
+                "--user-data-dir=" + folder.resolve("browser"),
+                "--dump-dom",
+                folder.resolve("report.html").toUri().toString()));
+        // Chromium refuses to start as root with its sandbox on.
+        if (System.getProperty("user.name").equals("root")) {
+            command.add("--no-sandbox");
+        }
+        String page = Exit.of(folder, Map.of(), command).expect(0).out();
+        assertTrue(page.contains("<body data-charts=\"1\">"), "the script did not finish");
+        assertThat(page.indexOf("<h2>Failures"), allOf(greaterThan(0), lessThan(page.indexOf("<h2>Error against k"))));
+    }
+}
