@@ -1,0 +1,19 @@
+plugins { java }
+
+repositories {
+    mavenLocal { content { includeGroup("dev.gemmguard") } }
+    mavenCentral()
+}
+
+dependencies {
+    testImplementation("dev.gemmguard:gemmguard:0.1.0")
+    testImplementation("org.junit.jupiter:junit-jupiter:5.14.5")
+    testRuntimeOnly("org.junit.platform:junit-platform-launcher")
+}
+
+tasks.test {
+    useJUnitPlatform()
+    systemProperties(providers.systemPropertiesPrefixedBy("gemmguard.").get())
+    // One name for all forks of a run, so that they share a report.
+    doFirst { (this as Test).systemProperty("gemmguard.run", System.currentTimeMillis()) }
+}
