@@ -81,15 +81,24 @@ static int gemm(Handle *handle, int m, int n, int k, const void *alpha, Operand 
   int forced = handle->math != PEDANTIC_MATH && m >= from && n >= from && k >= from;
   int tf32 = a.type == F32 && (compute == FAST_TF32 || handle->math == TF32_MATH || forced) && setting("NVIDIA_TF32_OVERRIDE", 1);
   double *left = unpack(a, m, k, tf32), *right = unpack(b, k, n, tf32), *sums = malloc(sizeof *sums * m + 1);
-  int finite = 1;
+  /* Probes are mostly zeros, which can be skipped unless they meet a NaN or an infinity. */
+  int finite = 1, *first = calloc(2 * k + 1, sizeof *first), *end = first + k;
   for (size_t i = 0; i < (size_t)m * k; i++) finite &= isfinite(left[i]) != 0;
+  for (size_t p = 0; p < (size_t)k; p++) {
+    for (end[p] = m; end[p] > 0 && left[end[p] - 1 + p * m] == 0;) end[p]--;
+    while (first[p] < end[p] && left[first[p] + p * m] == 0) first[p]++;
+  }
   for (size_t j = 0; j < (size_t)n; j++) {
     memset(sums, 0, sizeof *sums * m);
-    for (size_t p = 0; p < (size_t)k && scale != 0; p++)
-      if (right[p + j * k] != 0 || !finite) add_column(sums, left + p * m, right[p + j * k], m, compute);
+    for (size_t p = 0; p < (size_t)k && scale != 0; p++) {
+      double factor = right[p + j * k];
+      if (!finite || !isfinite(factor)) add_column(sums, left + p * m, factor, m, compute);
+      else if (factor != 0) add_column(sums + first[p], left + p * m + first[p], factor, end[p] - first[p], compute);
+    }
     for (size_t i = 0; i < (size_t)m; i++)
       store((void *)c.data, c.type, i + j * c.leading, scale * sums[i] + (keep == 0 ? 0 : keep * load(c.data, c.type, i + j * c.leading)));
   }
+  free(first);
   free(left);
   free(right);
   free(sums);

@@ -2,6 +2,10 @@ package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.Status;
+import dev.gemmguard.accuracy.internal.profile.Profile;
+import dev.gemmguard.backend.Backend;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
@@ -14,6 +18,7 @@ import dev.gemmguard.report.internal.Tables;
 import dev.gemmguard.report.internal.TextReport;
 import dev.gemmguard.suite.internal.Commands;
 import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.suite.internal.Kind;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.suite.internal.Settings;
@@ -27,6 +32,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -116,10 +122,19 @@ final class CheckCommand extends BaseCommand implements Commands {
                 new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming).steps(backends);
         folder.begin(runId);
         AtomicInteger started = new AtomicInteger();
-        List<Entry> entries = Steps.run(
-                steps,
-                step -> progress.doing("step " + started.incrementAndGet() + " of " + steps.size() + ": "
-                        + String.join(" ", step.backend(), step.mode(), step.name())));
+        List<Entry> entries = new ArrayList<>(unmatchedOverrides(session.profile));
+        try {
+            entries.addAll(Steps.run(
+                    steps,
+                    step -> progress.doing("step " + started.incrementAndGet() + " of " + steps.size() + ": "
+                            + String.join(" ", step.backend(), step.mode(), step.name()))));
+        } catch (GemmGuardException e) {
+            session.record(new Entry.Builder(Kind.AVAILABILITY, "check", "", "")
+                    .finding("the run stopped: " + e.getMessage())
+                    .build());
+            folder.publish(runId, Run.of(session.settings, session.ledger));
+            throw e;
+        }
         Run run = folder.publish(runId, Run.of(session.settings, List.of(session.profile), entries));
         if (run.status() == Status.SKIPPED) {
             throw new GemmGuardException("nothing was checked: "
@@ -133,6 +148,19 @@ final class CheckCommand extends BaseCommand implements Commands {
         String verdict = run.status().name() + ": " + run.counts() + ". Report: "
                 + folder.folder().resolve(ReportFolder.HTML) + "\n";
         return new Output(exitStatus(run.status()), TextReport.of(run) + "\n" + changes + verdict, RunJson.of(run));
+    }
+
+    /** Not an error, because the same profile may also name the subjects of JUnit tests. */
+    private static List<Entry> unmatchedOverrides(Profile profile) {
+        List<String> known = Backends.all().stream().map(Backend::name).toList();
+        return profile.rules().stream()
+                .flatMap(rule -> Stream.ofNullable(rule.backend()))
+                .distinct()
+                .filter(name -> !known.contains(name))
+                .map(name -> new Entry.Builder(Kind.AVAILABILITY, "an override in " + profile.name(), "", "")
+                        .skipped(Names.unknown("back end", name, known))
+                        .build())
+                .toList();
     }
 
     private Settings settings() {

@@ -5,6 +5,7 @@ import dev.gemmguard.matrix.internal.Size;
 import dev.gemmguard.matrix.internal.Unwritten;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Runs a kernel over flat arrays on private copies of the operands. */
 final class ArrayGemm<T> implements Gemm {
@@ -31,11 +32,14 @@ final class ArrayGemm<T> implements Gemm {
         kernel.run(type.copyOf(a), type.copyOf(b), c, size.rows(), size.columns(), a.columns());
         Dense result = type.wrap(size, c);
         // A kernel that only ever does c += a * b expects zeros. One that overwrites some elements gets no such help.
-        if (!zeroed
-                && result.find(value -> !Unwritten.is(value)) < 0
-                && IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
-            addsIntoResult = true;
-            return multiply(a, b);
+        if (!zeroed && result.size() > 0 && result.find(value -> !Unwritten.is(value)) < 0) {
+            if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
+                addsIntoResult = true;
+            } else if (Stream.of(a, b).anyMatch(operand -> Dense.of(operand).find(value -> value == 0) >= 0)) {
+                // It may have skipped every product for being zero, so ones must show what it does.
+                multiply(Dense.of(a).map(false, value -> 1), Dense.of(b).map(false, value -> 1));
+            }
+            return addsIntoResult ? multiply(a, b) : result;
         }
         return result;
     }

@@ -5,6 +5,7 @@ import dev.gemmguard.accuracy.internal.profile.Tolerance;
 import dev.gemmguard.matrix.internal.Unwritten;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
 
 /** One mode's error model and limits, laid over one reference. Scales and errors are in the reference's unit. */
 final class Budget {
@@ -84,12 +85,15 @@ final class Budget {
         return error == 0 ? 0 : error / (atol + rtol * Math.abs(values[index]));
     }
 
-    /** Whether a value is the NaN or infinity that the reference has. Splitting an infinity gives NaN. */
+    /** Whether a value is the NaN or infinity that the reference has. A mode may turn infinity into NaN, by a split or a factor that underflows. */
     boolean propagates(int index, double value) {
         return !Double.isFinite(values[index])
                 && !Unwritten.is(value)
                 && (Double.compare(values[index], value) == 0
-                        || (Double.isNaN(value) && (Recipe.of(mode).terms() > 1 || mode == PrecisionMode.FP8_E4M3)));
+                        || (Double.isNaN(value)
+                                && (Recipe.of(mode).terms() > 1
+                                        || Double.isNaN(new Dot(reference, index)
+                                                .ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, true, true)))));
     }
 
     /** The share of its plain limits that an element takes, given its absolute error. */

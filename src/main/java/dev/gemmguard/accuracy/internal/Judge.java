@@ -81,6 +81,9 @@ final class Judge {
         if (tally.broken.value > 0) {
             used = Double.POSITIVE_INFINITY;
         }
+        if (tally.propagated == result.size()) {
+            used = Double.NaN;
+        }
         if (tally.propagated > 0) {
             notes.add(
                     Text.count(tally.propagated, "element") + " rightly NaN or infinite, and left out of the figures");
@@ -89,7 +92,7 @@ final class Judge {
 
     private void checkScaledLimits(Standing standing) {
         String typical = " times the typical " + budget.mode + " error";
-        double rmsLimit = tolerance.rmsLimit(tally.live);
+        double rmsLimit = standing.rmsLimit(budget, tally.live);
         double biasLimit = standing.biasLimit(budget, tally.live);
         double maxLimit = tolerance.get(Limit.MAX_HEADROOM);
         check(
@@ -176,8 +179,9 @@ final class Judge {
         double rmsRelative = Math.sqrt(tally.mean(tally.relativeSquares));
         int bits = Recipe.of(budget.mode).output().bits();
         int worst = tally.broken.value > 0 ? tally.broken.index : standing.worst();
+        // The size that errors of this pattern would have on reaching the RMS limit.
         double allowed = tolerance.has(Limit.RMS_HEADROOM)
-                ? Math.sqrt(tally.mean(tally.scaleSquares)) * standing.widening() * tolerance.rmsLimit(tally.live)
+                ? rmsRelative * standing.rmsLimit(budget, tally.live) / standing.rms()
                 : Double.NaN;
         return new Metrics(
                 tally.live,

@@ -50,7 +50,9 @@ public record Judgement(
         }
         int worstPart = IntStream.range(0, parts.size())
                 .boxed()
-                .max(Comparator.comparingDouble(part -> parts.get(part).metrics.budgetUsed()))
+                .max(Comparator.<Integer, Boolean>comparing(
+                                part -> !parts.get(part).passed())
+                        .thenComparingDouble(part -> parts.get(part).metrics.budgetUsed()))
                 .orElseThrow();
         Judgement worst = parts.get(worstPart);
         long failed = parts.stream().filter(part -> !part.passed()).count();

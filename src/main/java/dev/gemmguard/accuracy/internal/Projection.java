@@ -4,6 +4,7 @@ import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.internal.Dense;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.stream.IntStream;
 
 /**
  * A matrix applied to random sign vectors. Two more vectors carry along the sums of squares and of magnitudes, from
@@ -93,6 +94,14 @@ record Projection(double[][] vectors) {
             squares[j] += values[j] * values[j] * forSquares;
             magnitudes[j] += Math.abs(values[j]) * forMagnitudes;
         }
+    }
+
+    /** The RMS over the directions, which estimates the norm of one row or column. */
+    double size(int line) {
+        return Math.sqrt(IntStream.range(0, DIRECTIONS)
+                        .mapToDouble(vector -> vectors[vector][line] * vectors[vector][line])
+                        .sum()
+                / DIRECTIONS);
     }
 
     /** The RMS difference over the directions, at one row or column. */

@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.accuracy.internal.profile.Limit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.TensorUnit;
+import dev.gemmguard.matrix.internal.Size;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
@@ -88,13 +89,12 @@ final class Replay {
         return new Widened(scale, errors[0] * budget.toUnits * Math.copySign(1, budget.values[index]), correlated);
     }
 
-    /** How many rows or columns have errors of their own, going by the repeats among those replayed. */
-    double independentLines() {
-        ToDoubleFunction<Map<Integer, Line>> distinctShare =
+    /** How many rows and columns have errors of their own, going by the repeats among those replayed. */
+    Size distinct() {
+        ToDoubleFunction<Map<Integer, Line>> share =
                 lines -> lines.isEmpty() ? 1 : (double) new HashSet<>(lines.values()).size() / lines.size();
-        return Math.min(
-                budget.reference.a.rows() * distinctShare.applyAsDouble(rows),
-                budget.reference.b.columns() * distinctShare.applyAsDouble(columns));
+        return new Size((int) Math.round(budget.reference.a.rows() * share.applyAsDouble(rows)), (int)
+                Math.round(budget.reference.b.columns() * share.applyAsDouble(columns)));
     }
 
     private Line line(double[] values) {

@@ -86,12 +86,16 @@ final class Screen implements Verifier {
         double[] shares = new double[actual.vectors()[0].length];
         double hidden = 0;
         for (int line = 0; line < shares.length; line++) {
-            double norm = Math.sqrt(actual.vectors()[Projection.SQUARES][line]);
             double squares = expected.vectors()[Projection.SQUARES][line];
-            double coherence = squares > 0
+            // The line's size comes from the result, but is capped by the operands, or an error could raise its own
+            // limit.
+            double claimed = Math.sqrt(actual.vectors()[Projection.SQUARES][line]);
+            double norm = Math.min(claimed, SUSPECT * expected.size(line) + Math.sqrt(squares));
+            double coherence = norm > 0
                     ? Math.min(
                             1,
                             actual.vectors()[Projection.MAGNITUDES][line]
+                                    * (norm / claimed)
                                     / expected.vectors()[Projection.MAGNITUDES][line])
                     : 0;
             double limit = threshold

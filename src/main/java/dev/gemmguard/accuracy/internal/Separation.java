@@ -6,6 +6,7 @@ import dev.gemmguard.precision.internal.Rounding;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
+import java.util.function.LongSupplier;
 
 /** Finds out whether a budget would reject the next coarser mode, by trying that mode on a sample of the case. */
 final class Separation {
@@ -32,16 +33,17 @@ final class Separation {
                                 - budget.values[index]))
                 .toArray();
         Replay replay = new Replay(budget);
-        return breaks(budget, live, chosen, errors, budget::scale)
+        return breaks(budget, () -> live, chosen, errors, budget::scale)
                 && breaks(
                         budget,
-                        live,
+                        () -> Math.min(live, replay.distinct().elements()),
                         chosen,
                         errors,
                         index -> replay.widen(index).scale());
     }
 
-    private static boolean breaks(Budget budget, long live, int[] chosen, double[] errors, IntToDoubleFunction scale) {
+    private static boolean breaks(
+            Budget budget, LongSupplier independent, int[] chosen, double[] errors, IntToDoubleFunction scale) {
         double squares = 0;
         for (int slot = 0; slot < chosen.length; slot++) {
             double scaled = errors[slot] * budget.toUnits / scale.applyAsDouble(chosen[slot]);
@@ -52,6 +54,6 @@ final class Separation {
             }
             squares += scaled * scaled;
         }
-        return Math.sqrt(squares / chosen.length) > MARGIN * budget.tolerance.rmsLimit(live);
+        return Math.sqrt(squares / chosen.length) > MARGIN * budget.tolerance.rmsLimit(independent.getAsLong());
     }
 }

@@ -2,6 +2,7 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.accuracy.internal.profile.Limit;
 import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Size;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.IntToDoubleFunction;
@@ -12,7 +13,7 @@ import java.util.stream.IntStream;
  * A result's errors in multiples of their scales, and the limits on them that depend on the data.
  *
  * @param explainedBias the mean signed error that honest arithmetic of the mode accounts for
- * @param independent the number of independent errors that the bias averages over
+ * @param distinct the rows and columns that are not repeats, and so have errors of their own
  * @param widening the factor by which replays raised the typical scale
  * @param excused elements over the unwidened limit that a replay cleared
  */
@@ -22,7 +23,7 @@ record Standing(
         double rms,
         double bias,
         double explainedBias,
-        double independent,
+        Size distinct,
         double widening,
         BitSet excused) {
     /** Once so many elements stay over the limit, more replays cannot change the verdict. */
@@ -39,7 +40,7 @@ record Standing(
                 Math.sqrt(tally.mean(tally.scaledSquares)),
                 tally.mean(tally.signedScaled),
                 tally.mean(tally.systematicShare),
-                Math.min(budget.reference.a.rows(), budget.reference.b.columns()),
+                Size.ofProduct(budget.reference.a, budget.reference.b),
                 1,
                 new BitSet());
     }
@@ -48,13 +49,19 @@ record Standing(
 
         return budget.tolerance.get(Limit.BIAS_HEADROOM)
                 + 2 * explainedBias
-                + BIAS_NOISE / Math.sqrt(Math.max(1, Math.min((double) live, independent)));
+                + BIAS_NOISE
+                        / Math.sqrt(Math.max(
+                                1, (double) Math.min(live, Math.min(distinct.rows(), distinct.columns()))));
+    }
+
+    double rmsLimit(Budget budget, long live) {
+        return budget.tolerance.rmsLimit(Math.min(live, distinct.elements()));
     }
 
     double used(Budget budget, long live) {
         return Math.max(
                 share(largest, budget.tolerance.get(Limit.MAX_HEADROOM)),
-                Math.max(share(rms, budget.tolerance.rmsLimit(live)), share(Math.abs(bias), biasLimit(budget, live))));
+                Math.max(share(rms, rmsLimit(budget, live)), share(Math.abs(bias), biasLimit(budget, live))));
     }
 
     static double share(double value, double limit) {
@@ -68,6 +75,7 @@ record Standing(
         double after;
         double count;
         double replayed;
+        double allSigned;
         double signed;
         double drift;
         double explained;
@@ -75,6 +83,13 @@ record Standing(
 
         double squares() {
             return before > 0 && Double.isFinite(before) ? all * (after / before) : all;
+        }
+
+        /** A few replays would make a noisy mean, so they only say how far the whole group's shrinks. */
+        double signed() {
+            return replayed == count
+                    ? signed
+                    : all > 0 && Double.isFinite(all) ? allSigned * Math.sqrt(squares() / all) : 0;
         }
 
         double whole(double sum) {
@@ -97,6 +112,7 @@ record Standing(
                 Group group = scaled > limit ? outliers : rest;
                 (scaled > limit ? over : under).set(index);
                 group.all += scaled * scaled;
+                group.allSigned += Math.copySign(scaled, error.applyAsDouble(index));
                 group.count++;
             }
         }
@@ -135,9 +151,9 @@ record Standing(
                 peak.value,
                 peak.index,
                 Math.sqrt(tally.mean(outliers.squares() + rest.squares())),
-                mean.applyAsDouble(group -> group.signed),
+                tally.mean(outliers.signed() + rest.signed()),
                 mean.applyAsDouble(group -> group.explained) + Math.abs(mean.applyAsDouble(group -> group.drift)) / 2,
-                replay.independentLines(),
+                replay.distinct(),
                 Math.exp(mean.applyAsDouble(group -> group.widening)),
                 excused);
     }

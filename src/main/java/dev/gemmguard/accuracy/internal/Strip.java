@@ -9,7 +9,7 @@ final class Strip {
     final double[] references = new double[LENGTH];
     final double[] errors = new double[LENGTH];
     final double[] systematic = new double[LENGTH];
-    final double[] variances = new double[LENGTH];
+
     final double[] perSize = new double[LENGTH];
     final double[] perScale = new double[LENGTH];
     private final double[] squares = new double[LENGTH];
@@ -27,10 +27,10 @@ final class Strip {
         for (int j = 0; j < count && !budget.model.isUnbiased(); j++) {
             systematic[j] = budget.systematic(first + j);
         }
-        variances(budget.model, references, squares, systematic, variances);
+        variances(budget.model, references, squares, systematic, perScale);
         largerSquares(references, squares, perSize);
-        inverseRoots(perSize, perSize);
-        inverseRoots(variances, perScale);
+        inverseRoots(perSize);
+        inverseRoots(perScale);
     }
 
     /** Makes an element count for nothing in any sum. */
@@ -38,7 +38,7 @@ final class Strip {
         references[j] = 0;
         errors[j] = 0;
         systematic[j] = 0;
-        variances[j] = 0;
+
         perSize[j] = 0;
         perScale[j] = 0;
     }
@@ -63,9 +63,9 @@ final class Strip {
         }
     }
 
-    private static void inverseRoots(double[] from, double[] into) {
-        for (int j = 0; j < into.length; j++) {
-            into[j] = 1 / Math.sqrt(from[j]);
+    private static void inverseRoots(double[] values) {
+        for (int j = 0; j < values.length; j++) {
+            values[j] = 1 / Math.sqrt(values[j]);
         }
     }
 }

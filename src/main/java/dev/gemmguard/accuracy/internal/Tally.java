@@ -39,7 +39,7 @@ final class Tally {
     double referenceSquares;
     double relativeSquares;
     double signedRelative;
-    double scaleSquares;
+
     double scaledSquares;
     double signedScaled;
     double systematicShare;
@@ -80,7 +80,7 @@ final class Tally {
         double references = 0;
         double relatives = 0;
         double signedRelatives = 0;
-        double scales = 0;
+
         double scaleds = 0;
         double signedScaleds = 0;
         double systematic = 0;
@@ -93,7 +93,7 @@ final class Tally {
             references += reference * reference;
             relatives += relative * relative;
             signedRelatives += relative;
-            scales += strip.variances[j] * strip.perSize[j] * strip.perSize[j];
+
             scaleds += scaled * scaled;
             signedScaleds += scaled;
             systematic += strip.systematic[j] * strip.perScale[j];
@@ -102,7 +102,7 @@ final class Tally {
         referenceSquares += references;
         relativeSquares += relatives;
         signedRelative += signedRelatives;
-        scaleSquares += scales;
+
         scaledSquares += scaleds;
         signedScaled += signedScaleds;
         systematicShare += systematic;
@@ -162,7 +162,7 @@ final class Tally {
         referenceSquares += other.referenceSquares;
         relativeSquares += other.relativeSquares;
         signedRelative += other.signedRelative;
-        scaleSquares += other.scaleSquares;
+
         scaledSquares += other.scaledSquares;
         signedScaled += other.signedScaled;
         systematicShare += other.systematicShare;

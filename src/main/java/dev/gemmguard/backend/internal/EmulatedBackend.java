@@ -61,6 +61,6 @@ public record EmulatedBackend(Card card) implements Backend {
 
     @Override
     public Shape typicalShape() {
-        return Shape.of(32, 64, 256);
+        return Shape.of(16, 64, 192);
     }
 }

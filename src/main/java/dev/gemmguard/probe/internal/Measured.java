@@ -2,12 +2,14 @@ package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.probe.Arithmetic;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +47,11 @@ public record Measured(
                 && floor.output().bits() >= ceiling.output().bits()
                 && floor.accumulatorBits() >= ceiling.accumulatorBits()
                 && (!floor.truncating() || ceiling.truncating() || floor.accumulatorBits() > ceiling.accumulatorBits());
+    }
+
+    public boolean truncatesInputs() {
+        return Stream.of("A", "B")
+                .anyMatch(operand -> evidence.getOrDefault(operand, "").endsWith(Rounding.TRUNCATE.description()));
     }
 
     public boolean isUnrecognised() {

@@ -12,6 +12,18 @@ final class Region {
     /** Whether the positions alone explain which elements are in the region. */
     boolean followsPositions;
 
+    /** Slots never overlap, so a slot whose first position is here has been added whole. */
+    void add(int row, int column, int[] slot) {
+        rows.set(row);
+        columns.set(column);
+        elements++;
+        if (!positions.get(slot[0])) {
+            for (int position : slot) {
+                positions.set(position);
+            }
+        }
+    }
+
     static Region of(Collection<Answer> answers) {
         Region union = new Region();
         for (Answer answer : answers) {

@@ -3,7 +3,6 @@ package dev.gemmguard.probe.internal;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.internal.Dense;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.function.IntFunction;
@@ -29,6 +28,7 @@ final class Trial {
     private final List<List<Double>> fixed;
     private final int[][] slots;
     private final int shares;
+    private final int[] firstSlots;
     private final double[] signs;
 
     Trial(
@@ -47,6 +47,9 @@ final class Trial {
         this.slots =
                 IntStream.range(0, slots.count()).mapToObj(slots.positions()).toArray(int[][]::new);
         shares = Math.min(others(), slots.count());
+        firstSlots = IntStream.rangeClosed(0, shares)
+                .map(share -> (int) ((long) share * slots.count() / shares))
+                .toArray();
         // Random signs test negative values, and tie exported products to their export.
         Random random =
                 new Random(seed * 0x9E37_79B9_7F4A_7C15L + call.toString().hashCode());
@@ -64,11 +67,14 @@ final class Trial {
     }
 
     private int firstSlot(int share) {
-        return (int) ((long) share * slots.length / shares);
+        return firstSlots[share];
     }
 
     private int slot(int line, int share) {
         int size = firstSlot(share + 1) - firstSlot(share);
+        if (size == 1) {
+            return firstSlot(share);
+        }
         // With too few lines for the share, each call starts at another place.
         return firstSlot(share)
                 + (size <= lines() ? line % size : (int) (((long) line * size + call.phase() * size / 2) / lines()));
@@ -105,36 +111,37 @@ final class Trial {
     }
 
     private void place(double[] values, boolean isA, int line, int slot, List<Double> pattern, double sign) {
-        for (int term = 0; term < slots[slot].length; term++) {
-            values[isA ? line * shape.k() + slots[slot][term] : slots[slot][term] * shape.n() + line] =
-                    sign * pattern.get(term % pattern.size());
+        int[] positions = slots[slot];
+        for (int term = 0, turn = 0;
+                term < positions.length;
+                term++, turn = turn + 1 == pattern.size() ? 0 : turn + 1) {
+            values[isA ? line * shape.k() + positions[term] : positions[term] * shape.n() + line] =
+                    sign * pattern.get(turn);
         }
     }
 
     List<Answer> read(Dense result) {
+        Dense byOther = variesA ? result.transposed() : result;
         List<List<Answer>> byExperiment = Stream.<List<Answer>>generate(ArrayList::new)
                 .limit((long) varied.size() * fixed.size())
                 .toList();
-        for (int index = 0; index < result.size(); index++) {
-            int row = index / shape.n();
-            int column = index % shape.n();
-            int line = variesA ? row : column;
-            int other = variesA ? column : row;
-            int[] positions = slots[slot(line, other % shares)];
-            int variant = variant(line, other % shares);
-            double observed = result.at(index) * signs[line] * signs[lines() + other] + 0.0;
-            Region region = answer(
-                            byExperiment.get(variant * fixed.size() + other % fixed.size()),
-                            varied.get(variant),
-                            fixed.get(other % fixed.size()),
-                            positions.length,
-                            observed)
-                    .region();
-            region.rows.set(row);
-            region.columns.set(column);
-            region.elements++;
-            if (!region.positions.get(positions[0])) {
-                Arrays.stream(positions).forEach(region.positions::set);
+        for (int other = 0; other < others(); other++) {
+            int share = other % shares;
+            int turn = other % fixed.size();
+            for (int line = 0; line < lines(); line++) {
+                int row = variesA ? line : other;
+                int column = variesA ? other : line;
+                int variant = variant(line, share);
+                int[] positions = slots[slot(line, share)];
+                double observed = byOther.at(other * lines() + line) * signs[line] * signs[lines() + other] + 0.0;
+                answer(
+                                byExperiment.get(variant * fixed.size() + turn),
+                                varied.get(variant),
+                                fixed.get(turn),
+                                positions.length,
+                                observed)
+                        .region()
+                        .add(row, column, positions);
             }
         }
         return byExperiment.stream().flatMap(List::stream).toList();
@@ -142,7 +149,8 @@ final class Trial {
 
     private static Answer answer(
             List<Answer> known, List<Double> varied, List<Double> fixed, int terms, double observed) {
-        for (Answer answer : known) {
+        for (int index = 0; index < known.size(); index++) {
+            Answer answer = known.get(index);
             if (answer.terms() == terms && Double.compare(answer.observed(), observed) == 0) {
                 return answer;
             }

@@ -23,7 +23,6 @@ import java.util.stream.Stream;
 final class HtmlReport {
     private static final String CHARTS = "/META-INF/resources/webjars/chart.js/4.4.3/dist/chart.umd.js";
     private static final String OWN = "/dev/gemmguard/report/";
-    private static final int OPEN_FAILURES = 3;
 
     private HtmlReport() {}
 
@@ -53,7 +52,7 @@ final class HtmlReport {
         page.put(
                 "failures",
                 IntStream.range(0, failures.size())
-                        .mapToObj(index -> failure(failures.get(index), index < OPEN_FAILURES))
+                        .mapToObj(index -> failure(failures.get(index), index == 0))
                         .toList());
         page.put(
                 "advice",
@@ -75,7 +74,7 @@ final class HtmlReport {
                         .toList());
         page.put(
                 "goldenSummary",
-                Text.count(goldens.size(), "result") + " met a golden; "
+                Text.count(goldens.size(), "result") + " compared, of which "
                         + goldens.stream().filter(Entry::failed).count()
                         + " failed. Any that moved by more than a tenth are listed.");
         page.put("golden", tables(Stream.of(Tables.goldenChanges(run))));

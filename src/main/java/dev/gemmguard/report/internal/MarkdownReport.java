@@ -37,7 +37,8 @@ final class MarkdownReport {
                 "");
         section(text, perMode(budgets), """
                 Errors are root mean squares, each element's relative to its size. The typical case is the one with the median error, and the
-                worst case has the largest. Digits to trust are the decimal digits that every element of that case gets right.
+                worst case has the largest. Digits to trust are the decimal digits that every element gets right: in the typical
+                case, and in all cases.
                 """);
         Set<String> modes = budgets.stream().map(Entry::mode).collect(Collectors.toSet());
         Map<List<String>, List<String>> modesByLimits = run.limits().stream()
@@ -92,7 +93,11 @@ final class MarkdownReport {
                                     digits(typical),
                                     Tables.sci(worst.figure("allowedRmsRelative")),
                                     Tables.sci(worst.figure("rmsRelative")),
-                                    digits(worst),
+                                    digits(Collections.max(
+                                            group,
+                                            Comparator.<Entry, Boolean>comparing(entry ->
+                                                            !entry.figures().containsKey("budgetUsed"))
+                                                    .thenComparingDouble(entry -> entry.figure("maxRelative")))),
                                     worst.subject() + ", " + worst.name(),
                                     Tables.percent(Run.largest(group, "budgetUsed")));
                         })

@@ -20,7 +20,7 @@ public record ReportFolder(Path folder) {
     /** Removes what other runs left, so that a run that dies cannot be taken for the one before it. */
     public void begin(String runId) {
         Disk.locked(parts(), () -> {
-            Map<Boolean, List<Path>> own = Disk.list(parts(), ".json").stream()
+            Map<Boolean, List<Path>> own = savedParts()
                     .collect(Collectors.partitioningBy(
                             part -> String.valueOf(part.getFileName()).startsWith(prefix(runId))));
             own.getOrDefault(false, List.of()).forEach(Disk::delete);
@@ -37,7 +37,7 @@ public record ReportFolder(Path folder) {
         return Disk.locked(parts(), () -> {
             Path own = parts().resolve(prefix(runId) + THIS_JVM + ".json");
             Disk.write(own, Json.write(RunJson.of(part)));
-            Run whole = Run.merged(Disk.list(parts(), ".json").stream()
+            Run whole = Run.merged(savedParts()
                     .map(file -> file.equals(own) ? part : RunJson.read(file))
                     .toList());
             write(whole, List.of());
@@ -50,6 +50,12 @@ public record ReportFolder(Path folder) {
         Disk.write(folder.resolve(JSON), Json.write(RunJson.of(run)));
         Disk.write(folder.resolve(MARKDOWN), MarkdownReport.of(run));
         Disk.write(folder.resolve(HTML), HtmlReport.of(run, sides));
+    }
+
+    /** Only files named as parts are, because the folder may be the user's. */
+    private Stream<Path> savedParts() {
+        return Disk.list(parts(), ".json").stream()
+                .filter(file -> file.toString().matches("(?s).*@[0-9a-f-]{36}\\.json"));
     }
 
     private Path parts() {

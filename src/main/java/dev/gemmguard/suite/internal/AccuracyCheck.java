@@ -73,23 +73,14 @@ public final class AccuracyCheck implements CaseResult {
         String loose = "on this case the budget is too loose to reject "
                 + Recipe.nextCoarser(subject.mode).map(PrecisionMode::toString).orElse("");
         if (subject.isCallable() && (!judgement.separates() || !judgement.passed())) {
-            Measured measured = subject.probe(operation);
-            // Of a plain bug, the probe could only repeat what the budget has found.
-            if (judgement.passed() || !measured.isUnrecognised()) {
-                entry.fact(Entry.MEASURED, measured.name());
-                entry.findings(
-                        measured.isWithin(subject.mode)
-                                ? List.of()
-                                : List.of(ProbeCheck.headline(subject.mode, measured)));
-            }
-            if (!judgement.separates()) {
-                entry.note(loose + ", so the probe decided: it measured " + measured.name())
-                        .fact("decidedBy", "probe");
-            }
+            askProbe(entry, subject, operation, judgement, loose);
         } else if (!judgement.separates()) {
             entry.warning(loose + "; only a probe of the code that computed it can tell them apart");
         }
         Metrics metrics = judgement.metrics();
+        if (Double.isNaN(metrics.budgetUsed())) {
+            entry.skipped("every element of the reference is NaN or infinite, so there is no error to measure");
+        }
         if (judgement.smallestCaught() != 0) {
             entry.fact("method", "screened").figure("smallestErrorCaught", judgement.smallestCaught());
         }
@@ -110,6 +101,33 @@ public final class AccuracyCheck implements CaseResult {
                 .figure("budgetUsed", metrics.budgetUsed())
                 .figure("allowedRmsRelative", metrics.allowed())
                 .build();
+    }
+
+    private static void askProbe(
+            Entry.Builder entry, Subject subject, Operation operation, Judgement judgement, String loose) {
+        Measured measured;
+        try {
+            measured = subject.probe(operation);
+        } catch (Subjects.Misbehaved e) {
+            // A kernel may refuse the probe's extreme values, which is no fault on this case.
+            String refused = "the probe could not run: " + e.getMessage();
+            if (judgement.passed()) {
+                entry.skipped(loose + ", and " + refused);
+            } else {
+                entry.note(refused);
+            }
+            return;
+        }
+        // Of a plain bug, the probe could only repeat what the budget has found.
+        if (judgement.passed() || !measured.isUnrecognised()) {
+            entry.fact(Entry.MEASURED, measured.name());
+            entry.findings(
+                    measured.isWithin(subject.mode) ? List.of() : List.of(ProbeCheck.headline(subject.mode, measured)));
+        }
+        if (!judgement.separates()) {
+            entry.note(loose + ", so the probe decided: it measured " + measured.name())
+                    .fact("decidedBy", "probe");
+        }
     }
 
     public Entry entry() {

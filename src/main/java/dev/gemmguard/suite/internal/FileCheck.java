@@ -13,6 +13,7 @@ import dev.gemmguard.matrix.internal.Size;
 import dev.gemmguard.matrix.internal.io.MatrixFile;
 import dev.gemmguard.matrix.internal.io.Stored;
 import dev.gemmguard.precision.PrecisionMode;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -85,13 +86,22 @@ public final class FileCheck {
 
     /** A failure no larger than what printing may have caused is not the kernel's. */
     private static void requireEnoughDigits(List<Stored> files, Judgement judgement, PrecisionMode mode) {
-        double printing = files.stream().mapToDouble(Stored::resolution).sum();
         Metrics metrics = judgement.metrics();
-        double largestPrinting = 30 * printing * metrics.rms() / metrics.normwise();
-        if (Double.isFinite(metrics.budgetUsed())
+        double typical = metrics.rms() / metrics.normwise();
+        // Whole numbers in a result are exact only if the operands are such too; otherwise they were printed short.
+        boolean wholeOperands = files.subList(0, 2).stream()
+                .allMatch(file -> file.values().find(value -> value != Math.rint(value)) < 0);
+        double[] noise = {
+            files.get(0).relativeNoise(),
+            files.get(1).relativeNoise(),
+            wholeOperands && files.get(2).binary() ? 0 : files.get(2).noise() / typical
+        };
+        double printing = Arrays.stream(noise).sum();
+        if (Double.isFinite(metrics.budgetUsed() + printing)
                 && Math.min(metrics.normwise(), metrics.rmsRelative()) <= 3 * printing
-                && (metrics.maxAbsolute() <= largestPrinting || metrics.maxRelative() <= 30 * printing)) {
-            Stored coarsest = Collections.max(files, Comparator.comparingDouble(Stored::resolution));
+                && (metrics.maxAbsolute() <= 30 * printing * typical || metrics.maxRelative() <= 30 * printing)) {
+            Stored coarsest =
+                    files.get(Collections.max(List.of(0, 1, 2), Comparator.comparingDouble(file -> noise[file])));
             throw new GemmGuardException(coarsest.label() + ": too few digits to judge " + mode
                     + ": its numbers have at most " + coarsest.digits()
                     + " significant digits, which alone explains the error of " + Text.sci(metrics.normwise())

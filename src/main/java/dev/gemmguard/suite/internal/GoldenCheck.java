@@ -1,5 +1,6 @@
 package dev.gemmguard.suite.internal;
 
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.profile.Limit;
 import dev.gemmguard.golden.internal.Baseline;
@@ -8,6 +9,7 @@ import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.matrix.Workload;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Compares what was measured with the goldens, or records it. */
@@ -24,24 +26,35 @@ final class GoldenCheck {
                     .build();
         }
         Snapshot snapshot = session.problem(workload, subject.mode).snapshot.get();
-        Drift reference = session.goldens.check(snapshot);
         double regression = session.tolerance(subject, workload.operation()).get(Limit.REGRESSION);
-        return describe(
-                entry,
-                reference.findings().isEmpty()
-                        ? List.of(
-                                reference,
-                                session.goldens.check(
-                                        subject.name,
-                                        Baseline.ofError(subject.mode, snapshot, metrics.get(), regression)))
-                        : List.of(reference));
+        return describe(session, entry, () -> {
+            Drift reference = session.goldens.check(snapshot);
+            return reference.findings().isEmpty()
+                    ? List.of(
+                            reference,
+                            session.goldens.check(
+                                    subject.name, Baseline.ofError(subject.mode, snapshot, metrics.get(), regression)))
+                    : List.of(reference);
+        });
     }
 
     static Entry of(Session session, Subject subject, String name, Baseline baseline) {
-        return describe(subject.entry(Kind.GOLDEN, name), List.of(session.goldens.check(subject.name, baseline)));
+        return describe(
+                session,
+                subject.entry(Kind.GOLDEN, name),
+                () -> List.of(session.goldens.check(subject.name, baseline)));
     }
 
-    private static Entry describe(Entry.Builder entry, List<Drift> drifts) {
+    private static Entry describe(Session session, Entry.Builder entry, Supplier<List<Drift>> comparison) {
+        List<Drift> drifts;
+        try {
+            drifts = comparison.get();
+        } catch (GemmGuardException e) {
+            // The report of a run that met a damaged file must not be green.
+            session.record(
+                    entry.rerun("").finding(String.valueOf(e.getMessage())).build());
+            throw e;
+        }
         for (Drift drift : drifts) {
             entry.findings(drift.findings()).figure("ratio", drift.ratio());
             drift.notes().forEach(entry::warning);

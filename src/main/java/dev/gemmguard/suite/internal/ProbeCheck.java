@@ -27,7 +27,10 @@ public final class ProbeCheck {
     }
 
     static Entry run(Subject subject, String name, Operation operation) {
-        Entry.Builder entry = subject.entry(Kind.PROBE, name);
+        return run(subject, subject.entry(Kind.PROBE, name), operation);
+    }
+
+    private static Entry run(Subject subject, Entry.Builder entry, Operation operation) {
         try {
             return describe(entry, subject.mode, subject.probe(operation)).build();
         } catch (Subjects.Misbehaved e) {
@@ -46,8 +49,15 @@ public final class ProbeCheck {
                     + (measured.mode().isPresent()
                             ? ": it ran as " + measured.name() + ", which is more precise"
                             : " everywhere: " + measured.summary()));
+        } else if (measured.truncatesInputs()) {
+            entry.warning(
+                    "the inputs are truncated, not rounded to nearest, which fails the budget unless the profile has accept-truncation");
         }
         return entry.notes(measured.limits());
+    }
+
+    private static Entry describeAt(Subject subject, Operation shape) {
+        return run(subject, subject.entry(Kind.PROBE, "audit").note("probed at " + shape), shape);
     }
 
     static String headline(PrecisionMode declared, Measured measured) {
@@ -57,17 +67,21 @@ public final class ProbeCheck {
 
     /** Probes at the given shapes and an aligned one, and trusts a clean result only if the control shows TF32 at one of them. */
     public static Entry audit(Subject subject, Gemm control, List<? extends Operation> given) {
-        List<Operation> shapes = Stream.<Operation>concat(given.stream(), Stream.of(ALIGNED))
+        return audit(subject, control, given, ALIGNED);
+    }
+
+    public static Entry audit(Subject subject, Gemm control, List<? extends Operation> given, Shape aligned) {
+        List<Operation> shapes = Stream.<Operation>concat(given.stream(), Stream.of(aligned))
                 .distinct()
                 .toList();
         Optional<Entry> failure = shapes.stream()
-                .map(shape -> run(subject, "audit", shape))
+                .map(shape -> describeAt(subject, shape))
                 .filter(Entry::failed)
                 .findFirst();
         if (failure.isPresent()) {
             return failure.get();
         }
-        Entry.Builder entry = describe(subject.entry(Kind.PROBE, "audit"), subject.mode, subject.probe(ALIGNED));
+        Entry.Builder entry = describe(subject.entry(Kind.PROBE, "audit"), subject.mode, subject.probe(aligned));
         Optional<Operation> engaged = shapes.stream()
                 .filter(shape -> Prober.measure(control, shape).mayBe(PrecisionMode.TF32))
                 .findFirst();

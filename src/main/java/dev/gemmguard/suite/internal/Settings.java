@@ -58,9 +58,9 @@ public record Settings(Map<Setting, String> values) {
         return Optional.of(get(setting)).filter(value -> !value.isEmpty());
     }
 
-    /** A switch given with no value, as in {@code -Dgemmguard.update}, is on. */
+    /** An empty value is off, so that an unset shell variable cannot turn on recording. */
     public boolean isOn(Setting setting) {
-        return !get(setting).equalsIgnoreCase("false");
+        return get(setting).equalsIgnoreCase("true");
     }
 
     public Path path(Setting setting) {

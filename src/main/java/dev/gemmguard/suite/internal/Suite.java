@@ -100,6 +100,7 @@ public record Suite(
                 subjects.add(subject);
             } else {
                 backend.whyNot(mode)
+                        .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
                         .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason)));
             }
         }

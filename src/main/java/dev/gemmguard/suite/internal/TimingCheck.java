@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 /** Times subjects against a baseline, and holds each to its timing limits. */
 public final class TimingCheck {
     /** Where nothing is asserted, a quick figure will do. */
-    static final double SECONDS_WITHOUT_RULES = 1.5;
+    static final double SECONDS_WITHOUT_RULES = 1;
 
     public static final double SECONDS_WITH_RULES = 10;
     private static final List<Limit> RULES = List.of(

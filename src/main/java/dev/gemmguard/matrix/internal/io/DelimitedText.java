@@ -5,12 +5,17 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.internal.Dense;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** CSV, TSV and {@code savetxt} text: finds the block of numbers under any titles and headers, and beside any index. */
 final class DelimitedText {
+    /** A number gone wrong, or a program's mark for a missing one. */
+    private static final Pattern NO_LABEL =
+            Pattern.compile("(?i)[+-]?[\\d.].*|n/?a|null|none|-?nan\\(.*|#n/a|#.{3,6}[!?]");
+
     private final Path file;
     private final Decimals decimals = new Decimals();
     private final DoubleStream.Builder values = DoubleStream.builder();
@@ -82,6 +87,13 @@ final class DelimitedText {
             columns = cells.size() - (hasIndex ? 1 : 0);
             firstLine = row.line();
         }
+        if (hasIndex
+                && !namesIndex(header, cells.size())
+                && Decimals.isNumber(cells.get(0))
+                && cells.size() == columns + 1) {
+            throw new GemmGuardException(
+                    file + ":" + firstLine + ": column 1 is not a number here, but is one on line " + row.line());
+        }
         int first = hasIndex ? 1 : 0;
         for (int column = first; column < cells.size(); column++) {
             String cell = cells.get(column);
@@ -116,7 +128,9 @@ final class DelimitedText {
     }
 
     private static boolean isLabel(String cell) {
-        return !Decimals.isNumber(cell) && cell.chars().anyMatch(Character::isLetter) && !cell.matches("[+-]?[\\d.].*");
+        return !Decimals.isNumber(cell)
+                && cell.chars().anyMatch(Character::isLetter)
+                && !NO_LABEL.matcher(cell).matches();
     }
 
     private static boolean counts(List<String> cells, int from) {

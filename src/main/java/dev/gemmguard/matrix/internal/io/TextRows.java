@@ -16,7 +16,7 @@ import org.apache.commons.csv.CSVParser;
 
 /** Splits the lines of a delimited file into cells, after finding its delimiter and decimal mark. */
 final class TextRows {
-    private static final Pattern COMMENT = Pattern.compile("\"?(#|%|//).*");
+    private static final Pattern COMMENT = Pattern.compile("\"?(#(?!N/A|[A-Z/0]{3,6}[!?])|%|//).*");
     private static final Pattern DECIMAL_COMMA = Pattern.compile("[+-]?\\d*,\\d+([eE][+-]?\\d+)?");
     private static final Pattern THOUSANDS = Pattern.compile("[+-]?[1-9]\\d{0,2},\\d{3}");
     private static final Pattern SPACE = Pattern.compile("\\h+");
