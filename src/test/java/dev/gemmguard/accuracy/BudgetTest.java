@@ -16,11 +16,13 @@ import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.hasItem;
 import static org.hamcrest.Matchers.hasSize;
 import static org.hamcrest.Matchers.lessThan;
+import static org.hamcrest.Matchers.not;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.Verifier;
@@ -45,6 +47,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.ejml.dense.row.CommonOps_FDRM;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -180,6 +183,43 @@ class BudgetTest {
     }
 
     @Test
+    void a_kernel_that_adds_and_skips_zeros_passes_on_zeros() {
+        Gemm sparse = Gemm.ofFloats((a, b, c, m, n, k) ->
+                IntStream.range(0, m).filter(i -> a[i] != 0).forEach(i -> c[i] += a[i] * b[0]));
+        assertTrue(judge(
+                        sparse, FP32, Workload.of("zeros", Matrix.of(3, 1, new float[3]), Matrix.of(1, 1, new float[] {2
+                        })))
+                .passed());
+    }
+
+    @Test
+    void what_could_not_be_measured_is_skipped() {
+        assertEquals(
+                Status.SKIPPED,
+                Checks.check(
+                                Kernels.fp32(),
+                                FP32,
+                                Workload.of(
+                                        "nan", Matrix.of(1, 1, new float[] {Float.NaN}), Matrix.of(1, 1, new float[] {1
+                                        })))
+                        .status());
+        Gemm wary = Kernels.withInputs(
+                Kernels.fp32(), value -> List.of(value).get(Math.abs(value) > 1e4 ? 1 : 0), value -> value);
+        AccuracyCheck loose = Checks.check(wary, FP32, Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384)));
+        assertEquals(Status.SKIPPED, loose.status());
+        assertThat(loose.notes(), hasItem(containsString("the probe could not run")));
+    }
+
+    @Test
+    void infinity_times_a_factor_that_underflows_may_be_nan() {
+        Workload workload = Workload.of(
+                "inf", Matrix.of(2, 1, new float[] {Float.POSITIVE_INFINITY, 1}), Matrix.of(1, 2, new float[] {1e-9f, 1
+                }));
+        assertTrue(judge(Kernels.emulated(FP16), FP16, workload).passed());
+        assertFalse(judge(Kernels.emulated(FP16), FP32, workload).passed());
+    }
+
+    @Test
     void data_beyond_the_mode_s_range_is_named_as_that() {
         Workload large =
                 Workload.of("large", Dense.of(SQUARE.a(FP32)).map(false, value -> value * 1e5), SQUARE.b(FP32));
@@ -266,6 +306,7 @@ class BudgetTest {
                         containsString("times the typical fp32 error; rms-headroom allows 2.01"),
                         containsString("max-headroom allows 8.00: C["),
                         containsString("It looks like tf32"),
+                        not(containsString("biased")),
                         containsString("Run it again: again fp32 normal-48x40x256"),
                         containsString("NVIDIA_TF32_OVERRIDE=0"))));
     }

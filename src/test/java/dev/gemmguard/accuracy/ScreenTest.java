@@ -2,6 +2,7 @@ package dev.gemmguard.accuracy;
 
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.FP64;
+import static dev.gemmguard.precision.PrecisionMode.FP8_E4M3;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.allOf;
@@ -12,10 +13,12 @@ import static org.hamcrest.Matchers.lessThan;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.Spread;
 import dev.gemmguard.accuracy.internal.Verifier;
 import dev.gemmguard.accuracy.internal.profile.Tolerance;
 import dev.gemmguard.matrix.Matrix;
@@ -28,11 +31,13 @@ import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.function.DoubleUnaryOperator;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -79,6 +84,22 @@ class ScreenTest {
             assertEquals(trial % 5 == 4, full.judge(result, FP32, USUAL).passed(), "full, trial " + trial);
             assertEquals(trial % 5 == 4, screen.judge(result, FP32, USUAL).passed(), "screened, trial " + trial);
         }
+    }
+
+    @Test
+    void a_huge_error_cannot_raise_its_own_limit() {
+        Workload deep = Checks.normal(70, 70, 16384);
+        Dense a = Dense.of(deep.a(FP32));
+        Dense b = Dense.of(deep.b(FP32));
+        int unsampled = IntStream.range(0, 70)
+                .filter(line -> Arrays.binarySearch(Spread.indices(70, 64), line) < 0)
+                .findFirst()
+                .orElseThrow();
+        Dense result = Kernels.changed(
+                Kernels.fp32().multiply(a, b), (i, j, p) -> i == unsampled && j == unsampled, value -> 1e30);
+        assertFalse(Verifier.screening(a, b)
+                .judge(result, FP8_E4M3, Checks.tolerance("default", FP8_E4M3))
+                .passed());
     }
 
     @Test

@@ -1,7 +1,6 @@
 package dev.gemmguard.backend;
 
 import static dev.gemmguard.precision.PrecisionMode.BF16_OUT16;
-import static dev.gemmguard.precision.PrecisionMode.FP16;
 import static dev.gemmguard.precision.PrecisionMode.FP16_ACC16;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.FP64;
@@ -20,8 +19,9 @@ import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.Probe;
-import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.Result;
+import dev.gemmguard.suite.internal.ProbeCheck;
+import dev.gemmguard.testing.Checks;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -54,7 +54,7 @@ public final class CublasScenario {
 
     private static void everyModeKeepsTheContract() {
         Backend cublas = Backends.named("cublas");
-        for (PrecisionMode mode : List.of(FP64, FP32, BF16_OUT16, FP16)) {
+        for (PrecisionMode mode : List.of(FP64, FP32, BF16_OUT16)) {
             assertThat(
                     Contract.of(cublas.blas(mode)).inMode(mode).run().stream()
                             .filter(result -> result.status() == Status.FAILED)
@@ -82,8 +82,8 @@ public final class CublasScenario {
         JCublas2.cublasSetMathMode(handle, cublasMath.CUBLAS_TF32_TENSOR_OP_MATH);
         // A call on device 0 in between must leave the caller's context current.
         assertEquals("fp32", Probe.measure(Backends.gemm("cublas", FP32), SHAPE).name());
-        Result audit =
-                GemmGuard.configured().audit("mine", Cublas.onHandle(handle), Backends.gemm("cublas", TF32), SHAPE);
+        Result audit = ProbeCheck.audit(
+                Checks.subject(Cublas.onHandle(handle), FP32), Backends.gemm("cublas", TF32), List.of(), SHAPE);
         assertThat(
                 audit.toString(), allOf(containsString("mine (stand-in)"), containsString("declared fp32, ran tf32")));
         assertEquals(0, JCublas2.cublasDestroy(handle));

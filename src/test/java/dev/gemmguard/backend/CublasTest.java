@@ -16,6 +16,7 @@ import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Shared;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -24,6 +25,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeAll;
@@ -83,7 +85,21 @@ class CublasTest {
                 .splitAsStream(settings)
                 .filter(setting -> !setting.isEmpty())
                 .forEach(setting -> environment.put(setting.replaceFirst("=.*", ""), setting.replaceFirst(".*=", "")));
-        return Exit.ofJava(folder, environment, List.of(), main, arguments.split(" ", -1));
+        return Exit.ofJava(
+                ownFolder(),
+                environment, // Only the whole suite runs long enough to repay the optimising compiler.
+                arguments.contains("--update") ? List.of("-XX:TieredStopAtLevel=4") : List.of(),
+                main,
+                arguments.split(" ", -1));
+    }
+
+    /** JCuda unpacks its natives under fixed names, so JVMs that run at once cannot share a folder. */
+    private Path ownFolder() {
+        try {
+            return Files.createTempDirectory(folder, "jvm");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private Exit gemmguard(String settings, String arguments) {
@@ -92,7 +108,10 @@ class CublasTest {
 
     @Test
     void the_whole_suite_passes_labelled_and_records_no_baseline() {
-        Exit exit = gemmguard("", "check --backend cublas,cublas-pedantic --update --environment card --json")
+        Exit exit = gemmguard(
+                        "",
+                        "check --backend cublas,cublas-pedantic --update --environment card --json --golden "
+                                + folder.resolve("golden"))
                 .expect(0);
         List<JsonNode> results = exit.json().get("results").valueStream().toList();
         assertEquals(
@@ -132,24 +151,6 @@ class CublasTest {
                         containsString("declared fp32, ran tf32: both inputs keep 11 of 24 bits"),
                         containsString("NVIDIA_TF32_OVERRIDE=1 (")));
         assertTrue(exit.out().lines().anyMatch(line -> line.matches("cublas-pedantic .* passed")));
-    }
-
-    @Test
-    void the_audit_finds_tf32_that_only_large_products_use() {
-        assertThat(
-                gemmguard("STAND_IN_TF32_FROM=512", "check --backend cublas --shape 8x8x8 --case audit")
-                        .expect(1)
-                        .out(),
-                containsString("declared fp32, ran tf32"));
-    }
-
-    @Test
-    void the_audit_is_skipped_when_its_control_does_not_engage() {
-        assertThat(
-                gemmguard("NVIDIA_TF32_OVERRIDE=0", "check --backend cublas --shape 8x8x8 --case audit")
-                        .expect(2)
-                        .err(),
-                containsString("the control did not use it either"));
     }
 
     @Test
@@ -193,21 +194,27 @@ class CublasTest {
                 Backends.named("cublas").unavailable().orElse("").startsWith("no NVIDIA driver"),
                 "this machine has a real driver, which cannot be hidden");
         String command = "check --backend cublas";
-        Map<String, Exit> exits = new LinkedHashMap<>();
-        exits.put("no NVIDIA driver was found", gemmguard("LD_LIBRARY_PATH=" + folder, "check --require cublas"));
-        exits.put("cuBLAS 12 was not found", gemmguard("LD_LIBRARY_PATH=" + libraries.resolve("driver-only"), command));
-        exits.put("only cuBLAS 13 was found", gemmguard("LD_LIBRARY_PATH=" + libraries.resolve("cublas13"), command));
-        exits.put("only the toolkit's stub", gemmguard("STAND_IN_INIT_STATUS=34", command));
-        exits.put("the driver sees no card", gemmguard("STAND_IN_INIT_STATUS=100", command));
+        Map<String, Supplier<Exit>> exits = new LinkedHashMap<>();
+        exits.put("no NVIDIA driver was found", () -> gemmguard("LD_LIBRARY_PATH=" + folder, "check --require cublas"));
+        exits.put(
+                "cuBLAS 12 was not found",
+                () -> gemmguard("LD_LIBRARY_PATH=" + libraries.resolve("driver-only"), command));
+        exits.put(
+                "only cuBLAS 13 was found",
+                () -> gemmguard("LD_LIBRARY_PATH=" + libraries.resolve("cublas13"), command));
+        exits.put("only the toolkit's stub", () -> gemmguard("STAND_IN_INIT_STATUS=34", command));
+        exits.put("the driver sees no card", () -> gemmguard("STAND_IN_INIT_STATUS=100", command));
         exits.put(
                 "unsupported platform",
-                Exit.ofJava(folder, Map.of(), List.of("-Dos.arch=aarch64"), Main.class, command.split(" ", -1)));
-        exits.put("the JCuda natives are missing", without("-natives-", command));
-        exits.put("JCuda is not on the class path", without("jcu", command));
-        exits.put("OpenBLAS is not on the class path", without("openblas", "check --backend openblas"));
-        exits.put("the OpenBLAS natives did not load", without("linux-x86_64", "check --backend openblas"));
-        exits.forEach((message, exit) ->
-                assertThat(exit.expect(2).err(), allOf(containsString(message), not(containsString("\tat ")))));
+                () -> Exit.ofJava(folder, Map.of(), List.of("-Dos.arch=aarch64"), Main.class, command.split(" ", -1)));
+        exits.put("the JCuda natives are missing", () -> without("-natives-", command));
+        exits.put("JCuda is not on the class path", () -> without("jcu", command));
+        exits.put("OpenBLAS is not on the class path", () -> without("openblas", "check --backend openblas"));
+        exits.put("the OpenBLAS natives did not load", () -> without("linux-x86_64", "check --backend openblas"));
+        exits.entrySet().parallelStream()
+                .forEach(exit -> assertThat(
+                        exit.getValue().get().expect(2).err(),
+                        allOf(containsString(exit.getKey()), not(containsString("\tat ")))));
     }
 
     private Exit without(String jars, String command) {

@@ -10,6 +10,7 @@ import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.Gemm;
@@ -119,7 +120,7 @@ class CommandLineTest {
                         .expect(0)
                         .json()
                         .get("figures"));
-        for (String format : List.of("%.5g", "%.3f")) {
+        for (String format : List.of("%.5g", "%.3f", "%.0f")) {
             saveText("c.csv", product, format);
             assertThat(
                     run("compare --mode fp32 ~/a.npy ~/b.npy ~/c.csv").expect(2).err(),
@@ -266,6 +267,28 @@ class CommandLineTest {
                         containsString("tf32 did not engage"),
                         containsString("--case untouched"),
                         containsString("--classpath")));
+    }
+
+    @Test
+    void what_was_asked_for_and_not_done_is_shown() {
+        Disk.write(
+                folder.resolve("p.toml"),
+                "[[override]]\nreason = \"typo\"\nbackend = \"ejlm\"\nmax-absolute = 1e-12\n");
+        assertThat(
+                run("check --backend ejml --mode fp32,tf32 --shape 4x4x4 --no-golden --no-timing --profile ~/p.toml --reports ~/r")
+                        .expect(0)
+                        .out(),
+                allOf(
+                        containsString("ejml tf32: it has no such mode"),
+                        containsString("unknown back end 'ejlm'; did you mean 'ejml'?")));
+    }
+
+    @Test
+    void a_run_that_meets_a_damaged_golden_leaves_a_red_report() {
+        Disk.write(folder.resolve("g/references/normal-4x4x4.float32.txt"), "damaged");
+        run("check --backend ejml --shape 4x4x4 --values normal --golden ~/g --no-timing --reports ~/r")
+                .expect(2);
+        assertEquals(Status.FAILED, RunJson.read(folder.resolve("r/run.json")).status());
     }
 
     @Test

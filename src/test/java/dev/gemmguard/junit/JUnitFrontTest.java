@@ -164,6 +164,7 @@ class JUnitFrontTest {
                 messages(run("guarded").failed()).stream()
                         .filter(message -> message.contains("#guarded' -Dgemmguard.update=true"))
                         .count());
+        assertEquals(3, run("guarded", "gemmguard.update=").failed().count());
         assertThat(messages(run("guarded", "gemmguard.update=true").failed()), empty());
         assertThat(messages(run("guarded").failed()), empty());
     }

@@ -174,6 +174,12 @@ class MatrixFileTest {
     }
 
     @Test
+    void short_decimals_are_not_taken_for_float32() {
+        assertEquals(
+                12345.678, Matrix.read(save("m.csv", "12345.678,11111.111\n")).get(0, 0));
+    }
+
+    @Test
     void a_first_row_that_happens_to_count_is_data() {
         assertEquals(2, Matrix.read(save("m.csv", "0,1,2\n3,4,5\n")).rows());
     }
@@ -201,6 +207,9 @@ class MatrixFileTest {
             1,2,3/4,,6                                                 | m.txt:2: column 2 is empty
             1,234;5/6;7,500                                            | m.txt:1: '1,234' is ambiguous
             0,123456/1,05                                              | ambiguous: either two columns
+            1.5,NA/2.5,3.5                                             | m.txt:1: column 2: 'NA' is not a number
+            1.5,2.5/#NUM!,3.5/4.5,5.5                                  | m.txt:2: column 1: '#NUM!' is not a number
+            oops,2.5,3.5/4.5,5.5,6.5                                   | m.txt:1: column 1 is not a number here
             only words                                                 | holds no row of numbers
             %%MatrixMarket matrix coordinate real general/2 2 2/1 1 1  | truncated: the file ends before entry 2 of 2
             %%MatrixMarket matrix coordinate real general/2 2 1/3 1 1  | m.txt:3: row 3 is outside 1 to 2

@@ -8,6 +8,7 @@ import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.FP8_E4M3;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.greaterThan;
@@ -39,6 +40,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.ejml.data.DMatrixRMaj;
 import org.ejml.dense.row.CommonOps_DDRM;
@@ -207,6 +209,26 @@ class ProbeTest {
         Entry entry = ProbeCheck.run(Checks.subject(Kernels.fp32(), TF32), SHAPE);
         assertEquals(Status.PASSED, entry.status());
         assertEquals("tf32 did not engage: it ran as fp32, which is more precise", entry.fact(Entry.WARNING));
+    }
+
+    @Test
+    void truncated_inputs_get_a_warning() {
+        assertThat(
+                ProbeCheck.run(Checks.subject(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE), TF32), SHAPE)
+                        .fact(Entry.WARNING),
+                startsWith("the inputs are truncated"));
+    }
+
+    @Test
+    void an_audit_looks_at_a_large_shape_too_and_needs_its_control_to_engage() {
+        Gemm onlyWhenLarge = (a, b) -> (a.rows() >= 32 ? Kernels.emulated(TF32) : Kernels.fp32()).multiply(a, b);
+        BiFunction<Gemm, Gemm, Entry> audit = (gemm, control) ->
+                ProbeCheck.audit(Checks.subject(gemm, FP32), control, List.of(Shape.of(8, 8, 8)), SHAPE);
+        assertThat(
+                audit.apply(onlyWhenLarge, onlyWhenLarge).toString(),
+                allOf(containsString("at 32x24x256"), containsString("declared fp32, ran tf32")));
+        assertEquals(Status.PASSED, audit.apply(Kernels.fp32(), onlyWhenLarge).status());
+        assertEquals(Status.SKIPPED, audit.apply(Kernels.fp32(), Kernels.fp32()).status());
     }
 
     @Test

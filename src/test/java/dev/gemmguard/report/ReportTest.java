@@ -30,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -77,11 +78,15 @@ class ReportTest {
     @Test
     void forks_of_one_run_add_up_and_an_earlier_run_is_dropped() {
         ReportFolder reports = new ReportFolder(folder);
-        Disk.write(folder.resolve("parts/monday@other-fork.json"), Json.write(RunJson.of(run(Kernels.emulated(TF32)))));
+        Disk.write(folder.resolve("parts/mine.json"), "someone else's");
+        Disk.write(
+                folder.resolve("parts/monday@" + new UUID(1, 2) + ".json"),
+                Json.write(RunJson.of(run(Kernels.emulated(TF32)))));
         assertEquals(
                 "2 passed, 2 failed, 0 skipped",
                 reports.publish("monday", run(Kernels.fp32())).counts());
         reports.begin("tuesday");
+        assertTrue(Files.exists(folder.resolve("parts/mine.json")));
         assertFalse(Files.exists(folder.resolve("report.html")));
         assertEquals(
                 "2 passed, 0 failed, 0 skipped",
