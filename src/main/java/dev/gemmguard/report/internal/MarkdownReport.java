@@ -5,6 +5,7 @@ import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.Kind;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
