@@ -9,6 +9,7 @@ import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.hasItem;
 import static org.hamcrest.Matchers.lessThan;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
@@ -112,6 +113,7 @@ class ScreenTest {
         assertEquals(
                 List.of(151, 77),
                 List.of(wrong.metrics().worstRow(), wrong.metrics().worstColumn()));
+        assertThat(wrong.diagnosis(), hasItem(containsString("in row 151 and column 77")));
         assertEquals(
                 Optional.of(TF32),
                 Verifier.screening(A, B)

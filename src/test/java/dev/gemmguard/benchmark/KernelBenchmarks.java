@@ -36,8 +36,8 @@ import org.openjdk.jmh.annotations.Warmup;
 /** Each of GemmGuard's kernels beside its peer. */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
-@Warmup(iterations = 2, time = 1)
-@Measurement(iterations = 3, time = 1)
+@Warmup(iterations = 4, time = 1)
+@Measurement(iterations = 5, time = 1)
 @Fork(value = 1, jvmArgs = "-Xmx3g")
 public class KernelBenchmarks {
     private static final String ONE_CORE = "-Djava.util.concurrent.ForkJoinPool.common.parallelism=0";

@@ -54,13 +54,21 @@ final class BadElements {
         String count = indices.cardinality() + " of " + checked
                 + (checked < window.whole().elements() ? " rechecked" : "") + " elements "
                 + (indices.cardinality() == 1 ? "is bad, " : "are bad, ");
-        boolean everyRow = rows.cardinality() > 0.9 * window.rows().length;
-        boolean everyColumn = columns.cardinality() > 0.9 * window.columns().length;
+        boolean everyRow = spans(rows, window.rows(), window.whole().rows());
+        boolean everyColumn = spans(columns, window.columns(), window.whole().columns());
         return count
                 + (everyRow && everyColumn
                         ? "all over the result."
                         : "in " + (rows.cardinality() == 1 ? "row " : "rows ") + Text.ranges(rows) + " and "
                                 + (columns.cardinality() == 1 ? "column " : "columns ") + Text.ranges(columns) + ".");
+    }
+
+    /** Whether nearly all of the checked lines are bad, and those reach from one edge of the result to the other. */
+    private static boolean spans(BitSet bad, int[] checkedLines, int size) {
+        return bad.cardinality() > 0.9 * checkedLines.length
+                && checkedLines[0] == 0
+                && checkedLines[checkedLines.length - 1] == size - 1
+                && checkedLines.length >= Math.min(size, 32);
     }
 
     /** Rows of cells: 0 for no bad element, up to 9 for nothing else, and a space where nothing was checked exactly. */

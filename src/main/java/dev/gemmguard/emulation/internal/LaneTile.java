@@ -67,6 +67,8 @@ final class LaneTile {
             for (int row = 0; row < rows; row++) {
                 Arrays.fill(left, 0);
                 a.copyRow(firstRow + row, from, depth, left);
+                // Cutting a sum keeps its leading power, so each step leaves this ready for the next.
+                leadingPowers(sums[row], lead);
                 for (int block = 0; block < depth && !unsafeRows[row]; block += unit.size()) {
                     boolean occupied = false;
                     for (int p = block; p < block + unit.size(); p++) {
@@ -108,7 +110,6 @@ final class LaneTile {
     private void step(double[] sums, int block) {
         int end = block + unit.size();
         double toUnit = FloatFormat.powerOfTwo(-unit.alignedBits());
-        leadingPowers(sums, lead);
         magnitudes(lead, top);
         for (int p = block; p < end; p += 2) {
             if (left[p] != 0 || left[p + 1] != 0) {
@@ -122,18 +123,21 @@ final class LaneTile {
                 add(sums, nudge, left[p], values[p], signs[p], left[p + 1], values[p + 1], signs[p + 1]);
             }
         }
-        release(sums, top, toUnit * ANCHOR);
-        leadingPowers(sums, lead);
+        release(sums, top, toUnit * ANCHOR, lead);
         double lastPlace = FloatFormat.powerOfTwo(-unit.resultBits());
         cut(sums, lead, lastPlace * NUDGE, lastPlace * ANCHOR);
     }
 
-    /** The leading power of two of each value, with its sign (Rump, Ogita and Oishi's unit in the first place). */
     private static void leadingPowers(double[] from, double[] into) {
         for (int j = 0; j < into.length; j++) {
-            double spread = from[j] * (0x1p52 + 1);
-            into[j] = spread - spread * (1 - 0x1p-53);
+            into[j] = leadingPower(from[j]);
         }
+    }
+
+    /** The leading power of two, with the value's sign: Rump's unit in the first place. */
+    private static double leadingPower(double value) {
+        double spread = value * (0x1p52 + 1);
+        return spread - spread * (1 - 0x1p-53);
     }
 
     private static void magnitudes(double[] from, double[] into) {
@@ -183,9 +187,11 @@ final class LaneTile {
         }
     }
 
-    private static void release(double[] sums, double[] top, double toAnchor) {
+    private static void release(double[] sums, double[] top, double toAnchor, double[] lead) {
         for (int j = 0; j < sums.length; j++) {
-            sums[j] -= top[j] * toAnchor;
+            double sum = sums[j] - top[j] * toAnchor;
+            sums[j] = sum;
+            lead[j] = leadingPower(sum);
         }
     }
 
