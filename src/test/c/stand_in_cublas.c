@@ -11,6 +11,9 @@ enum { F32 = 0, F64 = 1, F16 = 2, BF16 = 14 };
 enum { COMPUTE_16F = 64, COMPUTE_32F = 68, COMPUTE_64F = 70, FAST_TF32 = 77 };
 enum { PEDANTIC_MATH = 2, TF32_MATH = 3, NO_REDUCED_REDUCTION = 16 };
 
+/* A real handle has a workspace, so there is no room for one per product of a batch. */
+enum { MOST_HANDLES = 32 };
+
 typedef struct { void *context; int math; } Handle;
 typedef struct { const void *data; int type, leading, transposed; } Operand;
 
@@ -128,7 +131,7 @@ int cublasCreate_v2(Handle **handle) {
   /* Like the real library, a failure leaves garbage behind. */
   *handle = (Handle *)0xbad;
   if (!stand_in_context()) return NOT_INITIALIZED;
-  if (stand_in_fails("cublasCreate")) return ALLOC_FAILED;
+  if (stand_in_handles == MOST_HANDLES || stand_in_fails("cublasCreate")) return ALLOC_FAILED;
   *handle = calloc(1, sizeof **handle);
   (*handle)->context = stand_in_context();
   stand_in_handles++;

@@ -56,6 +56,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(void **context, int device) { *context = &contexts[device]; contexts[device]++; return 0; }
 int cuDevicePrimaryCtxRelease_v2(int device) { return contexts[device]-- > 0 ? 0 : INVALID_CONTEXT; }
 int cuCtxGetCurrent(void **context) { *context = current; return 0; }
+int cuCtxGetDevice(int *device) { *device = current ? (int *)current - contexts : -1; return current ? 0 : INVALID_CONTEXT; }
 int cuCtxSetCurrent(void *context) { current = context; return 0; }
 int cuCtxSynchronize(void) { return !current ? INVALID_CONTEXT : stand_in_fails("cuCtxSynchronize") ? LAUNCH_FAILED : 0; }
 

@@ -9,8 +9,8 @@ public final class Cublas {
     private Cublas() {}
 
     /**
-     * {@code cublasSgemm} on your handle, exactly as you set it up. It runs in the calling thread's current CUDA context,
-     * and neither changes nor destroys the handle.
+     * {@code cublasSgemm} on your handle, exactly as you set it up. Call this with the handle's CUDA context
+     * current; any thread can then use the kernel. It neither changes nor destroys the handle.
      */
     public static Gemm onHandle(cublasHandle handle) {
         return CublasGemm.onHandle(handle);

@@ -29,8 +29,12 @@ final class BackendOptions {
     @Option(names = "--device", paramLabel = "N", order = 91, description = "The CUDA device, from 0.")
     private String device = "0";
 
-    /** Makes the user's back ends visible to this thread, and starts a session on the chosen device. */
     Session open(Settings settings) {
+        return open(settings, new Ledger());
+    }
+
+    /** Makes the user's back ends visible to this thread, and starts a session on the chosen device. */
+    Session open(Settings settings, Ledger ledger) {
         if (!classpath.isEmpty()) {
             URL[] urls = Pattern.compile(File.pathSeparator)
                     .splitAsStream(classpath)
@@ -41,7 +45,7 @@ final class BackendOptions {
             Thread.currentThread()
                     .setContextClassLoader(new URLClassLoader(urls, BackendOptions.class.getClassLoader()));
         }
-        return new Session(settings.with(Setting.DEVICE, device), new Ledger());
+        return new Session(settings.with(Setting.DEVICE, device), ledger);
     }
 
     /** These options, for a command that is printed to be run again. */

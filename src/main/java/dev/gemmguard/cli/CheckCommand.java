@@ -19,6 +19,7 @@ import dev.gemmguard.report.internal.TextReport;
 import dev.gemmguard.suite.internal.Commands;
 import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.suite.internal.Ledger;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.suite.internal.Settings;
@@ -31,6 +32,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -117,25 +119,27 @@ final class CheckCommand extends BaseCommand implements Commands {
         }
         ReportFolder folder = new ReportFolder(Path.of(reports));
         String runId = UUID.randomUUID().toString();
-        Session session = backendOptions.open(settings());
-        List<Suite.Step> steps =
-                new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming).steps(backends);
         folder.begin(runId);
-        AtomicInteger started = new AtomicInteger();
-        List<Entry> entries = new ArrayList<>(unmatchedOverrides(session.profile));
+        Ledger ledger = new Ledger();
         try {
-            entries.addAll(Steps.run(
-                    steps,
-                    step -> progress.doing("step " + started.incrementAndGet() + " of " + steps.size() + ": "
-                            + String.join(" ", step.backend(), step.mode(), step.name()))));
+            return check(backendOptions.open(settings(), ledger), progress, run -> folder.publish(runId, run));
         } catch (GemmGuardException e) {
-            session.record(new Entry.Builder(Kind.AVAILABILITY, "check", "", "")
-                    .finding("the run stopped: " + e.getMessage())
-                    .build());
-            folder.publish(runId, Run.of(session.settings, session.ledger));
+            ledger.addError("check", e);
+            folder.publish(runId, Run.of(settings(), ledger));
             throw e;
         }
-        Run run = folder.publish(runId, Run.of(session.settings, List.of(session.profile), entries));
+    }
+
+    private Output check(Session session, Progress progress, UnaryOperator<Run> publish) {
+        List<Suite.Step> steps =
+                new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming).steps(backends);
+        AtomicInteger started = new AtomicInteger();
+        List<Entry> entries = new ArrayList<>(unmatchedOverrides(session.profile));
+        entries.addAll(Steps.run(
+                steps,
+                step -> progress.doing("step " + started.incrementAndGet() + " of " + steps.size() + ": "
+                        + String.join(" ", step.backend(), step.mode(), step.name()))));
+        Run run = publish.apply(Run.of(session.settings, List.of(session.profile), entries));
         if (run.status() == Status.SKIPPED) {
             throw new GemmGuardException("nothing was checked: "
                     + (entries.isEmpty()
@@ -145,8 +149,8 @@ final class CheckCommand extends BaseCommand implements Commands {
                                     .collect(Collectors.joining())));
         }
         String changes = update ? String.join("\n", session.updateSummary(run.entries())) + "\n\n" : "";
-        String verdict = run.status().name() + ": " + run.counts() + ". Report: "
-                + folder.folder().resolve(ReportFolder.HTML) + "\n";
+        String verdict =
+                run.status().name() + ": " + run.counts() + ". Report: " + Path.of(reports, ReportFolder.HTML) + "\n";
         return new Output(exitStatus(run.status()), TextReport.of(run) + "\n" + changes + verdict, RunJson.of(run));
     }
 

@@ -22,12 +22,9 @@ import dev.gemmguard.suite.internal.TimingCheck;
 import dev.gemmguard.timing.internal.Race;
 import dev.gemmguard.timing.internal.SizeSweep;
 import dev.gemmguard.timing.internal.Timed;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.IntStream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -40,7 +37,8 @@ import picocli.CommandLine.Parameters;
                 "Times back ends and modes against the last one given, and shows the speed-up beside the growth in error.")
 @SuppressWarnings("NullAway.Init")
 final class TimeCommand extends BaseCommand {
-    private static final double SECONDS_PER_SIZE = 2;
+    /** Of the time limit, for each smaller size. */
+    private static final double SWEEP_SHARE = 0.2;
 
     @Parameters(paramLabel = "B:M", arity = "2..*", description = "A back end and a mode, such as openblas:fp32.")
     private List<String> names;
@@ -85,23 +83,24 @@ final class TimeCommand extends BaseCommand {
                 .mapToObj(index -> checks.get(index)
                         .describe(operation, results.get(index), names.get(last), errors[index] / errors[last]))
                 .toList();
-        boolean failed = entries.stream().anyMatch(Entry::failed);
+        Status status = Entry.overall(entries);
         Optional<Origin> unreal = entries.stream()
                 .map(Entry::origin)
                 .filter(origin -> origin != Origin.HARDWARE)
                 .findFirst();
         Map<String, Object> json = document();
-        json.put("status", failed ? "failed" : "passed");
+        json.put("status", status.toString());
         json.put("verdict", results.get(0).verdict().toString());
         json.put("origin", unreal.orElse(Origin.HARDWARE).toString());
         json.put("results", entries.stream().map(RunJson::of).toList());
         StringBuilder text = new StringBuilder(Tables.timings(entries).text()).append('\n');
         if (sweep) {
-            text.append(sweep(checks, band, progress, json)).append('\n');
+            text.append(SweepOutput.describe(sweep(checks, results, band, progress), names, unreal.isEmpty(), json))
+                    .append('\n');
         }
         entries.stream()
                 .filter(entry -> entry.origin() == Origin.HARDWARE
-                        && (entry.status() != Status.PASSED
+                        && ((entry.status() != Status.PASSED && !entry.isMeasuredOnly())
                                 || !entry.fact(Entry.WARNING).isEmpty()))
                 .forEach(entry -> text.append(entry).append('\n'));
         text.append(unreal.map(origin -> "This is CPU time in " + origin + " code, and says nothing about any card.\n")
@@ -112,7 +111,7 @@ final class TimeCommand extends BaseCommand {
                 .append(": ")
                 .append(unreal.isPresent() ? results.get(0).verdict() + ", on this CPU" : results.get(0))
                 .append('\n');
-        return new Output(failed ? Main.FINDING : Main.PASSED, text.toString(), json);
+        return new Output(status == Status.FAILED ? Main.FINDING : Main.PASSED, text.toString(), json);
     }
 
     private Subject subject(String name) {
@@ -125,58 +124,12 @@ final class TimeCommand extends BaseCommand {
         return Subject.of(backend, operation.loweredOnto(Backends.gemm(backend.name(), mode)), mode, Commands.NONE);
     }
 
-    private String sweep(List<TimingCheck> checks, double band, Progress progress, Map<String, Object> json) {
-        SizeSweep sizes = SizeSweep.run((Shape) operation, shape -> {
+    private SizeSweep sweep(List<TimingCheck> checks, List<Timed> atLargest, double band, Progress progress) {
+        return SizeSweep.run((Shape) operation, shape -> {
             progress.doing("timing at " + shape);
-            return TimingCheck.race(checks, new Race(shape, band, Math.min(limit, SECONDS_PER_SIZE)));
+            return shape.equals(operation)
+                    ? atLargest
+                    : TimingCheck.race(checks, new Race(shape, band, limit * SWEEP_SHARE));
         });
-        int last = names.size() - 1;
-        List<List<String>> rows = new ArrayList<>(
-                List.of(List.of("shape", names.get(0), names.get(last), "time ratio", "verdict", "first call")));
-        List<Map<String, Object>> points = new ArrayList<>();
-        for (int index = 0; index < sizes.shapes().size(); index++) {
-            Timed first = sizes.results().get(index).get(0);
-            double baseline = sizes.results().get(index).get(last).median();
-            String shape = sizes.shapes().get(index).toString();
-            rows.add(List.of(
-                    shape,
-                    Text.seconds(first.median()),
-                    Text.seconds(baseline),
-                    Text.factor(first.speedup()),
-                    first.verdict().toString(),
-                    Text.seconds(first.firstCall())));
-            points.add(new TreeMap<>(Map.of(
-                    "shape",
-                    shape,
-                    "medianSeconds",
-                    first.median(),
-                    "baselineSeconds",
-                    baseline,
-                    "speedup",
-                    first.speedup(),
-                    "verdict",
-                    first.verdict().toString(),
-                    "firstCallSeconds",
-                    first.firstCall())));
-        }
-        json.put("sweep", points);
-        StringBuilder text = new StringBuilder(Text.table(rows, Set.of(1, 2, 3, 5)));
-        if (sizes.shapes().size() > 1) {
-            json.put(
-                    "fixedCostSeconds",
-                    IntStream.rangeClosed(0, last).mapToObj(sizes::fixedCost).toList());
-            IntStream.rangeClosed(0, last)
-                    .forEach(index -> text.append("Fixed cost per call of ")
-                            .append(names.get(index))
-                            .append(": ")
-                            .append(Text.seconds(sizes.fixedCost(index)))
-                            .append('\n'));
-        }
-        sizes.paysFrom(0).ifPresent(shape -> json.put("paysFrom", shape.toString()));
-        return text.append(names.get(0))
-                .append(sizes.paysFrom(0)
-                        .map(shape -> " pays from " + shape + " on.\n")
-                        .orElse(" does not pay at the largest size tried.\n"))
-                .toString();
     }
 }

@@ -14,13 +14,14 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Checks a kernel against the BLAS GEMM contract, on small integers, so that every answer is exact. Each case also checks
- * that A and B are unchanged, and that nothing is written outside C. A failure is shrunk to the smallest failing shape.
+ * Checks a kernel against the BLAS GEMM contract, on small integers, so that every answer is exact. Each case of a kernel with
+ * BLAS arguments also checks that A and B are unchanged, and that nothing is written outside C. A failure is shrunk to the smallest failing shape.
  */
 public final class Contract {
     private final BlasKernel kernel;
     private final PrecisionMode mode;
     private final Duration timeout;
+    private final Examiner examiner;
 
     /** The outcome of one check. */
     public interface Result {
@@ -39,6 +40,7 @@ public final class Contract {
         this.kernel = kernel;
         this.mode = mode;
         this.timeout = timeout;
+        examiner = new Examiner(kernel, mode, timeout);
     }
 
     public static Contract of(BlasGemm gemm) {
@@ -65,12 +67,11 @@ public final class Contract {
     }
 
     public Result run(String check) {
-        return new Examiner(kernel, mode, timeout)
-                .examine(Names.find("check", check, List.of(Clause.values()), Clause::toString));
+        return examiner.examine(Names.find("check", check, List.of(Clause.values()), Clause::toString));
     }
 
     /** Runs one case again, as a failure printed it. */
     public Result replay(String failingCase) {
-        return new Examiner(kernel, mode, timeout).replay(Scenario.parse(failingCase));
+        return examiner.replay(Scenario.parse(failingCase));
     }
 }

@@ -7,7 +7,6 @@ import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.suite.internal.Commands;
 import dev.gemmguard.suite.internal.ContractCheck;
 import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Sessions;
 import dev.gemmguard.suite.internal.Setting;
@@ -15,7 +14,6 @@ import dev.gemmguard.suite.internal.Suite;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicContainer;
@@ -73,22 +71,20 @@ public final class GemmSuite {
         return contract.checks().stream()
                 .map(check -> DynamicTest.dynamicTest(
                         check,
-                        () -> require(List.of(session.record(ContractCheck.describe(
-                                new Entry.Builder(Kind.CONTRACT, subject, "", check),
-                                contract.run(check),
-                                failing -> "Contract.of(gemm).replay(\"" + failing + "\")"))))));
+                        () -> require(List.of(session.record(ContractCheck.describe(subject, contract.run(check)))))));
     }
 
     private static void require(List<Entry> entries) {
-        Function<Status, String> messages = status -> entries.stream()
+        Status status = Entry.overall(entries);
+        String message = entries.stream()
                 .filter(entry -> entry.status() == status)
                 .map(Entry::toString)
                 .collect(Collectors.joining("\n"));
-        if (!messages.apply(Status.FAILED).isEmpty()) {
-            throw new AssertionFailedError(messages.apply(Status.FAILED));
+        if (status == Status.FAILED) {
+            throw new AssertionFailedError(message);
         }
-        if (!messages.apply(Status.SKIPPED).isEmpty()) {
-            throw new TestAbortedException(messages.apply(Status.SKIPPED));
+        if (status == Status.SKIPPED) {
+            throw new TestAbortedException(message);
         }
     }
 }

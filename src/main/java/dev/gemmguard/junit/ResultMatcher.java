@@ -5,7 +5,6 @@ import dev.gemmguard.suite.Result;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Function;
 import org.hamcrest.Description;
 import org.hamcrest.TypeSafeMatcher;
@@ -15,8 +14,7 @@ import org.opentest4j.TestAbortedException;
 final class ResultMatcher<T> extends TypeSafeMatcher<T> {
     private final String expectation;
     private final Function<T, Result> check;
-    /** Hamcrest matches again while it describes a failure, and a check must not run twice. */
-    private final Map<T, Result> failures = Collections.synchronizedMap(new IdentityHashMap<>());
+    private final Map<T, Result> latest = Collections.synchronizedMap(new IdentityHashMap<>());
 
     ResultMatcher(Class<T> type, String expectation, Function<T, Result> check) {
         super(type);
@@ -26,19 +24,31 @@ final class ResultMatcher<T> extends TypeSafeMatcher<T> {
 
     @Override
     protected boolean matchesSafely(T item) {
-        Result result = failures.containsKey(item) ? failures.get(item) : check.apply(item);
+        Result result = result(item);
         if (result.status() == Status.SKIPPED) {
             throw new TestAbortedException(result.toString());
-        }
-        if (result.status() == Status.FAILED) {
-            failures.put(item, result);
         }
         return result.status() == Status.PASSED;
     }
 
     @Override
     protected void describeMismatchSafely(T item, Description description) {
-        description.appendText("\n" + Optional.ofNullable(failures.remove(item)).orElseGet(() -> check.apply(item)));
+        description.appendText("\n" + result(item));
+    }
+
+    /** Hamcrest matches again while it describes a failure. A check must not run twice for that, but must for a new assertion. */
+    private Result result(T item) {
+        Result result = latest.get(item);
+        if (result == null || !isDescribing()) {
+            result = check.apply(item);
+            latest.put(item, result);
+        }
+        return result;
+    }
+
+    private static boolean isDescribing() {
+        return StackWalker.getInstance()
+                .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("describeMismatch")));
     }
 
     @Override

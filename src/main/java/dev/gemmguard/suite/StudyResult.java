@@ -14,7 +14,7 @@ public interface StudyResult {
     /** Whether the mode moves the metric away from FP64's consistently, and by more than the seeds move it. */
     boolean hasEffect(PrecisionMode mode, String metric);
 
-    /** Of the modes that meet every limit, the one that is usually the quickest on a GPU. */
+    /** Of the modes that engaged and meet every limit, the one that is usually the quickest on a GPU. */
     Optional<PrecisionMode> cheapestMode();
 
     /** The share of the time spent in matrix multiplies; no mode can speed the algorithm up by more than 1 / (1 - share). */

@@ -10,7 +10,7 @@ public interface Speed {
 
     double gflops();
 
-    /** The very first call, which includes any autotuning and, on a cold JVM, compilation. */
+    /** The first call of this comparison, with any autotuning and compilation that earlier calls left to do. */
     double firstCall();
 
     /** What a whole call adds to the kernel: conversion, allocation and transfer. */

@@ -13,6 +13,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.contract.Contract;
+import dev.gemmguard.matrix.Batch;
+import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
@@ -20,10 +22,12 @@ import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.Probe;
 import dev.gemmguard.suite.Result;
+import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
@@ -46,10 +50,24 @@ public final class CublasScenario {
             assertEquals(0.25, prepared.time(3), 1e-9);
         }
         if (arguments[0].equals("all")) {
+            aBatchSharesOneHandleAndFreesItsPartsOnFailure();
             everyModeKeepsTheContract();
             parallelCallersKeepTheirOwnModes();
             aUsersHandleIsProbedAsItIs();
         }
+    }
+
+    private static void aBatchSharesOneHandleAndFreesItsPartsOnFailure() {
+        IntFunction<Gemm.Prepared> prepare = count -> {
+            Workload batch = Workload.of(Values.NORMAL, Batch.of(count, SHAPE));
+            return batch.operation().loweredOnto(Backends.gemm("cublas", TF32)).prepare(batch.a(TF32), batch.b(TF32));
+        };
+        try (Gemm.Prepared one = prepare.apply(1);
+                Gemm.Prepared many = prepare.apply(40)) {
+            assertEquals(0.25, one.time(3), 1e-9);
+            many.run();
+        }
+        assertThat(Checks.error(() -> prepare.apply(100).close()), containsString("CUDA_ERROR_OUT_OF_MEMORY"));
     }
 
     private static void everyModeKeepsTheContract() {
@@ -86,6 +104,13 @@ public final class CublasScenario {
                 Checks.subject(Cublas.onHandle(handle), FP32), Backends.gemm("cublas", TF32), List.of(), SHAPE);
         assertThat(
                 audit.toString(), allOf(containsString("mine (stand-in)"), containsString("declared fp32, ran tf32")));
+        assertThat(((Entry) audit).details(), containsString("device 1"));
+        // The contract calls from threads of its own.
+        assertEquals(
+                Status.PASSED,
+                Contract.of(BlasGemm.of(Cublas.onHandle(handle)))
+                        .run("propagation")
+                        .status());
         assertEquals(0, JCublas2.cublasDestroy(handle));
     }
 }

@@ -84,7 +84,7 @@ class CublasTest {
         Pattern.compile(" ")
                 .splitAsStream(settings)
                 .filter(setting -> !setting.isEmpty())
-                .forEach(setting -> environment.put(setting.replaceFirst("=.*", ""), setting.replaceFirst(".*=", "")));
+                .forEach(setting -> environment.put(setting.replaceFirst("=.*", ""), setting.replaceFirst(".*?=", "")));
         return Exit.ofJava(
                 ownFolder(),
                 environment, // Only the whole suite runs long enough to repay the optimising compiler.
@@ -186,6 +186,11 @@ class CublasTest {
         assertThat(
                 gemmguard("", "doctor --device 2").expect(0).out(),
                 containsString("there is no device 2: the driver sees 2 cards"));
+        assertThat(
+                run(CublasScenario.class, "JAVA_TOOL_OPTIONS=-Dgemmguard.device=1", "once")
+                        .expect(1)
+                        .err(),
+                containsString("this card has 7.0"));
     }
 
     @Test

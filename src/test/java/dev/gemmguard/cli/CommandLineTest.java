@@ -156,6 +156,15 @@ class CommandLineTest {
     }
 
     @Test
+    void a_check_that_cannot_run_leaves_no_green_report() {
+        run("check --backend ejml --case normal-64x64x64 --reports ~/r").expect(0);
+        run("check --backend ejml --profile nonesuch --reports ~/r").expect(2);
+        assertThat(
+                Disk.read(folder.resolve("r/error-budget.md")),
+                allOf(containsString("**failed**"), containsString("nonesuch")));
+    }
+
+    @Test
     void a_job_too_large_for_the_heap_is_refused_with_the_size_that_it_needs() {
         Disk.write(folder.resolve("big.mtx"), "%%MatrixMarket matrix coordinate real general\n9000 9000 0\n");
         Exit exit = Exit.ofJava(
@@ -236,11 +245,15 @@ class CommandLineTest {
                 .json();
         assertThat(timed.get("verdict").asText(), matchesPattern("faster|slower|same|inconclusive"));
         assertEquals(2, timed.get("sweep").size());
+        assertEquals("skipped", timed.get("status").asText());
         assertThat(
-                run("time emulated-a100:tf32 emulated-a100:fp32 --shape 8x8x8 --limit 0.1 --profile strict")
+                run("time ejml:fp32 emulated-a100:fp32 --shape 8x8x8 --limit 0.1 --profile strict --sweep")
                         .expect(0)
                         .out(),
-                containsString("says nothing about any card"));
+                allOf(
+                        containsString("says nothing about any card"),
+                        containsString("not a card's"),
+                        not(containsString(" pay"))));
         assertEquals(
                 3,
                 run("contract --backend ejml --with repeatable --json")

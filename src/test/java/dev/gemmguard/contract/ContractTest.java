@@ -1,7 +1,10 @@
 package dev.gemmguard.contract;
 
+import static dev.gemmguard.precision.PrecisionMode.BF16;
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -10,12 +13,15 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.BlasGemm.Layout;
 import dev.gemmguard.matrix.BlasGemm.Part;
+import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.suite.internal.ContractCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -53,7 +59,7 @@ class ContractTest {
                                     }
                                     boolean reads =
                                             beta != 0 || (fault.equals("reads C in partial tiles") && i >= m / 4 * 4);
-                                    c[offsetC + i + j * ldc] = alpha * sum
+                                    c[offsetC + i + j * ldc] = (fault.equals("whole alpha") ? (int) alpha : alpha) * sum
                                             + (reads
                                                     ? (fault.equals("takes beta for 1") ? 1 : beta)
                                                             * c[offsetC + i + j * ldc]
@@ -68,6 +74,17 @@ class ContractTest {
                             }
                             if (fault.equals("throws") && n == 5) {
                                 throw new IllegalStateException("five");
+                            }
+                            if (fault.equals("bad whole tiles")
+                                    && m > 0
+                                    && n > 0
+                                    && m % 64 == 0
+                                    && n % 64 == 0
+                                    && k % 64 == 0) {
+                                c[offsetC] = 0.125f;
+                            }
+                            if (fault.equals("bad split of k") && k > 1024) {
+                                c[offsetC] = 0.125f;
                             }
                             if (fault.equals("hangs") && transA && k >= 3) {
                                 pause(60_000);
@@ -104,6 +121,9 @@ class ContractTest {
             drops row 32             | sizes                     | at 33x1x1,NN,alpha=1,beta=0,padding=0,offset=0,integers: C[32, 0] is
             clobbers A               | sizes                     | at 1x1x3,NN,alpha=1,beta=0,padding=0,offset=0,integers: A was changed
             throws                   | sizes                     | at 1x5x1,NN,alpha=1,beta=0,padding=0,offset=0,integers: the kernel threw
+            bad whole tiles          | sizes                     | at 64x64x64,NN
+            bad split of k           | sizes                     | at 1x1x1025,NN
+            whole alpha              | alpha-beta                | at 1x1x1,NN,alpha=0.5,beta=0
             returns at k = 0         | empty-sizes               | at 1x1x0,NN
             loses transB             | transposes                | ,TT,alpha=1
             takes beta for 1         | alpha-beta                | at 1x1x1,NN,alpha=1,beta=-2
@@ -141,6 +161,45 @@ class ContractTest {
         assertEquals(
                 "offsets skipped: the subject does not claim it",
                 contract.run("offsets").toString());
+    }
+
+    @Test
+    void a_hang_that_blocks_all_later_calls_is_not_blamed_on_other_cases() {
+        Semaphore lock = new Semaphore(1);
+        Gemm locking = (a, b) -> {
+            lock.acquireUninterruptibly();
+            if (a.rows() != 3 || a.columns() != 5) {
+                lock.release();
+            }
+            if (lock.availablePermits() == 0) {
+                lock.acquireUninterruptibly();
+            }
+            return Kernels.fp32().multiply(a, b);
+        };
+        Contract contract = Contract.of(BlasGemm.of(locking)).withTimeout(Duration.ofMillis(500));
+        assertThat(
+                contract.run("sizes").message(), allOf(startsWith("at 3x1x5,"), containsString("not shrunk further")));
+        assertThat(
+                contract.run("propagation").toString(), startsWith("propagation skipped: the kernel has not answered"));
+        lock.release(10);
+    }
+
+    @Test
+    void a_kernel_without_alpha_is_not_given_an_alpha_of_zero() {
+        assertEquals(
+                Status.SKIPPED,
+                Contract.of(kernel("reads A at alpha = 0").without(Part.ALPHA_BETA))
+                        .run("alpha-zero-ignores-inputs")
+                        .status());
+    }
+
+    @Test
+    void a_result_keeps_the_origin_and_the_mode_of_its_kernel() {
+        Contract contract =
+                Contract.of(Backends.named("emulated-a100").blas(BF16)).inMode(BF16);
+        assertEquals(
+                "mine (emulated), bf16, empty-sizes",
+                ContractCheck.describe("mine", contract.run("empty-sizes")).title());
     }
 
     @ParameterizedTest

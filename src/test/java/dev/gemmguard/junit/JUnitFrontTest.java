@@ -15,6 +15,7 @@ import static org.hamcrest.Matchers.not;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Matrix;
@@ -93,6 +94,20 @@ class JUnitFrontTest {
         @TestFactory
         Stream<DynamicNode> contract() {
             return GemmSuite.contract(BlasGemm.of(Kernels.changed(Kernels.fp32(), (i, j, p) -> i == 2, value -> 0.5)));
+        }
+
+        @Test
+        void twoMatchers() {
+            assertThat(
+                    Kernels.rounding(TF32),
+                    allOf(
+                            computesIn(TF32).at(Shape.of(4, 4, 8)),
+                            computesIn(FP32).at(Shape.of(4, 4, 8))));
+        }
+
+        @Test
+        void unknownBackend() {
+            Backends.named("cublsa");
         }
 
         @TestFactory
@@ -220,6 +235,14 @@ class JUnitFrontTest {
                 run.of(Kind.PROBE).stream()
                         .filter(entry -> entry.subject().endsWith("UserTests.probed"))
                         .count());
+        assertEquals(
+                2,
+                run.of(Kind.PROBE).stream()
+                        .filter(entry -> entry.subject().endsWith("twoMatchers"))
+                        .count());
+        assertThat(
+                run.of(Kind.AVAILABILITY).toString(),
+                containsString("UserTests.unknownBackend\n  - it could not finish: unknown back end"));
         assertThat(
                 Disk.read(folder.resolve("reports/report.html")),
                 allOf(

@@ -7,6 +7,7 @@ import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.lessThan;
+import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -14,12 +15,17 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -27,6 +33,7 @@ import dev.gemmguard.testing.Shared;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -52,6 +59,22 @@ class ReportTest {
         Run run = run(Kernels.emulated(TF32));
         new ReportFolder(folder).write(run, List.of());
         assertEquals(run, RunJson.read(folder.resolve("run.json")));
+    }
+
+    @Test
+    void a_skipped_probe_is_not_shown_as_passed_and_a_cut_list_says_so() {
+        List<Entry> entries = new ArrayList<>(Collections.nCopies(
+                53,
+                new Entry.Builder(Kind.CONTRACT, "mine", "", "sizes")
+                        .finding("bad")
+                        .build()));
+        entries.add(
+                ProbeCheck.audit(Checks.subject(Kernels.fp32(), FP32), Kernels.fp32(), List.of(), Shape.of(8, 8, 8)));
+        new ReportFolder(folder).write(Run.of(Settings.USUAL, List.of(), entries), List.of());
+        assertThat(
+                Disk.read(folder.resolve("report.html")),
+                allOf(containsString(">skipped</td>"), not(containsString(">passed</td>"))));
+        assertThat(Disk.read(folder.resolve("error-budget.md")), containsString("and 3 more in run.json"));
     }
 
     @Test

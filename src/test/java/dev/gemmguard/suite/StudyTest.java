@@ -2,6 +2,7 @@ package dev.gemmguard.suite;
 
 import static dev.gemmguard.precision.PrecisionMode.BF16;
 import static dev.gemmguard.precision.PrecisionMode.BF16X3;
+import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.FP64;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
@@ -19,6 +20,7 @@ import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.cli.SilentBackend;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
@@ -61,6 +63,14 @@ class StudyTest {
                 result.in(TF32).findings(),
                 hasItem(startsWith("error must be at most 0.001, but is not on 5 of 5 seeds")));
         assertThat(result.gemmShare(), allOf(greaterThan(0.0), lessThanOrEqualTo(1.0)));
+    }
+
+    @Test
+    void a_mode_that_never_engaged_is_skipped_and_not_recommended() {
+        StudyResult result = STUDY.atMost("error", 1e-3).run(new SilentBackend());
+        assertEquals(Status.SKIPPED, result.in(TF32).status());
+        assertThat(result.in(TF32).toString(), containsString("tf32 did not engage: at [8x8x32] it ran as fp32"));
+        assertEquals(Optional.of(FP32), result.cheapestMode());
     }
 
     @Test

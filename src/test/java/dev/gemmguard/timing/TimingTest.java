@@ -28,12 +28,15 @@ import dev.gemmguard.timing.internal.Race;
 import dev.gemmguard.timing.internal.SizeSweep;
 import dev.gemmguard.timing.internal.Timed;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -144,6 +147,57 @@ class TimingTest {
                 hasItem(containsString("against " + limit.spell(tight))));
     }
 
+    private static Entry firstCallWithinFive(SimulatedMachine machine, Gemm kernel) {
+        List<TimingCheck> checks = TimingCheck.of(
+                List.of(Checks.subject(kernel, FP32)),
+                subject -> Checks.tolerance("default", FP32).with(Limit.MAX_FIRST_CALL, 5));
+        Shape shape = Shape.of(8, 16, 16);
+        return checks.get(0)
+                .describe(
+                        shape, TimingCheck.race(checks, machine.race(shape, 5)).get(0), "itself", Double.NaN);
+    }
+
+    @Test
+    void tuning_by_any_of_the_sizes_never_passes_however_often_it_is_tested() {
+        SimulatedMachine machine = new SimulatedMachine(1, 0);
+        Set<Integer> tuned = new HashSet<>();
+        Gemm kernel = machine.kernel(
+                shape -> 1e-6 * shape.m() * shape.n() * shape.k() + (tuned.add(shape.k()) ? 0.1 : 0), 1, 0);
+        List<Status> statuses = Stream.generate(
+                        () -> firstCallWithinFive(machine, kernel).status())
+                .limit(8)
+                .toList();
+        assertEquals(Status.FAILED, statuses.get(0));
+        assertThat(statuses, not(hasItem(Status.PASSED)));
+    }
+
+    @Test
+    void a_kernel_that_refuses_neighbouring_shapes_leaves_its_first_call_undecided() {
+        SimulatedMachine machine = new SimulatedMachine(1, 0);
+        Entry entry = firstCallWithinFive(
+                machine, machine.kernel(shape -> List.of(1e-3).get(shape.m() - 8), 1, 0));
+        assertEquals(Status.SKIPPED, entry.status());
+        assertThat(entry.toString(), containsString("at neighbouring shapes, and there the kernel threw"));
+    }
+
+    @Test
+    void a_timing_with_no_limit_is_no_pass_and_a_kernel_that_throws_is_a_finding() {
+        assertEquals(Status.SKIPPED, Entry.overall(List.of(held(Checks.tolerance("default", TF32), 1e-3, 1, 5))));
+        Gemm broken = (a, b) -> {
+            throw new IllegalStateException("broken");
+        };
+        assertThat(
+                TimingCheck.single(
+                                Checks.session(),
+                                Checks.subject(broken, FP32),
+                                Optional.empty(),
+                                SHAPE,
+                                Limit.MAX_MILLISECONDS,
+                                1)
+                        .findings(),
+                hasItem(containsString("broken")));
+    }
+
     @Test
     void the_profile_says_whether_inconclusive_fails() {
         Tolerance rule = Checks.tolerance("default", TF32).with(Limit.MIN_SPEEDUP, 1.5);
@@ -194,7 +248,10 @@ class TimingTest {
                             .isEmpty());
             assertThat(
                     goldens.check("mine", baseline.apply(race(1, 0, 1, 5))).findings(),
-                    hasItem(startsWith("the speed-up over fp32 fell from 2.00")));
+                    hasItem(startsWith("the speed-up over fp32 went from 2.00 to 1.00")));
+            assertThat(
+                    goldens.check("mine", baseline.apply(race(1, 0, 1000, 2))).undecided(),
+                    hasItem(containsString("too few samples")));
         }
     }
 }

@@ -32,8 +32,8 @@ public enum Clause {
         4, 6, 7, 8, 12, 13, 15, 16, 17, 24, 31, 32, 33, 47, 48, 63, 64, 65, 127, 128, 129
     };
 
-    private static final double[] ALPHAS = {1, 2, 0, -1};
-    private static final double[] BETAS = {0, 1, -2};
+    private static final double[] ALPHAS = {1, 2, 0, -1, 0.5};
+    private static final double[] BETAS = {0, 1, -2, 0.5};
 
     final @Nullable Part part;
 
@@ -128,6 +128,8 @@ public enum Clause {
                     }));
         }
         shapes.addAll(List.of(new int[] {257, 5, 33}, new int[] {6, 259, 17}, new int[] {7, 10, 261}));
+        // Whole tiles only, where kernels take their fastest path; and a k long enough to be split.
+        shapes.addAll(List.of(new int[] {16, 32, 48}, new int[] {128, 256, 64}, new int[] {5, 6, 1030}));
         return shapes;
     }
 

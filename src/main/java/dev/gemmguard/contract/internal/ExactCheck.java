@@ -16,10 +16,12 @@ final class ExactCheck {
     static Optional<String> violation(BlasKernel kernel, PrecisionMode mode, Scenario scenario) {
         Random random = new Random(scenario.volume());
         Scenario.Data data = scenario.data();
-        Dense a = operand(scenario.m(), scenario.k(), data == Scenario.Data.NAN_IN_INPUTS, random);
-        Dense b = operand(scenario.k(), scenario.n(), data == Scenario.Data.NAN_IN_INPUTS, random);
+        // Long sums get smaller terms, so that they stay exact in bfloat16.
+        int largest = scenario.k() > 512 ? 1 : 2;
+        Dense a = operand(scenario.m(), scenario.k(), largest, data == Scenario.Data.NAN_IN_INPUTS, random);
+        Dense b = operand(scenario.k(), scenario.n(), largest, data == Scenario.Data.NAN_IN_INPUTS, random);
         // No product is a half, so an element that the kernel skips cannot be right by luck.
-        Dense c = operand(scenario.m(), scenario.n(), data == Scenario.Data.NAN_IN_C, random)
+        Dense c = operand(scenario.m(), scenario.n(), largest, data == Scenario.Data.NAN_IN_C, random)
                 .map(true, value -> value + 0.5);
         if ((data == Scenario.Data.ONE_NAN || data == Scenario.Data.ONE_INFINITY) && scenario.volume() > 0) {
             double special = data == Scenario.Data.ONE_NAN ? Double.NaN : Double.POSITIVE_INFINITY;
@@ -36,12 +38,12 @@ final class ExactCheck {
         return trespass.isPresent() ? trespass : wrongElement(scenario, Recipe.of(mode), a, b, c, arrangement.result());
     }
 
-    private static Dense operand(int rows, int columns, boolean nan, Random random) {
+    private static Dense operand(int rows, int columns, int largest, boolean nan, Random random) {
         return Dense.generate(
                 rows,
                 columns,
                 true,
-                (row, column) -> nan ? Double.NaN : (1 + random.nextInt(2)) * (random.nextBoolean() ? 1 : -1));
+                (row, column) -> nan ? Double.NaN : (1 + random.nextInt(largest)) * (random.nextBoolean() ? 1 : -1));
     }
 
     private static Dense with(Dense matrix, int atRow, int atColumn, double value) {

@@ -4,6 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.Status;
 import dev.gemmguard.contract.Contract;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.BlasGemm.Part;
 import dev.gemmguard.matrix.internal.BlasKernel;
 import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
@@ -18,16 +19,20 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
-/** Runs one check's cases on threads that it can abandon, and shrinks the first failure. */
+/** Runs a check's cases on threads that it can abandon, and shrinks the first failure. */
 public final class Examiner {
     /** A hung thread cannot be stopped, so shrinking gives up before it has left many behind. */
-    private static final int MOST_HANGS = 3;
+    private static final int MOST_HANGS = 2;
 
     private final BlasKernel kernel;
     private final PrecisionMode mode;
     private final Duration timeout;
-    private int hangs;
+    private final AtomicInteger hangs = new AtomicInteger();
+    private volatile @Nullable Scenario lastPassed;
+    private volatile boolean stuck;
 
     public Examiner(BlasKernel kernel, PrecisionMode mode, Duration timeout) {
         this.kernel = kernel;
@@ -36,11 +41,9 @@ public final class Examiner {
     }
 
     public Contract.Result examine(Clause clause) {
-        if (clause.part != null && !kernel.claimed().contains(clause.part)) {
-            String why = !kernel.possible().contains(clause.part)
-                    ? "a plain product has no such arguments"
-                    : clause.comparesBits() ? "opt-in, and not claimed" : "the subject does not claim it";
-            return new Outcome(clause.toString(), Status.SKIPPED, why, Optional.empty());
+        Optional<String> obstacle = obstacle(clause);
+        if (obstacle.isPresent()) {
+            return outcome(clause.toString(), Status.SKIPPED, obstacle.get());
         }
         List<Scenario> scenarios = clause.scenarios(kernel.claimed());
         for (Scenario scenario : scenarios) {
@@ -49,20 +52,35 @@ public final class Examiner {
                 return shrunk(clause.toString(), scenario, violation.get());
             }
         }
-        return new Outcome(clause.toString(), Status.PASSED, Text.count(scenarios.size(), "case"), Optional.empty());
+        return outcome(clause.toString(), Status.PASSED, Text.count(scenarios.size(), "case"));
+    }
+
+    private Optional<String> obstacle(Clause clause) {
+        if (clause.part != null && !kernel.claimed().contains(clause.part)) {
+            return Optional.of(
+                    !kernel.possible().contains(clause.part)
+                            ? "a plain product has no such arguments"
+                            : clause.comparesBits() ? "opt-in, and not claimed" : "the subject does not claim it");
+        }
+        if (clause == Clause.ALPHA_ZERO_IGNORES_INPUTS && !kernel.claimed().contains(Part.ALPHA_BETA)) {
+            return Optional.of("the subject does not claim " + Part.ALPHA_BETA);
+        }
+        return stuck ? Optional.of("the kernel has not answered since it hung in an earlier check") : Optional.empty();
     }
 
     public Contract.Result replay(Scenario scenario) {
         return violation(scenario)
                 .map(violation -> failure("replay", scenario, violation))
-                .orElse(new Outcome("replay", Status.PASSED, scenario.toString(), Optional.empty()));
+                .orElse(outcome("replay", Status.PASSED, scenario.toString()));
     }
 
     private Outcome shrunk(String check, Scenario failing, String failure) {
         Scenario smallest = failing;
         String violation = failure;
         Set<Scenario> tried = new HashSet<>();
-        for (Iterator<Scenario> simpler = smallest.simpler().iterator(); simpler.hasNext() && hangs < MOST_HANGS; ) {
+        int mostHangs = hangs.get() + MOST_HANGS;
+        Iterator<Scenario> simpler = smallest.simpler().iterator();
+        while (simpler.hasNext() && hangs.get() < mostHangs && !stuck) {
             Scenario candidate = simpler.next();
             Optional<String> found = tried.add(candidate) ? violation(candidate) : Optional.empty();
             if (found.isPresent()) {
@@ -74,11 +92,38 @@ public final class Examiner {
         return failure(check, smallest, violation);
     }
 
-    private static Outcome failure(String check, Scenario scenario, String violation) {
-        return new Outcome(check, Status.FAILED, "at " + scenario + ": " + violation, Optional.of(scenario.toString()));
+    private Outcome outcome(String check, Status status, String message) {
+        return new Outcome(kernel, mode, check, status, message, Optional.empty());
     }
 
+    private Outcome failure(String check, Scenario scenario, String violation) {
+        return new Outcome(
+                kernel,
+                mode,
+                check,
+                Status.FAILED,
+                "at " + scenario + ": " + violation,
+                Optional.of(scenario.toString()));
+    }
+
+    /** A call that hangs with a lock held makes every later one hang, and those must not be blamed. */
     private Optional<String> violation(Scenario scenario) {
+        int hangsBefore = hangs.get();
+        Optional<String> violation = attempt(scenario);
+        Scenario harmless = lastPassed;
+        if (violation.isEmpty()) {
+            lastPassed = scenario;
+        } else if (hangs.get() > hangsBefore
+                && harmless != null
+                && attempt(harmless).isPresent()) {
+            stuck = true;
+            return violation.map(text ->
+                    text + "; after that, a case that had passed failed too, so this one was not shrunk further");
+        }
+        return violation;
+    }
+
+    private Optional<String> attempt(Scenario scenario) {
         boolean comparesBits = scenario.data().comparesBits();
         // A comparison of bits makes some twenty calls.
         long nanos = timeout.toNanos() * (comparesBits ? 20 : 1);
@@ -88,7 +133,7 @@ public final class Examiner {
             return task.get(nanos, TimeUnit.NANOSECONDS);
         } catch (TimeoutException e) {
             task.cancel(true);
-            hangs++;
+            hangs.incrementAndGet();
             return Optional.of("the kernel hung: no answer within " + Text.seconds(nanos * 1e-9));
         } catch (ExecutionException e) {
             Throwable cause = e;

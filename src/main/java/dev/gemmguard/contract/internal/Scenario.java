@@ -24,7 +24,7 @@ public record Scenario(
         int offset,
         Data data) {
     private static final Pattern FORM = Pattern.compile(
-            "(\\d{1,4})x(\\d{1,4})x(\\d{1,4}),([NT])([NT]),alpha=(-?\\d),beta=(-?\\d),padding=(\\d{1,2}),offset=(\\d{1,2}),([a-z-]+)");
+            "(\\d{1,4})x(\\d{1,4})x(\\d{1,4}),([NT])([NT]),alpha=(-?\\d|0\\.5),beta=(-?\\d|0\\.5),padding=(\\d{1,2}),offset=(\\d{1,2}),([a-z-]+)");
 
     /** What the arrays hold. The last three hold normal values, and compare calls with each other. */
     enum Data {
@@ -58,8 +58,8 @@ public record Scenario(
                 number.applyAsInt(3),
                 parts.group(4).equals("T"),
                 parts.group(5).equals("T"),
-                number.applyAsInt(6),
-                number.applyAsInt(7),
+                Double.parseDouble(parts.group(6)),
+                Double.parseDouble(parts.group(7)),
                 number.applyAsInt(8),
                 number.applyAsInt(9),
                 Names.find("data", parts.group(10), List.of(Data.values()), Names::of));
@@ -120,7 +120,11 @@ public record Scenario(
 
     @Override
     public String toString() {
-        return m + "x" + n + "x" + k + "," + (transA ? "T" : "N") + (transB ? "T" : "N") + ",alpha=" + (int) alpha
-                + ",beta=" + (int) beta + ",padding=" + padding + ",offset=" + offset + "," + Names.of(data);
+        return m + "x" + n + "x" + k + "," + (transA ? "T" : "N") + (transB ? "T" : "N") + ",alpha=" + spell(alpha)
+                + ",beta=" + spell(beta) + ",padding=" + padding + ",offset=" + offset + "," + Names.of(data);
+    }
+
+    private static String spell(double scalar) {
+        return String.valueOf(scalar).replaceFirst("\\.0$", "");
     }
 }

@@ -1,5 +1,6 @@
 package dev.gemmguard.golden.internal;
 
+import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.PrecisionMode;
@@ -7,8 +8,11 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Something measured that can be stored as one line, and compared with such a line. */
 public abstract class Baseline {
@@ -75,7 +79,7 @@ public abstract class Baseline {
                 ? List.of("improved: the RMS relative error fell from " + Text.sci(rms) + " to "
                         + Text.sci(now.rmsRelative()) + "; update the golden to keep the gain")
                 : List.of();
-        return new Drift(findings, notes, Optional.empty(), ratio);
+        return new Drift(findings, List.of(), notes, Optional.empty(), ratio);
     }
 
     public static Baseline ofArithmetic(String mode, String name, Measured measured) {
@@ -99,20 +103,29 @@ public abstract class Baseline {
             @Override
             Drift compare(GoldenFile file) {
                 double speedup = file.number(key, "speedup");
-                List<String> findings = new ArrayList<>();
-                if (now.speedupHigh() * regression < speedup) {
-                    findings.add("the speed-up over fp32 fell from " + Text.factor(speedup) + " to "
-                            + now.ratio().describe(Text::factor) + "; time-regression allows a factor of "
-                            + Text.factor(regression));
-                }
+                String allows = "; time-regression allows a factor of " + Text.factor(regression);
+                Map<String, Status> comparisons = new LinkedHashMap<>();
+                comparisons.put(
+                        "the speed-up over fp32 went from " + Text.factor(speedup) + " to "
+                                + now.ratio().describe(Text::factor) + allows,
+                        now.ratio().inverse().atMost(regression / speedup));
                 if (environment.isPresent()
-                        && file.entries.getOrDefault(key, "").contains("seconds=")
-                        && now.seconds().low() > regression * file.number(key, "seconds")) {
-                    findings.add("the time grew from " + Text.seconds(file.number(key, "seconds")) + " to "
-                            + now.seconds().describe(Text::seconds) + "; time-regression allows a factor of "
-                            + Text.factor(regression));
+                        && file.entries.getOrDefault(key, "").contains("seconds=")) {
+                    double seconds = file.number(key, "seconds");
+                    comparisons.put(
+                            "the time went from " + Text.seconds(seconds) + " to "
+                                    + now.seconds().describe(Text::seconds) + allows,
+                            now.seconds().atMost(regression * seconds));
                 }
-                return new Drift(findings, List.of(), Optional.empty(), speedup / now.speedup());
+                Function<Status, List<String>> those = status -> comparisons.keySet().stream()
+                        .filter(text -> comparisons.get(text) == status)
+                        .toList();
+                return new Drift(
+                        those.apply(Status.FAILED),
+                        those.apply(Status.SKIPPED),
+                        List.of(),
+                        Optional.empty(),
+                        speedup / now.speedup());
             }
         };
     }

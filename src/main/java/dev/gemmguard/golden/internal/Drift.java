@@ -6,19 +6,21 @@ import java.util.Optional;
 /**
  * How a result compares with its golden.
  *
+ * @param undecided comparisons that noise left open
  * @param change what an update wrote, if anything
  * @param ratio the present error or time over the recorded one; NaN where there is none
  */
-public record Drift(List<String> findings, List<String> notes, Optional<String> change, double ratio) {
+public record Drift(
+        List<String> findings, List<String> undecided, List<String> notes, Optional<String> change, double ratio) {
     static Drift none() {
-        return new Drift(List.of(), List.of(), Optional.empty(), Double.NaN);
+        return new Drift(List.of(), List.of(), List.of(), Optional.empty(), Double.NaN);
     }
 
     static Drift failure(String finding) {
-        return new Drift(List.of(finding), List.of(), Optional.empty(), Double.NaN);
+        return new Drift(List.of(finding), List.of(), List.of(), Optional.empty(), Double.NaN);
     }
 
     static Drift written(String change, double ratio) {
-        return new Drift(List.of(), List.of(), Optional.of(change), ratio);
+        return new Drift(List.of(), List.of(), List.of(), Optional.of(change), ratio);
     }
 }

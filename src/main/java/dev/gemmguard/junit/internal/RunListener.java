@@ -3,6 +3,7 @@ package dev.gemmguard.junit.internal;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.suite.internal.Commands;
@@ -11,9 +12,10 @@ import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.suite.internal.Settings;
 import java.util.List;
 import java.util.UUID;
-import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.junit.platform.engine.ConfigurationParameters;
+import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.engine.support.descriptor.MethodSource;
 import org.junit.platform.launcher.TestExecutionListener;
 import org.junit.platform.launcher.TestIdentifier;
@@ -25,11 +27,41 @@ public final class RunListener implements TestExecutionListener {
     /** Surefire passes every fork of one build the same start time. */
     private static final Pattern SUREFIRE_RUN = Pattern.compile("(\\d{4}-\\d\\d-\\d\\dT[\\d_-]+)-jvmRun\\d+");
 
+    /** These take any value, so a report can be written however wrong the other settings are. */
+    private static final List<Setting> FOR_REPORTS = List.of(Setting.REPORTS, Setting.RUN, Setting.ENVIRONMENT);
+
+    private Settings settings = Settings.USUAL;
+
     @Override
     public void testPlanExecutionStarted(TestPlan plan) {
         ConfigurationParameters parameters = plan.getConfigurationParameters();
         Sessions.enter(new Lazy<>(() -> Settings.from(parameters::get, parameters.keySet())));
-        reporting(plan, (settings, folder) -> folder.begin(runId(settings)));
+        try {
+            settings = Settings.from(parameters::get, List.of());
+            settings.chooseDevice();
+        } catch (GemmGuardException e) {
+            // The tests that use the settings will fail with this.
+            settings = Settings.from(
+                    key -> parameters
+                            .get(key)
+                            .filter(value ->
+                                    FOR_REPORTS.stream().map(Setting::key).anyMatch(key::equals)),
+                    List.of());
+        }
+        reporting(folder -> folder.begin(runId()));
+    }
+
+    @Override
+    public void executionFinished(TestIdentifier test, TestExecutionResult result) {
+        result.getThrowable()
+                .filter(error -> error instanceof GemmGuardException || error instanceof Subjects.Misbehaved)
+                .ifPresent(error -> Sessions.ledger(settings)
+                        .addError(
+                                test.getSource().orElse(null) instanceof MethodSource method
+                                        ? caller(method.getClassName(), method.getMethodName(), false)
+                                                .name()
+                                        : test.getDisplayName(),
+                                error));
     }
 
     @Override
@@ -42,8 +74,8 @@ public final class RunListener implements TestExecutionListener {
     @Override
     public void testPlanExecutionFinished(TestPlan plan) {
         Sessions.leave();
-        reporting(plan, (settings, folder) -> {
-            Run run = folder.publish(runId(settings), Run.of(settings, Sessions.ledger(settings)));
+        reporting(folder -> {
+            Run run = folder.publish(runId(), Run.of(settings, Sessions.ledger(settings)));
             if (settings.isOn(Setting.UPDATE)) {
                 Sessions.of(settings).updateSummary(run.entries()).forEach(System.out::println);
             }
@@ -54,17 +86,16 @@ public final class RunListener implements TestExecutionListener {
         });
     }
 
-    /** A listener cannot fail a build, so it says what went wrong. Bad settings fail the tests that use them. */
-    private static void reporting(TestPlan plan, BiConsumer<Settings, ReportFolder> step) {
+    /** A listener cannot fail a build, so it says what went wrong. */
+    private void reporting(Consumer<ReportFolder> step) {
         try {
-            Settings settings = Settings.from(plan.getConfigurationParameters()::get, List.of());
-            step.accept(settings, new ReportFolder(settings.path(Setting.REPORTS)));
+            step.accept(new ReportFolder(settings.path(Setting.REPORTS)));
         } catch (GemmGuardException e) {
             System.err.println("GemmGuard wrote no report: " + e.getMessage());
         }
     }
 
-    private static String runId(Settings settings) {
+    private String runId() {
         return settings.optional(Setting.RUN)
                 .or(() -> SUREFIRE_RUN
                         .matcher(System.getProperty("sun.java.command", ""))

@@ -2,8 +2,8 @@ package dev.gemmguard.matrix.internal;
 
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** A batch or a convolution, computed by a plain matrix multiply. */
 public record Lowered(Lowering lowering, Gemm gemm) implements Gemm {
@@ -29,9 +29,21 @@ public record Lowered(Lowering lowering, Gemm gemm) implements Gemm {
     /** Lowering is setup, so only the products are timed. */
     @Override
     public Prepared prepare(Matrix a, Matrix b) {
-        List<Prepared> parts = IntStream.range(0, lowering.parts())
-                .mapToObj(part -> gemm.prepare(lowering.lowerA(Dense.of(a), part), lowering.lowerB(Dense.of(b), part)))
-                .toList();
+        List<Prepared> parts = new ArrayList<>();
+        try {
+            for (int part = 0; part < lowering.parts(); part++) {
+                parts.add(gemm.prepare(lowering.lowerA(Dense.of(a), part), lowering.lowerB(Dense.of(b), part)));
+            }
+        } finally {
+            if (parts.size() < lowering.parts()) {
+                parts.forEach(Prepared::close);
+            }
+        }
+        return parts.size() == 1 ? parts.get(0) : inTurn(parts);
+    }
+
+    /** No one part's clock spans them all, so the host's is used. */
+    private static Prepared inTurn(List<Prepared> parts) {
         return new Prepared() {
             @Override
             public void run() {

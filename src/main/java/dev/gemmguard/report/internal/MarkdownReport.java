@@ -27,14 +27,14 @@ final class MarkdownReport {
         section(
                 text,
                 new Table(
-                        "Failures",
-                        List.of("check", "finding"),
-                        run.entries().stream()
-                                .filter(Entry::failed)
-                                .limit(MOST_FAILURES)
-                                .map(entry -> List.of(entry.title(), String.join("; ", entry.findings())))
-                                .toList(),
-                        Set.of()),
+                                "Failures",
+                                List.of("check", "finding"),
+                                run.entries().stream()
+                                        .filter(Entry::failed)
+                                        .map(entry -> List.of(entry.title(), String.join("; ", entry.findings())))
+                                        .toList(),
+                                Set.of())
+                        .atMost(MOST_FAILURES),
                 "");
         section(text, perMode(budgets), """
                 Errors are root mean squares, each element's relative to its size. The typical case is the one with the median error, and the

@@ -12,6 +12,7 @@ import dev.gemmguard.suite.internal.Ledger;
 import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.suite.internal.Settings;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -45,8 +46,7 @@ public record Run(
     public static Run of(Settings settings, List<Profile> profiles, List<Entry> entries) {
         Map<String, String> environment = new LinkedHashMap<>();
         environment.put(
-                "finished",
-                Instant.now().truncatedTo(java.time.temporal.ChronoUnit.SECONDS).toString());
+                "finished", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
         environment.putAll(describeMachine());
         List<String> hints = Hints.inForce(System.getenv());
         environment.put("precision settings", hints.isEmpty() ? "none known" : String.join("; ", hints));

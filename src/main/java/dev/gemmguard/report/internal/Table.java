@@ -1,6 +1,8 @@
 package dev.gemmguard.report.internal;
 
 import dev.gemmguard.internal.Text;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -9,6 +11,20 @@ import java.util.stream.Stream;
 
 /** Rows of text under a title, which each kind of report lays out in its own way. The numeric columns align right. */
 public record Table(String title, List<String> header, List<List<String>> rows, Set<Integer> numeric) {
+    /** The first rows, and one that says how many were left out. */
+    Table atMost(int count) {
+        if (rows.size() <= count) {
+            return this;
+        }
+        List<String> more = new ArrayList<>(Collections.nCopies(header.size(), ""));
+        more.set(0, "and " + (rows.size() - count) + " more in " + ReportFolder.JSON);
+        return new Table(
+                title,
+                header,
+                Stream.concat(rows.stream().limit(count), Stream.of(more)).toList(),
+                numeric);
+    }
+
     public String text() {
         return rows.isEmpty()
                 ? ""

@@ -53,7 +53,11 @@ public final class Tables {
 
     private static String verdict(List<Entry> entries) {
         long failed = entries.stream().filter(Entry::failed).count();
-        return entries.isEmpty() ? "-" : failed > 0 ? failed + " FAILED" : "passed";
+        return entries.isEmpty()
+                ? "-"
+                : failed > 0
+                        ? failed + " FAILED"
+                        : entries.stream().allMatch(entry -> entry.status() == Status.SKIPPED) ? "skipped" : "passed";
     }
 
     private static String measured(List<Entry> entries) {
@@ -133,6 +137,7 @@ public final class Tables {
                 .toList());
     }
 
+    /** The last entry is the baseline, or as real as it. */
     public static Table timings(List<Entry> entries) {
         return new Table(
                 "Speed against accuracy",
@@ -152,7 +157,8 @@ public final class Tables {
                 entries.stream()
                         .map(entry -> {
                             boolean isBaseline = entry.figure("speedupLow") == 1 && entry.figure("speedupHigh") == 1;
-                            boolean real = entry.origin() == Origin.HARDWARE;
+                            boolean real = entry.origin() == Origin.HARDWARE
+                                    && entries.get(entries.size() - 1).origin() == Origin.HARDWARE;
                             return List.of(
                                     entry.label(),
                                     entry.mode(),
@@ -179,24 +185,24 @@ public final class Tables {
     /** Goldens that failed, were recorded, or moved by more than a tenth. */
     static Table goldenChanges(Run run) {
         return new Table(
-                "Change against the golden",
-                List.of("subject", "mode", "case", "now / golden", "what changed"),
-                run.of(Kind.GOLDEN).stream()
-                        .filter(entry -> entry.failed()
-                                || !(entry.fact(Entry.RECORDED) + entry.fact(Entry.WARNING)).isEmpty()
-                                || Math.abs(entry.figure("ratio") - 1) > 0.1)
-                        .sorted(Comparator.comparing(entry -> !entry.failed()))
-                        .limit(MOST_CHANGES)
-                        .map(entry -> List.of(
-                                entry.label(),
-                                entry.mode(),
-                                entry.name(),
-                                factor(entry.figure("ratio")),
-                                String.join("; ", entry.findings())
-                                        + entry.fact(Entry.RECORDED)
-                                        + entry.fact(Entry.WARNING)))
-                        .toList(),
-                Set.of(3));
+                        "Change against the golden",
+                        List.of("subject", "mode", "case", "now / golden", "what changed"),
+                        run.of(Kind.GOLDEN).stream()
+                                .filter(entry -> entry.failed()
+                                        || !(entry.fact(Entry.RECORDED) + entry.fact(Entry.WARNING)).isEmpty()
+                                        || Math.abs(entry.figure("ratio") - 1) > 0.1)
+                                .sorted(Comparator.comparing(entry -> !entry.failed()))
+                                .map(entry -> List.of(
+                                        entry.label(),
+                                        entry.mode(),
+                                        entry.name(),
+                                        factor(entry.figure("ratio")),
+                                        String.join("; ", entry.findings())
+                                                + entry.fact(Entry.RECORDED)
+                                                + entry.fact(Entry.WARNING)))
+                                .toList(),
+                        Set.of(3))
+                .atMost(MOST_CHANGES);
     }
 
     static Table others(Run run) {

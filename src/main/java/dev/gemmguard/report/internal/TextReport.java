@@ -43,15 +43,11 @@ public final class TextReport {
     }
 
     private static String list(Table table, int most) {
-        String more =
-                table.rows().size() > most ? "  and " + (table.rows().size() - most) + " more in the report\n" : "";
         return table.rows().isEmpty()
                 ? ""
                 : table.title() + ":\n"
-                        + table.rows().stream()
-                                .limit(most)
-                                .map(row -> "  " + String.join(": ", row) + "\n")
-                                .collect(Collectors.joining())
-                        + more;
+                        + table.atMost(most).rows().stream()
+                                .map(row -> "  " + String.join(": ", row).replaceFirst(": $", "") + "\n")
+                                .collect(Collectors.joining());
     }
 }

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -41,7 +42,24 @@ public record Entry(
     /** The fact that holds something a passing check wants seen. */
     public static final String WARNING = "warning";
 
+    static final String MEASURED_ONLY = "measured only: no timing limit is set";
+
     private static final String RUN = "run";
+
+    /** The verdict of one step. A subject that was timed only for the others' sake does not hold it back. */
+    public static Status overall(List<Entry> entries) {
+        Set<Status> statuses = entries.stream()
+                .filter(entry -> !entry.isMeasuredOnly())
+                .map(Entry::status)
+                .collect(Collectors.toSet());
+        return statuses.contains(Status.FAILED)
+                ? Status.FAILED
+                : statuses.equals(Set.of(Status.PASSED)) ? Status.PASSED : Status.SKIPPED;
+    }
+
+    public boolean isMeasuredOnly() {
+        return notes.contains(MEASURED_ONLY);
+    }
 
     public double figure(String key) {
         return figures.getOrDefault(key, Double.NaN);

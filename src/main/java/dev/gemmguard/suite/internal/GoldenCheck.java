@@ -1,15 +1,16 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.accuracy.internal.profile.Tolerance;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Drift;
 import dev.gemmguard.golden.internal.Snapshot;
+import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Compares what was measured with the goldens, or records it. */
@@ -26,37 +27,27 @@ final class GoldenCheck {
                     .build();
         }
         Snapshot snapshot = session.problem(workload, subject.mode).snapshot.get();
-        double regression = session.tolerance(subject, workload.operation()).get(Limit.REGRESSION);
-        return describe(session, entry, () -> {
-            Drift reference = session.goldens.check(snapshot);
-            return reference.findings().isEmpty()
-                    ? List.of(
-                            reference,
-                            session.goldens.check(
-                                    subject.name, Baseline.ofError(subject.mode, snapshot, metrics.get(), regression)))
-                    : List.of(reference);
-        });
-    }
-
-    static Entry of(Session session, Subject subject, String name, Baseline baseline) {
-        return describe(
-                session,
-                subject.entry(Kind.GOLDEN, name),
-                () -> List.of(session.goldens.check(subject.name, baseline)));
-    }
-
-    private static Entry describe(Session session, Entry.Builder entry, Supplier<List<Drift>> comparison) {
-        List<Drift> drifts;
-        try {
-            drifts = comparison.get();
-        } catch (GemmGuardException e) {
-            // The report of a run that met a damaged file must not be green.
-            session.record(
-                    entry.rerun("").finding(String.valueOf(e.getMessage())).build());
-            throw e;
+        Tolerance tolerance = session.tolerance(subject, workload.operation());
+        List<Drift> drifts = new ArrayList<>(List.of(session.goldens.check(snapshot)));
+        if (drifts.get(0).findings().isEmpty()) {
+            drifts.add(session.goldens.check(
+                    subject.name,
+                    Baseline.ofError(subject.mode, snapshot, metrics.get(), tolerance.get(Limit.REGRESSION))));
         }
+        return describe(entry, drifts, tolerance);
+    }
+
+    static Entry of(Session session, Subject subject, String name, Operation operation, Baseline baseline) {
+        return describe(
+                subject.entry(Kind.GOLDEN, name),
+                List.of(session.goldens.check(subject.name, baseline)),
+                session.tolerance(subject, operation));
+    }
+
+    private static Entry describe(Entry.Builder entry, List<Drift> drifts, Tolerance tolerance) {
         for (Drift drift : drifts) {
             entry.findings(drift.findings()).figure("ratio", drift.ratio());
+            drift.undecided().forEach(what -> TimingCheck.inconclusive(what, tolerance, entry));
             drift.notes().forEach(entry::warning);
         }
         String changes =

@@ -4,7 +4,7 @@ import dev.gemmguard.internal.Names;
 
 /** The instrument behind an entry. */
 public enum Kind {
-    /** A whole back end or mode that could not be checked. */
+    /** A back end, mode or test that could not be checked. */
     AVAILABILITY,
     BUDGET,
     GOLDEN,

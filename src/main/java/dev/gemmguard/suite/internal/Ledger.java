@@ -16,6 +16,13 @@ public final class Ledger {
         profiles.add(profile);
     }
 
+    /** Records work that an error ended, so that the report of a red build cannot be green. */
+    public synchronized void addError(String subject, Throwable error) {
+        entries.add(new Entry.Builder(Kind.AVAILABILITY, subject, "", "")
+                .finding("it could not finish: " + error.getMessage())
+                .build());
+    }
+
     public synchronized List<Entry> entries() {
         return List.copyOf(entries);
     }

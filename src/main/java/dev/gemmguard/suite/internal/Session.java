@@ -2,7 +2,6 @@ package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.accuracy.internal.profile.Profile;
 import dev.gemmguard.accuracy.internal.profile.Tolerance;
-import dev.gemmguard.backend.internal.cuda.CudaSetup;
 import dev.gemmguard.golden.internal.Goldens;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
@@ -31,7 +30,7 @@ public final class Session {
         profile = Profile.load(settings.get(Setting.PROFILE));
         goldens = new Goldens(
                 settings.path(Setting.GOLDEN), settings.optional(Setting.ENVIRONMENT), settings.isOn(Setting.UPDATE));
-        CudaSetup.chooseDevice(Integer.parseInt(settings.get(Setting.DEVICE)));
+        settings.chooseDevice();
     }
 
     public Entry record(Entry entry) {

@@ -4,13 +4,14 @@ import java.util.Deque;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Supplier;
 
 /** The sessions of this JVM, for checks that are called with no context of their own, as matchers are. */
 public final class Sessions {
     private static final Map<Settings, Session> SESSIONS = new ConcurrentHashMap<>();
     private static final Map<String, Ledger> LEDGERS = new ConcurrentHashMap<>();
-    private static final Deque<Supplier<Settings>> CONFIGURATIONS = new java.util.concurrent.ConcurrentLinkedDeque<>();
+    private static final Deque<Supplier<Settings>> CONFIGURATIONS = new ConcurrentLinkedDeque<>();
     private static final ThreadLocal<Caller> CALLER =
             ThreadLocal.withInitial(() -> new Caller("kernel", Commands.NONE));
 

@@ -1,6 +1,7 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.internal.cuda.CudaSetup;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.PrecisionMode;
@@ -72,6 +73,11 @@ public record Settings(Map<Setting, String> values) {
                 .map(String::strip)
                 .filter(item -> !item.isEmpty())
                 .toList();
+    }
+
+    /** Makes the device setting that of the whole JVM. */
+    public void chooseDevice() {
+        CudaSetup.chooseDevice(Integer.parseInt(get(Setting.DEVICE)));
     }
 
     public boolean selects(PrecisionMode mode) {

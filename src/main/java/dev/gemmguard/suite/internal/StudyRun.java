@@ -23,6 +23,7 @@ import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.StudyResult;
@@ -34,6 +35,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.DoubleStream;
 
@@ -60,8 +62,12 @@ public final class StudyRun implements StudyResult {
     private final Outcome reference;
     private final Map<PrecisionMode, Outcome> outcomes = new EnumMap<>(PrecisionMode.class);
 
-    /** The metrics by seed, and the share of time in the kernel; or what the algorithm threw. */
-    private record Outcome(Map<String, double[]> metrics, double gemmShare, Optional<String> thrown) {}
+    /** Modes that the back end accepted but did not use, with what it did. */
+    private final Map<PrecisionMode, String> idle = new EnumMap<>(PrecisionMode.class);
+
+    /** The metrics by seed, the share of time in the kernel and the shapes that it was given; or what the algorithm threw. */
+    private record Outcome(
+            Map<String, double[]> metrics, double gemmShare, Set<Shape> shapes, Optional<String> thrown) {}
 
     public StudyRun(StudyPlan plan, Backend backend, List<PrecisionMode> modes) {
         if (plan.limits().isEmpty()) {
@@ -77,16 +83,23 @@ public final class StudyRun implements StudyResult {
             Availability.require(backend, mode);
             try {
                 outcomes.put(mode, Subjects.guarded(() -> run(backend.gemm(mode))));
+                Engagement.whyIdle(backend, mode, outcome(mode).shapes()).ifPresent(why -> idle.put(mode, why));
             } catch (Subjects.Misbehaved e) {
                 outcomes.put(
-                        mode, new Outcome(Map.of(), Double.NaN, Optional.of("the algorithm threw " + e.getCause())));
+                        mode,
+                        new Outcome(
+                                Map.of(), Double.NaN, Set.of(), Optional.of("the algorithm threw " + e.getCause())));
             }
         }
     }
 
     private Outcome run(Gemm gemm) {
         AtomicLong inGemm = new AtomicLong();
+        Set<Shape> shapes = ConcurrentHashMap.newKeySet();
         Gemm timed = (a, b) -> {
+            if (a.rows() > 0 && a.columns() > 0 && b.columns() > 0) {
+                shapes.add(Shape.of(a.rows(), b.columns(), a.columns()));
+            }
             long start = System.nanoTime();
             Matrix product = gemm.multiply(a, b);
             inGemm.addAndGet(System.nanoTime() - start);
@@ -109,7 +122,7 @@ public final class StudyRun implements StudyResult {
         }
         // The median leaves out the first seeds, which run on a cold JVM.
         Arrays.sort(shares);
-        return new Outcome(metrics, shares[shares.length / 2], Optional.empty());
+        return new Outcome(metrics, shares[shares.length / 2], shapes, Optional.empty());
     }
 
     private double[] missing() {
@@ -151,6 +164,7 @@ public final class StudyRun implements StudyResult {
                 .findings(findings(mode))
                 .notes(conclusions())
                 .figure("gemmShare", gemmShare());
+        Optional.ofNullable(idle.get(mode)).ifPresent(entry::skipped);
         reference.metrics().keySet().forEach(metric -> entry.figure("mean:" + metric, mean(mode, metric)));
         return entry.diagnosis(
                         findings(mode).isEmpty() ? List.of() : table().lines().toList())
@@ -170,7 +184,9 @@ public final class StudyRun implements StudyResult {
     @Override
     public Optional<PrecisionMode> cheapestMode() {
         return CHEAPEST_FIRST.stream()
-                .filter(mode -> outcomes.containsKey(mode) && findings(mode).isEmpty())
+                .filter(mode -> outcomes.containsKey(mode)
+                        && !idle.containsKey(mode)
+                        && findings(mode).isEmpty())
                 .findFirst();
     }
 
@@ -208,7 +224,9 @@ public final class StudyRun implements StudyResult {
                             Text.digits(MetricLimit.mean(fp64), 4),
                             Text.sci(MetricLimit.deviation(fp64)),
                             hasEffect(mode, metric) ? "beyond noise" : "within noise",
-                            findings(mode).isEmpty() ? "met" : "NOT MET")));
+                            !findings(mode).isEmpty()
+                                    ? "NOT MET"
+                                    : idle.containsKey(mode) ? "did not engage" : "met")));
         }
         return Text.table(rows, Set.of(2, 3, 4));
     }

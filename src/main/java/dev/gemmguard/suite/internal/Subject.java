@@ -3,12 +3,10 @@ package dev.gemmguard.suite.internal;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.backend.internal.Traceable;
-import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowered;
 import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.internal.Measured;
@@ -44,11 +42,8 @@ public final class Subject {
     }
 
     public static Subject of(String name, Gemm gemm, PrecisionMode mode, Commands commands) {
-        Gemm core = gemm instanceof Lowered lowered ? lowered.gemm() : gemm;
-        Origin origin = core instanceof Emulator ? Origin.EMULATED : Origin.HARDWARE;
-        return core instanceof Traceable known
-                ? new Subject(name, gemm, mode, known.origin(), known.details(), commands)
-                : new Subject(name, gemm, mode, origin, "", commands);
+        Traceable source = Traceable.of(gemm);
+        return new Subject(name, gemm, mode, source.origin(), source.details(), commands);
     }
 
     public static Subject of(Backend backend, Gemm gemm, PrecisionMode mode, Commands commands) {

@@ -1,7 +1,5 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
@@ -15,13 +13,9 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.timing.internal.Race;
-import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -138,7 +132,7 @@ public record Suite(
                                     "",
                                     TimingCheck.name(backend.typicalShape()),
                                     false,
-                                    () -> time(backend, subjects, noGoldens.isEmpty())));
+                                    () -> ModeRace.run(session, backend, subjects, commands, noGoldens.isEmpty())));
         }
         return steps;
     }
@@ -188,6 +182,7 @@ public record Suite(
                                 session,
                                 subject,
                                 name,
+                                operation,
                                 Baseline.ofArithmetic(subject.mode.toString(), name, subject.probe(operation)))));
     }
 
@@ -206,50 +201,5 @@ public record Suite(
                     () -> List.of(
                             session.record(ProbeCheck.audit(untouched, backend.gemm(PrecisionMode.TF32), shapes))));
         }
-    }
-
-    private List<Entry> time(Backend backend, List<Subject> subjects, boolean withGolden) {
-        Shape shape = backend.typicalShape();
-        PrecisionMode baselineMode =
-                backend.modes().contains(PrecisionMode.FP32) ? PrecisionMode.FP32 : Collections.min(backend.modes());
-        List<Subject> racing = new ArrayList<>(subjects.stream()
-                .filter(subject -> subject.mode != baselineMode)
-                .toList());
-        racing.add(Subject.of(backend, backend.gemm(baselineMode), baselineMode, commands));
-        List<TimingCheck> checks = TimingCheck.of(racing, subject -> session.tolerance(subject, shape));
-        double seconds = checks.stream().anyMatch(TimingCheck::hasRules)
-                ? TimingCheck.SECONDS_WITH_RULES
-                : TimingCheck.SECONDS_WITHOUT_RULES * racing.size() / 2;
-        Subject baseline = racing.get(racing.size() - 1);
-        List<Entry> entries = new ArrayList<>();
-        try {
-            List<Timed> results = TimingCheck.race(
-                    checks, new Race(shape, session.tolerance(baseline, shape).get(Limit.NOISE_BAND), seconds));
-            double baselineError = TimingCheck.error(session, baseline, shape);
-            for (int index = 0; index < racing.size(); index++) {
-                Subject subject = racing.get(index);
-                entries.add(checks.get(index)
-                        .describe(
-                                shape,
-                                results.get(index),
-                                baselineMode.toString(),
-                                TimingCheck.error(session, subject, shape) / baselineError));
-                Tolerance tolerance = session.tolerance(subject, shape);
-                if (withGolden && tolerance.has(Limit.TIME_REGRESSION)) {
-                    Baseline speed = Baseline.ofSpeed(
-                            subject.mode,
-                            TimingCheck.name(shape),
-                            results.get(index),
-                            tolerance.get(Limit.TIME_REGRESSION),
-                            session.settings.optional(Setting.ENVIRONMENT));
-                    entries.add(GoldenCheck.of(session, subject, TimingCheck.name(shape), speed));
-                }
-            }
-        } catch (Subjects.Misbehaved e) {
-            entries.add(baseline.entry(Kind.TIMING, TimingCheck.name(shape))
-                    .finding(String.valueOf(e.getMessage()))
-                    .build());
-        }
-        return entries.stream().map(session::record).toList();
     }
 }

@@ -28,6 +28,7 @@ public final class TimingCheck {
     static final double SECONDS_WITHOUT_RULES = 1;
 
     public static final double SECONDS_WITH_RULES = 10;
+
     private static final List<Limit> RULES = List.of(
             Limit.MIN_SPEEDUP, Limit.MAX_SLOWDOWN, Limit.MAX_FIRST_CALL, Limit.MAX_MILLISECONDS, Limit.TIME_REGRESSION);
 
@@ -74,8 +75,16 @@ public final class TimingCheck {
                 !anyRule
                         ? Race.UNTIL_VERDICT
                         : results -> IntStream.range(0, checks.size())
-                                .allMatch(index -> checks.get(index).rules(results.get(index), "").stream()
-                                        .noneMatch(rule -> rule.measured().atMost(rule.atMost()) == Status.SKIPPED)));
+                                .allMatch(index -> checks.get(index).isDecided(results.get(index))));
+    }
+
+    /** The golden is not known here, so a time regression needs intervals tight enough to decide for an unchanged kernel. */
+    private boolean isDecided(Timed timed) {
+        double tightness = Math.sqrt(tolerance.get(Limit.TIME_REGRESSION));
+        return rules(timed, "").stream().noneMatch(rule -> rule.measured().atMost(rule.atMost()) == Status.SKIPPED)
+                && (!tolerance.has(Limit.TIME_REGRESSION)
+                        || (timed.ratio().isTighterThan(tightness)
+                                && timed.seconds().isTighterThan(tightness)));
     }
 
     private List<Rule> rules(Timed timed, String baseline) {
@@ -120,21 +129,32 @@ public final class TimingCheck {
         if (subject.origin() != Origin.HARDWARE) {
             return entry.skipped(notRealSpeed(subject.origin())).build();
         }
-        List<Rule> rules = new ArrayList<>(rules(timed, baseline));
+        rules(timed, baseline).forEach(rule -> apply(rule, entry));
         if (tolerance.has(Limit.MAX_FIRST_CALL)) {
-            Interval penalty = FirstCall.penalty(subject.gemm(), operation, timed);
-            rules.add(new Rule(
-                    Limit.MAX_FIRST_CALL,
-                    penalty,
-                    tolerance.get(Limit.MAX_FIRST_CALL),
-                    "the first call at a new shape takes " + Text.factor(penalty.middle()) + " times a steady one"));
+            checkFirstCall(operation, timed, entry);
         }
-        rules.forEach(rule -> apply(rule, entry));
         if (errorGrowth > 2 && (timed.verdict() == Verdict.SAME || timed.verdict() == Verdict.SLOWER)) {
             entry.warning("it has " + Text.factor(errorGrowth) + " times the error of " + baseline
                     + " and gains no speed: the speed-up is " + timed.ratio().describe(Text::factor));
         }
-        return (hasRules() ? entry : entry.note("measured only: no timing limit is set")).build();
+        boolean isHeld = !rules(timed, baseline).isEmpty() || tolerance.has(Limit.MAX_FIRST_CALL);
+        return (isHeld ? entry : entry.skipped(Entry.MEASURED_ONLY)).build();
+    }
+
+    private void checkFirstCall(Operation operation, Timed timed, Entry.Builder entry) {
+        try {
+            Interval penalty = FirstCall.penalty(subject.gemm(), operation, timed);
+            apply(
+                    new Rule(
+                            Limit.MAX_FIRST_CALL,
+                            penalty,
+                            tolerance.get(Limit.MAX_FIRST_CALL),
+                            "the first call at a new shape takes " + Text.factor(penalty.middle())
+                                    + " times a steady one"),
+                    entry);
+        } catch (Subjects.Misbehaved e) {
+            inconclusive("first calls are timed at neighbouring shapes, and there " + e.getMessage(), tolerance, entry);
+        }
     }
 
     private void apply(Rule rule, Entry.Builder entry) {
@@ -142,10 +162,16 @@ public final class TimingCheck {
         String against = rule.finding() + ", against " + rule.limit().spell(tolerance.get(rule.limit()));
         if (status == Status.FAILED) {
             entry.finding(against);
-        } else if (status == Status.SKIPPED && tolerance.isOn(Limit.FAIL_INCONCLUSIVE)) {
-            entry.finding("inconclusive, and fail-inconclusive is set: " + against);
         } else if (status == Status.SKIPPED) {
-            entry.skipped("inconclusive: " + against);
+            inconclusive(against, tolerance, entry);
+        }
+    }
+
+    static void inconclusive(String what, Tolerance tolerance, Entry.Builder entry) {
+        if (tolerance.isOn(Limit.FAIL_INCONCLUSIVE)) {
+            entry.finding("inconclusive, and fail-inconclusive is set: " + what);
+        } else {
+            entry.skipped("inconclusive: " + what);
         }
     }
 
@@ -170,9 +196,19 @@ public final class TimingCheck {
                     .skipped(notRealSpeed(unreal.get()))
                     .build();
         }
-        List<Timed> results = race(checks, new Race(operation, profile.get(Limit.NOISE_BAND), SECONDS_WITH_RULES));
-        return checks.get(0)
-                .describe(operation, results.get(0), baseline.isPresent() ? "the other kernel" : "itself", Double.NaN);
+        try {
+            List<Timed> results = race(checks, new Race(operation, profile.get(Limit.NOISE_BAND), SECONDS_WITH_RULES));
+            return checks.get(0)
+                    .describe(
+                            operation,
+                            results.get(0),
+                            baseline.isPresent() ? "the other kernel" : "itself",
+                            Double.NaN);
+        } catch (Subjects.Misbehaved e) {
+            return subject.entry(Kind.TIMING, name(operation))
+                    .finding(String.valueOf(e.getMessage()))
+                    .build();
+        }
     }
 
     /** A subject's RMS relative error on normal values. */

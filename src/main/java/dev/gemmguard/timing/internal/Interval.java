@@ -2,6 +2,7 @@ package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.timing.Verdict;
+import java.util.function.DoubleFunction;
 import java.util.stream.DoubleStream;
 import org.apache.commons.statistics.distribution.BinomialDistribution;
 
@@ -42,7 +43,12 @@ public record Interval(double low, double middle, double high) {
         return high <= limit ? Status.PASSED : low > limit ? Status.FAILED : Status.SKIPPED;
     }
 
-    public String describe(java.util.function.DoubleFunction<String> format) {
+    /** Whether the ends lie within this factor of each other. */
+    public boolean isTighterThan(double factor) {
+        return high <= low * factor;
+    }
+
+    public String describe(DoubleFunction<String> format) {
         return format.apply(middle)
                 + (Double.isFinite(high) && low > 0
                         ? " (" + format.apply(low) + " to " + format.apply(high) + ")"

@@ -74,7 +74,7 @@ public final class CublasBackend implements Backend {
     @Override
     public BlasGemm blas(PrecisionMode mode) {
         Availability.require(this, mode);
-        return BlasKernel.of(BlasGemm.Layout.ROW_MAJOR, CublasGemm.of(mode, pedantic)::compute);
+        return BlasKernel.of(BlasGemm.Layout.ROW_MAJOR, CublasGemm.of(mode, pedantic));
     }
 
     @Override
@@ -85,7 +85,7 @@ public final class CublasBackend implements Backend {
 
     @Override
     public Origin origin() {
-        return unavailable().isEmpty() && CudaDevice.chosen().isStandIn() ? Origin.STAND_IN : Origin.HARDWARE;
+        return unavailable().isEmpty() ? CudaDevice.chosen().origin() : Origin.HARDWARE;
     }
 
     @Override

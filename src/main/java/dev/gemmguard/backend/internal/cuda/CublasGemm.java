@@ -8,27 +8,36 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.internal.BlasCall;
 import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.precision.PrecisionMode;
+import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import jcuda.jcublas.JCublas2;
 import jcuda.jcublas.cublasHandle;
-import org.jspecify.annotations.Nullable;
 
-/** A cuBLAS routine as a subject. Each product has a handle of its own, so no math mode or thread can meet another. */
-public final class CublasGemm implements Gemm, Traceable {
+/** A cuBLAS routine as a subject. It shares no handle with another subject, so no math mode can leak. */
+public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
     private final Routine routine;
-    private final @Nullable CudaDevice device;
+    private final CudaDevice device;
+    private final CudaContext context;
     private final Function<Cleanup, cublasHandle> handles;
+    private final SharedHandle timedHandle;
 
-    private CublasGemm(Routine routine, @Nullable CudaDevice device, Function<Cleanup, cublasHandle> handles) {
+    private CublasGemm(
+            Routine routine, CudaDevice device, CudaContext context, Function<Cleanup, cublasHandle> handles) {
         this.routine = routine;
         this.device = device;
+        this.context = context;
         this.handles = handles;
+        timedHandle = new SharedHandle(handles);
+    }
+
+    private static CublasGemm onChosenDevice(Routine routine, Function<Cleanup, cublasHandle> handles) {
+        CudaDevice device = CudaDevice.chosen();
+        return new CublasGemm(routine, device, device.primary, handles);
     }
 
     static CublasGemm of(PrecisionMode mode, boolean pedantic) {
         Routine routine = Routine.of(mode, pedantic);
-        return new CublasGemm(routine, CudaDevice.chosen(), cleanup -> {
+        return onChosenDevice(routine, cleanup -> {
             cublasHandle handle = CudaDevice.newHandle(cleanup);
             CudaStatus.cublas("cublasSetMathMode", JCublas2.cublasSetMathMode(handle, routine.mathMode()));
             return handle;
@@ -36,7 +45,7 @@ public final class CublasGemm implements Gemm, Traceable {
     }
 
     static CublasGemm untouched() {
-        return new CublasGemm(Routine.of(PrecisionMode.FP32, false), CudaDevice.chosen(), CudaDevice::newHandle);
+        return onChosenDevice(Routine.of(PrecisionMode.FP32, false), CudaDevice::newHandle);
     }
 
     public static Gemm onHandle(cublasHandle handle) {
@@ -46,7 +55,8 @@ public final class CublasGemm implements Gemm, Traceable {
             throw new GemmGuardException(
                     "the handle is in device pointer mode; set CUBLAS_POINTER_MODE_HOST while GemmGuard uses it");
         }
-        return new CublasGemm(Routine.of(PrecisionMode.FP32, false), null, cleanup -> handle);
+        return new CublasGemm(
+                Routine.of(PrecisionMode.FP32, false), CudaDevice.current(), CudaContext.current(), cleanup -> handle);
     }
 
     @Override
@@ -59,20 +69,21 @@ public final class CublasGemm implements Gemm, Traceable {
 
     @Override
     public Origin origin() {
-        return CudaDevice.chosen().isStandIn() ? Origin.STAND_IN : Origin.HARDWARE;
+        return device.origin();
     }
 
     @Override
     public String details() {
-        return CudaDevice.chosen().details();
+        return device.details();
     }
 
-    void compute(BlasCall call) {
+    @Override
+    public void accept(BlasCall call) {
         compute(call, true);
     }
 
     private void compute(BlasCall call, boolean readInputsBack) {
-        inContext(() -> {
+        context.run(() -> {
             try (Cleanup cleanup = new Cleanup()) {
                 DeviceCall onDevice = new DeviceCall(routine, handles.apply(cleanup), call, cleanup);
                 onDevice.launch();
@@ -83,10 +94,10 @@ public final class CublasGemm implements Gemm, Traceable {
 
     @Override
     public Prepared prepare(Matrix a, Matrix b) {
-        return fromContext(() -> {
+        return context.call(() -> {
             try (Cleanup cleanup = new Cleanup()) {
                 return new Resident(
-                        new DeviceCall(routine, handles.apply(cleanup), BlasCall.product(a, b), cleanup),
+                        new DeviceCall(routine, timedHandle.hold(cleanup), BlasCall.product(a, b), cleanup),
                         cleanup.transfer());
             }
         });
@@ -104,33 +115,22 @@ public final class CublasGemm implements Gemm, Traceable {
 
         @Override
         public void run() {
-            inContext(call::launch);
+            context.run(call::launch);
         }
 
         @Override
         public void synchronize() {
-            inContext(DeviceCall::synchronize);
+            context.run(DeviceCall::synchronize);
         }
 
         @Override
         public double time(int calls) {
-            return fromContext(() -> call.time(calls));
+            return context.call(() -> call.time(calls));
         }
 
         @Override
         public void close() {
-            inContext(cleanup::close);
+            context.run(cleanup::close);
         }
-    }
-
-    private <T> T fromContext(Supplier<T> work) {
-        return device == null ? work.get() : device.inContext(work);
-    }
-
-    private void inContext(Runnable work) {
-        fromContext(() -> {
-            work.run();
-            return true;
-        });
     }
 }

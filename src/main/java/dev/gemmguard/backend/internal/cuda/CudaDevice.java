@@ -5,11 +5,12 @@ import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.Origin;
+import dev.gemmguard.backend.internal.Traceable;
 import dev.gemmguard.internal.Text;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
 import jcuda.driver.CUdevice_attribute;
@@ -19,17 +20,37 @@ import jcuda.jcublas.JCublas2;
 import jcuda.jcublas.cublasHandle;
 
 /** One card. Its primary context is retained for the life of the JVM, and shared with the runtime beneath cuBLAS. */
-final class CudaDevice {
+final class CudaDevice implements Traceable {
     private static final Map<Integer, CudaDevice> OPENED = new ConcurrentHashMap<>();
     private static final int STUB_LIBRARY = 34;
 
-    private final CUcontext context = new CUcontext();
+    final CudaContext primary = new CudaContext(new CUcontext());
     private final String name;
     private final int capability;
     private final String details;
 
     static CudaDevice chosen() {
         return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
+    }
+
+    /** The device of the calling thread's context. */
+    static CudaDevice current() {
+        CUdevice own = new CUdevice();
+        if (JCudaDriver.cuCtxGetDevice(own) != CUresult.CUDA_SUCCESS) {
+            throw new GemmGuardException(
+                    "no CUDA context is current on this thread; make the handle's context current first");
+        }
+        int index = 0;
+        while (!device(index).equals(own)) {
+            index++;
+        }
+        return OPENED.computeIfAbsent(index, CudaDevice::new);
+    }
+
+    private static CUdevice device(int index) {
+        CUdevice device = new CUdevice();
+        driver("cuDeviceGet", JCudaDriver.cuDeviceGet(device, index));
+        return device;
     }
 
     private CudaDevice(int index) {
@@ -47,18 +68,17 @@ final class CudaDevice {
             throw new GemmGuardException("there is no device " + index + ": the driver sees "
                     + Text.count(count, "card") + ", numbered from 0");
         }
-        CUdevice device = new CUdevice();
-        driver("cuDeviceGet", JCudaDriver.cuDeviceGet(device, index));
+        CUdevice device = device(index);
         byte[] text = new byte[256];
         driver("cuDeviceGetName", JCudaDriver.cuDeviceGetName(text, text.length, device));
         name = new String(text, UTF_8).replaceFirst("(?s)\0.*", "");
         capability = 10 * attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
                 + attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         int cuda = query(value -> driver("cuDriverGetVersion", JCudaDriver.cuDriverGetVersion(value)));
-        driver("cuDevicePrimaryCtxRetain", JCudaDriver.cuDevicePrimaryCtxRetain(context, device));
+        driver("cuDevicePrimaryCtxRetain", JCudaDriver.cuDevicePrimaryCtxRetain(primary.context(), device));
         int version;
         try {
-            version = inContext(CudaDevice::cublasVersion);
+            version = primary.call(CudaDevice::cublasVersion);
         } catch (GemmGuardException e) {
             JCudaDriver.cuDevicePrimaryCtxRelease(device);
             throw e;
@@ -83,17 +103,6 @@ final class CudaDevice {
         return handle;
     }
 
-    /** Runs with this device's context current on the calling thread, and then puts the caller's own back. */
-    <T> T inContext(Supplier<T> work) {
-        CUcontext previous = new CUcontext();
-        driver("cuCtxGetCurrent", JCudaDriver.cuCtxGetCurrent(previous));
-        driver("cuCtxSetCurrent", JCudaDriver.cuCtxSetCurrent(context));
-        try (Cleanup cleanup = new Cleanup()) {
-            cleanup.add(() -> driver("cuCtxSetCurrent", JCudaDriver.cuCtxSetCurrent(previous)));
-            return work.get();
-        }
-    }
-
     private static int attribute(CUdevice device, int attribute) {
         return query(
                 value -> driver("cuDeviceGetAttribute", JCudaDriver.cuDeviceGetAttribute(value, attribute, device)));
@@ -109,11 +118,13 @@ final class CudaDevice {
         return capability;
     }
 
-    boolean isStandIn() {
-        return name.contains("stand-in");
+    @Override
+    public Origin origin() {
+        return name.contains("stand-in") ? Origin.STAND_IN : Origin.HARDWARE;
     }
 
-    String details() {
+    @Override
+    public String details() {
         return details;
     }
 }

@@ -16,7 +16,8 @@ import java.util.stream.Stream;
 public final class CudaSetup {
     private static final Map<Integer, Optional<String>> PROBLEMS = new ConcurrentHashMap<>();
     private static final Lazy<Optional<String>> LIBRARY_PROBLEM = new Lazy<>(CudaSetup::findLibraryProblem);
-    private static volatile int device;
+    /** A kernel may be made before anything has read the settings. */
+    private static volatile int device = Integer.getInteger("gemmguard.device", 0);
 
     private CudaSetup() {}
 
