@@ -2,7 +2,6 @@ package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.precision.internal.FloatFormat;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -17,9 +16,8 @@ public final class Chains {
 
     /** The operands must already be in the unit's input format, and {@code start} in its accumulator's. */
     public static Dense multiply(TensorUnit unit, Dense a, Dense b, Dense start) {
-        if (!(unit instanceof BlockUnit block)
-                || block.accumulator() != FloatFormat.FP32
-                || Math.max(a.rows(), b.columns()) < FEWEST_LANES) {
+        if (!(unit instanceof BlockUnit block) || Math.max(a.rows(), b.columns()) < FEWEST_LANES) {
+
             return scalar(unit, a, b, start);
         }
         if (b.columns() < LaneTile.WIDTH && a.rows() > b.columns()) {

@@ -5,17 +5,23 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import java.util.Arrays;
 
 /**
- * The fast form of {@link BlockUnit} for a float32 accumulator, over one tile of the result. Each column is a lane. The
- * loops are short, have one index and no branch, so that the JIT compiler turns them into vector instructions.
+ * The fast form of {@link BlockUnit}, over one tile of the result. Each column is a lane. The loops over products are
+ * short, have one index and no branch, so that the JIT compiler turns them into vector instructions.
  */
 final class LaneTile {
     static final int WIDTH = 256;
+
     /** A multiple of every block size, and small enough for the unpacked part of B to stay in the cache. */
     private static final int DEPTH = 32;
+
     /** Adding this many units to a sum makes every later addition round to a whole unit. */
     private static final double ANCHOR = 0x1.8p52;
+
     /** Moving a term this many units toward zero turns rounding to nearest into truncation. */
     private static final double NUDGE = 0.5 - 0x1p-25;
+
+    /** A value weighs 2^(8 e). No block has 2^8 products, so their total weight shows the largest exponent among them. */
+    private static final int WEIGHT_SHIFT = 3;
 
     private final BlockUnit unit;
     private final Dense a;
@@ -25,12 +31,11 @@ final class LaneTile {
     private final int firstColumn;
     private final int lanes;
     private final double[][] values;
-    private final double[][] powers;
-    private final double[][] signs;
+    private final double[][] weights;
+    private final double[][] nudges;
     private final double[] left = new double[DEPTH];
-    private final double[] lead;
-    private final double[] top;
-    private final double[] nudge;
+    private final double[] totals;
+    private final double[] units;
     private final boolean[] unsafeRows;
     private final boolean[] unsafeLanes;
 
@@ -43,11 +48,10 @@ final class LaneTile {
         this.firstColumn = firstColumn;
         this.lanes = lanes;
         values = new double[DEPTH][lanes];
-        powers = new double[DEPTH][lanes];
-        signs = new double[DEPTH][lanes];
-        lead = new double[lanes];
-        top = new double[lanes];
-        nudge = new double[lanes];
+        weights = new double[DEPTH][lanes];
+        nudges = new double[DEPTH][lanes];
+        totals = new double[lanes];
+        units = new double[lanes];
         unsafeRows = new boolean[rows];
         unsafeLanes = new boolean[lanes];
     }
@@ -65,27 +69,30 @@ final class LaneTile {
             int depth = Math.min(DEPTH, a.columns() - from);
             unpack(from, depth);
             for (int row = 0; row < rows; row++) {
-                Arrays.fill(left, 0);
-                a.copyRow(firstRow + row, from, depth, left);
-                // Cutting a sum keeps its leading power, so each step leaves this ready for the next.
-                leadingPowers(sums[row], lead);
-                for (int block = 0; block < depth && !unsafeRows[row]; block += unit.size()) {
-                    boolean occupied = false;
-                    for (int p = block; p < block + unit.size(); p++) {
-                        occupied |= left[p] != 0;
-                        unsafeRows[row] |= isUnsafe(left[p]);
-                    }
-                    // A block of zeros changes nothing, once the first has rounded the seed.
-                    if (occupied || from + block == 0) {
-                        step(sums[row], block);
-                    }
-                }
+                advance(sums[row], row, from, depth);
             }
         }
         store(sums, c);
     }
 
-    /** Within these bounds no chain can meet a floor, a subnormal or an overflow. */
+    private void advance(double[] sums, int row, int from, int depth) {
+        Arrays.fill(left, depth, DEPTH, 0);
+        a.copyRow(firstRow + row, from, depth, left);
+        for (int block = 0; block < depth && !unsafeRows[row]; block += unit.size()) {
+            boolean occupied = false;
+            for (int p = block; p < block + unit.size(); p++) {
+                occupied |= left[p] != 0;
+                unsafeRows[row] |= isUnsafe(left[p]);
+            }
+            // A block of zeros changes nothing, except that the first may round the seed and the last may turn -0 into
+            // 0.
+            if (occupied || from + block == 0 || from + block + unit.size() >= a.columns()) {
+                step(sums, block);
+            }
+        }
+    }
+
+    /** Within these bounds every weight is in range, and no float32 sum is subnormal or overflows. */
     private static boolean isUnsafe(double value) {
         double size = Math.abs(value);
         return size != 0 && !(size >= 0x1p-48 && size <= 0x1p40);
@@ -97,40 +104,79 @@ final class LaneTile {
             for (int lane = 0; lane < lanes; lane++) {
                 double value = values[position][lane];
                 unsafeLanes[lane] |= isUnsafe(value);
-                powers[position][lane] = power(value);
-                signs[position][lane] = Math.copySign(1, value);
+                weights[position][lane] = weight(value);
+                nudges[position][lane] = Math.copySign(NUDGE, value);
             }
         }
     }
 
-    private double power(double value) {
-        return value == 0 ? 0 : FloatFormat.powerOfTwo(unit.input().exponentOf(value));
+    private double weight(double value) {
+        return weight(value, unit.input());
+    }
+
+    private static double weight(double value, FloatFormat format) {
+        return value == 0 ? 0 : FloatFormat.powerOfTwo(format.exponentOf(value) << WEIGHT_SHIFT);
     }
 
     private void step(double[] sums, int block) {
         int end = block + unit.size();
-        double toUnit = FloatFormat.powerOfTwo(-unit.alignedBits());
-        magnitudes(lead, top);
+        if (unit.accumulator() == FloatFormat.FP32) {
+            weighSums(totals, sums);
+        } else {
+            weighHalves(totals, sums, FloatFormat.powerOfTwo(Math.max(-127, unit.floor()) << WEIGHT_SHIFT));
+        }
+        for (int p = block; p < end; p += 4) {
+            weigh(
+                    totals,
+                    weight(left[p]),
+                    weights[p],
+                    weight(left[p + 1]),
+                    weights[p + 1],
+                    weight(left[p + 2]),
+                    weights[p + 2],
+                    weight(left[p + 3]),
+                    weights[p + 3]);
+        }
+        toUnits(totals, units, unit.alignedBits());
+        anchor(sums, units);
         for (int p = block; p < end; p += 2) {
             if (left[p] != 0 || left[p + 1] != 0) {
-                raise(top, power(left[p]) / 2, powers[p], power(left[p + 1]) / 2, powers[p + 1]);
+                add(sums, units, left[p], values[p], nudges[p], left[p + 1], values[p + 1], nudges[p + 1]);
             }
         }
-        scale(top, toUnit * NUDGE, nudge);
-        anchor(sums, lead, nudge, top, toUnit * ANCHOR);
-        for (int p = block; p < end; p += 2) {
-            if (left[p] != 0 || left[p + 1] != 0) {
-                add(sums, nudge, left[p], values[p], signs[p], left[p + 1], values[p + 1], signs[p + 1]);
-            }
+        if (unit.accumulator() == FloatFormat.FP32) {
+            cut(sums, units, FloatFormat.powerOfTwo(-unit.resultBits()));
+        } else {
+            roundToHalves(sums, units);
         }
-        release(sums, top, toUnit * ANCHOR, lead);
-        double lastPlace = FloatFormat.powerOfTwo(-unit.resultBits());
-        cut(sums, lead, lastPlace * NUDGE, lastPlace * ANCHOR);
     }
 
-    private static void leadingPowers(double[] from, double[] into) {
-        for (int j = 0; j < into.length; j++) {
-            into[j] = leadingPower(from[j]);
+    private static void weigh(
+            double[] totals,
+            double a0,
+            double[] b0,
+            double a1,
+            double[] b1,
+            double a2,
+            double[] b2,
+            double a3,
+            double[] b3) {
+        for (int j = 0; j < totals.length; j++) {
+            totals[j] += a0 * b0[j] + a1 * b1[j] + (a2 * b2[j] + a3 * b3[j]);
+        }
+    }
+
+    private static void weighSums(double[] totals, double[] sums) {
+        for (int j = 0; j < totals.length; j++) {
+            double lead = leadingPower(sums[j]);
+            double fourth = (lead * lead) * (lead * lead);
+            totals[j] = fourth * fourth;
+        }
+    }
+
+    private static void weighHalves(double[] totals, double[] sums, double floor) {
+        for (int j = 0; j < totals.length; j++) {
+            totals[j] = floor + weight(sums[j], FloatFormat.FP16);
         }
     }
 
@@ -140,75 +186,66 @@ final class LaneTile {
         return spread - spread * (1 - 0x1p-53);
     }
 
-    private static void magnitudes(double[] from, double[] into) {
-        for (int j = 0; j < into.length; j++) {
-            into[j] = Math.abs(from[j]);
+    private static void toUnits(double[] totals, double[] units, int alignedBits) {
+        long offset = 1023 - (1024 >> WEIGHT_SHIFT) - alignedBits;
+        for (int j = 0; j < units.length; j++) {
+            // Doubling makes the exponent's bias 1024, which the shift divides evenly.
+            long exponent = Double.doubleToRawLongBits(2 * totals[j]) >>> (52 + WEIGHT_SHIFT);
+            units[j] = Double.longBitsToDouble((exponent + offset) << 52);
         }
     }
 
-    private static void scale(double[] from, double factor, double[] into) {
-        for (int j = 0; j < into.length; j++) {
-            into[j] = from[j] * factor;
-        }
-    }
-
-    /** For powers of two, (x + y + |x - y|) / 2 is exactly the larger. */
-    private static void raise(double[] top, double half0, double[] powers0, double half1, double[] powers1) {
-        for (int j = 0; j < top.length; j++) {
-            double x = half0 * powers0[j];
-            double y = half1 * powers1[j];
-            double larger = x + y + Math.abs(x - y);
-            top[j] = (larger + top[j] + Math.abs(larger - top[j])) * 0.5;
-        }
-    }
-
-    private static void anchor(double[] sums, double[] lead, double[] nudge, double[] top, double toAnchor) {
+    /** Adds a sum's positive and negative parts apart, so that truncating it needs no sign. */
+    private static void anchor(double[] sums, double[] units) {
         for (int j = 0; j < sums.length; j++) {
-            double sign = lead[j] / (Math.abs(lead[j]) + 0x1p-600);
-            sums[j] = top[j] * toAnchor + (sums[j] - sign * nudge[j]);
+            double half = 0.5 * sums[j];
+            double nudged = Math.abs(half) - units[j] * NUDGE;
+            sums[j] = units[j] * ANCHOR + (nudged + half) - (nudged - half);
         }
     }
 
     private static void add(
             double[] sums,
-            double[] nudge,
+            double[] units,
             double a0,
             double[] values0,
-            double[] signs0,
+            double[] nudges0,
             double a1,
             double[] values1,
-            double[] signs1) {
+            double[] nudges1) {
         double sign0 = Math.copySign(1, a0);
         double sign1 = Math.copySign(1, a1);
         for (int j = 0; j < sums.length; j++) {
             sums[j] = sums[j]
-                    + (a0 * values0[j] - sign0 * signs0[j] * nudge[j])
-                    + (a1 * values1[j] - sign1 * signs1[j] * nudge[j]);
+                    + (a0 * values0[j] - sign0 * nudges0[j] * units[j])
+                    + (a1 * values1[j] - sign1 * nudges1[j] * units[j]);
         }
     }
 
-    private static void release(double[] sums, double[] top, double toAnchor, double[] lead) {
+    private static void cut(double[] sums, double[] units, double lastPlace) {
+        double toNudge = lastPlace * NUDGE;
+        double toAnchor = lastPlace * ANCHOR;
         for (int j = 0; j < sums.length; j++) {
-            double sum = sums[j] - top[j] * toAnchor;
-            sums[j] = sum;
-            lead[j] = leadingPower(sum);
+            double sum = sums[j] - units[j] * ANCHOR;
+            double lead = leadingPower(sum);
+            sums[j] = sum - lead * toNudge + lead * toAnchor - lead * toAnchor;
         }
     }
 
-    private static void cut(double[] sums, double[] lead, double toNudge, double toAnchor) {
+    private static void roundToHalves(double[] sums, double[] units) {
         for (int j = 0; j < sums.length; j++) {
-            double anchor = lead[j] * toAnchor;
-            sums[j] = sums[j] - lead[j] * toNudge + anchor - anchor;
+            sums[j] = FloatFormat.FP16.round(sums[j] - units[j] * ANCHOR);
         }
     }
 
+    /** What the lanes could not be trusted with, or overflowed on, goes to the scalar form. */
     private void store(double[][] sums, float[] c) {
         double[][] columns = new double[lanes][];
         for (int row = 0; row < rows; row++) {
             double[] wholeRow = null;
             for (int lane = 0; lane < lanes; lane++) {
                 double sum = sums[row][lane];
-                if (unsafeRows[row] || unsafeLanes[lane]) {
+                if (unsafeRows[row] || unsafeLanes[lane] || !Double.isFinite(sum)) {
                     wholeRow = wholeRow == null ? a.row(firstRow + row) : wholeRow;
                     columns[lane] = columns[lane] == null ? b.column(firstColumn + lane) : columns[lane];
                     sum = unit.chain(wholeRow, columns[lane], c[index(row, lane)]);
