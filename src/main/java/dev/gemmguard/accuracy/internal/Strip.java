@@ -9,7 +9,6 @@ final class Strip {
     final double[] references = new double[LENGTH];
     final double[] errors = new double[LENGTH];
     final double[] systematic = new double[LENGTH];
-
     final double[] perSize = new double[LENGTH];
     final double[] perScale = new double[LENGTH];
     private final double[] squares = new double[LENGTH];
@@ -31,6 +30,9 @@ final class Strip {
         largerSquares(references, squares, perSize);
         inverseRoots(perSize);
         inverseRoots(perScale);
+        for (int j = count; j < LENGTH; j++) {
+            leaveOut(j);
+        }
     }
 
     /** Makes an element count for nothing in any sum. */
@@ -38,7 +40,6 @@ final class Strip {
         references[j] = 0;
         errors[j] = 0;
         systematic[j] = 0;
-
         perSize[j] = 0;
         perScale[j] = 0;
     }

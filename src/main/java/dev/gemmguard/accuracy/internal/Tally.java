@@ -51,88 +51,78 @@ final class Tally {
         return total;
     }
 
-    /** Strips small enough for the cache: the divisions run as vector loops, and the sums in registers. */
+    /** Works in strips that are small enough for the cache. */
     private Tally scan(Budget budget, Dense result, int from, int to) {
         Strip strip = new Strip(budget);
+        Moments errors = new Moments();
+        Moments references = new Moments();
+        Moments relatives = new Moments();
+        Moments scaleds = new Moments();
+        Moments systematics = new Moments();
         for (int first = from; first < to; first += Strip.LENGTH) {
             int count = Math.min(Strip.LENGTH, to - first);
             strip.load(result, first, count);
             live += count;
-            // A zero error needs a closer look only if the element has no products at all.
-            for (int j = 0; j < count; j++) {
-                double error = strip.errors[j];
-                if (!Double.isFinite(error) || (strip.references[j] == 0 && error == 0 && !budget.isLive(first + j))) {
-                    if (error != 0) {
-                        countSpecial(budget, first + j, result.at(first + j));
-                    }
-                    strip.leaveOut(j);
-                    live--;
-                }
+            inspect(budget, result, strip, first, count);
+            errors.addSquares(strip.errors);
+            references.addSquares(strip.references);
+            relatives.addProducts(strip.errors, strip.perSize);
+            scaleds.addProducts(strip.errors, strip.perScale);
+            if (!budget.model.isUnbiased()) {
+                systematics.addProducts(strip.systematic, strip.perScale);
             }
-            addSums(strip, count);
-            findPeaks(budget, strip, first, count);
         }
+        errorSquares = errors.sumOfSquares();
+        referenceSquares = references.sumOfSquares();
+        relativeSquares = relatives.sumOfSquares();
+        signedRelative = relatives.sum();
+        scaledSquares = scaleds.sumOfSquares();
+        signedScaled = scaleds.sum();
+        systematicShare = systematics.sum();
         return this;
     }
 
-    private void addSums(Strip strip, int count) {
-        double errors = 0;
-        double references = 0;
-        double relatives = 0;
-        double signedRelatives = 0;
-
-        double scaleds = 0;
-        double signedScaleds = 0;
-        double systematic = 0;
-        for (int j = 0; j < count; j++) {
-            double reference = strip.references[j];
-            double error = strip.errors[j] * Math.copySign(1, reference);
-            double relative = error * strip.perSize[j];
-            double scaled = error * strip.perScale[j];
-            errors += error * error;
-            references += reference * reference;
-            relatives += relative * relative;
-            signedRelatives += relative;
-
-            scaleds += scaled * scaled;
-            signedScaleds += scaled;
-            systematic += strip.systematic[j] * strip.perScale[j];
-        }
-        errorSquares += errors;
-        referenceSquares += references;
-        relativeSquares += relatives;
-        signedRelative += signedRelatives;
-
-        scaledSquares += scaleds;
-        signedScaled += signedScaleds;
-        systematicShare += systematic;
-    }
-
-    private void findPeaks(Budget budget, Strip strip, int first, int count) {
-        FloatFormat output = Recipe.of(budget.mode).output();
-        double mostUlps = 1 / output.unitRoundoff();
-        double unit = budget.reference.unit;
+    /** The one loop that cannot vectorise. It also signs the errors, so that away from zero is positive. */
+    private void inspect(Budget budget, Dense result, Strip strip, int first, int count) {
         double[] errors = strip.errors;
+        double[] references = strip.references;
         double[] perSize = strip.perSize;
         double[] perScale = strip.perScale;
-        // Nearly every element is below all the peaks so far, and costs only this test.
-        double knownError = absolute.value * budget.toUnits;
-        double knownRelative = Math.min(relative.value, maxUlps / mostUlps);
+        double knownError = Math.min(absolute.value * budget.toUnits, Double.MAX_VALUE);
+        double knownRelative = Math.min(
+                relative.value, maxUlps * Recipe.of(budget.mode).output().unitRoundoff());
         double knownScaled = scaled.value;
         for (int j = 0; j < count; j++) {
             double error = Math.abs(errors[j]);
-            if (error > knownError || error * perSize[j] > knownRelative || error * perScale[j] > knownScaled) {
-                absolute.offer(error * unit, first + j);
-                relative.offer(error * perSize[j], first + j);
-                scaled.offer(error * perScale[j], first + j);
-                maxUlps = Math.max(
-                        maxUlps,
-                        Math.scalb(error * unit, output.bits() - 1 - output.exponentOf(budget.size(first + j) * unit)));
+            errors[j] *= Math.copySign(1, references[j]);
+            // Nearly every element is finite and below all the peaks so far, and costs only this test.
+            if (!(error <= knownError && error * perSize[j] <= knownRelative && error * perScale[j] <= knownScaled)
+                    || references[j] == 0) {
+                lookCloser(budget, result, strip, j, first + j);
             }
         }
         for (int j = 0; j < count && budget.hasCloseness; j++) {
-            closeness.offer(budget.closeness(first + j, Math.abs(strip.errors[j]) * unit), first + j);
+            closeness.offer(budget.closeness(first + j, Math.abs(errors[j]) * budget.reference.unit), first + j);
         }
+    }
+
+    private void lookCloser(Budget budget, Dense result, Strip strip, int j, int index) {
+        double error = Math.abs(strip.errors[j]);
+        if (!Double.isFinite(error) || (error == 0 && !budget.isLive(index))) {
+            if (error != 0) {
+                countSpecial(budget, index, result.at(index));
+            }
+            strip.leaveOut(j);
+            live--;
+            return;
+        }
+        FloatFormat output = Recipe.of(budget.mode).output();
+        double unit = budget.reference.unit;
+        absolute.offer(error * unit, index);
+        relative.offer(error * strip.perSize[j], index);
+        scaled.offer(error * strip.perScale[j], index);
+        maxUlps = Math.max(
+                maxUlps, Math.scalb(error * unit, output.bits() - 1 - output.exponentOf(budget.size(index) * unit)));
     }
 
     private void countSpecial(Budget budget, int index, double value) {
@@ -162,7 +152,6 @@ final class Tally {
         referenceSquares += other.referenceSquares;
         relativeSquares += other.relativeSquares;
         signedRelative += other.signedRelative;
-
         scaledSquares += other.scaledSquares;
         signedScaled += other.signedScaled;
         systematicShare += other.systematicShare;
