@@ -6,14 +6,10 @@ import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Verifier;
 import dev.gemmguard.accuracy.internal.profile.Tolerance;
-import dev.gemmguard.backend.Backends;
 import dev.gemmguard.emulation.IntegerForm;
 import dev.gemmguard.emulation.internal.BlockUnit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Chains;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Values;
-import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.testing.Checks;
@@ -93,20 +89,6 @@ public class KernelBenchmarks {
         }
     }
 
-    @State(Scope.Benchmark)
-    public static class TimedKernel {
-        @Param("ejml")
-        public String backend;
-
-        Gemm.Prepared prepared;
-
-        @Setup
-        public void setUp() {
-            Workload workload = Workload.of(Values.NORMAL, TimingCalibration.SHAPE);
-            prepared = Backends.gemm(backend, FP32).prepare(workload.a(FP32), workload.b(FP32));
-        }
-    }
-
     @Benchmark
     public Judgement fullCheck(Cube cube) {
         return Verifier.full(cube.a, cube.b).judge(cube.c, FP32, USUAL);
@@ -155,11 +137,5 @@ public class KernelBenchmarks {
             }
         }
         return sum;
-    }
-
-    /** The peer of {@link TimingCalibration}'s medians. */
-    @Benchmark
-    public void timedKernel(TimedKernel subject) {
-        subject.prepared.run();
     }
 }

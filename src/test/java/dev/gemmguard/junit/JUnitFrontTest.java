@@ -7,6 +7,8 @@ import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.contains;
+import static org.hamcrest.Matchers.containsInAnyOrder;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.hasItem;
@@ -14,30 +16,37 @@ import static org.hamcrest.Matchers.hasSize;
 import static org.hamcrest.Matchers.not;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.BlasGemm;
+import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.internal.Kind;
 import dev.gemmguard.suite.internal.Sessions;
 import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.testing.Kernels;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.ejml.data.FMatrixRMaj;
 import org.ejml.dense.row.CommonOps_FDRM;
 import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
@@ -94,6 +103,59 @@ class JUnitFrontTest {
         @TestFactory
         Stream<DynamicNode> contract() {
             return GemmSuite.contract(BlasGemm.of(Kernels.changed(Kernels.fp32(), (i, j, p) -> i == 2, value -> 0.5)));
+        }
+
+        /** Reports a time without spending it, so that no verdict depends on the machine. */
+        static Gemm taking(double seconds, double firstCall) {
+            Set<List<Integer>> seen = ConcurrentHashMap.newKeySet();
+            return new Gemm() {
+                @Override
+                public Matrix multiply(Matrix a, Matrix b) {
+                    return a;
+                }
+
+                @Override
+                public Prepared prepare(Matrix a, Matrix b) {
+                    return new Prepared() {
+                        @Override
+                        public void run() {}
+
+                        @Override
+                        public double time(int calls) {
+                            boolean isNew = seen.add(List.of(a.rows(), b.columns(), a.columns()));
+                            return seconds * (calls + (isNew ? firstCall - 1 : 0));
+                        }
+                    };
+                }
+            };
+        }
+
+        @TestFactory
+        Stream<DynamicTest> timed() {
+            Map<String, GemmMatcher> matchers = Map.of(
+                    "faster", GemmMatchers.fasterThan(taking(0.004, 1), 1.5),
+                    "no slower", GemmMatchers.noSlowerThan(taking(0.002, 1), 1.2),
+                    "first call", GemmMatchers.firstCallWithin(5),
+                    "within", GemmMatchers.runsWithin(Duration.ofMillis(3)));
+            return matchers.entrySet().stream()
+                    .flatMap(matcher -> Stream.of(
+                            dynamicTest(
+                                    "good",
+                                    () -> assertThat(
+                                            taking(0.002, 1), matcher.getValue().at(Shape.of(8, 8, 8)))),
+                            dynamicTest(
+                                    "bad, " + matcher.getKey(),
+                                    () -> assertThat(
+                                            taking(0.004, 20),
+                                            matcher.getValue().at(Shape.of(8, 8, 8))))));
+        }
+
+        @Test
+        void ownProfile() {
+            GemmGuard guard = GemmGuard.configured();
+            Workload deep = Workload.of(Values.NORMAL, Shape.of(16, 16, 16384));
+            assertThat(guard.check("usual", Kernels.fp32(), FP32, deep), withinBudget());
+            assertThat(guard.withProfile("pytorch").check("migrating", Kernels.fp32(), FP32, deep), withinBudget());
         }
 
         @Test
@@ -196,6 +258,26 @@ class JUnitFrontTest {
     }
 
     @Test
+    void each_timing_matcher_passes_a_good_kernel_and_fails_a_bad_one() {
+        Events events = run("timed");
+        assertThat(messages(events.aborted()), empty());
+        assertThat(
+                messages(events.failed()),
+                containsInAnyOrder(
+                        allOf(startsWith("bad, faster"), containsString("the speed-up over the other kernel is 1.00")),
+                        allOf(startsWith("bad, no slower"), containsString("it takes 2.00")),
+                        allOf(startsWith("bad, first call"), containsString("takes 20.0 times a steady one")),
+                        allOf(startsWith("bad, within"), containsString("a call takes 4.00 ms"))));
+    }
+
+    @Test
+    void one_check_can_use_another_profile() {
+        assertThat(
+                messages(run("ownProfile").failed()),
+                contains(allOf(containsString("migrating"), containsString("atol + rtol"))));
+    }
+
+    @Test
     void ready_made_tests_show_failures_and_skips() {
         Events contract = run("contract");
         assertThat(messages(contract.failed()), hasItem(containsString("Contract.of(gemm).replay(\"3x1x1,NN")));
@@ -229,7 +311,7 @@ class JUnitFrontTest {
                                 "gemmguard.mode=fp32"))
                         .build());
         Run run = RunJson.read(folder.resolve("reports/run.json"));
-        assertEquals(1 + 3 + 27, run.of(Kind.BUDGET).size());
+        assertEquals(1 + 3 + 2 + 27, run.of(Kind.BUDGET).size());
         assertEquals(
                 1,
                 run.of(Kind.PROBE).stream()

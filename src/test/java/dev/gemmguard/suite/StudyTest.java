@@ -82,6 +82,18 @@ class StudyTest {
     }
 
     @Test
+    void runs_as_many_seeds_as_asked_but_no_fewer_than_three() {
+        assertThat(
+                STUDY.withSeeds(7)
+                        .atMost("error", 1e-3)
+                        .run(CARD, TF32)
+                        .in(TF32)
+                        .findings(),
+                hasItem(containsString("on 7 of 7 seeds")));
+        assertThat(Checks.error(() -> STUDY.withSeeds(2).atMost("error", 1).run(CARD)), containsString("3 seeds"));
+    }
+
+    @Test
     void a_study_that_would_check_nothing_is_an_error() {
         assertThat(Checks.error(() -> STUDY.run(CARD)), containsString("has no limit"));
         assertThat(Checks.error(() -> STUDY.atMost("eror", 1).run(CARD)), containsString("did you mean 'error'?"));
