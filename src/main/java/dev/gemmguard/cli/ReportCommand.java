@@ -4,6 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.report.internal.SideBySide;
 import dev.gemmguard.report.internal.Tables;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -54,7 +55,7 @@ final class ReportCommand extends BaseCommand {
                         : runs.stream().map(Run::withLabelledEntries).toList());
         new ReportFolder(output).write(merged, runs);
         String table = runs.size() > 1
-                ? Tables.sideBySide(runs).text()
+                ? SideBySide.of(runs).text()
                 : Tables.summary(merged).text();
         return new Output(
                 exitStatus(merged.status()),

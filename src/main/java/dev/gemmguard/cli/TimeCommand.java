@@ -11,7 +11,7 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.report.internal.RunJson;
-import dev.gemmguard.report.internal.Tables;
+import dev.gemmguard.report.internal.SpeedTable;
 import dev.gemmguard.suite.internal.Commands;
 import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.Session;
@@ -93,7 +93,7 @@ final class TimeCommand extends BaseCommand {
         json.put("verdict", results.get(0).verdict().toString());
         json.put("origin", unreal.orElse(Origin.HARDWARE).toString());
         json.put("results", entries.stream().map(RunJson::of).toList());
-        StringBuilder text = new StringBuilder(Tables.timings(entries).text()).append('\n');
+        StringBuilder text = new StringBuilder(SpeedTable.of(entries).text()).append('\n');
         if (sweep) {
             text.append(SweepOutput.describe(sweep(checks, results, band, progress), names, unreal.isEmpty(), json))
                     .append('\n');

@@ -187,7 +187,7 @@ final class LaneTile {
     }
 
     private static void toUnits(double[] totals, double[] units, int alignedBits) {
-        long offset = 1023 - (1024 >> WEIGHT_SHIFT) - alignedBits;
+        long offset = 1023L - (1024 >> WEIGHT_SHIFT) - alignedBits;
         for (int j = 0; j < units.length; j++) {
             // Doubling makes the exponent's bias 1024, which the shift divides evenly.
             long exponent = Double.doubleToRawLongBits(2 * totals[j]) >>> (52 + WEIGHT_SHIFT);

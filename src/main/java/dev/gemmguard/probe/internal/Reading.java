@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -296,39 +295,11 @@ final class Reading {
     }
 
     private Measured readFloat64(String summary) {
-        Call[] calls = {Call.WIDE_A, Call.WIDE_B, Call.WIDE_DENSE};
-        Predicate<Answer> inexact = answer -> answer.observed() != answer.exact();
-        List<Answer> wrong = answers.of(calls).stream().filter(inexact).toList();
-        if (wrong.isEmpty()) {
+        Float64Reading wide = Float64Reading.of(answers, summary);
+        if (wide.name().equals(PrecisionMode.FP64.toString())) {
             evidence.putAll(Map.of("A", "keeps all 53 bits", "B", "keeps all 53 bits", "output", "53 bits"));
-            return verdict(
-                    PrecisionMode.FP64.toString(), Recipe.of(PrecisionMode.FP64), "both inputs keep all 53 bits");
         }
-        Recipe float32 = Recipe.of(PrecisionMode.FP32);
-        List<Answer> singles = answers.of(Call.WIDE_A, Call.WIDE_B);
-        Predicate<Answer> throughFloat = answer -> Math.abs(answer.observed() / answer.exact() - 1) < 0x1p-23
-                && (float) answer.observed() == answer.observed();
-        if (singles.stream().allMatch(throughFloat)) {
-            return verdict(PrecisionMode.FP32.toString(), float32, summary.replace("all 24", "24 of 53"));
-        }
-        if (!wrong.stream().allMatch(answer -> answer.terms() > 1 || throughFloat.test(answer))) {
-            boolean close =
-                    wrong.stream().allMatch(answer -> Math.abs(answer.observed() / answer.exact() - 1) < 0x1p-23);
-            return verdict(
-                    Measured.UNRECOGNISED,
-                    close ? float32 : null,
-                    answers.describeWrong("a float64 value times 1", wrong, calls));
-        }
-        String which = Stream.of(Call.WIDE_A, Call.WIDE_B)
-                .filter(call -> answers.of(call).stream().anyMatch(inexact))
-                .map(call ->
-                        (call == Call.WIDE_A ? "A" : "B") + " passes through float32 " + answers.locate(inexact, call))
-                .collect(Collectors.joining("; "));
-        return verdict(
-                Measured.MIXED,
-                float32,
-                (which.isEmpty() ? "long sums pass through float32 " + answers.locate(inexact, Call.WIDE_DENSE) : which)
-                        + "; the rest is float64");
+        return verdict(wide.name(), wide.floor(), wide.summary());
     }
 
     private Measured verdict(String name, @Nullable Recipe floor, String summary) {

@@ -64,7 +64,7 @@ final class HtmlReport {
                 "first",
                 tables(Stream.concat(
                         Stream.of(Tables.warnings(run)),
-                        sides.size() < 2 ? Stream.empty() : Stream.of(Tables.sideBySide(sides)))));
+                        sides.size() < 2 ? Stream.empty() : Stream.of(SideBySide.of(sides)))));
         page.put("arithmetic", tables(Stream.of(Tables.arithmetic(run))));
         page.put("hasBudgets", !run.of(Kind.BUDGET).isEmpty());
         page.put(
@@ -78,7 +78,7 @@ final class HtmlReport {
                         + goldens.stream().filter(Entry::failed).count()
                         + " failed. Any that moved by more than a tenth are listed.");
         page.put("golden", tables(Stream.of(Tables.goldenChanges(run))));
-        page.put("speed", tables(Stream.of(Tables.speed(run))));
+        page.put("speed", tables(Stream.of(SpeedTable.of(run))));
         page.put(
                 "last",
                 tables(Stream.of(
@@ -180,7 +180,7 @@ final class HtmlReport {
                 "rows",
                 rows,
                 "most",
-                Tables.percent(Run.largest(entries, "budgetUsed")),
+                Cells.percent(Run.largest(entries, "budgetUsed")),
                 "open",
                 entries.stream().anyMatch(Entry::failed));
     }
@@ -190,7 +190,7 @@ final class HtmlReport {
         boolean failed = entries.stream().anyMatch(Entry::failed);
         return Map.of(
                 "text",
-                (failed && Double.isNaN(used) ? "failed" : Tables.percent(used))
+                (failed && Double.isNaN(used) ? "failed" : Cells.percent(used))
                         + (entries.stream().anyMatch(entry -> entry.facts().containsKey("decidedBy")) ? "*" : ""),
                 "class",
                 failed ? "over" : Double.isNaN(used) ? "" : "used" + (int) Math.min(3, used * 4),

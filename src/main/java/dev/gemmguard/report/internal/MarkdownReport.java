@@ -89,18 +89,18 @@ final class MarkdownReport {
                                     typical.mode(),
                                     typical.origin().toString(),
                                     String.valueOf(group.size()),
-                                    Tables.sci(typical.figure("allowedRmsRelative")),
-                                    Tables.sci(typical.figure("rmsRelative")),
+                                    Cells.sci(typical.figure("allowedRmsRelative")),
+                                    Cells.sci(typical.figure("rmsRelative")),
                                     digits(typical),
-                                    Tables.sci(worst.figure("allowedRmsRelative")),
-                                    Tables.sci(worst.figure("rmsRelative")),
+                                    Cells.sci(worst.figure("allowedRmsRelative")),
+                                    Cells.sci(worst.figure("rmsRelative")),
                                     digits(Collections.max(
                                             group,
                                             Comparator.<Entry, Boolean>comparing(entry ->
                                                             !entry.figures().containsKey("budgetUsed"))
                                                     .thenComparingDouble(entry -> entry.figure("maxRelative")))),
                                     worst.subject() + ", " + worst.name(),
-                                    Tables.percent(Run.largest(group, "budgetUsed")));
+                                    Cells.percent(Run.largest(group, "budgetUsed")));
                         })
                         .toList();
         return new Table(

@@ -18,7 +18,7 @@ public final class TextReport {
     public static String of(Run run) {
         List<String> sections = new ArrayList<>(List.of(
                 Tables.summary(run).text(),
-                Tables.speed(run).text(),
+                SpeedTable.of(run).text(),
                 list(Tables.skipped(run), Integer.MAX_VALUE),
                 list(Tables.warnings(run), MOST_WARNINGS)));
         List<Entry> failures = run.entries().stream().filter(Entry::failed).toList();
