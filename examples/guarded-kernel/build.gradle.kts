@@ -13,7 +13,10 @@ dependencies {
 
 tasks.test {
     useJUnitPlatform()
+    // Gradle prints no failure messages without this.
+    testLogging { setExceptionFormat("full") }
     systemProperties(providers.systemPropertiesPrefixedBy("gemmguard.").get())
+    systemProperties(providers.systemPropertiesPrefixedBy("kernel.").get())
     // One name for all forks of a run, so that they share a report.
     doFirst { (this as Test).systemProperty("gemmguard.run", System.currentTimeMillis()) }
 }

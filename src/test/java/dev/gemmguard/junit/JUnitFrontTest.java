@@ -235,6 +235,20 @@ class JUnitFrontTest {
     }
 
     @Test
+    void under_gradle_the_command_is_gradle_s() {
+        System.setProperty("org.gradle.test.worker", "1");
+        try {
+            assertThat(
+                    messages(run("silentTf32").failed()),
+                    hasItem(
+                            containsString(
+                                    "gradle test --tests 'dev.gemmguard.junit.JUnitFrontTest$UserTests.silentTf32' -Dgemmguard.mode=fp32")));
+        } finally {
+            System.clearProperty("org.gradle.test.worker");
+        }
+    }
+
+    @Test
     void goldens_fail_until_they_are_recorded() {
         assertEquals(
                 3,

@@ -67,7 +67,7 @@ final class GoldenFile {
             }
         }
         if (!ended) {
-            throw damaged(text.size(), "it is cut short: the last line must be '" + END + "'");
+            throw damaged(Math.max(1, text.size()), "it is cut short: the last line must be '" + END + "'");
         }
     }
 

@@ -24,6 +24,7 @@ import org.junit.platform.launcher.TestPlan;
 /** Gives matchers the JUnit configuration and the running test's name, and writes the reports when the tests end. */
 public final class RunListener implements TestExecutionListener {
     private static final String THIS_JVM = UUID.randomUUID().toString();
+    private static final String SET_BY_GRADLE = "org.gradle.test.worker";
     /** Surefire passes every fork of one build the same start time. */
     private static final Pattern SUREFIRE_RUN = Pattern.compile("(\\d{4}-\\d\\d-\\d\\dT[\\d_-]+)-jvmRun\\d+");
 
@@ -107,8 +108,10 @@ public final class RunListener implements TestExecutionListener {
 
     /** A test as the subject of its checks. If it has cases, the command selects one. */
     public static Sessions.Caller caller(String className, String methodName, boolean hasCases) {
-        String test = "mvn test -Dtest="
-                + Text.shellWord(className.substring(className.lastIndexOf('.') + 1) + "#" + methodName);
+        String test = System.getProperty(SET_BY_GRADLE) != null
+                ? "gradle test --tests " + Text.shellWord(className + "." + methodName)
+                : "mvn test -Dtest="
+                        + Text.shellWord(className.substring(className.lastIndexOf('.') + 1) + "#" + methodName);
         Commands commands = new Commands() {
             @Override
             public String rerun(String subject, String mode, String name) {
