@@ -59,11 +59,22 @@ class BudgetTest {
 
     @Test
     void honest_kernels_raise_no_false_alarm() {
+        assertThat(BudgetCalibration.alarms(BudgetCalibration.run(408, "default", 1 << 14)), empty());
+    }
+
+    @Test
+    void a_million_honest_elements_in_an_unforeseen_order_raise_no_false_alarm() {
         assertThat(
-                BudgetCalibration.run(408, "default", 1 << 14).stream()
-                        .filter(trial -> !trial.judgement().passed())
-                        .toList(),
-                empty());
+                BudgetCalibration.alarms(BudgetCalibration.shuffled(12, "strict", Shape.of(1024, 1024, 128))), empty());
+    }
+
+    @Test
+    void one_element_among_a_million_still_fails_past_its_grown_limit() {
+        Gemm off = Kernels.changed(
+                Kernels.emulated(FP32), (row, column, p) -> row == 700 && column == 3, value -> (float) (value + 1e-4));
+        Judgement judgement = judge(off, FP32, normal(1024, 1024, 128));
+        assertThat(judgement.findings(), hasItem(containsString("max-headroom allows 11.4: C[700, 3]")));
+        assertThat(judgement.diagnosis(), hasItem("1 of 1048576 elements is bad, in row 700 and column 3."));
     }
 
     @ParameterizedTest

@@ -53,19 +53,43 @@ public final class BudgetCalibration {
     public static void main(String[] arguments) {
         int cases = Integer.parseInt(arguments[0]);
         for (String profile : List.of(arguments).subList(1, arguments.length)) {
-            List<Trial> trials = run(cases, profile, 1 << 17);
-            List<Trial> alarms =
-                    trials.stream().filter(trial -> !trial.judgement().passed()).toList();
-            System.out.println(profile + ": " + alarms.size() + " false alarms in " + cases + " cases, " + trials.size()
-                    + " results");
-            alarms.stream()
-                    .limit(25)
-                    .forEach(trial -> System.out.println("  " + trial.mode() + " " + trial.what() + ": "
-                            + trial.judgement().findings()));
-            if (!alarms.isEmpty()) {
-                System.exit(1);
-            }
+            report(profile + ", " + cases + " cases", run(cases, profile, 1 << 17));
+            report(profile + ", large", shuffled(40, profile, Shape.of(4096, 4096, 128)));
         }
+    }
+
+    private static void report(String title, List<Trial> trials) {
+        List<Trial> alarms = alarms(trials);
+        System.out.println(title + ": " + alarms.size() + " false alarms in " + trials.size() + " results");
+        alarms.stream()
+                .limit(25)
+                .forEach(trial -> System.out.println("  " + trial.mode() + " " + trial.what() + ": "
+                        + trial.judgement().findings()));
+        if (!alarms.isEmpty()) {
+            System.exit(1);
+        }
+    }
+
+    public static List<Trial> alarms(List<Trial> trials) {
+        return trials.stream().filter(trial -> !trial.judgement().passed()).toList();
+    }
+
+    /** One float32 chain per element, in an unforeseen order: the honest kernel with the longest tail of errors. */
+    public static List<Trial> shuffled(int orders, String profile, Shape shape) {
+        Workload workload = Workload.of(Values.NORMAL, shape);
+        Dense a = Dense.of(workload.a(FP32));
+        Dense b = Dense.of(workload.b(FP32));
+        Verifier verifier = Verifier.full(a, b);
+        return IntStream.range(0, orders)
+                .mapToObj(seed -> new Trial(
+                        FP32,
+                        "order " + seed,
+                        verifier.judge(
+                                Dense.of(Kernels.shuffled(Kernels.emulated(FP32), seed)
+                                        .multiply(a, b)),
+                                FP32,
+                                Checks.tolerance(profile, FP32))))
+                .toList();
     }
 
     public static List<Trial> run(int cases, String profile, int mostMultiplyAdds) {

@@ -10,8 +10,12 @@ import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.function.DoubleUnaryOperator;
 import java.util.stream.IntStream;
 
@@ -112,6 +116,19 @@ public final class Kernels {
 
     public static Gemm emulated(PrecisionMode mode) {
         return Backends.gemm("emulated-h100", mode);
+    }
+
+    /** Sums along k in a seeded random order, which no replay tries. */
+    public static Gemm shuffled(Gemm gemm, long seed) {
+        return (a, b) -> {
+            List<Integer> order =
+                    new ArrayList<>(IntStream.range(0, a.columns()).boxed().toList());
+            Collections.shuffle(order, new Random(seed));
+            boolean isWide = Dense.of(a).isWide();
+            return gemm.multiply(
+                    Dense.generate(a.rows(), a.columns(), isWide, (row, p) -> a.get(row, order.get(p))),
+                    Dense.generate(b.rows(), b.columns(), isWide, (p, column) -> b.get(order.get(p), column)));
+        };
     }
 
     public static Gemm withInputs(Gemm gemm, DoubleUnaryOperator ofA, DoubleUnaryOperator ofB) {

@@ -25,11 +25,8 @@ final class BadElements {
     /** The elements over the limit for one element, or failing that, those that most raise the RMS or the bias. */
     static BadElements of(Budget budget, Dense result, Standing standing) {
         BitSet bad = new BitSet();
-        for (double limit : new double[] {
-            budget.tolerance.get(Limit.MAX_HEADROOM),
-            Math.min(budget.tolerance.get(Limit.RMS_HEADROOM), standing.rms()),
-            0
-        }) {
+        for (double limit :
+                new double[] {budget.maxLimit, Math.min(budget.tolerance.get(Limit.RMS_HEADROOM), standing.rms()), 0}) {
             bad = Spread.where(result.size(), index -> {
                 double error = Math.abs(result.at(index) - budget.values[index]);
                 return !Double.isFinite(error)

@@ -15,6 +15,7 @@ final class Budget {
     final double[] values;
     final double[] squares;
     final double toUnits;
+    final double maxLimit;
     final ErrorModel model;
     private final double[] magnitudes;
     private final double atol;
@@ -36,6 +37,7 @@ final class Budget {
         squares = reference.squares();
         magnitudes = model.truncates() ? reference.magnitudes() : squares;
         toUnits = 1 / reference.unit;
+        maxLimit = tolerance.maxLimit(reference.window.whole().elements());
         atol = tolerance.orZero(Limit.ATOL);
         rtol = tolerance.orZero(Limit.RTOL);
         hasCloseness = tolerance.has(Limit.ATOL) || tolerance.has(Limit.RTOL);

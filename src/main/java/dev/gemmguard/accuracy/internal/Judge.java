@@ -94,7 +94,6 @@ final class Judge {
         String typical = " times the typical " + budget.mode + " error";
         double rmsLimit = standing.rmsLimit(budget, tally.live);
         double biasLimit = standing.biasLimit(budget, tally.live);
-        double maxLimit = tolerance.get(Limit.MAX_HEADROOM);
         check(
                 standing.rms(),
                 rmsLimit,
@@ -102,10 +101,10 @@ final class Judge {
                         + Text.factor(rmsLimit));
         check(
                 standing.largest(),
-                maxLimit,
+                budget.maxLimit,
                 () -> (budget.isLive(standing.worst())
                                 ? "the worst element is off by " + Text.factor(standing.largest()) + typical
-                                        + "; max-headroom allows " + Text.factor(maxLimit)
+                                        + "; max-headroom allows " + Text.factor(budget.maxLimit)
                                 : "an element whose products are all zero is not zero")
                         + ": " + element(standing.worst()));
         // A large error of any kind has a large mean by chance, which is not worth a line of its own.

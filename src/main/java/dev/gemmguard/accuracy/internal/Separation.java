@@ -1,6 +1,5 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.Arrays;
@@ -48,7 +47,7 @@ final class Separation {
         for (int slot = 0; slot < chosen.length; slot++) {
             double scaled = errors[slot] * budget.toUnits / scale.applyAsDouble(chosen[slot]);
             if (!Double.isFinite(errors[slot])
-                    || scaled > MARGIN * budget.tolerance.get(Limit.MAX_HEADROOM)
+                    || scaled > MARGIN * budget.maxLimit
                     || budget.capsUsed(chosen[slot], errors[slot]) > MARGIN) {
                 return true;
             }

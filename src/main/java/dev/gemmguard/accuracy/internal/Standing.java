@@ -46,7 +46,6 @@ record Standing(
     }
 
     double biasLimit(Budget budget, long live) {
-
         return budget.tolerance.get(Limit.BIAS_HEADROOM)
                 + 2 * explainedBias
                 + BIAS_NOISE
@@ -60,7 +59,7 @@ record Standing(
 
     double used(Budget budget, long live) {
         return Math.max(
-                share(largest, budget.tolerance.get(Limit.MAX_HEADROOM)),
+                share(largest, budget.maxLimit),
                 Math.max(share(rms, rmsLimit(budget, live)), share(Math.abs(bias), biasLimit(budget, live))));
     }
 
@@ -101,7 +100,7 @@ record Standing(
     static Standing replayed(Budget budget, Dense result, Tally tally) {
         IntToDoubleFunction error = index ->
                 (result.at(index) - budget.values[index]) * budget.toUnits * Math.copySign(1, budget.values[index]);
-        double limit = budget.tolerance.get(Limit.MAX_HEADROOM);
+        double limit = budget.maxLimit;
         BitSet over = new BitSet();
         BitSet under = new BitSet();
         Group outliers = new Group();

@@ -6,6 +6,8 @@ import java.util.Map;
 
 /** The limits in force for one mode, back end and k, with the reasons of the overrides that shaped them. */
 public record Tolerance(String profile, Map<Limit, Double> limits, List<String> reasons) {
+    private static final int FEW_ELEMENTS = 64 * 64;
+
     /** The limit, or infinity where the profile sets none. */
     public double get(Limit limit) {
         return limits.getOrDefault(limit, Double.POSITIVE_INFINITY);
@@ -34,6 +36,14 @@ public record Tolerance(String profile, Map<Limit, Double> limits, List<String> 
         Map<Limit, Double> fewer = new EnumMap<>(limits);
         dropped.forEach(fewer::remove);
         return new Tolerance(profile, fewer, reasons);
+    }
+
+    /**
+     * The limit on one element among so many. Partial sums wander, so errors have an exponential tail, which thins by e
+     * every half scale. Growing with the logarithm keeps a large result as safe from chance as a small one.
+     */
+    public double maxLimit(long elements) {
+        return get(Limit.MAX_HEADROOM) * (1 + Math.log(Math.max(1, (double) elements / FEW_ELEMENTS)) / 13);
     }
 
     /** The RMS limit leaves room for one element at the largest allowed error, which matters in small results. */
