@@ -1,6 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.matrix.internal.Dense;
 import java.util.Arrays;
 import org.ejml.data.DMatrixRMaj;
@@ -71,7 +72,7 @@ public final class Float64Product {
     private static void accumulate(double[] sums, double[] left, double[][] panel, int depth) {
         int p = 0;
         for (; p + 4 <= depth; p += 4) {
-            addFour(
+            RowSums.addFour(
                     sums,
                     left[p],
                     panel[p],
@@ -83,28 +84,7 @@ public final class Float64Product {
                     panel[p + 3]);
         }
         for (; p < depth; p++) {
-            addOne(sums, left[p], panel[p]);
-        }
-    }
-
-    private static void addFour(
-            double[] sums,
-            double a0,
-            double[] b0,
-            double a1,
-            double[] b1,
-            double a2,
-            double[] b2,
-            double a3,
-            double[] b3) {
-        for (int j = 0; j < sums.length; j++) {
-            sums[j] = sums[j] + a0 * b0[j] + a1 * b1[j] + a2 * b2[j] + a3 * b3[j];
-        }
-    }
-
-    static void addOne(double[] sums, double factor, double[] row) {
-        for (int j = 0; j < sums.length; j++) {
-            sums[j] += factor * row[j];
+            RowSums.addOne(sums, left[p], panel[p]);
         }
     }
 }

@@ -1,6 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.matrix.internal.Dense;
 import java.util.Arrays;
 import java.util.Random;
@@ -77,7 +78,7 @@ record Projection(double[][] vectors) {
             for (int row = 0; row < matrix.rows(); row++) {
                 matrix.copyRow(row, first, columns, values);
                 for (int vector = 0; vector < DIRECTIONS; vector++) {
-                    Float64Product.addOne(sums[vector], vectors[vector][row], values);
+                    RowSums.addOne(sums[vector], vectors[vector][row], values);
                 }
                 addSizes(sums[SQUARES], vectors[SQUARES][row], sums[MAGNITUDES], vectors[MAGNITUDES][row], values);
             }

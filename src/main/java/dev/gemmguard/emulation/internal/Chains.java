@@ -17,7 +17,6 @@ public final class Chains {
     /** The operands must already be in the unit's input format, and {@code start} in its accumulator's. */
     public static Dense multiply(TensorUnit unit, Dense a, Dense b, Dense start) {
         if (!(unit instanceof BlockUnit block) || Math.max(a.rows(), b.columns()) < FEWEST_LANES) {
-
             return scalar(unit, a, b, start);
         }
         if (b.columns() < LaneTile.WIDTH && a.rows() > b.columns()) {

@@ -1,5 +1,6 @@
 package dev.gemmguard.emulation.internal;
 
+import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.precision.internal.FloatFormat;
 import java.util.Arrays;
@@ -126,7 +127,7 @@ final class LaneTile {
             weighHalves(totals, sums, FloatFormat.powerOfTwo(Math.max(-127, unit.floor()) << WEIGHT_SHIFT));
         }
         for (int p = block; p < end; p += 4) {
-            weigh(
+            RowSums.addFour(
                     totals,
                     weight(left[p]),
                     weights[p],
@@ -148,21 +149,6 @@ final class LaneTile {
             cut(sums, units, FloatFormat.powerOfTwo(-unit.resultBits()));
         } else {
             roundToHalves(sums, units);
-        }
-    }
-
-    private static void weigh(
-            double[] totals,
-            double a0,
-            double[] b0,
-            double a1,
-            double[] b1,
-            double a2,
-            double[] b2,
-            double a3,
-            double[] b3) {
-        for (int j = 0; j < totals.length; j++) {
-            totals[j] += a0 * b0[j] + a1 * b1[j] + (a2 * b2[j] + a3 * b3[j]);
         }
     }
 

@@ -1,0 +1,27 @@
+package dev.gemmguard.internal;
+
+/** Adds multiples of rows to running sums, in loops that vectorise. They add from left to right, which gives EJML's bits. */
+public final class RowSums {
+    private RowSums() {}
+
+    public static void addOne(double[] sums, double factor, double[] row) {
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] += factor * row[j];
+        }
+    }
+
+    public static void addFour(
+            double[] sums,
+            double a0,
+            double[] b0,
+            double a1,
+            double[] b1,
+            double a2,
+            double[] b2,
+            double a3,
+            double[] b3) {
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] = sums[j] + a0 * b0[j] + a1 * b1[j] + a2 * b2[j] + a3 * b3[j];
+        }
+    }
+}
