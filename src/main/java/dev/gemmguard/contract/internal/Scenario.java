@@ -120,11 +120,8 @@ public record Scenario(
 
     @Override
     public String toString() {
-        return m + "x" + n + "x" + k + "," + (transA ? "T" : "N") + (transB ? "T" : "N") + ",alpha=" + spell(alpha)
-                + ",beta=" + spell(beta) + ",padding=" + padding + ",offset=" + offset + "," + Names.of(data);
-    }
-
-    private static String spell(double scalar) {
-        return String.valueOf(scalar).replaceFirst("\\.0$", "");
+        return m + "x" + n + "x" + k + "," + (transA ? "T" : "N") + (transB ? "T" : "N") + ",alpha="
+                + Text.digits(alpha, 6) + ",beta=" + Text.digits(beta, 6) + ",padding=" + padding + ",offset=" + offset
+                + "," + Names.of(data);
     }
 }

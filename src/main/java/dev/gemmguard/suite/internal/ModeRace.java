@@ -29,9 +29,7 @@ final class ModeRace {
         try {
             entries = race(session, racing, backend.typicalShape(), withGolden);
         } catch (Subjects.Misbehaved e) {
-            entries = List.of(baseline.entry(Kind.TIMING, TimingCheck.name(backend.typicalShape()))
-                    .finding(String.valueOf(e.getMessage()))
-                    .build());
+            entries = List.of(TimingCheck.misbehaved(baseline, backend.typicalShape(), e));
         }
         return entries.stream().map(session::record).toList();
     }

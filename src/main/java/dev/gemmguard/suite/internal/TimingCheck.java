@@ -129,7 +129,8 @@ public final class TimingCheck {
         if (subject.origin() != Origin.HARDWARE) {
             return entry.skipped(notRealSpeed(subject.origin())).build();
         }
-        rules(timed, baseline).forEach(rule -> apply(rule, entry));
+        List<Rule> rules = rules(timed, baseline);
+        rules.forEach(rule -> apply(rule, entry));
         if (tolerance.has(Limit.MAX_FIRST_CALL)) {
             checkFirstCall(operation, timed, entry);
         }
@@ -137,7 +138,7 @@ public final class TimingCheck {
             entry.warning("it has " + Text.factor(errorGrowth) + " times the error of " + baseline
                     + " and gains no speed: the speed-up is " + timed.ratio().describe(Text::factor));
         }
-        boolean isHeld = !rules(timed, baseline).isEmpty() || tolerance.has(Limit.MAX_FIRST_CALL);
+        boolean isHeld = !rules.isEmpty() || tolerance.has(Limit.MAX_FIRST_CALL);
         return (isHeld ? entry : entry.skipped(Entry.MEASURED_ONLY)).build();
     }
 
@@ -205,10 +206,14 @@ public final class TimingCheck {
                             baseline.isPresent() ? "the other kernel" : "itself",
                             Double.NaN);
         } catch (Subjects.Misbehaved e) {
-            return subject.entry(Kind.TIMING, name(operation))
-                    .finding(String.valueOf(e.getMessage()))
-                    .build();
+            return misbehaved(subject, operation, e);
         }
+    }
+
+    static Entry misbehaved(Subject subject, Operation operation, Subjects.Misbehaved cause) {
+        return subject.entry(Kind.TIMING, name(operation))
+                .finding(String.valueOf(cause.getMessage()))
+                .build();
     }
 
     /** A subject's RMS relative error on normal values. */

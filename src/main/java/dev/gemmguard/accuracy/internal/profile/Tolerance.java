@@ -8,6 +8,9 @@ import java.util.Map;
 public record Tolerance(String profile, Map<Limit, Double> limits, List<String> reasons) {
     private static final int FEW_ELEMENTS = 64 * 64;
 
+    /** The strict profile's 6.5 scales, at half a scale for each factor of e in elements. */
+    private static final double LOGS_TO_DOUBLE = 13;
+
     /** The limit, or infinity where the profile sets none. */
     public double get(Limit limit) {
         return limits.getOrDefault(limit, Double.POSITIVE_INFINITY);
@@ -43,7 +46,7 @@ public record Tolerance(String profile, Map<Limit, Double> limits, List<String> 
      * every half scale. Growing with the logarithm keeps a large result as safe from chance as a small one.
      */
     public double maxLimit(long elements) {
-        return get(Limit.MAX_HEADROOM) * (1 + Math.log(Math.max(1, (double) elements / FEW_ELEMENTS)) / 13);
+        return get(Limit.MAX_HEADROOM) * (1 + Math.log(Math.max(1, (double) elements / FEW_ELEMENTS)) / LOGS_TO_DOUBLE);
     }
 
     /** The RMS limit leaves room for one element at the largest allowed error, which matters in small results. */
