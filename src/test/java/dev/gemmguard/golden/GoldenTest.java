@@ -182,6 +182,7 @@ class GoldenTest {
             golden 1  | golden 2           | mine.txt:1: format version 2 is newer
             \\nend\\n | ;                  | it is cut short
             rms=\\d   | rms=x              | mine.txt:3: damaged golden file: 'x.
+            (?s).+    | ``                 | mine.txt:1: damaged golden file: it is cut short
             (?s).+    | hello              | it must start with 'gemmguard-golden 1'
             """)
     void a_damaged_file_is_a_clear_error_and_is_never_overwritten(String pattern, String replacement, String message) {
