@@ -111,6 +111,11 @@
       </exclusions>
     </dependency>
 
+    <dependency>
+      <groupId>org.opentest4j</groupId>
+      <artifactId>opentest4j</artifactId>
+      <version>1.3.0</version>
+    </dependency>
     <!-- Users bring their own JUnit, 5 or 6. -->
     <dependency>
       <groupId>org.junit.jupiter</groupId>

@@ -8,7 +8,7 @@
 #include <time.h>
 
 enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, LAUNCH_FAILED = 719 };
-enum { DEVICES = 2, MOST_BLOCKS = 256, MAJOR = 75, MINOR = 76 };
+enum { DEVICES = 2, MOST_BLOCKS = 256, MAJOR = 75, MINOR = 76, TEST_DOUBLE = 0x47470001 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct { char *start; size_t size; void *context; } blocks[MOST_BLOCKS];
@@ -50,7 +50,7 @@ int cuDeviceGetName(char *name, int length, int device) { snprintf(name, length,
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   /* Device 1 is a Volta, which has neither TF32 nor BF16. */
   *value = attribute == MAJOR ? 8 - device : 0;
-  return attribute == MAJOR || attribute == MINOR ? 0 : INVALID_VALUE;
+  return attribute == MAJOR || attribute == MINOR || attribute == TEST_DOUBLE ? 0 : INVALID_VALUE;
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device) { *context = &contexts[device]; contexts[device]++; return 0; }

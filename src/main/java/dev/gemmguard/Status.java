@@ -1,6 +1,6 @@
 package dev.gemmguard;
 
-import dev.gemmguard.internal.Names;
+import java.util.Locale;
 
 /** The outcome of one check. A skipped check says why, and is never a pass. */
 public enum Status {
@@ -10,6 +10,6 @@ public enum Status {
 
     @Override
     public String toString() {
-        return Names.of(this);
+        return name().toLowerCase(Locale.ROOT);
     }
 }

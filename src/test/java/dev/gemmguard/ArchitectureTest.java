@@ -1,6 +1,7 @@
 package dev.gemmguard;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.empty;
 
@@ -17,8 +18,12 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final List<List<String>> LINES = List.of(
             List.of("precision"),
+            List.of("tensor"),
+            List.of("operation"),
             List.of("matrix"),
             List.of("emulation"),
+            List.of("config"),
+            List.of("result"),
             List.of("accuracy", "probe", "timing", "contract", "backend"),
             List.of("golden"),
             List.of("suite"),
@@ -46,6 +51,11 @@ class ArchitectureTest {
                         .check(PRODUCT);
             }
         }
+    }
+
+    @Test
+    void no_two_packages_depend_on_each_other() {
+        slices().matching("dev.(**)").should().beFreeOfCycles().check(PRODUCT);
     }
 
     @Test

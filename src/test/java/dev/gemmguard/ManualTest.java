@@ -7,9 +7,9 @@ import static org.hamcrest.Matchers.greaterThan;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.suite.internal.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,22 +3,23 @@ package dev.gemmguard;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.probe.internal.Exchange;
 import dev.gemmguard.report.internal.RunJson;
-import dev.gemmguard.suite.internal.Commands;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
-import dev.gemmguard.suite.internal.Ledger;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
 import java.nio.file.Path;
@@ -52,7 +53,9 @@ class StoredFormatsTest {
                 Collections.nCopies(10, Status.PASSED),
                 goldens.stream().map(Entry::status).toList(),
                 goldens::toString);
-        assertEquals(2, session.profile.tolerance(TF32, "cublas", 64).get(Limit.MIN_SPEEDUP));
+        assertEquals(
+                2,
+                session.profile.tolerance(Adapters.recipe(TF32), "cublas", 64).get(Limit.MIN_SPEEDUP));
     }
 
     @Test

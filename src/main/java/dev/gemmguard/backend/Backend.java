@@ -3,6 +3,7 @@ package dev.gemmguard.backend;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.Optional;
 import java.util.Set;
@@ -20,6 +21,16 @@ public interface Backend {
 
     /** The kernel for one of {@link #modes}. */
     Gemm gemm(PrecisionMode mode);
+
+    /** Modes with keys that the suite runs too, such as {@code fp32+b=bf16}. */
+    default Set<DeclaredMode> declaredModes() {
+        return Set.of();
+    }
+
+    /** The kernel to hold to a mode with keys. Unless overridden, it is that of the mode's preset. */
+    default Gemm gemm(DeclaredMode mode) {
+        return gemm(mode.preset());
+    }
 
     /** Why this back end cannot run here, with the remedy; empty if it can. */
     default Optional<String> unavailable() {

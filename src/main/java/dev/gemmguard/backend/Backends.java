@@ -1,22 +1,21 @@
 package dev.gemmguard.backend;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.backend.internal.Availability;
-import dev.gemmguard.backend.internal.EjmlBackend;
-import dev.gemmguard.backend.internal.EmulatedBackend;
-import dev.gemmguard.backend.internal.OpenBlasBackend;
-import dev.gemmguard.backend.internal.cuda.CublasBackend;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The built-in back ends, followed by those found through {@link ServiceLoader}. */
 public final class Backends {
@@ -26,14 +25,21 @@ public final class Backends {
                             new OpenBlasBackend(),
                             new CublasBackend(false),
                             new CublasBackend(true)),
-                    Arrays.stream(Card.values()).map(EmulatedBackend::new))
+                    Stream.of(Card.values()).map(EmulatedBackend::new))
             .map(Backend.class::cast)
             .toList();
 
     private Backends() {}
 
-    /** Every back end, whether or not it can run here. */
+    /** The back ends that a suite runs unasked, whether or not they can run here. Others run only when {@link #named}. */
     public static List<Backend> all() {
+        return every().stream()
+                .filter(backend ->
+                        !(backend instanceof EmulatedBackend emulated) || Card.STANDARD.contains(emulated.card()))
+                .toList();
+    }
+
+    private static List<Backend> every() {
         List<Backend> all = new ArrayList<>(BUILT_IN);
         try {
             for (Backend backend : ServiceLoader.load(Backend.class)) {
@@ -51,7 +57,7 @@ public final class Backends {
 
     /** The back end with this name, whether or not it can run here. */
     public static Backend named(String name) {
-        return Names.find("back end", name, all(), Backend::name);
+        return Names.find("back end", name, every(), Backend::name);
     }
 
     /**
@@ -60,8 +66,33 @@ public final class Backends {
      * @throws GemmGuardException if the back end cannot run here, or lacks the mode
      */
     public static Gemm gemm(String name, PrecisionMode mode) {
-        Backend backend = named(name);
-        Availability.require(backend, mode);
-        return backend.gemm(mode);
+        return gemm(name, DeclaredMode.of(mode));
+    }
+
+    /** The same for a mode with keys; see {@link Backend#gemm(DeclaredMode)}. */
+    public static Gemm gemm(String name, DeclaredMode mode) {
+        return gemm(named(name), mode);
+    }
+
+    /** The kernel of the given back end, which keeps that back end's origin wherever it is used. */
+    public static Gemm gemm(Backend backend, DeclaredMode mode) {
+        require(backend, backend.declaredModes().contains(mode) ? null : mode.preset());
+        return Adapters.traced(
+                backend.gemm(mode),
+                new Provenance(Provenance.Source.valueOf(backend.origin().name()), backend.details()));
+    }
+
+    static void require(Backend backend, @Nullable PrecisionMode mode) {
+        backend.unavailable().ifPresent(reason -> {
+            throw new GemmGuardException(backend.name() + " cannot run here: " + reason);
+        });
+        if (mode != null && !backend.modes().contains(mode)) {
+            throw new GemmGuardException(
+                    backend.whyNot(mode).orElse(backend.name() + " has no " + mode + " mode") + "; its modes are "
+                            + backend.modes().stream()
+                                    .sorted()
+                                    .map(PrecisionMode::toString)
+                                    .collect(Collectors.joining(", ")));
+        }
     }
 }

@@ -1,12 +1,10 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.suite.internal.Ledger;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
 import java.io.File;
 import java.net.MalformedURLException;
 import java.net.URL;
@@ -29,12 +27,8 @@ final class BackendOptions {
     @Option(names = "--device", paramLabel = "N", order = 91, description = "The CUDA device, from 0.")
     private String device = "0";
 
-    Session open(Settings settings) {
-        return open(settings, new Ledger());
-    }
-
-    /** Makes the user's back ends visible to this thread, and starts a session on the chosen device. */
-    Session open(Settings settings, Ledger ledger) {
+    /** Makes the user's back ends visible to this thread, and adds the chosen device to the settings. */
+    Settings apply(Settings settings) {
         if (!classpath.isEmpty()) {
             URL[] urls = Pattern.compile(File.pathSeparator)
                     .splitAsStream(classpath)
@@ -45,7 +39,7 @@ final class BackendOptions {
             Thread.currentThread()
                     .setContextClassLoader(new URLClassLoader(urls, BackendOptions.class.getClassLoader()));
         }
-        return new Session(settings.with(Setting.DEVICE, device), ledger);
+        return settings.with(Setting.DEVICE, device);
     }
 
     /** These options, for a command that is printed to be run again. */

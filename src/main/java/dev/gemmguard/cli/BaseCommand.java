@@ -1,21 +1,34 @@
 package dev.gemmguard.cli;
 
-import dev.gemmguard.Status;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Json;
+import dev.gemmguard.report.internal.Hints;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.Engine;
 import java.io.PrintStream;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
 /** What every command shares: its output, as text or as one JSON object, and its progress line. */
 @SuppressWarnings("NullAway.Init")
 abstract class BaseCommand implements Callable<Integer> {
+    static final String MODES = "a preset such as fp32, tf32 or bf16-out16, with any keys, as in fp32+b=bf16.";
+
     @CommandLine.Spec
     CommandLine.Model.CommandSpec spec;
 
     @Option(names = "--json", order = 100, description = "Print one JSON object, and nothing else, on standard output.")
     boolean json;
+
+    private @Nullable Engine engine;
 
     /** What a command found: its exit status, and both forms of its output. */
     record Output(int status, String text, Map<String, Object> json) {}
@@ -32,6 +45,7 @@ abstract class BaseCommand implements Callable<Integer> {
         try (Progress progress = new Progress(spec.commandLine().getErr())) {
             output = run(progress);
         } finally {
+            Optional.ofNullable(engine).ifPresent(Engine::close);
             System.setOut(standardOutput);
             Thread.currentThread().setContextClassLoader(loader);
         }
@@ -43,11 +57,19 @@ abstract class BaseCommand implements Callable<Integer> {
         return Json.document("gemmguard-" + spec.qualifiedName("-").replaceFirst("^gemmguard-", "") + "-output", 1);
     }
 
-    static int exitStatus(Status status) {
-        return switch (status) {
-            case PASSED -> Main.PASSED;
-            case FAILED -> Main.FINDING;
-            case SKIPPED -> Main.COULD_NOT_RUN;
-        };
+    /** An engine that lasts as long as this command. */
+    Engine open(Settings settings) {
+        engine = new Engine(settings);
+        return engine;
+    }
+
+    static int exitCode(Entry entry) {
+        return Policy.exitCode(List.of(entry), false);
+    }
+
+    /** An entry, and after it the switches that may explain it. */
+    static String withAdvice(Entry entry) {
+        return Stream.concat(Stream.of(entry.toString()), Hints.advice(List.of(entry)).stream())
+                .collect(Collectors.joining("\n", "", "\n"));
     }
 }

@@ -1,34 +1,37 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.profile.Profile;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.report.internal.Tables;
 import dev.gemmguard.report.internal.TextReport;
-import dev.gemmguard.suite.internal.Commands;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
-import dev.gemmguard.suite.internal.Ledger;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.Engine;
 import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -51,7 +54,7 @@ final class CheckCommand extends BaseCommand implements Commands {
     private List<String> backends = new ArrayList<>();
 
     @Option(names = "--mode", paramLabel = "M", split = ",", description = "Only these modes.")
-    private List<PrecisionMode> modes = new ArrayList<>();
+    private List<DeclaredMode> modes = new ArrayList<>();
 
     @Option(
             names = "--shape",
@@ -122,7 +125,9 @@ final class CheckCommand extends BaseCommand implements Commands {
         folder.begin(runId);
         Ledger ledger = new Ledger();
         try {
-            return check(backendOptions.open(settings(), ledger), progress, run -> folder.publish(runId, run));
+            Engine engine = open(backendOptions.apply(settings()));
+            ledger = engine.ledger();
+            return check(engine.session(), progress, run -> folder.publish(runId, run));
         } catch (GemmGuardException e) {
             ledger.addError("check", e);
             folder.publish(runId, Run.of(settings(), ledger));
@@ -140,7 +145,7 @@ final class CheckCommand extends BaseCommand implements Commands {
                 step -> progress.doing("step " + started.incrementAndGet() + " of " + steps.size() + ": "
                         + String.join(" ", step.backend(), step.mode(), step.name()))));
         Run run = publish.apply(Run.of(session.settings, List.of(session.profile), entries));
-        if (run.status() == Status.SKIPPED) {
+        if (run.exitCode() == Policy.COULD_NOT_RUN) {
             throw new GemmGuardException("nothing was checked: "
                     + (entries.isEmpty()
                             ? "no back end has that mode and case"
@@ -149,9 +154,9 @@ final class CheckCommand extends BaseCommand implements Commands {
                                     .collect(Collectors.joining())));
         }
         String changes = update ? String.join("\n", session.updateSummary(run.entries())) + "\n\n" : "";
-        String verdict =
-                run.status().name() + ": " + run.counts() + ". Report: " + Path.of(reports, ReportFolder.HTML) + "\n";
-        return new Output(exitStatus(run.status()), TextReport.of(run) + "\n" + changes + verdict, RunJson.of(run));
+        String verdict = run.verdict().toUpperCase(Locale.ROOT) + ": " + run.counts() + ". Report: "
+                + Path.of(reports, ReportFolder.HTML) + "\n";
+        return new Output(run.exitCode(), TextReport.of(run) + "\n" + changes + verdict, RunJson.of(run));
     }
 
     /** Not an error, because the same profile may also name the subjects of JUnit tests. */
@@ -162,7 +167,7 @@ final class CheckCommand extends BaseCommand implements Commands {
                 .distinct()
                 .filter(name -> !known.contains(name))
                 .map(name -> new Entry.Builder(Kind.AVAILABILITY, "an override in " + profile.name(), "", "")
-                        .skipped(Names.unknown("back end", name, known))
+                        .skipped(Outcome.NOT_APPLICABLE, Names.unknown("back end", name, known))
                         .build())
                 .toList();
     }
@@ -175,7 +180,7 @@ final class CheckCommand extends BaseCommand implements Commands {
                 .with(Setting.FULL, String.valueOf(full))
                 .with(Setting.REQUIRE, String.join(",", required))
                 .with(Setting.CASE, caseName)
-                .with(Setting.MODE, modes.stream().map(PrecisionMode::toString).collect(Collectors.joining(",")));
+                .with(Setting.MODE, modes.stream().map(DeclaredMode::toString).collect(Collectors.joining(",")));
         return golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden);
     }
 

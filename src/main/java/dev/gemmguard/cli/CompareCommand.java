@@ -1,15 +1,13 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.RunJson;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.FileCheck;
-import dev.gemmguard.suite.internal.Ledger;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.suite.internal.Engine;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -30,8 +28,8 @@ final class CompareCommand extends BaseCommand {
             names = "--mode",
             paramLabel = "M",
             required = true,
-            description = "The mode that the result claims: ${COMPLETION-CANDIDATES}.")
-    private PrecisionMode mode;
+            description = "The mode that the result claims: " + MODES)
+    private DeclaredMode mode;
 
     @Option(names = "--profile", paramLabel = "P", description = "A tolerance profile's name or path.")
     private String profile = "default";
@@ -50,34 +48,34 @@ final class CompareCommand extends BaseCommand {
 
     @Override
     Output run(Progress progress) {
-        Session session = new Session(
-                Settings.USUAL.with(Setting.PROFILE, profile).with(Setting.FULL, String.valueOf(full)), new Ledger());
+        Engine engine = open(Settings.USUAL.with(Setting.PROFILE, profile).with(Setting.FULL, String.valueOf(full)));
         progress.doing("checking " + result);
-        Entry entry = FileCheck.run(session, mode, MatrixFile.open(a), MatrixFile.open(b), MatrixFile.open(result));
+        Entry entry = engine.compare(mode, a, b, result);
         Map<String, Object> json = document();
         json.putAll(RunJson.of(entry));
-        return new Output(exitStatus(entry.status()), figures(entry) + "\n" + entry + "\n", json);
+        return new Output(exitCode(entry), figures(entry) + "\n" + withAdvice(entry), json);
     }
 
     private static String figures(Entry entry) {
-        Function<String, String> sci = key -> Text.sci(entry.figure(key));
+        Function<Figure, String> sci = key -> Text.sci(entry.figure(key));
         return Text.table(
                 List.of(
-                        List.of("max absolute error", sci.apply("maxAbsolute")),
-                        List.of("max relative error", sci.apply("maxRelative")),
-                        List.of("normwise error", sci.apply("normwise")),
-                        List.of("RMS error", sci.apply("rms")),
-                        List.of("max error in ULPs", Text.factor(entry.figure("maxUlps"))),
-                        List.of("signed bias", Text.fixed(entry.figure("bias"), 2)),
-                        List.of("effective bits", Text.fixed(entry.figure("effectiveBits"), 1)),
+                        List.of("max absolute error", sci.apply(Figure.MAX_ABSOLUTE)),
+                        List.of("max relative error", sci.apply(Figure.MAX_RELATIVE)),
+                        List.of("normwise error", sci.apply(Figure.NORMWISE)),
+                        List.of("RMS error", sci.apply(Figure.RMS)),
+                        List.of("max error in ULPs", Text.factor(entry.figure(Figure.MAX_ULPS))),
+                        List.of("signed bias", Text.fixed(entry.figure(Figure.BIAS), 2)),
+                        List.of("effective bits", Text.fixed(entry.figure(Figure.EFFECTIVE_BITS), 1)),
                         List.of(
                                 "worst element",
-                                "C[" + (int) entry.figure("worstRow") + ", " + (int) entry.figure("worstColumn") + "]"),
+                                "C[" + (int) entry.figure(Figure.WORST_ROW) + ", "
+                                        + (int) entry.figure(Figure.WORST_COLUMN) + "]"),
                         List.of(
                                 "budget used",
-                                Double.isNaN(entry.figure("budgetUsed"))
+                                Double.isNaN(entry.figure(Figure.BUDGET_USED))
                                         ? "all"
-                                        : Text.percent(entry.figure("budgetUsed")))),
+                                        : Text.percent(entry.figure(Figure.BUDGET_USED)))),
                 Set.of(1));
     }
 }

@@ -1,26 +1,20 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.Status;
-import dev.gemmguard.backend.Backend;
-import dev.gemmguard.backend.Backends;
-import dev.gemmguard.backend.internal.Availability;
-import dev.gemmguard.contract.Contract;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
-import dev.gemmguard.suite.internal.ContractCheck;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.suite.internal.Engine;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +29,7 @@ final class ContractCommand extends BaseCommand {
     private String backendName;
 
     @Option(names = "--mode", paramLabel = "M", description = "Default: fp32, or the back end's first mode.")
-    private @Nullable PrecisionMode mode;
+    private @Nullable DeclaredMode mode;
 
     @Option(
             names = "--with",
@@ -61,45 +55,33 @@ final class ContractCommand extends BaseCommand {
         if (!(timeout > 0 && timeout < 1e6)) {
             throw new GemmGuardException("--timeout must be above 0 and below a million seconds");
         }
-        Session session = backendOptions.open(Settings.USUAL);
-        Backend backend = Backends.named(backendName);
-        Availability.require(backend);
-        PrecisionMode chosen = mode != null
-                ? mode
-                : backend.modes().contains(PrecisionMode.FP32) ? PrecisionMode.FP32 : Collections.min(backend.modes());
-        Availability.require(backend, chosen);
-        BlasGemm.Part[] parts = extraParts.stream()
-                .map(name -> Names.find("part", name, List.of(BlasGemm.Part.values()), Names::of))
-                .toArray(BlasGemm.Part[]::new);
-        Contract contract = Contract.of(backend.blas(chosen).with(parts))
-                .inMode(chosen)
-                .withTimeout(Duration.ofNanos((long) (timeout * 1e9)));
-        List<List<String>> rows = new ArrayList<>();
-        for (String check : failingCase.isEmpty() ? contract.checks() : List.of("replay")) {
-            progress.doing("checking " + check);
-            Contract.Result result = failingCase.isEmpty() ? contract.run(check) : contract.replay(failingCase);
-            rows.add(List.of(
-                    check,
-                    result.status() == Status.FAILED
-                            ? "FAILED"
-                            : result.status().toString(),
-                    result.message()));
-            session.record(ContractCheck.describe(
-                    new Entry.Builder(Kind.CONTRACT, backend.name(), chosen.toString(), check)
-                            .from(backend.origin(), backend.details()),
-                    result,
-                    failing -> Launcher.name() + " contract --backend " + Text.shellWord(backend.name()) + " --mode "
-                            + chosen + backendOptions.spell() + " --case " + failing));
-        }
-        Run run = Run.of(session.settings, session.ledger);
+        Engine engine = open(backendOptions.apply(Settings.USUAL));
+        List<Entry> entries = engine.contract(
+                backendName,
+                Optional.ofNullable(mode),
+                extraParts.stream()
+                        .map(name -> Names.find("part", name, List.of(BlasGemm.Part.values()), Names::of))
+                        .toList(),
+                Duration.ofNanos((long) (timeout * 1e9)),
+                Optional.of(failingCase).filter(text -> !text.isEmpty()),
+                (backend, chosen, failing) -> Launcher.name() + " contract --backend " + Text.shellWord(backend)
+                        + " --mode " + chosen + backendOptions.spell() + " --case " + failing,
+                check -> progress.doing("checking " + check));
+        List<List<String>> rows = entries.stream()
+                .map(entry -> List.of(
+                        entry.name(),
+                        entry.failed() ? "FAILED" : entry.status().toString(),
+                        (entry.failed() ? entry.findings() : entry.notes()).get(0)))
+                .toList();
+        Run run = Run.of(engine.session().settings, engine.ledger());
         String replays = run.entries().stream()
                 .filter(Entry::failed)
                 .map(entry -> "Replay " + entry.name() + ": " + entry.rerun() + "\n")
                 .collect(Collectors.joining());
         return new Output(
-                exitStatus(run.status()),
-                Text.table(rows, Set.of()) + "\n" + replays + run.status().name() + ": "
-                        + run.entries().get(0).label() + " in " + chosen + ", " + run.counts() + ".\n",
+                run.exitCode(),
+                Text.table(rows, Set.of()) + "\n" + replays + run.verdict().toUpperCase(Locale.ROOT) + ": "
+                        + run.entries().get(0).label() + " in " + entries.get(0).mode() + ", " + run.counts() + ".\n",
                 RunJson.of(run));
     }
 }

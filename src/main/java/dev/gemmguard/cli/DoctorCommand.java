@@ -2,21 +2,20 @@ package dev.gemmguard.cli;
 
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
-import dev.gemmguard.backend.internal.Availability;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.probe.internal.Hints;
+import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.Run;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.result.internal.Policy;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -27,7 +26,7 @@ final class DoctorCommand extends BaseCommand {
 
     @Override
     Output run(Progress progress) {
-        Objects.requireNonNull(backendOptions.open(Settings.USUAL));
+        open(backendOptions.apply(Settings.USUAL));
         List<List<String>> rows = new ArrayList<>();
         Run.describeMachine().forEach((key, value) -> rows.add(List.of(key, value)));
         rows.add(List.of());
@@ -38,8 +37,16 @@ final class DoctorCommand extends BaseCommand {
                     backend.name(),
                     problem.map(reason -> "unavailable: " + reason)
                             .orElseGet(() -> "ready (" + backend.origin() + ") " + backend.details())));
+            List<String> modes = problem.isPresent()
+                    ? List.of()
+                    : Stream.concat(
+                                    backend.modes().stream().sorted().map(Object::toString),
+                                    backend.declaredModes().stream()
+                                            .map(Object::toString)
+                                            .sorted())
+                            .toList();
             if (problem.isEmpty()) {
-                rows.add(List.of("", Availability.modeNames(backend)));
+                rows.add(List.of("", String.join(", ", modes)));
             }
             backends.add(new TreeMap<>(Map.of(
                     "name",
@@ -53,12 +60,7 @@ final class DoctorCommand extends BaseCommand {
                     "details",
                     problem.isEmpty() ? backend.details() : "",
                     "modes",
-                    problem.isEmpty()
-                            ? backend.modes().stream()
-                                    .sorted()
-                                    .map(PrecisionMode::toString)
-                                    .toList()
-                            : List.of())));
+                    modes)));
         }
         Map<String, Object> json = document();
         json.put("environment", Run.describeMachine());
@@ -66,12 +68,12 @@ final class DoctorCommand extends BaseCommand {
         json.put("settings", Hints.inForce(System.getenv()));
         json.put(
                 "switches",
-                Hints.SWITCHES.stream()
+                Hints.allSwitches().rows().stream()
                         .collect(Collectors.toMap(
                                 row -> row.get(0), row -> row.get(1), (first, second) -> first, LinkedHashMap::new)));
         return new Output(
-                Main.PASSED,
-                Text.table(rows, Set.of()) + "\n" + String.join("\n", Hints.advice())
+                Policy.PASSED,
+                Text.table(rows, Set.of()) + "\n" + String.join("\n", Hints.advice(Hints.allSwitches()))
                         + "\n\nOnly a measurement is a verdict: see '" + Launcher.name() + " probe --help'.\n",
                 json);
     }

@@ -2,23 +2,16 @@ package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
-import dev.gemmguard.emulation.internal.Emulator;
-import dev.gemmguard.internal.Memory;
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
-import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.suite.internal.FileCheck;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.FileEmulation;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -29,8 +22,8 @@ final class EmulateCommand extends BaseCommand {
     @Option(names = "--gpu", paramLabel = "GPU", required = true, description = "One of ${COMPLETION-CANDIDATES}.")
     private Card card;
 
-    @Option(names = "--mode", paramLabel = "M", required = true, description = "One of ${COMPLETION-CANDIDATES}.")
-    private PrecisionMode mode;
+    @Option(names = "--mode", paramLabel = "M", required = true, description = "The mode: " + MODES)
+    private DeclaredMode mode;
 
     @Parameters(index = "0", paramLabel = "A", description = "The left operand, m by k.")
     private String a;
@@ -57,30 +50,10 @@ final class EmulateCommand extends BaseCommand {
             throw new GemmGuardException(
                     output + ": the result is written in NumPy's format, so its name must end in .npy");
         }
-        Emulator emulator = new Emulator(card, mode);
-        FileCheck.Operands operands = FileCheck.Operands.of(
-                MatrixFile.open(a).load(), MatrixFile.open(b).load());
-        Shape shape = operands.shape();
-        Recipe recipe = Recipe.of(mode);
-        long bytes = recipe.storage() == FloatFormat.FP64 ? 8 : 4;
-        Memory.require(
-                bytes * ((3L + recipe.terms()) * Lowering.of(shape).elements() + 2L * shape.m() * shape.n()),
-                "emulating " + shape);
-        progress.doing("emulating " + shape + " in " + mode + " on the " + card);
-        Dense result = accumulator.isEmpty()
-                ? emulator.multiply(operands.a(), operands.b())
-                : emulator.multiply(
-                        operands.a(),
-                        operands.b(),
-                        operands.likeProduct(MatrixFile.open(accumulator).load()));
-        result.write(output);
-        List<String> notes = Stream.of(operands.left(), operands.right())
-                .filter(stored -> stored.values()
-                                .find(value -> Double.isFinite(value) && !Double.isFinite(mode.roundInput(value)))
-                        >= 0)
-                .map(stored ->
-                        stored.label() + " has values beyond the range of " + mode + ", which give NaN or infinity")
-                .toList();
+        progress.doing("emulating " + mode + " on the " + card);
+        FileEmulation emulation =
+                FileEmulation.run(card, mode, a, b, Optional.of(accumulator).filter(name -> !name.isEmpty()), output);
+        List<String> notes = emulation.notes();
         Map<String, Object> json = document();
         json.putAll(new TreeMap<>(Map.of(
                 "status",
@@ -92,14 +65,14 @@ final class EmulateCommand extends BaseCommand {
                 "mode",
                 mode.toString(),
                 "shape",
-                shape.toString(),
+                emulation.shape(),
                 "output",
                 output.toString(),
                 "notes",
                 notes)));
         return new Output(
-                Main.PASSED,
-                "Wrote " + output + ": " + result + ", " + mode + " on an emulated " + card + ".\n"
+                Policy.PASSED,
+                "Wrote " + output + ": " + emulation.result() + ", " + mode + " on an emulated " + card + ".\n"
                         + notes.stream().map(note -> "Note: " + note + "\n").collect(Collectors.joining()),
                 json);
     }

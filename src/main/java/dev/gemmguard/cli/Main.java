@@ -5,9 +5,10 @@ import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.result.internal.Policy;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
@@ -41,9 +42,6 @@ import picocli.CommandLine.Model.CommandSpec;
             ReportCommand.class
         })
 public final class Main {
-    static final int PASSED = 0;
-    static final int FINDING = 1;
-    static final int COULD_NOT_RUN = 2;
 
     private Main() {}
 
@@ -59,8 +57,8 @@ public final class Main {
         BiFunction<String, Integer, Integer> fail = (message, status) -> {
             err.println("gemmguard: " + message);
             if (List.of(arguments).contains("--json")) {
-                out.print(Json.write(
-                        new TreeMap<>(Map.of("status", status == FINDING ? "failed" : "error", "error", message))));
+                out.print(Json.write(new TreeMap<>(
+                        Map.of("status", status == Policy.FINDING ? "failed" : "error", "error", message))));
             }
             return status;
         };
@@ -68,22 +66,23 @@ public final class Main {
                 .setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)
-                .registerConverter(PrecisionMode.class, converter(PrecisionMode::parse))
+                .registerConverter(DeclaredMode.class, converter(DeclaredMode::parse))
                 .registerConverter(Operation.class, converter(Operation::parse))
                 .registerConverter(Values.class, converter(Values::parse))
                 .registerConverter(Card.class, converter(Card::parse))
-                .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), COULD_NOT_RUN))
+                .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), Policy.COULD_NOT_RUN))
                 .setExecutionExceptionHandler((e, command, parsed) -> {
                     if (!(e instanceof GemmGuardException || e instanceof Subjects.Misbehaved)) {
                         e.printStackTrace(err);
                     }
                     return fail.apply(
-                            String.valueOf(e.getMessage()), e instanceof Subjects.Misbehaved ? FINDING : COULD_NOT_RUN);
+                            String.valueOf(e.getMessage()),
+                            e instanceof Subjects.Misbehaved ? Policy.FINDING : Policy.COULD_NOT_RUN);
                 });
         try {
             if (arguments.length == 0) {
                 line.usage(err);
-                return COULD_NOT_RUN;
+                return Policy.COULD_NOT_RUN;
             }
             return line.execute(arguments);
         } catch (OutOfMemoryError e) {
@@ -91,9 +90,9 @@ public final class Main {
             return fail.apply(
                     "out of memory with a heap of " + heap + " MiB; run Java with more, such as -Xmx" + 2 * heap
                             + "m (in JAVA_OPTS for the launcher)",
-                    COULD_NOT_RUN);
+                    Policy.COULD_NOT_RUN);
         } catch (LinkageError e) {
-            return fail.apply("a class or native library could not be loaded: " + e, COULD_NOT_RUN);
+            return fail.apply("a class or native library could not be loaded: " + e, Policy.COULD_NOT_RUN);
         } finally {
             out.flush();
             err.flush();

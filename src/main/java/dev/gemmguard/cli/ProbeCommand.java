@@ -1,24 +1,20 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.backend.Backend;
-import dev.gemmguard.backend.Backends;
-import dev.gemmguard.backend.internal.Availability;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.Probe;
-import dev.gemmguard.probe.internal.Measured;
-import dev.gemmguard.probe.internal.Prober;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
-import dev.gemmguard.suite.internal.ProbeCheck;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.suite.internal.Engine;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -37,7 +33,7 @@ final class ProbeCommand extends BaseCommand {
             names = "--mode",
             paramLabel = "M",
             description = "The mode to ask it for. Default: its untouched float32 state.")
-    private @Nullable PrecisionMode mode;
+    private @Nullable DeclaredMode mode;
 
     @Option(names = "--shape", paramLabel = "S", description = "MxNxK, or a batch or a convolution. Required.")
     private @Nullable Operation operation;
@@ -46,7 +42,7 @@ final class ProbeCommand extends BaseCommand {
             names = "--expect",
             paramLabel = "M",
             description = "Fail if it is less precise than this. Default: the mode asked for.")
-    private @Nullable PrecisionMode expected;
+    private @Nullable DeclaredMode expected;
 
     @Option(names = "--sweep", description = "Also find the sizes, up to the shape, at which the arithmetic changes.")
     private boolean sweep;
@@ -65,23 +61,18 @@ final class ProbeCommand extends BaseCommand {
         if (sweep && !(at instanceof Shape)) {
             throw new GemmGuardException("--sweep needs a plain MxNxK shape");
         }
-        Objects.requireNonNull(backendOptions.open(Settings.USUAL));
-        Backend backend = Backends.named(backendName);
-        Availability.require(backend);
-        Gemm gemm = mode != null
-                ? Backends.gemm(backendName, mode)
-                : backend.untouched()
-                        .orElseThrow(
-                                () -> new GemmGuardException(backend.name() + " has no default state; give --mode"));
-        progress.doing("probing " + backend.name() + " at " + at);
-        Measured measured = Prober.measure(at.loweredOnto(gemm), at);
-        PrecisionMode declared = expected != null ? expected : Objects.requireNonNullElse(mode, PrecisionMode.FP32);
-        Entry.Builder entry = new Entry.Builder(Kind.PROBE, backend.name(), declared.toString(), at.toString())
-                .from(backend.origin(), backend.details());
+        Engine engine = open(backendOptions.apply(Settings.USUAL));
+        Gemm gemm = engine.kernel(backendName, Optional.ofNullable(mode));
+        progress.doing("probing " + backendName + " at " + at);
         Output output = describe(
                 document(),
-                measured,
-                ProbeCheck.describe(entry, declared, measured).build());
+                engine.probe(
+                        backendName,
+                        gemm,
+                        expected != null
+                                ? expected
+                                : Objects.requireNonNullElse(mode, DeclaredMode.of(PrecisionMode.FP32)),
+                        at));
         if (!sweep) {
             return output;
         }
@@ -98,13 +89,16 @@ final class ProbeCommand extends BaseCommand {
                 output.json());
     }
 
-    static Output describe(Map<String, Object> json, Measured measured, Entry entry) {
+    static Output describe(Map<String, Object> json, Engine.Probed probed) {
+        Entry entry = probed.entry();
+        var measured = probed.measured();
         json.put("status", entry.status().toString());
         json.put("mode", measured.name());
+        measured.declaration().ifPresent(found -> json.put("declaration", found.toString()));
         json.put("declared", entry.mode());
         json.put("subject", entry.subject());
-        json.put("origin", entry.origin().toString());
-        json.put("details", entry.details());
+        json.put("origin", entry.provenance().source().toString());
+        json.put("details", entry.provenance().details());
         json.put("shape", entry.name());
         json.put("summary", measured.summary());
         json.put("evidence", measured.evidence());
@@ -116,8 +110,13 @@ final class ProbeCommand extends BaseCommand {
                         .toList(),
                 Set.of());
         return new Output(
-                exitStatus(entry.status()),
-                measured + "\n" + (entry.failed() ? "" : evidence) + "\n" + entry + "\n",
+                exitCode(entry),
+                measured + "\n"
+                        + measured.declaration()
+                                .filter(found -> !found.isPreset())
+                                .map(found -> "Declare it as " + found + "\n")
+                                .orElse("")
+                        + (entry.failed() ? "" : evidence) + "\n" + withAdvice(entry),
                 json);
     }
 }

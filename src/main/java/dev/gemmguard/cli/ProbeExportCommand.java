@@ -1,13 +1,13 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.probe.internal.Exchange;
+import dev.gemmguard.result.internal.Policy;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.TreeMap;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -36,12 +36,12 @@ final class ProbeExportCommand extends BaseCommand {
         boolean float64 = Names.find("dtype", dtype, List.of("float32", "float64"), name -> name)
                 .equals("float64");
         progress.doing("writing to " + folder);
-        List<String> names = new Exchange(folder, operation, float64, new Random().nextInt(Integer.MAX_VALUE)).export();
+        List<String> names = open(Settings.USUAL).export(folder, operation, float64);
         Map<String, Object> json = document();
         json.putAll(new TreeMap<>(Map.of(
                 "status", "passed", "shape", operation.toString(), "folder", folder.toString(), "names", names)));
         return new Output(
-                Main.PASSED,
+                Policy.PASSED,
                 "Wrote " + Text.count(names.size(), "pair") + " for " + operation + " to " + folder
                         + ".\nSave each NAME.a.npy times NAME.b.npy as NAME.c.npy, then run: " + Launcher.name()
                         + " probe verify " + Text.shellWord(folder.toString()) + "\n",

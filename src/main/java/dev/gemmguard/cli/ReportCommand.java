@@ -9,6 +9,7 @@ import dev.gemmguard.report.internal.Tables;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.IntStream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -58,8 +59,8 @@ final class ReportCommand extends BaseCommand {
                 ? SideBySide.of(runs).text()
                 : Tables.summary(merged).text();
         return new Output(
-                exitStatus(merged.status()),
-                table + "\n" + merged.status().name() + ": " + merged.counts() + ". Report: "
+                merged.exitCode(),
+                table + "\n" + merged.verdict().toUpperCase(Locale.ROOT) + ": " + merged.counts() + ". Report: "
                         + output.resolve(ReportFolder.HTML) + "\n",
                 RunJson.of(merged));
     }

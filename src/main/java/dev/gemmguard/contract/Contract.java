@@ -2,11 +2,14 @@ package dev.gemmguard.contract;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.contract.internal.Clause;
+import dev.gemmguard.contract.internal.Examined;
 import dev.gemmguard.contract.internal.Examiner;
 import dev.gemmguard.contract.internal.Scenario;
-import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.matrix.internal.BlasKernel;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.time.Duration;
 import java.util.Arrays;
@@ -17,11 +20,10 @@ import java.util.Optional;
  * Checks a kernel against the BLAS GEMM contract, on small integers, so that every answer is exact. Each case of a kernel with
  * BLAS arguments also checks that A and B are unchanged, and that nothing is written outside C. A failure is shrunk to the smallest failing shape.
  */
-public final class Contract {
-    private final BlasKernel kernel;
-    private final PrecisionMode mode;
+public final class Contract extends Handle<Examiner> {
+    private final BlasGemm kernel;
+    private final DeclaredMode mode;
     private final Duration timeout;
-    private final Examiner examiner;
 
     /** The outcome of one check. */
     public interface Result {
@@ -36,19 +38,36 @@ public final class Contract {
         Optional<String> failingCase();
     }
 
-    private Contract(BlasKernel kernel, PrecisionMode mode, Duration timeout) {
+    private record Checked(String check, Status status, String message, Optional<String> failingCase)
+            implements Result {
+        Checked(Examined examined) {
+            this(examined.check(), examined.outcome().status(), examined.message(), examined.failingCase());
+        }
+
+        @Override
+        public String toString() {
+            return check + " " + status + ": " + message;
+        }
+    }
+
+    private Contract(BlasGemm kernel, DeclaredMode mode, Duration timeout) {
+        super(new Examiner(Adapters.blas(kernel), Handles.open(mode), timeout));
         this.kernel = kernel;
         this.mode = mode;
         this.timeout = timeout;
-        examiner = new Examiner(kernel, mode, timeout);
     }
 
     public static Contract of(BlasGemm gemm) {
-        return new Contract((BlasKernel) gemm, PrecisionMode.FP32, Duration.ofSeconds(10));
+        return new Contract(gemm, DeclaredMode.of(PrecisionMode.FP32), Duration.ofSeconds(10));
     }
 
     /** Needed for modes with a 16-bit output, and for those that turn infinity into NaN. */
     public Contract inMode(PrecisionMode newMode) {
+        return inMode(DeclaredMode.of(newMode));
+    }
+
+    /** The same for a mode with keys. */
+    public Contract inMode(DeclaredMode newMode) {
         return new Contract(kernel, newMode, timeout);
     }
 
@@ -67,11 +86,11 @@ public final class Contract {
     }
 
     public Result run(String check) {
-        return examiner.examine(Names.find("check", check, List.of(Clause.values()), Clause::toString));
+        return new Checked(Handles.open(this).examine(Clause.named(check)));
     }
 
     /** Runs one case again, as a failure printed it. */
     public Result replay(String failingCase) {
-        return examiner.replay(Scenario.parse(failingCase));
+        return new Checked(Handles.open(this).replay(Scenario.parse(failingCase)));
     }
 }

@@ -9,6 +9,7 @@ import java.util.HexFormat;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.zip.CRC32;
+import org.apache.commons.text.CaseUtils;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Names that users type: suggestions for misspelt ones, and safe file names for any. */
@@ -52,5 +53,10 @@ public final class Names {
         hash.update(text.getBytes(UTF_8));
         return safe.substring(0, Math.min(safe.length(), LONGEST_FILE_NAME)) + "-"
                 + HexFormat.of().toHexDigits((int) hash.getValue());
+    }
+
+    /** {@code MAX_ULPS} is {@code maxUlps}. */
+    public static String camelCase(Enum<?> constant) {
+        return CaseUtils.toCamelCase(constant.name(), false, '_');
     }
 }

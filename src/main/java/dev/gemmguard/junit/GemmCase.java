@@ -1,32 +1,43 @@
 package dev.gemmguard.junit;
 
+import dev.gemmguard.config.Limits;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.CaseResult;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Sessions;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.GemmGuard;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** One mode and one workload of a {@link GemmTest}. */
 public final class GemmCase {
-    private final Session session;
-    private final Sessions.Caller caller;
-    private final PrecisionMode mode;
+    private final GemmGuard guard;
+    private final String testName;
+    private final DeclaredMode mode;
     private final Workload workload;
-    private final AtomicInteger unnamedRuns = new AtomicInteger();
+    private final AtomicInteger unnamedRuns;
 
-    GemmCase(Session session, Sessions.Caller caller, PrecisionMode mode, Workload workload) {
-        this.session = session;
-        this.caller = caller;
+    GemmCase(GemmGuard guard, String testName, DeclaredMode mode, Workload workload, AtomicInteger unnamedRuns) {
+        this.guard = guard;
+        this.testName = testName;
         this.mode = mode;
         this.workload = workload;
+        this.unnamedRuns = unnamedRuns;
     }
 
+    /** The preset of {@link #declared}. */
     public PrecisionMode mode() {
+        return mode.preset();
+    }
+
+    /** The mode that the kernel is held to. */
+    public DeclaredMode declared() {
         return mode;
+    }
+
+    /** This case, with limits that override the profile's. */
+    public GemmCase withLimits(Limits limits) {
+        return new GemmCase(guard.withLimits(limits), testName, mode, workload, unnamedRuns);
     }
 
     public Workload workload() {
@@ -35,18 +46,18 @@ public final class GemmCase {
 
     /** Runs a kernel over row-major float arrays; see {@link #run(Gemm)}. */
     public CaseResult run(Gemm.FloatKernel kernel) {
-        return run(workload.operation().loweredOnto(Gemm.ofFloats(kernel)));
+        return run(Gemm.ofFloats(kernel));
     }
 
-    /** Runs a kernel on this case. Its goldens go under the name of the test's class and method. */
+    /** Runs a kernel on this case; an adapter's or a back end's plain product is called once per batch entry or group. Its goldens go under the name of the test's class and method. */
     public CaseResult run(Gemm gemm) {
         int run = unnamedRuns.incrementAndGet();
-        return run(caller.name() + (run == 1 ? "" : "-" + run), gemm);
+        return run(testName + (run == 1 ? "" : "-" + run), gemm);
     }
 
     /** Runs a kernel under a name of its own, so that its goldens and overrides outlive a renamed test. */
     public CaseResult run(String subject, Gemm gemm) {
-        return AccuracyCheck.run(session, Subject.of(subject, gemm, mode, caller.commands()), workload);
+        return guard.check(subject, gemm, mode, workload);
     }
 
     @Override

@@ -1,13 +1,16 @@
 package dev.gemmguard.junit;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Sessions;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.internal.Suite;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -15,6 +18,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.params.provider.Arguments;
@@ -39,26 +43,44 @@ final class GemmCaseProvider implements ArgumentsProvider {
         Settings configured = Settings.from(
                 context::getConfigurationParameter, System.getProperties().stringPropertyNames());
         Settings settings = test.profile().isEmpty() ? configured : configured.with(Setting.PROFILE, test.profile());
-        Session session = Sessions.of(settings);
-        Sessions.Caller caller = RunListener.caller(
+        Scope.Caller caller = RunListener.caller(
                 context.getRequiredTestClass().getName(),
                 context.getRequiredTestMethod().getName(),
                 true);
         List<Workload> workloads = workloads(test, context.getRequiredTestClass());
-        if (test.modes().length == 0 || workloads.isEmpty()) {
+        List<DeclaredMode> modes = modes(test);
+        if (modes.isEmpty() || workloads.isEmpty()) {
             throw new GemmGuardException(caller.name() + " has no modes or no workloads, so it would check nothing");
         }
+        GemmGuard guard = guard(caller, settings);
         List<Arguments> cases = workloads.stream()
                 .filter(workload -> settings.selectsCase(workload.name()))
-                .flatMap(workload -> Arrays.stream(test.modes())
-                        .filter(settings::selects)
-                        .map(mode -> Arguments.of(new GemmCase(session, caller, mode, workload))))
+                .flatMap(workload -> modes.stream()
+                        .filter(mode -> settings.selects(Handles.open(mode)))
+                        .map(mode ->
+                                Arguments.of(new GemmCase(guard, caller.name(), mode, workload, new AtomicInteger()))))
                 .toList();
         if (cases.isEmpty()) {
             throw new TestAbortedException(
                     Setting.MODE.key() + " and " + Setting.CASE.key() + " select none of this test's cases");
         }
         return cases.stream();
+    }
+
+    private static List<DeclaredMode> modes(GemmTest test) {
+        boolean unset = test.declared().length > 0 && List.of(test.modes()).equals(List.of(PrecisionMode.FP32));
+        return Stream.concat(
+                        unset ? Stream.empty() : Stream.of(test.modes()).map(DeclaredMode::of),
+                        Stream.of(test.declared()).map(DeclaredMode::parse))
+                .distinct()
+                .toList();
+    }
+
+    /** The cases keep their guard, so that they find their settings and their name on any thread. */
+    private static GemmGuard guard(Scope.Caller caller, Settings settings) {
+        try (Scope unused = Scope.current().enter(caller, () -> settings)) {
+            return GemmGuard.configured();
+        }
     }
 
     private static List<Workload> workloads(GemmTest test, Class<?> testClass) {

@@ -2,30 +2,41 @@ package dev.gemmguard.junit;
 
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.result.internal.Entry;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.hamcrest.BaseMatcher;
 import org.hamcrest.Description;
 import org.hamcrest.Matcher;
 
-/** A matcher that calls a kernel. Libraries choose kernels by shape, so give yours with {@link #at}; the default is 128x128x256. */
+/** A matcher that calls a kernel. Libraries choose kernels by shape, so give yours with {@link #at}; the default is the kernel's own operation, or else 128x128x256. */
 public final class GemmMatcher extends BaseMatcher<Gemm> {
-    private final Function<Operation, Matcher<Gemm>> atOperation;
+    private static final Lowering USUAL = Lowering.plain(128, 128, 256);
+
+    private final String expectation;
+    private final BiFunction<Kernel, Lowering, Entry> check;
     private final Matcher<Gemm> usual;
 
-    GemmMatcher(String expectation, BiFunction<Gemm, Operation, Entry> check) {
-        atOperation = operation -> new ResultMatcher<>(
-                Gemm.class,
-                expectation + " at " + operation,
-                gemm -> Sessions.current().record(check.apply(gemm, operation)));
-        usual = atOperation.apply(Shape.of(128, 128, 256));
+    GemmMatcher(String expectation, BiFunction<Kernel, Lowering, Entry> check) {
+        this.expectation = expectation;
+        this.check = check;
+        usual = matcher(
+                expectation,
+                kernel -> kernel.boundTo().map(Lowering.class::cast).orElse(USUAL));
+    }
+
+    private Matcher<Gemm> matcher(String text, Function<Kernel, Lowering> operation) {
+        return new ResultMatcher<>(Gemm.class, text, gemm -> {
+            Kernel kernel = Adapters.kernel(gemm);
+            ResultMatcher.require(check.apply(kernel, operation.apply(kernel)));
+        });
     }
 
     public Matcher<Gemm> at(Operation operation) {
-        return atOperation.apply(operation);
+        return matcher(expectation + " at " + operation, kernel -> Adapters.lowering(operation));
     }
 
     @Override

@@ -1,16 +1,24 @@
 package dev.gemmguard.junit;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.Result;
 import dev.gemmguard.suite.StudyResult;
-import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.ProbeCheck;
-import dev.gemmguard.suite.internal.Sessions;
+import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Subject;
 import dev.gemmguard.suite.internal.TimingCheck;
 import java.time.Duration;
@@ -23,24 +31,32 @@ public final class GemmMatchers {
 
     /** Passes for a float32 kernel declared as {@code fp32}; fails if that kernel rounds its inputs to TF32. */
     public static Matcher<CaseResult> withinBudget() {
-        return new ResultMatcher<>(CaseResult.class, "a result within its budget", result -> result);
+        return new ResultMatcher<>(CaseResult.class, "a result within its budget", Result::assertPassed);
     }
 
     /** Passes while the error is as it was recorded; fails if it doubles, gains a bias, or was never recorded. */
     public static Matcher<CaseResult> matchesGolden() {
-        return new ResultMatcher<>(CaseResult.class, "a result that matches its golden", CaseResult::golden);
+        return new ResultMatcher<>(
+                CaseResult.class,
+                "a result that matches its golden",
+                result -> result.golden().assertPassed());
     }
 
     /** Passes for any result that passed, such as that of {@link dev.gemmguard.suite.GemmGuard#audit}. */
     public static Matcher<Result> passes() {
-        return new ResultMatcher<>(Result.class, "a check that passes", result -> result);
+        return new ResultMatcher<>(Result.class, "a check that passes", Result::assertPassed);
     }
 
     /** {@code computesIn(TF32)} passes for a TF32 kernel and for a more precise one; {@code computesIn(FP32)} fails for a TF32 kernel. */
     public static GemmMatcher computesIn(PrecisionMode mode) {
+        return computesIn(DeclaredMode.of(mode));
+    }
+
+    /** The same for a mode with keys. */
+    public static GemmMatcher computesIn(DeclaredMode mode) {
         return new GemmMatcher(
                 "a kernel that computes in " + mode,
-                (gemm, operation) -> ProbeCheck.run(subject(gemm, mode), operation));
+                (gemm, operation) -> ProbeCheck.run(subject(gemm, Handles.open(mode)), operation));
     }
 
     /** {@code fasterThan(other, 1.5)} passes for a kernel twice as fast as the other, and fails for one that is as fast. */
@@ -81,10 +97,15 @@ public final class GemmMatchers {
 
     /** Passes if the study's algorithm meets all of its limits in the mode. */
     public static Matcher<StudyResult> meetsLimitsIn(PrecisionMode mode) {
+        return meetsLimitsIn(DeclaredMode.of(mode));
+    }
+
+    /** The same for a mode with keys. */
+    public static Matcher<StudyResult> meetsLimitsIn(DeclaredMode mode) {
         return new ResultMatcher<>(
                 StudyResult.class,
                 "an algorithm that meets its limits in " + mode,
-                study -> Sessions.current().record((Entry) study.in(mode)));
+                study -> ResultMatcher.require((Entry) Handles.open((Handle<?>) study.in(mode))));
     }
 
     private static GemmMatcher timing(String expectation, Optional<Gemm> baseline, Limit limit, double value) {
@@ -94,10 +115,16 @@ public final class GemmMatchers {
         return new GemmMatcher(
                 "a kernel " + expectation,
                 (gemm, operation) -> TimingCheck.single(
-                        Sessions.current(), subject(gemm, PrecisionMode.FP32), baseline, operation, limit, value));
+                        Session.of(Scope.current()),
+                        subject(gemm, Presets.FP32),
+                        baseline.map(Adapters::kernel),
+                        operation,
+                        limit,
+                        value));
     }
 
-    private static Subject subject(Gemm gemm, PrecisionMode mode) {
-        return Subject.of(Sessions.caller().name(), gemm, mode, Sessions.commands());
+    private static Subject subject(Kernel kernel, Recipe mode) {
+        Scope.Caller caller = Scope.current().caller();
+        return Subject.of(caller.name(), kernel, mode, caller.commands());
     }
 }

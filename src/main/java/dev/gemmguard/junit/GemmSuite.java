@@ -1,15 +1,16 @@
 package dev.gemmguard.junit;
 
-import dev.gemmguard.Status;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.contract.Contract;
 import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.suite.internal.Commands;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.ContractCheck;
-import dev.gemmguard.suite.internal.Entry;
 import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Sessions;
-import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.suite.internal.Suite;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,7 +20,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicContainer;
 import org.junit.jupiter.api.DynamicNode;
 import org.junit.jupiter.api.DynamicTest;
-import org.opentest4j.AssertionFailedError;
 import org.opentest4j.TestAbortedException;
 
 /**
@@ -37,12 +37,12 @@ public final class GemmSuite {
 
     /** The whole suite for the named back ends, which must be able to run; with no name, for all that can. */
     public static Stream<DynamicNode> backends(String... names) {
-        Sessions.Caller caller = Sessions.caller();
+        Scope.Caller caller = Scope.current().caller();
         Commands commands = (subject, mode, name) -> caller.commands().rerun(subject, mode, name)
                 + RunListener.property(Setting.BACKEND, subject)
                 + RunListener.selection(mode, name);
         List<Suite.Step> steps = new Suite(
-                        Sessions.current(), Suite.standardWorkloads(), commands, Optional.empty(), true)
+                        Session.of(Scope.current()), Suite.standardWorkloads(), commands, Optional.empty(), true)
                 .steps(List.of(names));
         if (steps.isEmpty()) {
             throw new TestAbortedException("the settings select none of the suite's cases");
@@ -66,25 +66,20 @@ public final class GemmSuite {
 
     /** The same, for a contract with a mode or a timeout of its own. */
     public static Stream<DynamicNode> contract(Contract contract) {
-        Session session = Sessions.current();
-        String subject = Sessions.caller().name();
+        Session session = Session.of(Scope.current());
+        String subject = Scope.current().caller().name();
         return contract.checks().stream()
                 .map(check -> DynamicTest.dynamicTest(
-                        check,
-                        () -> require(List.of(session.record(ContractCheck.describe(subject, contract.run(check)))))));
+                        check, () -> require(List.of(session.record(ContractCheck.run(subject, contract, check))))));
     }
 
     private static void require(List<Entry> entries) {
-        Status status = Entry.overall(entries);
-        String message = entries.stream()
-                .filter(entry -> entry.status() == status)
-                .map(Entry::toString)
-                .collect(Collectors.joining("\n"));
-        if (status == Status.FAILED) {
-            throw new AssertionFailedError(message);
-        }
-        if (status == Status.SKIPPED) {
-            throw new TestAbortedException(message);
-        }
+        Outcome outcome = Policy.overall(entries);
+        Policy.require(
+                outcome.status(),
+                entries.stream()
+                        .filter(entry -> entry.outcome() == outcome)
+                        .map(Entry::toString)
+                        .collect(Collectors.joining("\n")));
     }
 }

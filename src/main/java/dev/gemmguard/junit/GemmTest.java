@@ -26,8 +26,11 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
 public @interface GemmTest {
-    /** The modes that the kernel declares. */
+    /** The presets that the kernel declares. Where {@link #declared} is given, {@code FP32} alone counts as none. */
     PrecisionMode[] modes() default PrecisionMode.FP32;
+
+    /** Modes by name, with or without keys, such as {@code "fp32+b=bf16"}. */
+    String[] declared() default {};
 
     /** The kinds of seeded values; all of them if empty. */
     Values[] values() default {};

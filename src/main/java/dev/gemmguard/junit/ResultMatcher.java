@@ -1,54 +1,55 @@
 package dev.gemmguard.junit;
 
-import dev.gemmguard.Status;
-import dev.gemmguard.suite.Result;
-import java.util.Collections;
-import java.util.IdentityHashMap;
-import java.util.Map;
-import java.util.function.Function;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.Session;
+import java.util.function.Consumer;
 import org.hamcrest.Description;
 import org.hamcrest.TypeSafeMatcher;
-import org.opentest4j.TestAbortedException;
+import org.jspecify.annotations.Nullable;
+import org.opentest4j.AssertionFailedError;
 
 /** Matches what passes a check. A skipped check aborts the test, so that it shows as neither passed nor failed. */
 final class ResultMatcher<T> extends TypeSafeMatcher<T> {
     private final String expectation;
-    private final Function<T, Result> check;
-    private final Map<T, Result> latest = Collections.synchronizedMap(new IdentityHashMap<>());
+    private final Consumer<T> assertion;
 
-    ResultMatcher(Class<T> type, String expectation, Function<T, Result> check) {
+    /** Hamcrest asks for the reason right after a mismatch, on the same thread. */
+    private final ThreadLocal<@Nullable String> mismatch = new ThreadLocal<>();
+
+    /** The assertion ends as {@link Result#assertPassed} does. */
+    ResultMatcher(Class<T> type, String expectation, Consumer<T> assertion) {
         super(type);
         this.expectation = expectation;
-        this.check = check;
+        this.assertion = assertion;
+    }
+
+    /** Records an entry of the running test, and asserts on it. */
+    static void require(Entry entry) {
+        Session session = Session.of(Scope.current());
+        session.ledger.addOnce(entry, session.profile);
+        Policy.require(entry.status(), entry.toString());
     }
 
     @Override
     protected boolean matchesSafely(T item) {
-        Result result = result(item);
-        if (result.status() == Status.SKIPPED) {
-            throw new TestAbortedException(result.toString());
+        mismatch.remove();
+        try {
+            assertion.accept(item);
+            return true;
+        } catch (AssertionFailedError e) {
+            mismatch.set(e.getMessage());
+            return false;
         }
-        return result.status() == Status.PASSED;
     }
 
     @Override
     protected void describeMismatchSafely(T item, Description description) {
-        description.appendText("\n" + result(item));
-    }
-
-    /** Hamcrest matches again while it describes a failure. A check must not run twice for that, but must for a new assertion. */
-    private Result result(T item) {
-        Result result = latest.get(item);
-        if (result == null || !isDescribing()) {
-            result = check.apply(item);
-            latest.put(item, result);
+        if (mismatch.get() != null || !matchesSafely(item)) {
+            description.appendText("\n" + mismatch.get());
         }
-        return result;
-    }
-
-    private static boolean isDescribing() {
-        return StackWalker.getInstance()
-                .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("describeMismatch")));
+        mismatch.remove();
     }
 
     @Override

@@ -1,32 +1,54 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.matrix.internal.Unwritten;
-import java.util.function.BiFunction;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.Unwritten;
+import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Runs a kernel over flat arrays on private copies of the operands. */
-final class ArrayGemm<T> implements Gemm {
+final class ArrayGemm<T> implements Gemm, Traceable {
     interface Kernel<T> {
         void run(T a, T b, T c, int m, int n, int k);
     }
 
     private final ArrayType<T> type;
-    private final BiFunction<Matrix, Matrix, Size> resultSize;
+    private final Optional<Computation> boundTo;
     private final Kernel<T> kernel;
     private volatile boolean addsIntoResult;
 
-    ArrayGemm(ArrayType<T> type, BiFunction<Matrix, Matrix, Size> resultSize, Kernel<T> kernel) {
+    ArrayGemm(ArrayType<T> type, Optional<Computation> boundTo, Kernel<T> kernel) {
         this.type = type;
-        this.resultSize = resultSize;
+        this.boundTo = boundTo;
         this.kernel = kernel;
     }
 
     @Override
+    public Provenance provenance() {
+        return Provenance.OWN_CODE;
+    }
+
+    @Override
+    public Optional<Computation> boundTo() {
+        return boundTo;
+    }
+
+    private Size resultSize(Dense a, Dense b) {
+        return boundTo.map(bound -> bound.resultSize(List.of(a, b))).orElseGet(() -> Size.ofProduct(a, b));
+    }
+
+    @Override
     public Matrix multiply(Matrix a, Matrix b) {
-        Size size = resultSize.apply(a, b);
+        return new DenseMatrix(compute(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b)));
+    }
+
+    private Dense compute(Dense a, Dense b) {
+        Size size = resultSize(a, b);
         boolean zeroed = addsIntoResult;
         T c = zeroed ? type.zeros(size.elements()) : type.unwritten(size.elements());
         kernel.run(type.copyOf(a), type.copyOf(b), c, size.rows(), size.columns(), a.columns());
@@ -35,20 +57,20 @@ final class ArrayGemm<T> implements Gemm {
         if (!zeroed && result.size() > 0 && result.find(value -> !Unwritten.is(value)) < 0) {
             if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
                 addsIntoResult = true;
-            } else if (Stream.of(a, b).anyMatch(operand -> Dense.of(operand).find(value -> value == 0) >= 0)) {
+            } else if (Stream.of(a, b).anyMatch(operand -> operand.find(value -> value == 0) >= 0)) {
                 // It may have skipped every product for being zero, so ones must show what it does.
-                multiply(Dense.of(a).map(false, value -> 1), Dense.of(b).map(false, value -> 1));
+                compute(a.map(false, value -> 1), b.map(false, value -> 1));
             }
-            return addsIntoResult ? multiply(a, b) : result;
+            return addsIntoResult ? compute(a, b) : result;
         }
         return result;
     }
 
     @Override
     public Prepared prepare(Matrix a, Matrix b) {
-        Size size = resultSize.apply(a, b);
-        T left = type.copyOf(a);
-        T right = type.copyOf(b);
+        Size size = resultSize(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b));
+        T left = type.copyOf(DenseMatrix.valuesOf(a));
+        T right = type.copyOf(DenseMatrix.valuesOf(b));
         T c = type.zeros(size.elements());
         int k = a.columns();
         return () -> kernel.run(left, right, c, size.rows(), size.columns(), k);

@@ -1,13 +1,13 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.matrix.internal.Unwritten;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.Arrays;
 
 /** What differs between kernels over {@code float[]} and over {@code double[]}. */
 interface ArrayType<T> {
-    T copyOf(Matrix matrix);
+    T copyOf(Dense matrix);
 
     T zeros(int length);
 
@@ -20,7 +20,7 @@ interface ArrayType<T> {
 
     ArrayType<float[]> FLOATS = new ArrayType<>() {
         @Override
-        public float[] copyOf(Matrix matrix) {
+        public float[] copyOf(Dense matrix) {
             return matrix.toFloats();
         }
 
@@ -49,7 +49,7 @@ interface ArrayType<T> {
 
     ArrayType<double[]> DOUBLES = new ArrayType<>() {
         @Override
-        public double[] copyOf(Matrix matrix) {
+        public double[] copyOf(Dense matrix) {
             return matrix.toDoubles();
         }
 

@@ -1,8 +1,7 @@
 package dev.gemmguard.matrix;
 
 import dev.gemmguard.internal.Names;
-import dev.gemmguard.matrix.internal.BlasCall;
-import dev.gemmguard.matrix.internal.BlasKernel;
+import dev.gemmguard.operation.internal.BlasCall;
 import java.util.Arrays;
 import java.util.List;
 
@@ -95,7 +94,7 @@ public interface BlasGemm {
     }
 
     static BlasGemm ofFloats(Layout layout, FloatKernel kernel) {
-        return BlasKernel.of(layout, call -> {
+        return BlasKernel.of(layout, kernel, call -> {
             List<BlasCall.Operand> operands = List.of(call.a(), call.b(), call.c());
             List<float[]> arrays = operands.stream()
                     .map(operand -> BlasCall.toFloats(operand.values()))
@@ -127,6 +126,7 @@ public interface BlasGemm {
     static BlasGemm ofDoubles(Layout layout, DoubleKernel kernel) {
         return BlasKernel.of(
                 layout,
+                kernel,
                 call -> kernel.gemm(
                         call.a().transposed(),
                         call.b().transposed(),

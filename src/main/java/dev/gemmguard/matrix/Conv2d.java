@@ -1,6 +1,6 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.matrix.internal.ConvGeometry;
+import dev.gemmguard.operation.internal.ConvGeometry;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -20,29 +20,19 @@ public final class Conv2d implements Operation {
 
     public static Conv2d of(
             int images, int channels, int height, int width, int filters, int kernelHeight, int kernelWidth) {
-        return new Conv2d(new ConvGeometry(
-                images,
-                channels,
-                filters,
-                1,
-                false,
-                new ConvGeometry.Axis(height, kernelHeight, 1, 0, 1),
-                new ConvGeometry.Axis(width, kernelWidth, 1, 0, 1)));
+        return new Conv2d(ConvGeometry.of(images, channels, height, width, filters, kernelHeight, kernelWidth));
     }
 
     public Conv2d withStride(int vertical, int horizontal) {
-        return new Conv2d(geometry.withAxes(
-                geometry.y().withStride(vertical), geometry.x().withStride(horizontal)));
+        return new Conv2d(geometry.withStride(vertical, horizontal));
     }
 
     public Conv2d withPadding(int vertical, int horizontal) {
-        return new Conv2d(geometry.withAxes(
-                geometry.y().withPadding(vertical), geometry.x().withPadding(horizontal)));
+        return new Conv2d(geometry.withPadding(vertical, horizontal));
     }
 
     public Conv2d withDilation(int vertical, int horizontal) {
-        return new Conv2d(geometry.withAxes(
-                geometry.y().withDilation(vertical), geometry.x().withDilation(horizontal)));
+        return new Conv2d(geometry.withDilation(vertical, horizontal));
     }
 
     public Conv2d withGroups(int groups) {
@@ -65,7 +55,7 @@ public final class Conv2d implements Operation {
 
     /** The output's four sizes, in storage order. */
     public long[] outputSizes() {
-        return longs(geometry.sizesOfC());
+        return longs(geometry.resultSizes());
     }
 
     /** Vertical, then horizontal. */

@@ -1,6 +1,6 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.matrix.internal.Size;
+import java.util.Optional;
 import org.ejml.data.DMatrixRMaj;
 import org.ejml.data.FMatrixRMaj;
 
@@ -70,11 +70,11 @@ public interface Gemm {
     }
 
     static Gemm ofFloats(FloatKernel kernel) {
-        return new ArrayGemm<>(ArrayType.FLOATS, Size::ofProduct, kernel::multiply);
+        return new ArrayGemm<>(ArrayType.FLOATS, Optional.empty(), kernel::multiply);
     }
 
     static Gemm ofDoubles(DoubleKernel kernel) {
-        return new ArrayGemm<>(ArrayType.DOUBLES, Size::ofProduct, kernel::multiply);
+        return new ArrayGemm<>(ArrayType.DOUBLES, Optional.empty(), kernel::multiply);
     }
 
     static Gemm ofEjmlFloats(EjmlKernel<FMatrixRMaj> kernel) {

@@ -1,8 +1,8 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
-import dev.gemmguard.matrix.internal.io.Npy;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.Npy;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -10,12 +10,12 @@ import java.util.List;
 public interface Matrix {
     /** A float32 matrix with a copy of the values, row after row. */
     static Matrix of(int rows, int columns, float[] values) {
-        return Dense.wrap(rows, columns, values.clone());
+        return new DenseMatrix(Dense.wrap(rows, columns, values.clone()));
     }
 
     /** A float64 matrix with a copy of the values, row after row. */
     static Matrix of(int rows, int columns, double[] values) {
-        return Dense.wrap(rows, columns, values.clone());
+        return new DenseMatrix(Dense.wrap(rows, columns, values.clone()));
     }
 
     /**
@@ -23,12 +23,12 @@ public interface Matrix {
      * column.
      */
     static Matrix read(Path file) {
-        return MatrixFile.open(file, null).load().matrix();
+        return new DenseMatrix(MatrixFile.open(file, null).load().matrix());
     }
 
     /** Reads the named array of an {@code .npz} or {@code .safetensors} file. */
     static Matrix read(Path file, String name) {
-        return MatrixFile.open(file, name).load().matrix();
+        return new DenseMatrix(MatrixFile.open(file, name).load().matrix());
     }
 
     int rows();
@@ -45,6 +45,6 @@ public interface Matrix {
 
     /** Writes this matrix as a {@code .npy} file. */
     default void write(Path file) {
-        Npy.write(file, Dense.of(this), List.of(rows(), columns()));
+        Npy.write(file, DenseMatrix.valuesOf(this), List.of(rows(), columns()));
     }
 }

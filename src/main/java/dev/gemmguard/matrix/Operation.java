@@ -1,6 +1,10 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.matrix.internal.Lowering;
+import dev.gemmguard.operation.internal.ConvGeometry;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Stacked;
+import dev.gemmguard.operation.internal.Traceable;
+import java.util.Optional;
 
 /**
  * What a kernel computes: a plain product ({@link Shape}), a batch of them ({@link Batch}) or a convolution ({@link
@@ -10,7 +14,12 @@ import dev.gemmguard.matrix.internal.Lowering;
 public sealed interface Operation permits Shape, Batch, Conv2d {
     /** Reads {@code 64x512x4096}, {@code batch:8x64x64x32} or {@code conv:1x3x32x32:16x3x3,stride=2,padding=1}. */
     static Operation parse(String text) {
-        return OperationParser.parse(text);
+        Lowering lowering = Lowering.parse(text);
+        if (lowering instanceof ConvGeometry geometry) {
+            return new Conv2d(geometry);
+        }
+        Shape shape = Shape.of(lowering.shape().m(), lowering.shape().n(), lowering.depth());
+        return ((Stacked) lowering).batched() ? Batch.of(lowering.parts(), shape) : shape;
     }
 
     /** A kernel for this one operation, over flat arrays. */
@@ -22,12 +31,15 @@ public sealed interface Operation permits Shape, Batch, Conv2d {
 
     /** Adapts a kernel that computes this operation. */
     default Gemm ofFloats(Kernel kernel) {
-        Lowering lowering = Lowering.of(this);
-        return new ArrayGemm<>(ArrayType.FLOATS, lowering::resultSize, (a, b, c, m, n, k) -> kernel.run(a, b, c));
+        return new ArrayGemm<>(
+                ArrayType.FLOATS, Optional.of(Lowering.parse(toString())), (a, b, c, m, n, k) -> kernel.run(a, b, c));
     }
 
     /** Computes this operation with a plain matrix multiply, called once per group or batch entry. */
     default Gemm loweredOnto(Gemm gemm) {
-        return Lowering.of(this).onto(gemm);
+        Lowering lowering = Lowering.parse(toString());
+        boolean computesThis =
+                gemm instanceof Traceable known && known.boundTo().equals(Optional.of(lowering));
+        return lowering.isPlain() || computesThis ? gemm : new Lowered(lowering, gemm);
     }
 }

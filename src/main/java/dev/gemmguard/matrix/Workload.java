@@ -1,36 +1,23 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.Size;
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The named operands of one case: seeded values, or your own matrices. */
-public final class Workload {
-    private final String name;
+public final class Workload extends Handle<Case> {
     private final Operation operation;
-    private final Source source;
 
-    private interface Source {
-        Matrix operand(boolean isA, boolean wide);
-    }
-
-    private record Seeded(Values values, Operation operation, long seed) implements Source {
-        @Override
-        public Matrix operand(boolean isA, boolean wide) {
-            return SeededOperands.generate(values, operation, seed, isA, wide);
-        }
-    }
-
-    private Workload(String name, Operation operation, Source source) {
-        this.name = name;
+    private Workload(Case inputs, Operation operation) {
+        super(inputs);
         this.operation = operation;
-        this.source = source;
     }
 
     /** Seeded values, named as in {@code normal-64x64x64}. */
@@ -40,28 +27,23 @@ public final class Workload {
 
     /** Another draw of seeded values, named as in {@code normal-64x64x64-seed7}. */
     public static Workload of(Values values, Operation operation, long seed) {
-        return new Workload(
-                values + "-" + operation + (seed == 0 ? "" : "-seed" + seed),
-                operation,
-                new Seeded(values, operation, seed));
+        return new Workload(Case.seeded(values.toString(), Lowering.parse(operation.toString()), seed), operation);
     }
 
     /** Your own matrices. The name keys their goldens, so keep it unique and stable. */
     public static Workload of(String name, Matrix a, Matrix b) {
-        Size size = Size.ofProduct(a, b);
+        Size size = Size.ofProduct(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b));
         return of(name, Shape.of(size.rows(), size.columns(), a.columns()), a, b);
     }
 
     /** Your own operands for a batch or a convolution. */
     public static Workload of(String name, Operation operation, Matrix a, Matrix b) {
-        if (name.isBlank()) {
-            throw new GemmGuardException("a workload needs a name");
-        }
-        Lowering.of(operation).resultSize(a, b);
-        return new Workload(name, operation, (isA, wide) -> {
-            Dense operand = Dense.of(isA ? a : b);
-            return operand.isWide() && !wide ? operand.stored(false) : operand;
-        });
+        return new Workload(
+                Case.given(
+                        name,
+                        Lowering.parse(operation.toString()),
+                        List.of(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b))),
+                operation);
     }
 
     /** Every kind of values at five shapes: square, tall, deep, odd-sized and matrix-vector. */
@@ -77,7 +59,7 @@ public final class Workload {
     }
 
     public String name() {
-        return name;
+        return Handles.open(this).name();
     }
 
     public Operation operation() {
@@ -86,26 +68,31 @@ public final class Workload {
 
     /** The left operand as a kernel in this mode receives it: float64 for {@code fp64}, and otherwise float32. */
     public Matrix a(PrecisionMode mode) {
-        return source.operand(true, mode == PrecisionMode.FP64);
+        return operand(0, mode);
     }
 
     /** The right operand; see {@link #a}. */
     public Matrix b(PrecisionMode mode) {
-        return source.operand(false, mode == PrecisionMode.FP64);
+        return operand(1, mode);
+    }
+
+    private Matrix operand(int index, PrecisionMode mode) {
+        return new DenseMatrix(
+                Handles.open(this).source().inputs(mode == PrecisionMode.FP64).get(index));
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Workload that && name.equals(that.name) && source.equals(that.source);
+        return other instanceof Workload that && Handles.open(this).equals(Handles.open(that));
     }
 
     @Override
     public int hashCode() {
-        return name.hashCode();
+        return name().hashCode();
     }
 
     @Override
     public String toString() {
-        return name;
+        return name();
     }
 }

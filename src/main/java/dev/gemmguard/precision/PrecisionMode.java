@@ -1,14 +1,13 @@
 package dev.gemmguard.precision;
 
 import dev.gemmguard.internal.Names;
-import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Rounding;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.List;
 
 /**
  * An input format, an optional split into terms, an accumulator and an output format. A mode is a ceiling on error: a
- * kernel that is more accurate than its mode passes.
+ * kernel that is more accurate than its mode passes. These are the presets; a {@link DeclaredMode} changes their parts.
  */
 public enum PrecisionMode {
     /** IEEE float64 in any order, fused or not. */
@@ -38,33 +37,21 @@ public enum PrecisionMode {
     /** Float32 inputs split into three bfloat16 terms, with nine products. */
     BF16X9;
 
-    private static final Map<String, PrecisionMode> BY_NAME = byName();
-
-    private static Map<String, PrecisionMode> byName() {
-        Map<String, PrecisionMode> names = new LinkedHashMap<>();
-        for (PrecisionMode mode : values()) {
-            names.put(mode.toString(), mode);
-        }
-        names.put("highest", FP32);
-        names.put("high", TF32);
-        names.put("medium", BF16);
-        return names;
-    }
+    private final String spelling = Names.of(this);
 
     /** The mode with a name such as {@code fp8-e4m3}, or PyTorch's {@code highest}, {@code high} or {@code medium}. */
     public static PrecisionMode parse(String name) {
-        return Names.find("mode", name.replace('_', '-'), BY_NAME.entrySet(), Map.Entry::getKey)
-                .getValue();
+        return Names.find("mode", Presets.named(name).preset(), List.of(values()), Names::of);
     }
 
     /** What is left of an input value in this mode: rounded to nearest even, and summed again if the mode splits it. */
     public double roundInput(double value) {
-        return Recipe.of(this).keep(value, Rounding.NEAREST_EVEN);
+        return Presets.named(toString()).a().keep(value, Rounding.NEAREST_EVEN);
     }
 
     /** The name used on the command line and in files, such as {@code bf16-out16}. */
     @Override
     public String toString() {
-        return Names.of(this);
+        return spelling;
     }
 }

@@ -1,5 +1,6 @@
 package dev.gemmguard.probe;
 
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +16,18 @@ public interface Arithmetic {
 
     /** Whether every part of the product is at least as precise as the given mode. */
     boolean isWithin(PrecisionMode declared);
+
+    /** Whether every part of the product is at least as precise as the given mode. */
+    default boolean isWithin(DeclaredMode declared) {
+        return declaration()
+                .filter(found -> found.isAtLeastAsPreciseAs(declared))
+                .isPresent();
+    }
+
+    /** The mode to declare for this kernel, such as {@code fp32+b=bf16}; empty if no mode covers every answer. */
+    default Optional<DeclaredMode> declaration() {
+        return mode().map(DeclaredMode::of);
+    }
 
     /** The deciding fact, as in "both inputs keep 11 of 24 bits, rounded to nearest (ties to even)". */
     String summary();

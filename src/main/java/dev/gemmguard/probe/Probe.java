@@ -3,6 +3,7 @@ package dev.gemmguard.probe;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.probe.internal.Prober;
 import dev.gemmguard.probe.internal.Sweep;
 import java.util.List;
@@ -15,7 +16,7 @@ public final class Probe {
     private Probe() {}
 
     public static Arithmetic measure(Gemm gemm, Operation operation) {
-        return Prober.measure(gemm, operation);
+        return new Probed(Prober.measure(Adapters.kernel(gemm), Adapters.lowering(operation)));
     }
 
     /**
@@ -24,6 +25,7 @@ public final class Probe {
      * @return sentences such as "tf32 from m = 16 on (fp32 below), at n = 64, k = 256"; none if nothing changes
      */
     public static List<String> sweep(Gemm gemm, Shape largest) {
-        return Sweep.switchPoints(gemm, largest);
+        return Sweep.switchPoints(
+                Adapters.kernel(gemm), Adapters.lowering(largest).shape());
     }
 }

@@ -1,7 +1,9 @@
 package dev.gemmguard.suite;
 
 import dev.gemmguard.Status;
+import dev.gemmguard.result.internal.Policy;
 import java.util.List;
+import java.util.Map;
 
 /** The outcome of one check. Its {@code toString} is the full message that a failure shows. */
 public interface Result {
@@ -12,4 +14,14 @@ public interface Result {
 
     /** What else there is to know: why a check was skipped, or what a pass does not cover. */
     List<String> notes();
+
+    /** The check's numbers, under the keys that a saved run uses, such as {@code rmsRelative} or {@code speedup}. */
+    default Map<String, Double> figures() {
+        return Map.of();
+    }
+
+    /** Returns if the check passed. Otherwise it fails the test with the full message, or aborts it if the check was skipped. */
+    default void assertPassed() {
+        Policy.require(status(), toString());
+    }
 }

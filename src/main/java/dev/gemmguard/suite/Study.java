@@ -1,10 +1,12 @@
 package dev.gemmguard.suite;
 
 import dev.gemmguard.backend.Backend;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.suite.internal.MetricLimit;
-import dev.gemmguard.suite.internal.StudyPlan;
-import dev.gemmguard.suite.internal.StudyRun;
+import dev.gemmguard.suite.internal.study.MetricLimit;
+import dev.gemmguard.suite.internal.study.StudyPlan;
+import dev.gemmguard.suite.internal.study.StudyRun;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -22,7 +24,7 @@ public final class Study {
 
     /** A study with five seeds and, so far, no limits. */
     public static Study of(String name, Algorithm algorithm) {
-        return new Study(new StudyPlan(name, algorithm, 5, List.of()));
+        return new Study(new StudyPlan(name, algorithm::run, 5, List.of()));
     }
 
     /** At least three, because the seeds' spread is the measure of noise. */
@@ -60,6 +62,17 @@ public final class Study {
 
     /** Runs the given modes, or all of the back end's if none is given. */
     public StudyResult run(Backend backend, PrecisionMode... modes) {
-        return new StudyRun(plan, backend, List.of(modes));
+        Stream<DeclaredMode> all =
+                Stream.concat(backend.modes().stream().map(DeclaredMode::of), backend.declaredModes().stream());
+        return run(backend, modes.length == 0 ? all : Stream.of(modes).map(DeclaredMode::of));
+    }
+
+    /** Runs modes with keys. */
+    public StudyResult run(Backend backend, DeclaredMode first, DeclaredMode... others) {
+        return run(backend, Stream.concat(Stream.of(first), Stream.of(others)));
+    }
+
+    private StudyResult run(Backend backend, Stream<DeclaredMode> modes) {
+        return new Studied(new StudyRun(plan, backend, modes.map(Handles::open).toList()));
     }
 }

@@ -2,6 +2,7 @@ package dev.gemmguard.timing;
 
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.timing.internal.Race;
 import java.time.Duration;
 import java.util.List;
@@ -23,7 +24,14 @@ public final class Timing {
     /** Returns a result for each subject, in order, and last the baseline's own. */
     public static List<Speed> compare(
             List<Gemm> subjects, Gemm baseline, Operation operation, double noiseBand, Duration limit) {
-        return List.copyOf(new Race(operation, noiseBand, limit.toNanos() * 1e-9)
-                .run(Stream.concat(subjects.stream(), Stream.of(baseline)).toList(), Race.UNTIL_VERDICT));
+        return new Race(Adapters.lowering(operation), noiseBand, limit.toNanos() * 1e-9)
+                        .run(
+                                Stream.concat(subjects.stream(), Stream.of(baseline))
+                                        .map(Adapters::kernel)
+                                        .toList(),
+                                Race.UNTIL_VERDICT)
+                        .stream()
+                        .map(MeasuredSpeed::of)
+                        .toList();
     }
 }

@@ -26,21 +26,25 @@ import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.benchmark.BudgetCalibration;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Setting;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.util.Arrays;
@@ -73,7 +77,7 @@ class BudgetTest {
         Gemm off = Kernels.changed(
                 Kernels.emulated(FP32), (row, column, p) -> row == 700 && column == 3, value -> (float) (value + 1e-4));
         Judgement judgement = judge(off, FP32, normal(1024, 1024, 128));
-        assertThat(judgement.findings(), hasItem(containsString("max-headroom allows 11.4: C[700, 3]")));
+        assertThat(Checks.texts(judgement.findings()), hasItem(containsString("max-headroom allows 11.4: C[700, 3]")));
         assertThat(judgement.diagnosis(), hasItem("1 of 1048576 elements is bad, in row 700 and column 3."));
     }
 
@@ -132,7 +136,7 @@ class BudgetTest {
         Gemm ejml = Backends.gemm("ejml", FP64);
         assertThat(judge(ejml, FP64, SQUARE).metrics().rmsRelative(), allOf(greaterThan(1e-17), lessThan(2e-15)));
         assertEquals(
-                Optional.of(FP32),
+                Optional.of(Recipe.parse("fp64+in=fp32")),
                 judge(Kernels.withInputs(ejml, value -> (float) value, value -> (float) value), FP64, SQUARE)
                         .looksLike());
     }
@@ -140,10 +144,10 @@ class BudgetTest {
     @ParameterizedTest
     @ValueSource(doubles = {1e-150, 1e140})
     void float64_is_judged_alike_at_any_magnitude(double scale) {
-        Workload scaled = Workload.of(
+        Workload scaled = Checks.workload(
                 "scaled",
-                Dense.of(SQUARE.a(FP64)).map(true, value -> value * scale),
-                Dense.of(SQUARE.b(FP64)).map(true, value -> value * scale));
+                Adapters.dense(SQUARE.a(FP64)).map(true, value -> value * scale),
+                Adapters.dense(SQUARE.b(FP64)).map(true, value -> value * scale));
         Gemm ejml = Backends.gemm("ejml", FP64);
         assertTrue(judge(ejml, FP64, scaled).passed());
         assertFalse(judge(Kernels.withOutput(ejml, value -> value * (1 + 1e-12)), FP64, scaled)
@@ -155,18 +159,18 @@ class BudgetTest {
     void an_unexpected_special_value_fails_under_any_profile(double special) {
         Gemm gemm = Kernels.changed(Kernels.fp32(), (i, j, p) -> i == 3 && j == 5, value -> special);
         AccuracyCheck check = AccuracyCheck.run(
-                Checks.session(Setting.PROFILE, "pytorch"), Checks.subject(gemm, FP32), normal(8, 8, 4));
+                Checks.session(Setting.PROFILE, "pytorch"), Checks.subject(gemm, FP32), Handles.open(normal(8, 8, 4)));
         assertThat(
-                check.findings(),
+                check.entry().findings(),
                 hasItem(startsWith("1 element with an unexpected or missing NaN or infinity, the first at C[3, 5]")));
     }
 
     @Test
     void special_inputs_must_propagate() {
-        Workload workload = Workload.of(
+        Workload workload = Checks.workload(
                 "nan",
                 Kernels.changed(SQUARE.a(FP32), (i, j, p) -> i == 2 && j == 0, value -> Double.NaN),
-                SQUARE.b(FP32));
+                Adapters.dense(SQUARE.b(FP32)));
         assertThat(judge(Kernels.fp32(), FP32, workload).notes(), hasItem(startsWith("40 elements rightly NaN")));
         assertTrue(judge(Kernels.fp32(), FP32, workload).passed());
         assertFalse(judge(Kernels.withOutput(Kernels.fp32(), value -> Double.isNaN(value) ? 0 : value), FP32, workload)
@@ -177,11 +181,12 @@ class BudgetTest {
     void an_unwritten_element_fails_even_where_zero_is_right() {
         Workload zeros = Workload.of("zeros", Matrix.of(3, 2, new float[6]), Matrix.of(2, 3, new float[6]));
         assertThat(
-                judge(Gemm.ofFloats((a, b, c, m, n, k) -> Arrays.fill(c, 0, 8, 0)), FP32, zeros)
-                        .findings(),
+                Checks.texts(judge(Gemm.ofFloats((a, b, c, m, n, k) -> Arrays.fill(c, 0, 8, 0)), FP32, zeros)
+                        .findings()),
                 hasItem(startsWith("1 element never written")));
         assertThat(
-                judge(Gemm.ofDoubles((a, b, c, m, n, k) -> {}), FP64, zeros).findings(),
+                Checks.texts(judge(Gemm.ofDoubles((a, b, c, m, n, k) -> {}), FP64, zeros)
+                        .findings()),
                 hasItem(startsWith("9 elements never written")));
         assertFalse(judge(Gemm.ofFloats((a, b, c, m, n, k) -> Arrays.fill(c, 1e-30f)), FP32, zeros)
                 .passed());
@@ -216,7 +221,7 @@ class BudgetTest {
                         .status());
         Gemm wary = Kernels.withInputs(
                 Kernels.fp32(), value -> List.of(value).get(Math.abs(value) > 1e4 ? 1 : 0), value -> value);
-        AccuracyCheck loose = Checks.check(wary, FP32, Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384)));
+        Entry loose = Checks.check(wary, FP32, Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384)));
         assertEquals(Status.SKIPPED, loose.status());
         assertThat(loose.notes(), hasItem(containsString("the probe could not run")));
     }
@@ -232,10 +237,13 @@ class BudgetTest {
 
     @Test
     void data_beyond_the_mode_s_range_is_named_as_that() {
-        Workload large =
-                Workload.of("large", Dense.of(SQUARE.a(FP32)).map(false, value -> value * 1e5), SQUARE.b(FP32));
+        Workload large = Checks.workload(
+                "large",
+                Adapters.dense(SQUARE.a(FP32)).map(false, value -> value * 1e5),
+                Adapters.dense(SQUARE.b(FP32)));
         assertThat(
-                judge(Kernels.emulated(FP16), FP16, large).findings().get(0),
+                Checks.texts(judge(Kernels.emulated(FP16), FP16, large).findings())
+                        .get(0),
                 startsWith("inputs beyond the range of fp16: A reaches"));
         assertThat(
                 judge(Kernels.emulated(TF32), FP16, large).notes(),
@@ -243,31 +251,32 @@ class BudgetTest {
         Workload overflowing =
                 Workload.of("sum", Matrix.of(1, 2, new float[] {300, 300}), Matrix.of(2, 1, new float[] {300, 300}));
         assertThat(
-                judge(Kernels.emulated(FP16_OUT16), FP16_OUT16, overflowing)
-                        .findings()
+                Checks.texts(judge(Kernels.emulated(FP16_OUT16), FP16_OUT16, overflowing)
+                                .findings())
                         .get(0),
                 startsWith("results beyond the range of fp16-out16"));
     }
 
     @Test
     void truncated_inputs_fail_unless_the_profile_accepts_them() {
-        Dense a = Dense.of(SQUARE.a(TF32));
-        Dense b = Dense.of(SQUARE.b(TF32));
-        Dense result =
-                Dense.of(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE).multiply(a, b));
+        Dense a = Adapters.dense(SQUARE.a(TF32));
+        Dense b = Adapters.dense(SQUARE.b(TF32));
+        Dense result = Adapters.dense(
+                Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE).multiply(Adapters.matrix(a), Adapters.matrix(b)));
         Tolerance usual = Checks.tolerance("default", TF32);
         assertThat(
-                Verifier.full(a, b).judge(result, TF32, usual).diagnosis(),
+                Verifier.full(a, b).judge(result, Adapters.recipe(TF32), usual).diagnosis(),
                 hasItem(containsString("accept-truncation = true")));
         assertTrue(Verifier.full(a, b)
-                .judge(result, TF32, usual.with(Limit.ACCEPT_TRUNCATION, 1))
+                .judge(result, Adapters.recipe(TF32), usual.with(Limit.ACCEPT_TRUNCATION, 1))
                 .passed());
     }
 
     @Test
     void a_bias_fails_while_the_rms_is_still_within_its_limit() {
         Gemm shrinking = Kernels.withOutput(Backends.gemm("ejml", FP64), value -> value * (1 - 6e-7));
-        List<String> findings = judge(shrinking, FP32, normal(256, 256, 256)).findings();
+        List<String> findings =
+                Checks.texts(judge(shrinking, FP32, normal(256, 256, 256)).findings());
         assertThat(findings, hasSize(1));
         assertThat(findings.get(0), startsWith("the results are biased toward zero"));
     }
@@ -275,15 +284,15 @@ class BudgetTest {
     @ParameterizedTest
     @EnumSource(names = {"MAX_ABSOLUTE", "MAX_RELATIVE", "ATOL"})
     void a_plain_cap_is_enforced_and_blamed_on_the_profile(Limit cap) {
-        Dense a = Dense.of(SQUARE.a(FP32));
-        Dense b = Dense.of(SQUARE.b(FP32));
+        Dense a = Adapters.dense(SQUARE.a(FP32));
+        Dense b = Adapters.dense(SQUARE.b(FP32));
         Function<Double, Judgement> under = limit -> Verifier.full(a, b)
                 .judge(
-                        Dense.of(Kernels.fp32().multiply(a, b)),
-                        FP32,
+                        Adapters.dense(Kernels.fp32().multiply(Adapters.matrix(a), Adapters.matrix(b))),
+                        Adapters.recipe(FP32),
                         Checks.tolerance("default", FP32).with(cap, limit));
         assertTrue(under.apply(1e-3).passed());
-        assertThat(under.apply(1e-7).findings(), hasItem(containsString(cap.toString())));
+        assertThat(Checks.texts(under.apply(1e-7).findings()), hasItem(containsString(cap.toString())));
         assertThat(under.apply(1e-7).diagnosis(), hasItem(containsString("asks for more than the mode gives")));
     }
 
@@ -291,7 +300,8 @@ class BudgetTest {
     @EnumSource(names = {"TF32", "BF16", "FP8_E4M3", "FP8_E5M2", "BF16_OUT16", "FP16_OUT16", "FP16_ACC16", "BF16X3"})
     void a_failure_names_the_mode_that_reproduces_it(PrecisionMode ran) {
         assertEquals(
-                Optional.of(ran), judge(Kernels.emulated(ran), FP32, SQUARE).looksLike());
+                Optional.of(Adapters.recipe(ran)),
+                judge(Kernels.emulated(ran), FP32, SQUARE).looksLike());
     }
 
     @Test
@@ -318,8 +328,7 @@ class BudgetTest {
                         containsString("max-headroom allows 8.00: C["),
                         containsString("It looks like tf32"),
                         not(containsString("biased")),
-                        containsString("Run it again: again fp32 normal-48x40x256"),
-                        containsString("NVIDIA_TF32_OVERRIDE=0"))));
+                        containsString("Run it again: again fp32 normal-48x40x256"))));
     }
 
     @Test

@@ -7,11 +7,13 @@ import static org.hamcrest.Matchers.containsString;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Profile;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Setting;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.nio.file.Path;
@@ -44,12 +46,14 @@ class ProfileTest {
                 rms-headroom = 9
                 """);
         Profile profile = load("extends = \"base\"\n[modes.tf32]\nrms-headroom = 4\n[all]\nrms-headroom = 3\n");
-        assertEquals(3, profile.tolerance(FP32, "cublas", 150).get(Limit.RMS_HEADROOM));
-        assertEquals(9, profile.tolerance(TF32, "cublas", 200).get(Limit.RMS_HEADROOM));
-        assertEquals(List.of("splits k"), profile.tolerance(TF32, "cublas", 100).reasons());
-        assertEquals(4, profile.tolerance(TF32, "cublas", 201).get(Limit.RMS_HEADROOM));
-        assertEquals(4, profile.tolerance(TF32, "ejml", 150).get(Limit.RMS_HEADROOM));
-        assertEquals(1.5, profile.tolerance(TF32, "ejml", 150).get(Limit.REGRESSION));
+        assertEquals(3, profile.tolerance(Adapters.recipe(FP32), "cublas", 150).get(Limit.RMS_HEADROOM));
+        assertEquals(9, profile.tolerance(Adapters.recipe(TF32), "cublas", 200).get(Limit.RMS_HEADROOM));
+        assertEquals(
+                List.of("splits k"),
+                profile.tolerance(Adapters.recipe(TF32), "cublas", 100).reasons());
+        assertEquals(4, profile.tolerance(Adapters.recipe(TF32), "cublas", 201).get(Limit.RMS_HEADROOM));
+        assertEquals(4, profile.tolerance(Adapters.recipe(TF32), "ejml", 150).get(Limit.RMS_HEADROOM));
+        assertEquals(1.5, profile.tolerance(Adapters.recipe(TF32), "ejml", 150).get(Limit.REGRESSION));
     }
 
     @Test
@@ -81,7 +85,8 @@ class ProfileTest {
         Function<Integer, Status> at = k -> AccuracyCheck.run(
                         Checks.session(Setting.PROFILE, "pytorch"),
                         Checks.subject(Kernels.fp32(), FP32),
-                        Checks.normal(16, 16, k))
+                        Handles.open(Checks.normal(16, 16, k)))
+                .entry()
                 .status();
         assertEquals(List.of(Status.PASSED, Status.FAILED), List.of(at.apply(16), at.apply(4096)));
     }

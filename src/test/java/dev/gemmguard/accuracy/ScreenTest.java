@@ -21,14 +21,15 @@ import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.Spread;
 import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
-import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.util.ArrayList;
@@ -46,26 +47,26 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class ScreenTest {
     private static final Workload WORKLOAD = Checks.normal(300, 280, 128);
-    private static final Dense A = Dense.of(WORKLOAD.a(FP32));
-    private static final Dense B = Dense.of(WORKLOAD.b(FP32));
-    private static final Dense RIGHT = Dense.of(Kernels.fp32().multiply(A, B));
+    private static final Dense A = Adapters.dense(WORKLOAD.a(FP32));
+    private static final Dense B = Adapters.dense(WORKLOAD.b(FP32));
+    private static final Dense RIGHT = Adapters.dense(Kernels.fp32().multiply(Adapters.matrix(A), Adapters.matrix(B)));
     private static final Tolerance USUAL = Checks.tolerance("default", FP32);
 
     @Test
     void agrees_with_the_full_check_on_planted_faults_anywhere() {
         Verifier screen = Verifier.screening(A, B);
         Verifier full = Verifier.full(A, B);
-        double smallest = screen.judge(RIGHT, FP32, USUAL).smallestCaught();
+        double smallest = screen.judge(RIGHT, Adapters.recipe(FP32), USUAL).smallestCaught();
         assertThat(smallest, allOf(greaterThan(0.0), lessThan(1e-3)));
-        Matrix tf32 = Kernels.emulated(TF32).multiply(A, B);
+        Dense tf32 = Adapters.dense(Kernels.emulated(TF32).multiply(Adapters.matrix(A), Adapters.matrix(B)));
         Random random = new Random(1);
         for (int trial = 0; trial < 40; trial++) {
             int row = random.nextInt(300);
             int column = random.nextInt(280);
             Kernels.Where one = (i, j, p) -> i == row && j == column;
             Dense result = switch (trial % 5) {
-                case 0 -> Kernels.changed(RIGHT, one, value -> value + 1.05 * smallest);
-                case 1 -> Kernels.changed(RIGHT, one, value -> Double.NaN);
+                case 0 -> Kernels.changed(Adapters.matrix(RIGHT), one, value -> value + 1.05 * smallest);
+                case 1 -> Kernels.changed(Adapters.matrix(RIGHT), one, value -> Double.NaN);
                 case 2 ->
                     Dense.generate(
                             300,
@@ -80,44 +81,61 @@ class ScreenTest {
                             false,
                             (i, j) -> RIGHT.get(i, j)
                                     + (i / 2 == row / 2 && j / 2 == column / 2 ? 1 - 2 * ((i + j) % 2) : 0));
-                default -> Kernels.changed(RIGHT, one, value -> Math.nextUp((float) value));
+                default -> Kernels.changed(Adapters.matrix(RIGHT), one, value -> Math.nextUp((float) value));
             };
-            assertEquals(trial % 5 == 4, full.judge(result, FP32, USUAL).passed(), "full, trial " + trial);
-            assertEquals(trial % 5 == 4, screen.judge(result, FP32, USUAL).passed(), "screened, trial " + trial);
+            assertEquals(
+                    trial % 5 == 4,
+                    full.judge(result, Adapters.recipe(FP32), USUAL).passed(),
+                    "full, trial " + trial);
+            assertEquals(
+                    trial % 5 == 4,
+                    screen.judge(result, Adapters.recipe(FP32), USUAL).passed(),
+                    "screened, trial " + trial);
         }
     }
 
     @Test
     void a_huge_error_cannot_raise_its_own_limit() {
         Workload deep = Checks.normal(70, 70, 16384);
-        Dense a = Dense.of(deep.a(FP32));
-        Dense b = Dense.of(deep.b(FP32));
+        Dense a = Adapters.dense(deep.a(FP32));
+        Dense b = Adapters.dense(deep.b(FP32));
         int unsampled = IntStream.range(0, 70)
                 .filter(line -> Arrays.binarySearch(Spread.indices(70, 64), line) < 0)
                 .findFirst()
                 .orElseThrow();
         Dense result = Kernels.changed(
-                Kernels.fp32().multiply(a, b), (i, j, p) -> i == unsampled && j == unsampled, value -> 1e30);
+                Kernels.fp32().multiply(Adapters.matrix(a), Adapters.matrix(b)),
+                (i, j, p) -> i == unsampled && j == unsampled,
+                value -> 1e30);
         assertFalse(Verifier.screening(a, b)
-                .judge(result, FP8_E4M3, Checks.tolerance("default", FP8_E4M3))
+                .judge(result, Adapters.recipe(FP8_E4M3), Checks.tolerance("default", FP8_E4M3))
                 .passed());
     }
 
     @Test
     void says_that_it_screened_and_where_the_fault_is() {
         assertThat(
-                Verifier.screening(A, B).judge(RIGHT, FP32, USUAL).notes().get(0),
+                Verifier.screening(A, B)
+                        .judge(RIGHT, Adapters.recipe(FP32), USUAL)
+                        .notes()
+                        .get(0),
                 allOf(startsWith("screened:"), containsString("a single error of"), containsString("4096 elements")));
         Judgement wrong = Verifier.screening(A, B)
-                .judge(Kernels.changed(RIGHT, (i, j, p) -> i == 151 && j == 77, value -> value + 1), FP32, USUAL);
+                .judge(
+                        Kernels.changed(Adapters.matrix(RIGHT), (i, j, p) -> i == 151 && j == 77, value -> value + 1),
+                        Adapters.recipe(FP32),
+                        USUAL);
         assertEquals(
                 List.of(151, 77),
                 List.of(wrong.metrics().worstRow(), wrong.metrics().worstColumn()));
         assertThat(wrong.diagnosis(), hasItem(containsString("in row 151 and column 77")));
         assertEquals(
-                Optional.of(TF32),
+                Optional.of(Presets.TF32),
                 Verifier.screening(A, B)
-                        .judge(Dense.of(Kernels.emulated(TF32).multiply(A, B)), FP32, USUAL)
+                        .judge(
+                                Adapters.dense(Kernels.emulated(TF32).multiply(Adapters.matrix(A), Adapters.matrix(B))),
+                                Adapters.recipe(FP32),
+                                USUAL)
                         .looksLike());
     }
 
@@ -127,15 +145,16 @@ class ScreenTest {
         for (Values values : Values.values()) {
             Workload workload = Workload.of(values, Shape.of(90, 70, 300));
             for (DoubleUnaryOperator data : List.<DoubleUnaryOperator>of(value -> value, value -> 0.3)) {
-                Dense a = Dense.of(workload.a(mode)).map(mode == FP64, data);
-                Dense b = Dense.of(workload.b(mode)).map(mode == FP64, data);
+                Dense a = Adapters.dense(workload.a(mode)).map(mode == FP64, data);
+                Dense b = Adapters.dense(workload.b(mode)).map(mode == FP64, data);
                 assertThat(
-                        Verifier.screening(a, b)
+                        Checks.texts(Verifier.screening(a, b)
                                 .judge(
-                                        Dense.of(Kernels.emulated(mode).multiply(a, b)),
-                                        mode,
+                                        Adapters.dense(Kernels.emulated(mode)
+                                                .multiply(Adapters.matrix(a), Adapters.matrix(b))),
+                                        Adapters.recipe(mode),
                                         Checks.tolerance("default", mode))
-                                .findings(),
+                                .findings()),
                         empty());
             }
         }
@@ -146,8 +165,8 @@ class ScreenTest {
     void the_fast_float64_kernel_has_ejml_s_bits(String shape) {
         for (Values values : Values.values()) {
             Workload workload = Workload.of(values, Operation.parse(shape));
-            Dense a = Dense.of(workload.a(FP64));
-            Dense b = Dense.of(workload.b(FP64));
+            Dense a = Adapters.dense(workload.a(FP64));
+            Dense b = Adapters.dense(workload.b(FP64));
             assertArrayEquals(Float64Product.ejml(a, b), Float64Product.blocked(a, b));
         }
     }
@@ -157,8 +176,9 @@ class ScreenTest {
         List<Metrics> results = new ArrayList<>();
         for (int threads : new int[] {1, 5}) {
             ExecutorService pool = new java.util.concurrent.ForkJoinPool(threads);
-            results.add(pool.submit(
-                            () -> Verifier.full(A, B).judge(RIGHT, FP32, USUAL).metrics())
+            results.add(pool.submit(() -> Verifier.full(A, B)
+                            .judge(RIGHT, Adapters.recipe(FP32), USUAL)
+                            .metrics())
                     .get());
             pool.shutdown();
         }

@@ -19,10 +19,10 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.Probe;
-import dev.gemmguard.suite.Result;
-import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
@@ -100,11 +100,14 @@ public final class CublasScenario {
         JCublas2.cublasSetMathMode(handle, cublasMath.CUBLAS_TF32_TENSOR_OP_MATH);
         // A call on device 0 in between must leave the caller's context current.
         assertEquals("fp32", Probe.measure(Backends.gemm("cublas", FP32), SHAPE).name());
-        Result audit = ProbeCheck.audit(
-                Checks.subject(Cublas.onHandle(handle), FP32), Backends.gemm("cublas", TF32), List.of(), SHAPE);
+        Entry audit = ProbeCheck.audit(
+                Checks.subject(Cublas.onHandle(handle), FP32),
+                Adapters.kernel(Backends.gemm("cublas", TF32)),
+                List.of(),
+                Adapters.lowering(SHAPE));
         assertThat(
                 audit.toString(), allOf(containsString("mine (stand-in)"), containsString("declared fp32, ran tf32")));
-        assertThat(((Entry) audit).details(), containsString("device 1"));
+        assertThat(audit.provenance().details(), containsString("device 1"));
         // The contract calls from threads of its own.
         assertEquals(
                 Status.PASSED,

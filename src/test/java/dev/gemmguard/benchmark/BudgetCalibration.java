@@ -10,11 +10,12 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.util.Arrays;
@@ -77,17 +78,17 @@ public final class BudgetCalibration {
     /** One float32 chain per element, in an unforeseen order: the honest kernel with the longest tail of errors. */
     public static List<Trial> shuffled(int orders, String profile, Shape shape) {
         Workload workload = Workload.of(Values.NORMAL, shape);
-        Dense a = Dense.of(workload.a(FP32));
-        Dense b = Dense.of(workload.b(FP32));
+        Dense a = Adapters.dense(workload.a(FP32));
+        Dense b = Adapters.dense(workload.b(FP32));
         Verifier verifier = Verifier.full(a, b);
         return IntStream.range(0, orders)
                 .mapToObj(seed -> new Trial(
                         FP32,
                         "order " + seed,
                         verifier.judge(
-                                Dense.of(Kernels.shuffled(Kernels.emulated(FP32), seed)
-                                        .multiply(a, b)),
-                                FP32,
+                                Adapters.dense(Kernels.shuffled(Kernels.emulated(FP32), seed)
+                                        .multiply(Adapters.matrix(a), Adapters.matrix(b))),
+                                Adapters.recipe(FP32),
                                 Checks.tolerance(profile, FP32))))
                 .toList();
     }
@@ -116,7 +117,9 @@ public final class BudgetCalibration {
                         mode,
                         kernel.getKey() + " on " + data + "-" + shape + ", seed " + seed,
                         verifier.judge(
-                                Dense.of(kernel.getValue().multiply(a, b)), mode, Checks.tolerance(profile, mode))))
+                                Adapters.dense(kernel.getValue().multiply(Adapters.matrix(a), Adapters.matrix(b))),
+                                Adapters.recipe(mode),
+                                Checks.tolerance(profile, mode))))
                 .toList();
     }
 
@@ -126,12 +129,15 @@ public final class BudgetCalibration {
                 .filter(backend ->
                         backend.unavailable().isEmpty() && backend.modes().contains(mode))
                 .forEach(backend -> kernels.put(backend.name(), backend.gemm(mode)));
-        Recipe recipe = Recipe.of(mode);
-        if (recipe.terms() == 1) {
+        Recipe recipe = Adapters.recipe(mode);
+        if (!recipe.isSplit()) {
             // CPUs run the narrow modes too, with IEEE additions, and some libraries round ties away from zero.
-            DoubleUnaryOperator input = value -> recipe.input()
-                    .round(value, recipe.input() == FloatFormat.TF32 ? Rounding.NEAREST_AWAY : Rounding.NEAREST_EVEN);
-            Kernels.honest(recipe.accumulator())
+            DoubleUnaryOperator input = value -> recipe.a()
+                    .format()
+                    .round(
+                            value,
+                            recipe.a().format() == FloatFormat.TF32 ? Rounding.NEAREST_AWAY : Rounding.NEAREST_EVEN);
+            Kernels.honest(recipe.accumulator().format())
                     .forEach((name, gemm) -> kernels.put(
                             name, Kernels.withOutput(Kernels.withInputs(gemm, input, input), recipe.output()::round)));
         }
@@ -145,15 +151,15 @@ public final class BudgetCalibration {
             default -> Values.NORMAL;
         };
         Workload workload = Workload.of(values, shape, seed);
-        Dense drawn = Dense.of(isA ? workload.a(mode) : workload.b(mode));
+        Dense drawn = Adapters.dense(isA ? workload.a(mode) : workload.b(mode));
         double constant = 0.05 + 0.9 * random.nextDouble();
-        Recipe recipe = Recipe.of(mode);
+        Recipe recipe = Adapters.recipe(mode);
         // Either the inputs or their products are subnormal.
         double tiny = Math.scalb(
                 1.0,
                 seed % 24 < 12
-                        ? recipe.accumulator().minExponent() / 2 - 4
-                        : isA ? recipe.input().minExponent() - 2 : 0);
+                        ? recipe.accumulator().format().minExponent() / 2 - 4
+                        : isA ? recipe.a().format().minExponent() - 2 : 0);
         return switch (data) {
             case "constant" -> drawn.map(drawn.isWide(), value -> constant);
             case "tiny" -> drawn.map(drawn.isWide(), value -> value * tiny);

@@ -5,13 +5,14 @@ import static dev.gemmguard.precision.PrecisionMode.FP32;
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.emulation.IntegerForm;
 import dev.gemmguard.emulation.internal.BlockUnit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Chains;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.util.List;
@@ -46,9 +47,9 @@ public class KernelBenchmarks {
         Dense c;
 
         void draw(int m, int n, int k) {
-            a = Dense.of(Checks.normal(m, n, k).a(FP32));
-            b = Dense.of(Checks.normal(m, n, k).b(FP32));
-            c = Dense.of(Kernels.emulated(FP32).multiply(a, b));
+            a = Adapters.dense(Checks.normal(m, n, k).a(FP32));
+            b = Adapters.dense(Checks.normal(m, n, k).b(FP32));
+            c = Adapters.dense(Kernels.emulated(FP32).multiply(Adapters.matrix(a), Adapters.matrix(b)));
         }
     }
 
@@ -81,7 +82,8 @@ public class KernelBenchmarks {
         @Setup
         public void setUp() {
             PrecisionMode mode = PrecisionMode.parse(card.substring(5));
-            unit = (BlockUnit) Card.parse(card.substring(0, 4)).unit(mode).orElseThrow();
+            unit = (BlockUnit)
+                    Card.parse(card.substring(0, 4)).unit(Adapters.recipe(mode)).orElseThrow();
             draw(512, 512, 512);
             a = a.map(false, mode::roundInput);
             b = b.map(false, mode::roundInput);
@@ -91,7 +93,7 @@ public class KernelBenchmarks {
 
     @Benchmark
     public Judgement fullCheck(Cube cube) {
-        return Verifier.full(cube.a, cube.b).judge(cube.c, FP32, USUAL);
+        return Verifier.full(cube.a, cube.b).judge(cube.c, Adapters.recipe(FP32), USUAL);
     }
 
     @Benchmark
@@ -103,7 +105,7 @@ public class KernelBenchmarks {
 
     @Benchmark
     public Judgement metrics(Flat flat) {
-        return flat.verifier.judge(flat.c, FP32, USUAL);
+        return flat.verifier.judge(flat.c, Adapters.recipe(FP32), USUAL);
     }
 
     @Benchmark

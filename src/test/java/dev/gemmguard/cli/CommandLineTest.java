@@ -18,12 +18,11 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
-import dev.gemmguard.matrix.internal.io.Npy;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.Npy;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -98,7 +97,7 @@ class CommandLineTest {
         Disk.write(
                 folder.resolve(name),
                 IntStream.range(0, matrix.rows())
-                        .mapToObj(row -> Arrays.stream(Dense.of(matrix).row(row))
+                        .mapToObj(row -> Arrays.stream(Adapters.dense(matrix).row(row))
                                 .mapToObj(value -> String.format(Locale.ROOT, format, value))
                                 .collect(Collectors.joining(",", "", "\n")))
                         .collect(Collectors.joining()));
@@ -188,12 +187,14 @@ class CommandLineTest {
             Matrix product = operation
                     .loweredOnto(gemm)
                     .multiply(
-                            MatrixFile.open(a, null).load().values(),
-                            MatrixFile.open(sibling.apply("b"), null).load().values());
+                            Adapters.matrix(MatrixFile.open(a, null).load().values()),
+                            Adapters.matrix(MatrixFile.open(sibling.apply("b"), null)
+                                    .load()
+                                    .values()));
             Npy.write(
                     sibling.apply("c"),
-                    Dense.of(product),
-                    Lowering.of(operation).sizesOfC());
+                    Adapters.dense(product),
+                    Adapters.lowering(operation).resultSizes());
         }
     }
 
@@ -223,7 +224,9 @@ class CommandLineTest {
         run("probe export ~/p --shape 20x12x70").expect(0);
         assertThat(run("probe verify ~/p").expect(2).err(), containsString(".c.npy: stale"));
         fillIn("p", Shape.of(20, 12, 70), Kernels.fp32());
-        Dense.of(Matrix.read(folder.resolve("p/product.c.npy"))).transposed().write(folder.resolve("p/product.c.npy"));
+        Adapters.matrix(Adapters.dense(Matrix.read(folder.resolve("p/product.c.npy")))
+                        .transposed())
+                .write(folder.resolve("p/product.c.npy"));
         assertThat(
                 run("probe verify ~/p").expect(2).err(),
                 containsString("product.c.npy: wrongly shaped: it is [12, 20]"));

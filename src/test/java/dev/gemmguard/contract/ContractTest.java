@@ -199,7 +199,7 @@ class ContractTest {
                 Contract.of(Backends.named("emulated-a100").blas(BF16)).inMode(BF16);
         assertEquals(
                 "mine (emulated), bf16, empty-sizes",
-                ContractCheck.describe("mine", contract.run("empty-sizes")).title());
+                ContractCheck.run("mine", contract, "empty-sizes").title());
     }
 
     @ParameterizedTest

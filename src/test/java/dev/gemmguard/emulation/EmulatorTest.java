@@ -16,11 +16,11 @@ import dev.gemmguard.emulation.internal.Chains;
 import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.BlasCall;
-import dev.gemmguard.matrix.internal.BlasKernel;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Shared;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -55,7 +55,7 @@ class EmulatorTest {
                     .unit(FloatFormat.valueOf(name[1]), accumulator)
                     .orElseThrow();
             List<Dense> arrays = Stream.of("a", "b", "c", "d")
-                    .map(array -> Dense.of(Matrix.read(file, array)))
+                    .map(array -> Adapters.dense(Matrix.read(file, array)))
                     .toList();
             for (int row = 0; row < arrays.get(0).rows(); row++) {
                 assertEquals(
@@ -72,7 +72,7 @@ class EmulatorTest {
     /** The chain over pairs given as a0, b0, a1, b1, ... */
     private static double chain(Card card, PrecisionMode mode, double c, double... pairs) {
         Dense both = Dense.wrap(pairs.length / 2, 2, pairs);
-        return card.unit(mode).orElseThrow().chain(both.column(0), both.column(1), c);
+        return card.unit(Adapters.recipe(mode)).orElseThrow().chain(both.column(0), both.column(1), c);
     }
 
     @Test
@@ -154,14 +154,15 @@ class EmulatorTest {
                 new BlasCall.Operand(new double[] {0x1p-12}, 0, 1, false),
                 1,
                 new BlasCall.Operand(c, 0, 1, false));
-        ((BlasKernel) Backends.named("emulated-h100").blas(TF32)).kernel().accept(call);
+        Adapters.blas(Backends.named("emulated-h100").blas(TF32)).kernel().accept(call);
         assertEquals(1 + 0x1p-23, c[0]);
     }
 
     @Test
     void the_fast_and_sparse_forms_have_the_bits_of_the_plain_chain() {
         List<BlockUnit> units = Arrays.stream(Card.values())
-                .flatMap(card -> Arrays.stream(PrecisionMode.values()).flatMap(mode -> card.unit(mode).stream()))
+                .flatMap(card -> Arrays.stream(PrecisionMode.values())
+                        .flatMap(mode -> card.unit(Adapters.recipe(mode)).stream()))
                 .filter(BlockUnit.class::isInstance)
                 .map(BlockUnit.class::cast)
                 .distinct()

@@ -17,21 +17,24 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.cli.Main;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Goldens;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.probe.internal.Prober;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Ledger;
 import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -65,7 +68,7 @@ class GoldenTest {
     }
 
     private Entry golden(boolean update, Gemm gemm, Workload workload) {
-        return AccuracyCheck.run(session(update, ""), Checks.subject(gemm, FP32), workload)
+        return AccuracyCheck.run(session(update, ""), Checks.subject(gemm, FP32), Handles.open(workload))
                 .golden();
     }
 
@@ -93,10 +96,10 @@ class GoldenTest {
 
     @Test
     void an_update_shows_what_changed_and_then_the_result_matches() {
-        assertThat(record(PAIRWISE).fact(Entry.RECORDED), containsString("new: rms="));
+        assertThat(record(PAIRWISE).fact(Fact.RECORDED), containsString("new: rms="));
         assertEquals(Status.PASSED, compare(PAIRWISE).status());
-        assertEquals("", record(PAIRWISE).fact(Entry.RECORDED));
-        assertThat(record(Kernels.fp32()).fact(Entry.RECORDED), matchesPattern("was rms=.*, now rms=.*"));
+        assertEquals("", record(PAIRWISE).fact(Fact.RECORDED));
+        assertThat(record(Kernels.fp32()).fact(Fact.RECORDED), matchesPattern("was rms=.*, now rms=.*"));
     }
 
     @Test
@@ -107,7 +110,7 @@ class GoldenTest {
         assertEquals(
                 Status.PASSED,
                 compare(Kernels.honest(FloatFormat.FP32).get("reversed fused")).status());
-        assertThat(compare(PAIRWISE).fact(Entry.WARNING), startsWith("improved"));
+        assertThat(compare(PAIRWISE).fact(Fact.WARNING), startsWith("improved"));
     }
 
     @Test
@@ -135,7 +138,8 @@ class GoldenTest {
                                 PAIRWISE,
                                 Workload.of(
                                         "own",
-                                        Kernels.changed(WORKLOAD.a(FP32), (i, j, p) -> i + j == 0, value -> 1),
+                                        Adapters.matrix(
+                                                Kernels.changed(WORKLOAD.a(FP32), (i, j, p) -> i + j == 0, value -> 1)),
                                         WORKLOAD.b(FP32)))
                         .findings(),
                 hasItem(startsWith("the inputs are not the ones recorded")));
@@ -147,8 +151,8 @@ class GoldenTest {
 
     @Test
     void a_change_of_arithmetic_fails() {
-        Function<Gemm, Baseline> probed =
-                gemm -> Baseline.ofArithmetic("tf32", "probe", Prober.measure(gemm, Shape.of(8, 8, 32)));
+        Function<Gemm, Baseline> probed = gemm -> Baseline.ofArithmetic(
+                "tf32", "probe", Prober.measure(Adapters.kernel(gemm), Adapters.lowering(Shape.of(8, 8, 32))));
         assertTrue(new Goldens(folder, Optional.empty(), true)
                 .check("mine", probed.apply(Kernels.emulated(TF32)))
                 .change()
@@ -164,7 +168,7 @@ class GoldenTest {
     void a_labelled_baseline_wins_and_the_unlabelled_one_serves_other_labels() {
         record(PAIRWISE);
         BiFunction<Boolean, String, Status> sequential = (update, label) -> AccuracyCheck.run(
-                        session(update, label), Checks.subject(Kernels.fp32(), FP32), WORKLOAD)
+                        session(update, label), Checks.subject(Kernels.fp32(), FP32), Handles.open(WORKLOAD))
                 .golden()
                 .status();
         assertEquals(

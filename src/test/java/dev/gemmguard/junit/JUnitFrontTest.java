@@ -11,6 +11,8 @@ import static org.hamcrest.Matchers.contains;
 import static org.hamcrest.Matchers.containsInAnyOrder;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
+import static org.hamcrest.Matchers.endsWith;
+import static org.hamcrest.Matchers.everyItem;
 import static org.hamcrest.Matchers.hasItem;
 import static org.hamcrest.Matchers.hasSize;
 import static org.hamcrest.Matchers.not;
@@ -19,19 +21,23 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.config.Limits;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.suite.GemmGuard;
-import dev.gemmguard.suite.internal.Kind;
-import dev.gemmguard.suite.internal.Sessions;
-import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.testing.Kernels;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -49,6 +55,7 @@ import org.junit.jupiter.api.DynamicNode;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
@@ -88,6 +95,26 @@ class JUnitFrontTest {
 
         static void multiply(float[] a, float[] b, float[] c, int m, int n, int k) {
             CommonOps_FDRM.mult(FMatrixRMaj.wrap(m, k, a), FMatrixRMaj.wrap(k, n, b), FMatrixRMaj.wrap(m, n, c));
+        }
+
+        @GemmTest(
+                declared = "fp32 + b=bf16",
+                values = Values.NORMAL,
+                shapes = {"16x16x64", "batch:2x8x8x32"})
+        void declared(GemmCase gemmCase) {
+            Gemm plain = Backends.gemm("emulated-a100", gemmCase.declared());
+            gemmCase.run("lambda", plain).golden().assertPassed();
+            gemmCase.run("adapter", Gemm.ofFloats(UserTests::multiply)).assertPassed();
+            gemmCase.withLimits(Limits.because("five digits").maxRelative(1e-5))
+                    .run("capped", plain)
+                    .assertPassed();
+        }
+
+        @Test
+        @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+        void onAnotherThread() {
+            Operation conv = Operation.parse("conv:1x4x6x6:4x3x3");
+            assertThat(conv.loweredOnto(conv.loweredOnto(Kernels.emulated(TF32))), computesIn(TF32));
         }
 
         @Test
@@ -194,8 +221,8 @@ class JUnitFrontTest {
     private Events run(String method, String... settings) {
         Map<String, String> parameters = parameters(settings);
         // The test kit loads no listeners, so this does what the listener would.
-        Sessions.enter(() -> Settings.from(key -> Optional.ofNullable(parameters.get(key)), parameters.keySet()));
-        try {
+        try (Scope unused = Scope.ofRun(
+                () -> Settings.from(key -> Optional.ofNullable(parameters.get(key)), parameters.keySet()))) {
             java.lang.reflect.Method test = Arrays.stream(UserTests.class.getDeclaredMethods())
                     .filter(each -> each.getName().equals(method))
                     .findFirst()
@@ -205,8 +232,6 @@ class JUnitFrontTest {
                     .configurationParameters(parameters)
                     .execute()
                     .allEvents();
-        } finally {
-            Sessions.leave();
         }
     }
 
@@ -232,6 +257,36 @@ class JUnitFrontTest {
                         containsString(
                                 "mvn test -Dtest='JUnitFrontTest$UserTests#silentTf32' -Dgemmguard.mode=fp32 -Dgemmguard.case=normal-16x16x64")));
         assertThat(messages(run("silentTf32", "gemmguard.mode=tf32").failed()), empty());
+    }
+
+    @Test
+    void a_mode_with_keys_has_goldens_and_limits_set_in_code() {
+        List<String> failures =
+                messages(run("declared", "gemmguard.update=true").failed());
+        assertThat(failures, hasSize(2));
+        assertThat(
+                failures,
+                everyItem(allOf(
+                        containsString("capped (emulated), fp32+b=bf16"),
+                        containsString("max-relative allows 1.00e-05"),
+                        containsString("five digits"),
+                        containsString("-Dgemmguard.mode=fp32+b=bf16"))));
+        assertThat(
+                Disk.read(folder.resolve("golden/baselines/lambda.txt")),
+                containsString("fp32+b=bf16 normal-16x16x64 = rms="));
+    }
+
+    @Test
+    void a_matcher_checks_anew_in_each_assertion() {
+        Gemm[] inner = {Kernels.fp32()};
+        Gemm gemm = (a, b) -> inner[0].multiply(a, b);
+        try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
+            org.hamcrest.Matcher<Gemm> matcher = computesIn(FP32).at(Shape.of(4, 4, 8));
+            for (PrecisionMode mode : List.of(FP32, TF32, FP32)) {
+                inner[0] = Kernels.emulated(mode);
+                assertEquals(mode == FP32, matcher.matches(gemm));
+            }
+        }
     }
 
     @Test
@@ -326,6 +381,9 @@ class JUnitFrontTest {
                         .build());
         Run run = RunJson.read(folder.resolve("reports/run.json"));
         assertEquals(1 + 3 + 2 + 27, run.of(Kind.BUDGET).size());
+        assertThat(
+                run.of(Kind.PROBE).stream().map(Entry::title).toList(),
+                hasItem(endsWith("onAnotherThread (emulated), tf32, probe-conv:1x4x6x6:4x3x3")));
         assertEquals(
                 1,
                 run.of(Kind.PROBE).stream()

@@ -9,10 +9,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.internal.Halves;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Shared;
 import java.io.ByteArrayOutputStream;
@@ -118,7 +119,7 @@ class MatrixFileTest {
     @Test
     void real_files_that_are_no_matrix_say_so() {
         Path tensors = Shared.path("matrices/multi_layer.safetensors");
-        assertEquals(new Size(16, 256), Size.of(Matrix.read(tensors, "fc1.weight")));
+        assertEquals(new Size(16, 256), Size.of(Adapters.dense(Matrix.read(tensors, "fc1.weight"))));
         assertThat(Checks.error(() -> Matrix.read(tensors, "conv1.weight")), containsString("has 4 dimensions"));
         assertThat(
                 Checks.error(() -> Matrix.read(Shared.path("matrices/py3-objarr.npy"))),
@@ -128,7 +129,7 @@ class MatrixFileTest {
     @Test
     void binary_files_load_in_every_layout() throws IOException {
         ByteBuffer columnsFirst = ByteBuffer.allocate(48);
-        Arrays.stream(Dense.of(SMALL).transposed().toDoubles()).forEach(columnsFirst::putDouble);
+        Arrays.stream(Adapters.dense(SMALL).transposed().toDoubles()).forEach(columnsFirst::putDouble);
         SMALL.write(folder.resolve("own.npy"));
         for (Path file : List.of(
                 save("a.npy", npy(2, ">f8", true, "(2, 3)", columnsFirst.array())),

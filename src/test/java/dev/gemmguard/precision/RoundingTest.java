@@ -52,7 +52,10 @@ class RoundingTest {
                             * unit;
                     double overflow = rounding == Rounding.TRUNCATE
                             ? format.max()
-                            : format == FloatFormat.E4M3 ? Double.NaN : Double.POSITIVE_INFINITY;
+                            : List.of(FloatFormat.E4M3, FloatFormat.E4M3FNUZ, FloatFormat.E5M2FNUZ)
+                                            .contains(format)
+                                    ? Double.NaN
+                                    : Double.POSITIVE_INFINITY;
                     assertEquals(
                             Math.copySign(magnitude > format.max() ? overflow : magnitude, value),
                             format.round(value, rounding),
@@ -68,7 +71,10 @@ class RoundingTest {
         assertEquals(-0.0, format.round(-0.0));
         assertEquals(Double.NaN, format.round(Double.NaN));
         assertEquals(
-                format == FloatFormat.E4M3 ? Double.NaN : Double.NEGATIVE_INFINITY,
+                List.of(FloatFormat.E4M3, FloatFormat.E4M3FNUZ, FloatFormat.E5M2FNUZ)
+                                .contains(format)
+                        ? Double.NaN
+                        : Double.NEGATIVE_INFINITY,
                 format.round(Double.NEGATIVE_INFINITY));
     }
 

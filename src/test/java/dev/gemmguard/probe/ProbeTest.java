@@ -25,12 +25,16 @@ import dev.gemmguard.matrix.Batch;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.probe.internal.Prober;
-import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -55,11 +59,11 @@ class ProbeTest {
     private static List<String> misnamed(List<Zoo.Animal> zoo, Shape shape) {
         return zoo.parallelStream()
                 .flatMap(animal -> {
-                    Measured measured = Prober.measure(animal.gemm(), shape);
+                    Measured measured = Prober.measure(Adapters.kernel(animal.gemm()), Adapters.lowering(shape));
                     // A tiny shape cannot show everything, and then the probe must name what it could not rule out.
                     boolean right = measured.name().equals(animal.name())
-                            || measured.twins().stream()
-                                    .anyMatch(twin -> twin.toString().equals(animal.name()))
+                            || Presets.ALL.stream()
+                                    .anyMatch(twin -> twin.toString().equals(animal.name()) && measured.mayBe(twin))
                             || (animal.description().equals("inputs of 16 bits")
                                     && measured.limits().toString().contains("plain rounding to 16 bits"));
                     return right
@@ -206,24 +210,29 @@ class ProbeTest {
 
     @Test
     void a_cheap_mode_that_never_engaged_passes_with_a_warning() {
-        Entry entry = ProbeCheck.run(Checks.subject(Kernels.fp32(), TF32), SHAPE);
+        Entry entry = ProbeCheck.run(Checks.subject(Kernels.fp32(), TF32), Adapters.lowering(SHAPE));
         assertEquals(Status.PASSED, entry.status());
-        assertEquals("tf32 did not engage: it ran as fp32, which is more precise", entry.fact(Entry.WARNING));
+        assertEquals("tf32 did not engage: it ran as fp32, which is more precise", entry.fact(Fact.WARNING));
     }
 
     @Test
     void truncated_inputs_get_a_warning() {
         assertThat(
-                ProbeCheck.run(Checks.subject(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE), TF32), SHAPE)
-                        .fact(Entry.WARNING),
+                ProbeCheck.run(
+                                Checks.subject(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE), TF32),
+                                Adapters.lowering(SHAPE))
+                        .fact(Fact.WARNING),
                 startsWith("the inputs are truncated"));
     }
 
     @Test
     void an_audit_looks_at_a_large_shape_too_and_needs_its_control_to_engage() {
         Gemm onlyWhenLarge = (a, b) -> (a.rows() >= 32 ? Kernels.emulated(TF32) : Kernels.fp32()).multiply(a, b);
-        BiFunction<Gemm, Gemm, Entry> audit = (gemm, control) ->
-                ProbeCheck.audit(Checks.subject(gemm, FP32), control, List.of(Shape.of(8, 8, 8)), SHAPE);
+        BiFunction<Gemm, Gemm, Entry> audit = (gemm, control) -> ProbeCheck.audit(
+                Checks.subject(gemm, FP32),
+                Adapters.kernel(control),
+                List.of(Lowering.plain(8, 8, 8)),
+                Adapters.lowering(SHAPE));
         assertThat(
                 audit.apply(onlyWhenLarge, onlyWhenLarge).toString(),
                 allOf(containsString("at 32x24x256"), containsString("declared fp32, ran tf32")));
@@ -257,8 +266,10 @@ class ProbeTest {
         Operation operation = Operation.parse(text);
         for (PrecisionMode mode : PrecisionMode.values()) {
             assertTrue(
-                    Prober.measure(operation.loweredOnto(Backends.gemm("emulated-ada", mode)), operation)
-                            .mayBe(mode),
+                    Prober.measure(
+                                    Adapters.kernel(operation.loweredOnto(Backends.gemm("emulated-ada", mode))),
+                                    Adapters.lowering(operation))
+                            .mayBe(Adapters.recipe(mode)),
                     mode::toString);
         }
     }

@@ -12,9 +12,10 @@ import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Kernels;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -145,8 +146,14 @@ final class Zoo {
                 new Animal(
                         "int8",
                         "unrecognised",
-                        (a, b) -> Kernels.fp32().multiply(int8(Dense.of(a)), int8(Dense.of(b)))),
-                new Animal("Strassen", "unrecognised", (a, b) -> strassen(Dense.of(a), Dense.of(b))));
+                        (a, b) -> Kernels.fp32()
+                                .multiply(
+                                        Adapters.matrix(int8(Adapters.dense(a))),
+                                        Adapters.matrix(int8(Adapters.dense(b))))),
+                new Animal(
+                        "Strassen",
+                        "unrecognised",
+                        (a, b) -> Adapters.matrix(strassen(Adapters.dense(a), Adapters.dense(b)))));
     }
 
     static Gemm flushing() {
@@ -173,7 +180,8 @@ final class Zoo {
         };
         int[][] intoC = {{1, 0, 0, 1, -1, 0, 1}, {0, 0, 1, 0, 1, 0, 0}, {0, 1, 0, 1, 0, 0, 0}, {1, -1, 1, 0, 0, 1, 0}};
         List<Matrix> products = IntStream.range(0, 7)
-                .mapToObj(index -> Kernels.fp32().multiply(quarters(a, ofA[index]), quarters(b, ofB[index])))
+                .mapToObj(index -> Kernels.fp32()
+                        .multiply(Adapters.matrix(quarters(a, ofA[index])), Adapters.matrix(quarters(b, ofB[index]))))
                 .toList();
         int height = products.get(0).rows();
         int width = products.get(0).columns();

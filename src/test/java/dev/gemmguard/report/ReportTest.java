@@ -12,20 +12,23 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -50,7 +53,8 @@ class ReportTest {
     private static Run run(Gemm gemm) {
         Session session = Checks.session();
         Stream.of(16, 256)
-                .forEach(k -> AccuracyCheck.run(session, Checks.subject(gemm, FP32), Checks.normal(16, 16, k)));
+                .forEach(k ->
+                        AccuracyCheck.run(session, Checks.subject(gemm, FP32), Handles.open(Checks.normal(16, 16, k))));
         return Run.of(session.settings, session.ledger);
     }
 
@@ -66,10 +70,13 @@ class ReportTest {
         List<Entry> entries = new ArrayList<>(Collections.nCopies(
                 53,
                 new Entry.Builder(Kind.CONTRACT, "mine", "", "sizes")
-                        .finding("bad")
+                        .finding(Finding.Cause.CONTRACT.says("bad"))
                         .build()));
-        entries.add(
-                ProbeCheck.audit(Checks.subject(Kernels.fp32(), FP32), Kernels.fp32(), List.of(), Shape.of(8, 8, 8)));
+        entries.add(ProbeCheck.audit(
+                Checks.subject(Kernels.fp32(), FP32),
+                Adapters.kernel(Kernels.fp32()),
+                List.of(),
+                Adapters.lowering(Shape.of(8, 8, 8))));
         new ReportFolder(folder).write(Run.of(Settings.USUAL, List.of(), entries), List.of());
         assertThat(
                 Disk.read(folder.resolve("report.html")),
@@ -120,7 +127,7 @@ class ReportTest {
     void the_markdown_gives_each_override_with_its_reason() {
         Disk.write(folder.resolve("p.toml"), "[[override]]\nreason = \"slow *sum*\"\nmin-k = 8\nrms-headroom = 3\n");
         Session session = Checks.session(Setting.PROFILE, folder.resolve("p.toml"));
-        AccuracyCheck.run(session, Checks.subject(Kernels.fp32(), FP32), Checks.normal(16, 16, 16));
+        AccuracyCheck.run(session, Checks.subject(Kernels.fp32(), FP32), Handles.open(Checks.normal(16, 16, 16)));
         new ReportFolder(folder).write(Run.of(session.settings, session.ledger), List.of());
         assertThat(
                 Disk.read(folder.resolve("error-budget.md")),

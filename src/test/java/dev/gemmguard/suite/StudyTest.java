@@ -25,7 +25,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +39,7 @@ class StudyTest {
     /** One metric that precision decides, and one that the seed does. */
     private static Map<String, Double> algorithm(Gemm gemm, long seed) {
         Workload workload = Workload.of(Values.NORMAL, Shape.of(8, 8, 32), seed);
-        double[] exact = Float64Product.ejml(Dense.of(workload.a(FP64)), Dense.of(workload.b(FP64)));
+        double[] exact = Float64Product.ejml(Adapters.dense(workload.a(FP64)), Adapters.dense(workload.b(FP64)));
         double[] got = gemm.multiply(workload.a(FP64), workload.b(FP64)).toDoubles();
         return Map.of(
                 "error",

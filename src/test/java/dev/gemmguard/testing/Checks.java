@@ -5,20 +5,27 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.accuracy.internal.profile.Profile;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Ledger;
 import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
 import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
 
 /** The suite's checks in sessions of their own, so that planted faults stay out of the project's report. */
 public final class Checks {
@@ -33,22 +40,40 @@ public final class Checks {
     }
 
     public static Subject subject(Gemm gemm, PrecisionMode mode) {
-        return Subject.of("mine", gemm, mode, (subject, modeName, name) -> "again " + modeName + " " + name);
+        return subject(Adapters.kernel(gemm), mode);
     }
 
-    public static AccuracyCheck check(Gemm gemm, PrecisionMode mode, Workload workload) {
-        return AccuracyCheck.run(session(), subject(gemm, mode), workload);
+    public static Subject subject(Kernel kernel, Object mode) {
+        return Subject.of(
+                "mine",
+                kernel,
+                Recipe.parse(mode.toString()),
+                (subject, modeName, name) -> "again " + modeName + " " + name);
+    }
+
+    /** The mode is a preset or its text. */
+    public static Entry check(Gemm gemm, Object mode, Workload workload) {
+        return AccuracyCheck.run(session(), subject(Adapters.kernel(gemm), mode), Handles.open(workload))
+                .entry();
     }
 
     public static Tolerance tolerance(String profile, PrecisionMode mode) {
-        return Profile.packaged(profile).tolerance(mode, "", 1);
+        return Profile.packaged(profile).tolerance(Adapters.recipe(mode), "", 1);
     }
 
     /** The budget's word alone, with no probe. */
     public static Judgement judge(Gemm gemm, PrecisionMode mode, Workload workload) {
-        Dense a = Dense.of(workload.a(mode));
-        Dense b = Dense.of(workload.b(mode));
-        return Verifier.full(a, b).judge(Dense.of(gemm.multiply(a, b)), mode, tolerance("default", mode));
+        Dense a = Adapters.dense(workload.a(mode));
+        Dense b = Adapters.dense(workload.b(mode));
+        return Verifier.full(a, b)
+                .judge(
+                        Adapters.dense(gemm.multiply(Adapters.matrix(a), Adapters.matrix(b))),
+                        Adapters.recipe(mode),
+                        tolerance("default", mode));
+    }
+
+    public static List<String> texts(List<Finding> findings) {
+        return findings.stream().map(Finding::text).toList();
     }
 
     public static Workload normal(int m, int n, int k) {
@@ -58,5 +83,9 @@ public final class Checks {
     /** The message of the error that something must end in. */
     public static String error(org.junit.jupiter.api.function.Executable action) {
         return assertThrows(GemmGuardException.class, action).getMessage();
+    }
+
+    public static Workload workload(String name, Dense a, Dense b) {
+        return Workload.of(name, Adapters.matrix(a), Adapters.matrix(b));
     }
 }

@@ -6,10 +6,12 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -36,16 +38,16 @@ public final class Kernels {
     public static Gemm of(FloatFormat storage, Element element) {
         boolean wide = storage == FloatFormat.FP64;
         return (a, b) -> {
-            Dense left = Dense.of(a).stored(wide);
-            Dense right = Dense.of(b).stored(wide);
+            Dense left = Adapters.dense(a).stored(wide);
+            Dense right = Adapters.dense(b).stored(wide);
             double[][] rows = IntStream.range(0, a.rows()).mapToObj(left::row).toArray(double[][]::new);
             double[][] columns =
                     IntStream.range(0, b.columns()).mapToObj(right::column).toArray(double[][]::new);
-            return Dense.generate(
+            return Adapters.matrix(Dense.generate(
                     a.rows(),
                     b.columns(),
                     wide,
-                    (row, column) -> element.compute(rows[row], columns[column], row, column));
+                    (row, column) -> element.compute(rows[row], columns[column], row, column)));
         };
     }
 
@@ -124,21 +126,25 @@ public final class Kernels {
             List<Integer> order =
                     new ArrayList<>(IntStream.range(0, a.columns()).boxed().toList());
             Collections.shuffle(order, new Random(seed));
-            boolean isWide = Dense.of(a).isWide();
+            boolean isWide = Adapters.dense(a).isWide();
             return gemm.multiply(
-                    Dense.generate(a.rows(), a.columns(), isWide, (row, p) -> a.get(row, order.get(p))),
-                    Dense.generate(b.rows(), b.columns(), isWide, (p, column) -> b.get(order.get(p), column)));
+                    Adapters.matrix(
+                            Dense.generate(a.rows(), a.columns(), isWide, (row, p) -> a.get(row, order.get(p)))),
+                    Adapters.matrix(
+                            Dense.generate(b.rows(), b.columns(), isWide, (p, column) -> b.get(order.get(p), column))));
         };
     }
 
     public static Gemm withInputs(Gemm gemm, DoubleUnaryOperator ofA, DoubleUnaryOperator ofB) {
-        return (a, b) -> gemm.multiply(Dense.of(a).map(true, ofA), Dense.of(b).map(true, ofB));
+        return (a, b) -> gemm.multiply(
+                Adapters.matrix(Adapters.dense(a).map(true, ofA)),
+                Adapters.matrix(Adapters.dense(b).map(true, ofB)));
     }
 
     public static Gemm withOutput(Gemm gemm, DoubleUnaryOperator change) {
         return (a, b) -> {
-            Dense result = Dense.of(gemm.multiply(a, b));
-            return result.map(result.isWide(), change);
+            Dense result = Adapters.dense(gemm.multiply(a, b));
+            return Adapters.matrix(result.map(result.isWide(), change));
         };
     }
 
@@ -166,13 +172,28 @@ public final class Kernels {
         return Dense.generate(
                 matrix.rows(),
                 matrix.columns(),
-                Dense.of(matrix).isWide(),
+                Adapters.dense(matrix).isWide(),
                 (row, column) -> where.at(row, column, 0)
                         ? change.applyAsDouble(matrix.get(row, column))
                         : matrix.get(row, column));
     }
 
     public static Gemm changed(Gemm gemm, Where where, DoubleUnaryOperator change) {
-        return (a, b) -> changed(gemm.multiply(a, b), where, change);
+        return (a, b) -> Adapters.matrix(changed(gemm.multiply(a, b), where, change));
+    }
+
+    /** Any mode without split terms, in one chain of IEEE additions. */
+    public static Gemm ieee(Recipe mode) {
+        return inOrder(mode, honest(mode.accumulator().format()).get("sequential fused"));
+    }
+
+    /** The mode's input and output roundings around a way of adding. */
+    public static Gemm inOrder(Recipe mode, Gemm sums) {
+        return withOutput(
+                withInputs(
+                        sums,
+                        value -> mode.a().keep(value, mode.rounding()),
+                        value -> mode.b().keep(value, mode.rounding())),
+                mode.output()::round);
     }
 }

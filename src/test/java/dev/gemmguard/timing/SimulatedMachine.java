@@ -3,6 +3,8 @@ package dev.gemmguard.timing;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.timing.internal.Race;
 import java.util.HashSet;
 import java.util.Random;
@@ -22,17 +24,17 @@ final class SimulatedMachine {
     }
 
     Race race(Shape shape, double seconds) {
-        return new Race(shape, Race.USUAL_BAND, seconds, () -> now);
+        return new Race(Adapters.lowering(shape), Race.USUAL_BAND, seconds, () -> now);
     }
 
-    Gemm kernel(double seconds) {
+    Kernel kernel(double seconds) {
         return kernel(shape -> seconds, 1, 0);
     }
 
     /** A kernel whose first call at each shape costs a multiple, and whose whole calls add a transfer. */
-    Gemm kernel(ToDoubleFunction<Shape> seconds, double firstCall, double transfer) {
+    Kernel kernel(ToDoubleFunction<Shape> seconds, double firstCall, double transfer) {
         Set<Shape> seen = new HashSet<>();
-        return new Gemm() {
+        return Adapters.kernel(new Gemm() {
             @Override
             public Matrix multiply(Matrix a, Matrix b) {
                 prepare(a, b).run();
@@ -55,7 +57,7 @@ final class SimulatedMachine {
                     }
                 };
             }
-        };
+        });
     }
 
     private double spend(double seconds) {

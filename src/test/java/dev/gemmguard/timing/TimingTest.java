@@ -14,16 +14,23 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Goldens;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.TimingCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.timing.internal.Pace;
 import dev.gemmguard.timing.internal.Race;
 import dev.gemmguard.timing.internal.SizeSweep;
 import dev.gemmguard.timing.internal.Timed;
@@ -52,7 +59,7 @@ class TimingTest {
                 .get(0);
     }
 
-    private static Map<Verdict, Long> verdicts(double jitter, double ratio) {
+    private static Map<Pace, Long> verdicts(double jitter, double ratio) {
         return IntStream.range(0, 200)
                 .mapToObj(seed -> race(seed, jitter, ratio, 5).verdict())
                 .collect(Collectors.groupingBy(verdict -> verdict, Collectors.counting()));
@@ -60,34 +67,33 @@ class TimingTest {
 
     @Test
     void noise_and_small_differences_are_not_called_a_win() {
-        assertEquals(Map.of(Verdict.SAME, 200L), verdicts(0.05, 1));
-        Map<Verdict, Long> wild = verdicts(0.3, 1);
-        assertThat(
-                wild.getOrDefault(Verdict.FASTER, 0L) + wild.getOrDefault(Verdict.SLOWER, 0L), lessThanOrEqualTo(1L));
+        assertEquals(Map.of(Pace.SAME, 200L), verdicts(0.05, 1));
+        Map<Pace, Long> wild = verdicts(0.3, 1);
+        assertThat(wild.getOrDefault(Pace.FASTER, 0L) + wild.getOrDefault(Pace.SLOWER, 0L), lessThanOrEqualTo(1L));
         assertThat(verdicts(0.05, 0.97).toString(), not(containsString("faster")));
     }
 
     @Test
     void real_differences_are_found() {
-        assertEquals(Map.of(Verdict.SLOWER, 200L), verdicts(0.1, 1.2));
-        assertEquals(Map.of(Verdict.FASTER, 200L), verdicts(0.1, 0.5));
+        assertEquals(Map.of(Pace.SLOWER, 200L), verdicts(0.1, 1.2));
+        assertEquals(Map.of(Pace.FASTER, 200L), verdicts(0.1, 0.5));
     }
 
     @Test
     void looking_again_and_again_does_not_inflate_the_error_rate() {
         // On the edge of the band, any verdict is the luck of the draw.
-        assertThat(verdicts(0.1, 1.05).get(Verdict.INCONCLUSIVE), greaterThanOrEqualTo(197L));
+        assertThat(verdicts(0.1, 1.05).get(Pace.INCONCLUSIVE), greaterThanOrEqualTo(197L));
     }
 
     @Test
     void running_out_of_time_is_inconclusive() {
-        assertEquals(Verdict.INCONCLUSIVE, race(1, 0, 1000, 2).verdict());
+        assertEquals(Pace.INCONCLUSIVE, race(1, 0, 1000, 2).verdict());
     }
 
     @Test
     void reports_the_first_call_and_the_transfer_apart_from_a_batched_steady_state() {
         SimulatedMachine machine = new SimulatedMachine(1, 0);
-        Gemm gemm = machine.kernel(shape -> 2.5e-7, 400, 1e-3);
+        Kernel gemm = machine.kernel(shape -> 2.5e-7, 400, 1e-3);
         Timed timed =
                 machine.race(SHAPE, 5).run(List.of(gemm), Race.UNTIL_VERDICT).get(0);
         assertEquals(2.5e-7, timed.median(), 1e-9);
@@ -99,7 +105,7 @@ class TimingTest {
     @Test
     void a_sweep_finds_the_fixed_cost_and_the_size_from_which_a_kernel_pays() {
         SimulatedMachine machine = new SimulatedMachine(1, 0);
-        List<Gemm> kernels = List.of(
+        List<Kernel> kernels = List.of(
                 machine.kernel(shape -> 2e-5 + 1e-10 * Math.pow(shape.m(), 3), 1, 0),
                 machine.kernel(shape -> 4e-10 * Math.pow(shape.m(), 3), 1, 0));
         SizeSweep sweep = SizeSweep.run(
@@ -134,7 +140,7 @@ class TimingTest {
                         Checks.subject(machine.kernel(2e-3), FP32)),
                 subject -> tolerance);
         List<Timed> results = TimingCheck.race(checks, machine.race(SHAPE, limit));
-        return checks.get(0).describe(SHAPE, results.get(0), "fp32", 340);
+        return checks.get(0).describe(Adapters.lowering(SHAPE), results.get(0), "fp32", 340);
     }
 
     @ParameterizedTest
@@ -147,21 +153,24 @@ class TimingTest {
                 hasItem(containsString("against " + limit.spell(tight))));
     }
 
-    private static Entry firstCallWithinFive(SimulatedMachine machine, Gemm kernel) {
+    private static Entry firstCallWithinFive(SimulatedMachine machine, Kernel kernel) {
         List<TimingCheck> checks = TimingCheck.of(
                 List.of(Checks.subject(kernel, FP32)),
                 subject -> Checks.tolerance("default", FP32).with(Limit.MAX_FIRST_CALL, 5));
         Shape shape = Shape.of(8, 16, 16);
         return checks.get(0)
                 .describe(
-                        shape, TimingCheck.race(checks, machine.race(shape, 5)).get(0), "itself", Double.NaN);
+                        Adapters.lowering(shape),
+                        TimingCheck.race(checks, machine.race(shape, 5)).get(0),
+                        "itself",
+                        Double.NaN);
     }
 
     @Test
     void tuning_by_any_of_the_sizes_never_passes_however_often_it_is_tested() {
         SimulatedMachine machine = new SimulatedMachine(1, 0);
         Set<Integer> tuned = new HashSet<>();
-        Gemm kernel = machine.kernel(
+        Kernel kernel = machine.kernel(
                 shape -> 1e-6 * shape.m() * shape.n() * shape.k() + (tuned.add(shape.k()) ? 0.1 : 0), 1, 0);
         List<Status> statuses = Stream.generate(
                         () -> firstCallWithinFive(machine, kernel).status())
@@ -182,7 +191,8 @@ class TimingTest {
 
     @Test
     void a_timing_with_no_limit_is_no_pass_and_a_kernel_that_throws_is_a_finding() {
-        assertEquals(Status.SKIPPED, Entry.overall(List.of(held(Checks.tolerance("default", TF32), 1e-3, 1, 5))));
+        assertEquals(
+                Outcome.MEASURED_ONLY, Policy.overall(List.of(held(Checks.tolerance("default", TF32), 1e-3, 1, 5))));
         Gemm broken = (a, b) -> {
             throw new IllegalStateException("broken");
         };
@@ -191,7 +201,7 @@ class TimingTest {
                                 Checks.session(),
                                 Checks.subject(broken, FP32),
                                 Optional.empty(),
-                                SHAPE,
+                                Adapters.lowering(SHAPE),
                                 Limit.MAX_MILLISECONDS,
                                 1)
                         .findings(),
@@ -210,7 +220,7 @@ class TimingTest {
     @Test
     void a_mode_that_loses_accuracy_and_gains_no_speed_is_flagged() {
         assertThat(
-                held(Checks.tolerance("default", TF32), 2e-3, 1, 5).fact(Entry.WARNING),
+                held(Checks.tolerance("default", TF32), 2e-3, 1, 5).fact(Fact.WARNING),
                 startsWith("it has 340 times the error of fp32 and gains no speed"));
     }
 
@@ -219,12 +229,12 @@ class TimingTest {
         Entry entry = TimingCheck.single(
                 Checks.session(),
                 Checks.subject(Kernels.emulated(TF32), TF32),
-                Optional.of(Kernels.fp32()),
-                SHAPE,
+                Optional.of(Adapters.kernel(Kernels.fp32())),
+                Adapters.lowering(SHAPE),
                 Limit.MIN_SPEEDUP,
                 2);
         assertEquals(Status.SKIPPED, entry.status());
-        assertFalse(entry.figures().containsKey("speedup"));
+        assertFalse(entry.has(Figure.SPEEDUP));
     }
 
     @Test
@@ -235,7 +245,8 @@ class TimingTest {
                 .run(List.of(machine.kernel(2e-3), machine.kernel(4e-3)), Race.UNTIL_VERDICT)
                 .get(0);
         for (Optional<String> label : List.of(Optional.<String>empty(), Optional.of("ci"))) {
-            Function<Timed, Baseline> baseline = timed -> Baseline.ofSpeed(TF32, "time", timed, 1.5, label);
+            Function<Timed, Baseline> baseline =
+                    timed -> Baseline.ofSpeed(Adapters.recipe(TF32), "time", timed, 1.5, label);
             assertTrue(new Goldens(folder, label, true)
                     .check("mine", baseline.apply(recorded))
                     .change()

@@ -1,8 +1,8 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -1,16 +1,14 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
-import dev.gemmguard.matrix.internal.Unwritten;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Unwritten;
 
 /** One mode's error model and limits, laid over one reference. Scales and errors are in the reference's unit. */
 final class Budget {
     final Reference reference;
-    final PrecisionMode mode;
+    final Recipe mode;
     final Tolerance tolerance;
     final double[] values;
     final double[] squares;
@@ -22,15 +20,15 @@ final class Budget {
     private final double rtol;
     final boolean hasCloseness;
 
-    Budget(Reference reference, PrecisionMode mode, Tolerance tolerance) {
+    Budget(Reference reference, Recipe mode, Tolerance tolerance) {
         this.reference = reference;
         this.mode = mode;
         this.tolerance = tolerance;
         model = new ErrorModel(
                 mode,
                 reference.k(),
-                reference.inexactOperands(mode),
-                tolerance.isOn(Limit.ACCEPT_TRUNCATION),
+                reference.rounded(mode),
+                tolerance.allowsTruncation(mode),
                 reference.hasOwnError(mode),
                 reference.unit);
         values = reference.values(mode);
@@ -93,9 +91,7 @@ final class Budget {
                 && !Unwritten.is(value)
                 && (Double.compare(values[index], value) == 0
                         || (Double.isNaN(value)
-                                && (Recipe.of(mode).terms() > 1
-                                        || Double.isNaN(new Dot(reference, index)
-                                                .ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, true, true)))));
+                                && (mode.isSplit() || Double.isNaN(new Dot(reference, index).ideal(mode)))));
     }
 
     /** The share of its plain limits that an element takes, given its absolute error. */

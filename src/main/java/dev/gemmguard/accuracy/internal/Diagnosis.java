@@ -1,17 +1,15 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
+import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Unwritten;
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
-import java.util.ArrayList;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -26,13 +24,13 @@ final class Diagnosis {
     private static final double FITS = 0.3;
 
     /** The explanation, and the mode that it names. */
-    record Found(List<String> lines, Optional<PrecisionMode> mode) {
+    record Found(List<String> lines, Optional<Recipe> mode) {
         static Found only(String line) {
             return new Found(List.of(line), Optional.empty());
         }
     }
 
-    private record Candidate(PrecisionMode mode, String how, ToDoubleFunction<Dot> compute) {}
+    private record Candidate(Recipe mode, String how, ToDoubleFunction<Dot> compute) {}
 
     private record Fit(Candidate candidate, double unexplained) {}
 
@@ -86,55 +84,38 @@ final class Diagnosis {
         Candidate named = best.get(0).candidate();
         String twins = best.stream()
                 .map(Fit::candidate)
-                .filter(other -> other.how().equals(named.how()) && other.mode() != named.mode())
+                .filter(other -> other.how().equals(named.how())
+                        && other.mode().isPreset()
+                        && !other.mode().equals(named.mode()))
                 .map(other -> other.mode().toString())
                 .collect(Collectors.joining(" or "));
         String verdict = "It looks like " + named.mode() + named.how() + ": emulating that explains "
                 + Text.percent(1 - best.get(0).unexplained()) + " of the error in "
                 + Text.count(sample.length, "bad element")
                 + (twins.isEmpty() ? "." : " (" + twins + " would give the same on this data).");
-        String advice = named.mode() == budget.mode && named.how().contains("truncated")
+        String advice = named.mode().equals(budget.mode.withRound(Optional.of(Rounding.TRUNCATE)))
                 ? "Round the inputs to nearest, or set accept-truncation = true in the profile."
                 : "If that is intended, declare that mode. If not, look for a flag or default that lowers precision.";
         return new Found(List.of(verdict, advice), Optional.of(named.mode()));
     }
 
     private Stream<Candidate> candidates() {
-        List<Candidate> candidates = new ArrayList<>();
-        for (PrecisionMode mode : PrecisionMode.values()) {
-            Recipe recipe = Recipe.of(mode);
-            if (mode != PrecisionMode.FP64 && mode != PrecisionMode.FP16_ACC16 && mode != PrecisionMode.BF16X9) {
-                candidates.add(new Candidate(mode, "", dot -> dot.ideal(recipe, Rounding.NEAREST_EVEN, true, true)));
-                candidates.add(new Candidate(
-                        mode, " with truncated inputs", dot -> dot.ideal(recipe, Rounding.TRUNCATE, true, true)));
-            }
-        }
-        Recipe floatInputs = new Recipe(FloatFormat.FP32, 1, 53, false, FloatFormat.FP64);
-        candidates.add(new Candidate(
-                PrecisionMode.FP32,
-                " in the inputs alone",
-                dot -> dot.ideal(floatInputs, Rounding.NEAREST_EVEN, true, true)));
-        for (PrecisionMode mode : List.of(PrecisionMode.TF32, PrecisionMode.BF16)) {
-            candidates.add(new Candidate(
-                    mode, " in A alone", dot -> dot.ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, true, false)));
-            candidates.add(new Candidate(
-                    mode, " in B alone", dot -> dot.ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, false, true)));
-        }
-        for (PrecisionMode mode : List.of(PrecisionMode.FP32, PrecisionMode.FP16_OUT16, PrecisionMode.BF16_OUT16)) {
-            candidates.add(new Candidate(
-                    mode,
-                    " in the output alone",
-                    dot -> dot.ideal(Recipe.of(mode), Rounding.NEAREST_EVEN, false, false)));
-        }
-        for (PrecisionMode mode : PrecisionMode.values()) {
-            Arrays.stream(Card.values())
-                    .filter(card -> card.unit(mode).isPresent())
-                    .forEach(card -> {
-                        Gemm emulator = new Emulator(card, mode);
-                        candidates.add(new Candidate(mode, " as on an emulated " + card, dot -> dot.on(emulator)));
-                    });
-        }
-        return candidates.stream();
+        List<Recipe> presets = Presets.ALL.stream()
+                .filter(preset -> preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))
+                .toList();
+        Stream<Recipe> parts = Stream.of("in", "a", "b", "out")
+                .flatMap(key -> Stream.of("fp32", "tf32", "fp16", "bf16")
+                        .map(format -> Recipe.parse(budget.mode.storage() + "+" + key + "=" + format)));
+        Stream<Candidate> ideal = Stream.concat(presets.stream(), parts)
+                .flatMap(mode -> Stream.of(mode, mode.withRound(Optional.of(Rounding.TRUNCATE))))
+                .map(mode -> new Candidate(mode, "", dot -> dot.ideal(mode)));
+        return Stream.concat(
+                ideal,
+                Presets.ALL.stream()
+                        .flatMap(mode -> Card.STANDARD.stream()
+                                .filter(card -> card.unit(mode).isPresent())
+                                .map(card -> new Candidate(
+                                        mode, " as on an emulated " + card, dot -> dot.on(new Emulator(card, mode))))));
     }
 
     /** The share of the error that the candidate does not reproduce. An overflow that it shares counts as reproduced. */
@@ -158,18 +139,14 @@ final class Diagnosis {
 
     /** Errors from adding depend on the order, so they cannot be reproduced; only their size can be compared. */
     private String bySize() {
-        for (PrecisionMode mode : List.of(
-                PrecisionMode.FP32,
-                PrecisionMode.BF16X3,
-                PrecisionMode.TF32,
-                PrecisionMode.FP16_ACC16,
-                PrecisionMode.BF16_OUT16)) {
+        for (Recipe mode : List.of(
+                Presets.FP32, Presets.named("bf16x3"), Presets.TF32, Presets.FP16_ACC16, Presets.named("bf16-out16"))) {
             Budget other = new Budget(budget.reference, mode, budget.tolerance);
             double rms = Math.sqrt(Arrays.stream(sample)
                     .mapToDouble(index -> Math.pow(error(index) / other.scale(index), 2))
                     .average()
                     .orElse(0));
-            if (rms < 3 && rms > 0.05 && sample.length >= 8 && mode != budget.mode) {
+            if (rms < 3 && rms > 0.05 && sample.length >= 8 && !mode.equals(budget.mode)) {
                 return "No emulated arithmetic reproduces the errors, but they are no larger than those of " + mode
                         + ". Look for narrow partial sums or a narrow accumulator.";
             }

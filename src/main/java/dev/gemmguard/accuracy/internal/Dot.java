@@ -1,9 +1,8 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
 
 /** The dot product behind one element, ready to be computed in other arithmetic. */
 final class Dot {
@@ -16,19 +15,19 @@ final class Dot {
     }
 
     /** With the mode's input and output roundings, and no error from adding. */
-    double ideal(Recipe recipe, Rounding rounding, boolean roundsA, boolean roundsB) {
+    double ideal(Recipe mode) {
         double sum = 0;
         for (int p = 0; p < a.length; p++) {
-            sum += (roundsA ? recipe.keep(a[p], rounding) : a[p]) * (roundsB ? recipe.keep(b[p], rounding) : b[p]);
-            if (recipe.terms() == 2) {
-                sum -= recipe.term(a[p], 1, rounding) * recipe.term(b[p], 1, rounding);
+            sum += mode.a().keep(a[p], mode.rounding()) * mode.b().keep(b[p], mode.rounding());
+            if (!mode.multiplies(1, 1)) {
+                sum -= mode.a().term(a[p], 1, mode.rounding()) * mode.b().term(b[p], 1, mode.rounding());
             }
         }
-        return recipe.output().round(sum);
+        return mode.result().round(sum);
     }
 
-    double on(Gemm gemm) {
-        return gemm.multiply(Dense.wrap(1, a.length, a), Dense.wrap(b.length, 1, b))
-                .get(0, 0);
+    double on(Emulator emulator) {
+        return emulator.product(Dense.wrap(1, a.length, a), Dense.wrap(b.length, 1, b))
+                .at(0);
     }
 }

@@ -1,7 +1,10 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Accumulator;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
+import java.util.List;
 
 /**
  * The typical error of an honest kernel, as a variance per element. R is the reference, Q the sum of squared products
@@ -21,6 +24,9 @@ final class ErrorModel {
     /** Times u |R|: truncating both operands shrinks every product by this much on average. */
     private static final double TRUNCATED_INPUTS = 1.5;
 
+    /** Narrow partial sums may be added one after another, each rounding the total so far. */
+    private static final int MOST_SPLITS = 32;
+
     private final double inputs;
     private final double additions;
     private final double output;
@@ -31,33 +37,45 @@ final class ErrorModel {
 
     /** The error of the mode at depth k, with all magnitudes in the given unit. */
     ErrorModel(
-            PrecisionMode mode,
-            int k,
-            int inexactOperands,
-            boolean truncatedInputs,
-            boolean inexactReference,
-            double unit) {
-        Recipe recipe = Recipe.of(mode);
-        // Truncating both terms of a split costs a bit in each.
-        double inputRoundoff = Math.scalb(truncatedInputs && recipe.terms() == 2 ? 6.0 : 1.0, -recipe.inputBits());
-        double roundoff = Math.scalb(1.0, -recipe.accumulatorBits());
+            Recipe mode, int k, List<Input> rounded, boolean truncatedInputs, boolean inexactReference, double unit) {
+        Accumulator sums = mode.accumulator();
+        double roundoff = Math.scalb(1.0, -sums.bits());
         // A split mode may run its three leading products through one accumulator.
-        double steps = recipe.terms() == 1 ? k : 3.0 * k;
-        inputs = inexactOperands * square(ROUNDING * inputRoundoff);
-        additions = square((recipe.truncating() ? ALIGNED : NEAREST) * roundoff) * steps * (inexactReference ? 2 : 1);
-        output = square(ROUNDING * recipe.output().unitRoundoff()) * (mode == PrecisionMode.FP64 ? 2 : 1);
+        double allSteps = mode.isSplit() ? 3.0 * k : k;
+        double steps = mode.promote() == 0 ? allSteps : Math.min(allSteps, allSteps / k * mode.promote());
+        double share = steps / allSteps;
+        double promotions = mode.promote() == 0 ? 0 : square(NEAREST * FloatFormat.FP32.unitRoundoff()) / share;
+        double partials = mode.partials()
+                .map(format -> square(ROUNDING * format.unitRoundoff()) * (1 + Math.min(MOST_SPLITS, k / 32.0) / 3))
+                .orElse(0.0);
+        inputs = rounded.stream()
+                .mapToDouble(input -> square(ROUNDING * roundoff(input, truncatedInputs)))
+                .sum();
+        additions = (square((sums.truncating() ? ALIGNED : NEAREST) * roundoff) * steps + promotions + partials)
+                * (inexactReference ? 2 : 1);
+        output = square(ROUNDING * mode.output().unitRoundoff()) * (mode.output() == FloatFormat.FP64 ? 2 : 1);
         // An FP8 accumulator is no wider than its aligned terms, so their sum loses nothing more.
-        drift = recipe.truncating() && recipe.accumulatorBits() == 24 ? DRIFT * roundoff * steps : 0;
-        coherentDrift = recipe.truncating() ? COHERENT_DRIFT * roundoff * steps : 0;
-        shrinkage = truncatedInputs && recipe.input() != recipe.storage()
-                ? inexactOperands * TRUNCATED_INPUTS / 2 * inputRoundoff
-                : 0;
-        double lastPlace = recipe.truncating()
-                ? Math.scalb(recipe.accumulator().minNormal(), 1 - recipe.accumulatorBits())
-                : recipe.accumulator().minSubnormal();
+        drift = sums.equals(Accumulator.TENSOR_CORE) ? DRIFT * roundoff * steps : 0;
+        coherentDrift = sums.truncating() ? COHERENT_DRIFT * roundoff * steps : 0;
+        shrinkage = !truncatedInputs
+                ? 0
+                : rounded.stream()
+                        .filter(input -> input.format() != mode.storage())
+                        .mapToDouble(input -> TRUNCATED_INPUTS / 2 * roundoff(input, true))
+                        .sum();
+        double lastPlace = Math.scalb(sums.format().minNormal(), 1 - sums.bits());
         underflow = Math.max(
                 Double.MIN_NORMAL,
-                steps * square(lastPlace / unit / 2) + square(recipe.output().minSubnormal() / unit / 2));
+                allSteps * square(lastPlace / unit / 2)
+                        + square(mode.output().minSubnormal() / unit / 2)
+                        + mode.partials()
+                                .map(format -> MOST_SPLITS * square(format.minSubnormal() / unit / 2))
+                                .orElse(0.0));
+    }
+
+    /** Truncating both terms of a split costs a bit in each. */
+    private static double roundoff(Input input, boolean truncated) {
+        return Math.scalb(truncated && input.terms() == 2 ? 6.0 : 1.0, -input.bits());
     }
 
     /** Whether {@link #systematic} needs the sum of magnitudes. */

@@ -2,10 +2,9 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Optional;
 
 /** The largest finite magnitude in a matrix, and the smallest that is not zero. */
@@ -37,16 +36,15 @@ record Extent(double largest, double smallest) {
     }
 
     /** Says how this operand leaves a mode's range, if it does. */
-    Optional<String> overflow(String operand, PrecisionMode mode) {
-        FloatFormat input = Recipe.of(mode).input();
+    Optional<String> overflow(String operand, Recipe mode, FloatFormat input) {
         return Double.isFinite(input.round(largest))
                 ? Optional.empty()
                 : Optional.of("inputs beyond the range of " + mode + ": " + operand + " reaches " + Text.sci(largest)
                         + ", and the format ends at " + Text.digits(input.max(), 6));
     }
 
-    Optional<String> underflow(String operand, PrecisionMode mode) {
-        return mode.roundInput(smallest) != 0
+    Optional<String> underflow(String operand, Recipe mode, FloatFormat input) {
+        return input.round(smallest) != 0
                 ? Optional.empty()
                 : Optional.of("inputs below the range of " + mode + ": " + operand + " goes down to "
                         + Text.sci(smallest) + ", which becomes zero; the budget allows for that");

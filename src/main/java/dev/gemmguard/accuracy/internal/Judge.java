@@ -1,12 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -20,7 +20,7 @@ final class Judge {
     private final Tolerance tolerance;
     private final Dense result;
     private final Tally tally;
-    private final List<String> findings = new ArrayList<>();
+    private final List<Finding> findings = new ArrayList<>();
     private final List<String> notes = new ArrayList<>();
     private double used;
 
@@ -32,7 +32,7 @@ final class Judge {
         this.tally = Tally.of(budget, result);
     }
 
-    static Judgement judge(Reference reference, Dense wholeResult, PrecisionMode mode, Tolerance tolerance) {
+    static Judgement judge(Reference reference, Dense wholeResult, Recipe mode, Tolerance tolerance) {
         return new Judge(new Budget(reference, mode, tolerance), reference.window.cut(wholeResult)).judge();
     }
 
@@ -64,19 +64,20 @@ final class Judge {
                     0);
         }
         boolean separates =
-                reference.separates(budget.mode, tolerance, () -> Separation.rejectsNextCoarser(budget, tally.live));
+                reference.separates(budget.mode, tolerance, () -> Separation.rejectsCoarser(budget, tally.live));
         noteLooseness(standing, metrics);
         return new Judgement(metrics, findings, List.of(), Optional.empty(), notes, separates, List.of(), 0);
     }
 
     private void checkSpecialValues() {
         if (tally.unwritten > 0) {
-            findings.add(Text.count(tally.unwritten, "element")
-                    + " never written, or read before being written, the first at " + place(tally.broken.index));
+            findings.add(Finding.Cause.SPECIAL_VALUE.says(Text.count(tally.unwritten, "element")
+                    + " never written, or read before being written, the first at " + place(tally.broken.index)));
         }
         if (tally.notFinite > 0) {
-            findings.add(Text.count(tally.notFinite, "element") + " with an unexpected or missing NaN or infinity"
-                    + (tally.unwritten > 0 ? "" : ", the first at " + element(tally.broken.index)));
+            findings.add(Finding.Cause.SPECIAL_VALUE.says(
+                    Text.count(tally.notFinite, "element") + " with an unexpected or missing NaN or infinity"
+                            + (tally.unwritten > 0 ? "" : ", the first at " + element(tally.broken.index))));
         }
         if (tally.broken.value > 0) {
             used = Double.POSITIVE_INFINITY;
@@ -141,24 +142,35 @@ final class Judge {
         double share = Standing.share(value, limit);
         used = Math.max(used, share);
         if (!(share <= 1)) {
-            findings.add(finding.get());
+            findings.add(Finding.Cause.OVER_BUDGET.says(finding.get()));
         }
     }
 
     /** Puts data that the mode cannot hold first among the findings, and says whether there is any. */
     private boolean nameRange() {
         List<String> beyond = new ArrayList<>();
-        reference.extentOfA.overflow("A", budget.mode).ifPresent(beyond::add);
-        reference.extentOfB.overflow("B", budget.mode).ifPresent(beyond::add);
-        FloatFormat output = Recipe.of(budget.mode).output();
+        reference.extentOfA.overflow("A", budget.mode, budget.mode.a().format()).ifPresent(beyond::add);
+        reference.extentOfB.overflow("B", budget.mode, budget.mode.b().format()).ifPresent(beyond::add);
+        FloatFormat output = budget.mode.result();
         double exact = budget.values[tally.broken.index];
         if (beyond.isEmpty() && tally.notFinite > 0 && Double.isFinite(exact) && Math.abs(exact) > output.max()) {
             beyond.add("results beyond the range of " + budget.mode + ": the reference reaches " + Text.sci(exact)
                     + ", and the output ends at " + Text.digits(output.max(), 6));
         }
-        (findings.isEmpty() ? notes : findings).addAll(0, beyond);
-        reference.extentOfA.underflow("A", budget.mode).ifPresent(notes::add);
-        reference.extentOfB.underflow("B", budget.mode).ifPresent(notes::add);
+        if (findings.isEmpty()) {
+            notes.addAll(0, beyond);
+        } else {
+            findings.addAll(
+                    0, beyond.stream().map(Finding.Cause.OUT_OF_RANGE::says).toList());
+        }
+        reference
+                .extentOfA
+                .underflow("A", budget.mode, budget.mode.a().format())
+                .ifPresent(notes::add);
+        reference
+                .extentOfB
+                .underflow("B", budget.mode, budget.mode.b().format())
+                .ifPresent(notes::add);
         return !beyond.isEmpty();
     }
 
@@ -176,7 +188,7 @@ final class Judge {
 
     private Metrics metrics(Standing standing) {
         double rmsRelative = Math.sqrt(tally.mean(tally.relativeSquares));
-        int bits = Recipe.of(budget.mode).output().bits();
+        int bits = budget.mode.result().bits();
         int worst = tally.broken.value > 0 ? tally.broken.index : standing.worst();
         // The size that errors of this pattern would have on reaching the RMS limit.
         double allowed = tolerance.has(Limit.RMS_HEADROOM)
@@ -205,7 +217,7 @@ final class Judge {
     }
 
     private String element(int index) {
-        int digits = budget.mode == PrecisionMode.FP64 ? 17 : 9;
+        int digits = budget.mode.isWide() ? 17 : 9;
         return place(index) + " is " + Text.digits(result.at(index), digits) + ", not "
                 + Text.digits(budget.values[index], digits);
     }

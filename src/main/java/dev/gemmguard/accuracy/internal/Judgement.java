@@ -1,6 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Finding;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -20,9 +21,9 @@ import java.util.stream.Stream;
  */
 public record Judgement(
         Metrics metrics,
-        List<String> findings,
+        List<Finding> findings,
         List<String> diagnosis,
-        Optional<PrecisionMode> looksLike,
+        Optional<Recipe> looksLike,
         List<String> notes,
         boolean separates,
         List<String> map,
@@ -59,7 +60,9 @@ public record Judgement(
         String where = partName.apply(worstPart) + " (" + failed + " of " + parts.size() + " fail): ";
         return new Judgement(
                 Metrics.pooled(parts.stream().map(Judgement::metrics).toList(), worst.metrics),
-                worst.findings.stream().map(finding -> where + finding).toList(),
+                worst.findings.stream()
+                        .map(finding -> finding.cause().says(where + finding.text()))
+                        .toList(),
                 worst.diagnosis,
                 worst.looksLike,
                 worst.notes,

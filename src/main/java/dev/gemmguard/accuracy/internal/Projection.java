@@ -2,7 +2,7 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;

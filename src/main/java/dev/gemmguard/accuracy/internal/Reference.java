@@ -1,12 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,7 @@ final class Reference {
     private final Lazy<double[]> compensated;
     private final Lazy<double[]> squares;
     private final Lazy<double[]> magnitudes;
-    private final Map<PrecisionMode, Integer> inexactOperands = new ConcurrentHashMap<>();
+    private final Map<Recipe, List<Input>> rounded = new ConcurrentHashMap<>();
     private final Map<List<?>, Boolean> separations = new ConcurrentHashMap<>();
 
     Reference(Dense wholeA, Dense wholeB, Window window) {
@@ -66,12 +66,12 @@ final class Reference {
     }
 
     /** Whether the reference is no more accurate than a kernel in this mode, so that its error counts too. */
-    boolean hasOwnError(PrecisionMode mode) {
-        return mode == PrecisionMode.FP64 && (double) size() * k() > LARGEST_COMPENSATED;
+    boolean hasOwnError(Recipe mode) {
+        return mode.isWide() && (double) size() * k() > LARGEST_COMPENSATED;
     }
 
-    double[] values(PrecisionMode mode) {
-        return mode == PrecisionMode.FP64 && !hasOwnError(mode) ? compensated.get() : plain.get();
+    double[] values(Recipe mode) {
+        return mode.isWide() && !hasOwnError(mode) ? compensated.get() : plain.get();
     }
 
     /** Per element, the sum of its squared products. */
@@ -84,23 +84,26 @@ final class Reference {
         return magnitudes.get();
     }
 
-    /** How many of the two operands the mode has to round. */
-    int inexactOperands(PrecisionMode mode) {
-        Recipe recipe = Recipe.of(mode);
-        return inexactOperands.computeIfAbsent(mode, unused -> (int)
-                Stream.of(a, b).filter(operand -> isInexact(operand, recipe)).count());
+    /** The mode's rules for those of the two operands that it has to round. */
+    List<Input> rounded(Recipe mode) {
+        return rounded.computeIfAbsent(
+                mode,
+                unused -> Stream.concat(
+                                Stream.of(mode.a()).filter(input -> isInexact(a, input)),
+                                Stream.of(mode.b()).filter(input -> isInexact(b, input)))
+                        .toList());
     }
 
-    private static boolean isInexact(Dense operand, Recipe recipe) {
+    private static boolean isInexact(Dense operand, Input input) {
         boolean alwaysFits =
-                recipe.input() == FloatFormat.FP64 || (recipe.input() == FloatFormat.FP32 && !operand.isWide());
+                input.format() == FloatFormat.FP64 || (input.format() == FloatFormat.FP32 && !operand.isWide());
         return !alwaysFits
                 && operand.find(value ->
-                                Double.isFinite(value) && recipe.input().round(value) != value)
+                                Double.isFinite(value) && input.format().round(value) != value)
                         >= 0;
     }
 
-    boolean separates(PrecisionMode mode, Tolerance tolerance, BooleanSupplier decide) {
+    boolean separates(Recipe mode, Tolerance tolerance, BooleanSupplier decide) {
         return separations.computeIfAbsent(List.of(mode, tolerance.limits()), unused -> decide.getAsBoolean());
     }
 

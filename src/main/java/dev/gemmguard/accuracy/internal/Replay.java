@@ -1,12 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.TensorUnit;
-import dev.gemmguard.matrix.internal.Size;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -35,17 +35,12 @@ final class Replay {
         final List<double[]> kept = new ArrayList<>();
         final List<double[]> high = new ArrayList<>();
 
-        Line(double[] exact) {
+        Line(double[] exact, Input input) {
             this.exact = exact;
             for (Rounding rounding : roundings) {
-                double[] first = recipe.terms(exact, 0, rounding);
+                double[] first = input.high().keep(exact, rounding);
                 high.add(first);
-                kept.add(
-                        recipe.terms() == 1
-                                ? first
-                                : Arrays.stream(exact)
-                                        .map(value -> recipe.keep(value, rounding))
-                                        .toArray());
+                kept.add(input.terms() == 1 ? first : input.keep(exact, rounding));
             }
         }
     }
@@ -56,18 +51,18 @@ final class Replay {
     private final List<TensorUnit> units;
     private final Map<Integer, Line> rows = new HashMap<>();
     private final Map<Integer, Line> columns = new HashMap<>();
-    private final Map<java.nio.DoubleBuffer, Line> distinctLines = new HashMap<>();
+    private final Map<List<?>, Line> distinctLines = new HashMap<>();
     private final Map<List<Line>, double[]> replayed = new HashMap<>();
 
     Replay(Budget budget) {
         this.budget = budget;
-        recipe = Recipe.of(budget.mode);
-        roundings = recipe.input() == recipe.storage()
+        recipe = budget.mode;
+        roundings = recipe.a().format() == recipe.storage() && recipe.b().format() == recipe.storage()
                 ? List.of(Rounding.NEAREST_EVEN)
-                : budget.tolerance.isOn(Limit.ACCEPT_TRUNCATION)
+                : budget.tolerance.allowsTruncation(recipe)
                         ? List.of(Rounding.values())
                         : List.of(Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY);
-        units = Arrays.stream(Card.values())
+        units = Card.STANDARD.stream()
                 .flatMap(card -> card.unit(budget.mode).stream())
                 .distinct()
                 .toList();
@@ -79,8 +74,8 @@ final class Replay {
             Stream.of(rows, columns, distinctLines, replayed).forEach(Map::clear);
         }
         int n = budget.reference.b.columns();
-        Line a = rows.computeIfAbsent(index / n, row -> line(budget.reference.a.row(row)));
-        Line b = columns.computeIfAbsent(index % n, column -> line(budget.reference.b.column(column)));
+        Line a = rows.computeIfAbsent(index / n, row -> line(budget.reference.a.row(row), recipe.a()));
+        Line b = columns.computeIfAbsent(index % n, column -> line(budget.reference.b.column(column), recipe.b()));
         // Equal rows and columns, as in constant data, are replayed once.
         double[] errors =
                 replayed.computeIfAbsent(List.of(a, b), unused -> new double[] {inputError(a, b), additionError(a, b)});
@@ -97,8 +92,9 @@ final class Replay {
                 Math.round(budget.reference.b.columns() * share.applyAsDouble(columns)));
     }
 
-    private Line line(double[] values) {
-        return distinctLines.computeIfAbsent(java.nio.DoubleBuffer.wrap(values), unused -> new Line(values));
+    private Line line(double[] values, Input input) {
+        return distinctLines.computeIfAbsent(
+                List.of(java.nio.DoubleBuffer.wrap(values), input), unused -> new Line(values, input));
     }
 
     /** The signed error that rounding the inputs causes, whatever the order of addition. */
@@ -112,7 +108,7 @@ final class Replay {
             double error = 0;
             for (int p = 0; p < x.length; p++) {
                 error += x[p] * y[p] - a.exact[p] * b.exact[p];
-                if (recipe.terms() == 2) {
+                if (!recipe.multiplies(1, 1)) {
                     error -= (x[p] - highX[p]) * (y[p] - highY[p]);
                 }
             }
@@ -131,11 +127,11 @@ final class Replay {
         for (TensorUnit unit : units) {
             worst = Math.max(worst, Math.max(tensorChain(unit, x, y), tensorChain(unit, reversedX, reversedY)));
         }
-        return recipe.terms() == 1 ? worst : 3 * worst;
+        return !recipe.isSplit() ? worst : 3 * worst;
     }
 
     private double ieeeChain(double[] x, double[] y, boolean fused) {
-        FloatFormat format = recipe.accumulator();
+        FloatFormat format = recipe.accumulator().format();
         double sum = 0;
         double error = 0;
         double worst = 0;

@@ -1,7 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 
 /** Sums of squares and of magnitudes in float32, at twice the speed. Nothing cancels in them, and a scale needs few digits. */

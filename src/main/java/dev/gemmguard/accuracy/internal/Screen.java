@@ -1,12 +1,13 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -49,7 +50,7 @@ final class Screen implements Verifier {
     }
 
     @Override
-    public Judgement judge(Dense result, PrecisionMode mode, Tolerance tolerance) {
+    public Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
         Judgement sampled = Judge.judge(sample, result, mode, tolerance);
         String figures =
                 "the figures come from an exact check of " + sample.size() + " elements, corners and edges included";
@@ -78,10 +79,10 @@ final class Screen implements Verifier {
                 smallest);
     }
 
-    private Side side(Projection actual, Projection expected, int length, PrecisionMode mode, Tolerance tolerance) {
-        ErrorModel model = new ErrorModel(
-                mode, a.columns(), sample.inexactOperands(mode), tolerance.isOn(Limit.ACCEPT_TRUNCATION), true, 1);
-        ErrorModel projecting = new ErrorModel(PrecisionMode.FP64, a.columns() + 2 * length, 0, false, true, 1);
+    private Side side(Projection actual, Projection expected, int length, Recipe mode, Tolerance tolerance) {
+        ErrorModel model =
+                new ErrorModel(mode, a.columns(), sample.rounded(mode), tolerance.allowsTruncation(mode), true, 1);
+        ErrorModel projecting = new ErrorModel(Presets.FP64, a.columns() + 2 * length, List.of(), false, true, 1);
         double threshold = Math.min(SUSPECT, 1.5 * tolerance.get(Limit.RMS_HEADROOM));
         double[] shares = new double[actual.vectors()[0].length];
         double hidden = 0;

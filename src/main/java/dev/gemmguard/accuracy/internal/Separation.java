@@ -1,9 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.precision.internal.Rounding;
 import java.util.Arrays;
-import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.LongSupplier;
 
@@ -14,11 +12,11 @@ final class Separation {
 
     private Separation() {}
 
-    static boolean rejectsNextCoarser(Budget budget, long live) {
-        Optional<Recipe> coarser = Recipe.nextCoarser(budget.mode).map(Recipe::of);
-        if (coarser.isEmpty()) {
-            return true;
-        }
+    static boolean rejectsCoarser(Budget budget, long live) {
+        return Coarser.than(budget.mode).stream().allMatch(coarser -> rejects(budget, live, coarser));
+    }
+
+    private static boolean rejects(Budget budget, long live, Recipe coarser) {
         int wanted = Math.max(24, Math.min(256, (1 << 15) / budget.reference.k()));
         int[] sample = Arrays.stream(Spread.indices(budget.values.length, 1 << 14))
                 .filter(budget::isLive)
@@ -27,9 +25,7 @@ final class Separation {
                 .map(rank -> sample[rank])
                 .toArray();
         double[] errors = Arrays.stream(chosen)
-                .mapToDouble(index -> Math.abs(
-                        new Dot(budget.reference, index).ideal(coarser.get(), Rounding.NEAREST_EVEN, true, true)
-                                - budget.values[index]))
+                .mapToDouble(index -> Math.abs(new Dot(budget.reference, index).ideal(coarser) - budget.values[index]))
                 .toArray();
         Replay replay = new Replay(budget);
         return breaks(budget, () -> live, chosen, errors, budget::scale)

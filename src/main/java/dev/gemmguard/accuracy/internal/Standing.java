@@ -1,8 +1,8 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.IntToDoubleFunction;

@@ -1,6 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.tensor.internal.Dense;
 
 /** A run of elements with their errors and scales, in the reference's unit. Its loops have one index, so they vectorise. */
 final class Strip {

@@ -1,10 +1,9 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Unwritten;
 import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Unwritten;
 
 /** One fused pass over a result: its error figures, and its errors in multiples of the unwidened scale. */
 final class Tally {
@@ -89,8 +88,8 @@ final class Tally {
         double[] perSize = strip.perSize;
         double[] perScale = strip.perScale;
         double knownError = Math.min(absolute.value * budget.toUnits, Double.MAX_VALUE);
-        double knownRelative = Math.min(
-                relative.value, maxUlps * Recipe.of(budget.mode).output().unitRoundoff());
+        double knownRelative =
+                Math.min(relative.value, maxUlps * budget.mode.output().unitRoundoff());
         double knownScaled = scaled.value;
         for (int j = 0; j < count; j++) {
             double error = Math.abs(errors[j]);
@@ -116,7 +115,7 @@ final class Tally {
             live--;
             return;
         }
-        FloatFormat output = Recipe.of(budget.mode).output();
+        FloatFormat output = budget.mode.output();
         double unit = budget.reference.unit;
         absolute.offer(error * unit, index);
         relative.offer(error * strip.perSize[j], index);

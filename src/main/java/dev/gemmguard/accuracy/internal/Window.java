@@ -1,7 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.stream.IntStream;
 
 /** The rows and columns of a whole result that a {@link Reference} covers, in ascending order. */

@@ -10,8 +10,9 @@ import static org.bytedeco.openblas.global.openblas_nolapack.cblas_sgemm;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.BlasCall;
-import dev.gemmguard.matrix.internal.BlasKernel;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.Provenance;
 import java.util.Arrays;
 import java.util.stream.Stream;
 import org.bytedeco.javacpp.DoublePointer;
@@ -19,14 +20,14 @@ import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.Pointer;
 
 /** The only class that names OpenBLAS, so that nothing else needs it to load. */
-final class OpenBlas {
+public final class OpenBlas {
     private OpenBlas() {}
 
-    static String version() {
+    public static String version() {
         return OPENBLAS_VERSION.strip();
     }
 
-    static Gemm gemm(boolean wide) {
+    public static Gemm gemm(boolean wide) {
         Gemm onArrays = wide
                 ? Gemm.ofDoubles((a, b, c, m, n, k) -> cblas_dgemm(
                         CblasRowMajor,
@@ -67,18 +68,20 @@ final class OpenBlas {
             /** JNI copies Java arrays on every call, so timed operands live in native memory. */
             @Override
             public Prepared prepare(Matrix a, Matrix b) {
-                return new NativeCall(BlasCall.product(a, b), wide);
+                return new NativeCall(BlasCall.product(Adapters.dense(a), Adapters.dense(b)), wide);
             }
         };
     }
 
-    static BlasGemm blas(boolean wide) {
-        return BlasKernel.of(BlasGemm.Layout.ROW_MAJOR, call -> {
-            try (NativeCall prepared = new NativeCall(call, wide)) {
-                prepared.run();
-                prepared.copyBack();
-            }
-        });
+    public static BlasGemm blas(boolean wide) {
+        return Adapters.blas(
+                call -> {
+                    try (NativeCall prepared = new NativeCall(call, wide)) {
+                        prepared.run();
+                        prepared.copyBack();
+                    }
+                },
+                Provenance.OWN_CODE);
     }
 
     private static final class NativeCall implements Gemm.Prepared {

@@ -1,7 +1,7 @@
 package dev.gemmguard.contract.internal;
 
-import dev.gemmguard.matrix.internal.BlasCall;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Optional;
 

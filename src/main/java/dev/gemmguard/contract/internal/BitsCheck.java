@@ -1,13 +1,14 @@
 package dev.gemmguard.contract.internal;
 
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.BlasKernel;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.operation.internal.Blas;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CyclicBarrier;
@@ -20,15 +21,15 @@ final class BitsCheck {
     private static final int CALLERS = 4;
     private static final int REPEATS = 5;
 
-    private final BlasKernel kernel;
+    private final Blas<BlasGemm.Part> kernel;
     private final Scenario scenario;
 
-    private BitsCheck(BlasKernel kernel, Scenario scenario) {
+    private BitsCheck(Blas<BlasGemm.Part> kernel, Scenario scenario) {
         this.kernel = kernel;
         this.scenario = scenario;
     }
 
-    static Optional<String> violation(BlasKernel kernel, Scenario scenario)
+    static Optional<String> violation(Blas<BlasGemm.Part> kernel, Scenario scenario)
             throws InterruptedException, ExecutionException {
         BitsCheck check = new BitsCheck(kernel, scenario);
         return switch (scenario.data()) {

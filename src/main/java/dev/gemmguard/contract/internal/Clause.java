@@ -137,4 +137,8 @@ public enum Clause {
     public String toString() {
         return Names.of(this);
     }
+
+    public static Clause named(String name) {
+        return Names.find("check", name, List.of(values()), Clause::toString);
+    }
 }

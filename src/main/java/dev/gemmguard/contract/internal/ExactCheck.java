@@ -1,19 +1,19 @@
 package dev.gemmguard.contract.internal;
 
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.BlasKernel;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.matrix.BlasGemm;
+import dev.gemmguard.operation.internal.Blas;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Optional;
 import java.util.Random;
+import java.util.stream.Stream;
 
 /** Runs a scenario on small integers, and compares with the exact answer. */
 final class ExactCheck {
     private ExactCheck() {}
 
-    static Optional<String> violation(BlasKernel kernel, PrecisionMode mode, Scenario scenario) {
+    static Optional<String> violation(Blas<BlasGemm.Part> kernel, Recipe mode, Scenario scenario) {
         Random random = new Random(scenario.volume());
         Scenario.Data data = scenario.data();
         // Long sums get smaller terms, so that they stay exact in bfloat16.
@@ -35,7 +35,7 @@ final class ExactCheck {
         kernel.kernel().accept(arrangement.call);
         Optional<String> trespass =
                 arrangement.trespass(new Arrangement(scenario, kernel.rowMajor(), a::get, b::get, c::get));
-        return trespass.isPresent() ? trespass : wrongElement(scenario, Recipe.of(mode), a, b, c, arrangement.result());
+        return trespass.isPresent() ? trespass : wrongElement(scenario, mode, a, b, c, arrangement.result());
     }
 
     private static Dense operand(int rows, int columns, int largest, boolean nan, Random random) {
@@ -56,7 +56,9 @@ final class ExactCheck {
 
     private static Optional<String> wrongElement(
             Scenario scenario, Recipe recipe, Dense a, Dense b, Dense c, Dense result) {
-        boolean losesInfinity = recipe.terms() > 1 || recipe.input() == FloatFormat.E4M3;
+        boolean losesInfinity = recipe.isSplit()
+                || Stream.of(recipe.a().format(), recipe.b().format(), recipe.result())
+                        .anyMatch(format -> !format.hasInfinity());
         for (int row = 0; row < scenario.m(); row++) {
             for (int column = 0; column < scenario.n(); column++) {
                 double sum = 0;
@@ -67,6 +69,7 @@ final class ExactCheck {
                 double exact = (scenario.alpha() == 0 ? 0 : scenario.alpha() * sum)
                         + (scenario.beta() == 0 ? 0 : scenario.beta() * c.get(row, column));
                 double got = result.get(row, column);
+
                 if (got != recipe.output().round(exact)
                         && !(Double.isNaN(got)
                                 && (Double.isNaN(exact) || (losesInfinity && Double.isInfinite(exact))))) {

@@ -1,13 +1,14 @@
 package dev.gemmguard.contract.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.Status;
-import dev.gemmguard.contract.Contract;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.BlasGemm.Part;
-import dev.gemmguard.matrix.internal.BlasKernel;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.operation.internal.Blas;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Outcome;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -27,23 +28,31 @@ public final class Examiner {
     /** A hung thread cannot be stopped, so shrinking gives up before it has left many behind. */
     private static final int MOST_HANGS = 2;
 
-    private final BlasKernel kernel;
-    private final PrecisionMode mode;
+    private final Blas<BlasGemm.Part> kernel;
+    private final Recipe mode;
     private final Duration timeout;
     private final AtomicInteger hangs = new AtomicInteger();
     private volatile @Nullable Scenario lastPassed;
     private volatile boolean stuck;
 
-    public Examiner(BlasKernel kernel, PrecisionMode mode, Duration timeout) {
+    public Examiner(Blas<BlasGemm.Part> kernel, Recipe mode, Duration timeout) {
         this.kernel = kernel;
         this.mode = mode;
         this.timeout = timeout;
     }
 
-    public Contract.Result examine(Clause clause) {
+    public Provenance provenance() {
+        return kernel.provenance();
+    }
+
+    public Recipe mode() {
+        return mode;
+    }
+
+    public Examined examine(Clause clause) {
         Optional<String> obstacle = obstacle(clause);
         if (obstacle.isPresent()) {
-            return outcome(clause.toString(), Status.SKIPPED, obstacle.get());
+            return outcome(clause.toString(), stuck ? Outcome.UNDECIDED : Outcome.NOT_APPLICABLE, obstacle.get());
         }
         List<Scenario> scenarios = clause.scenarios(kernel.claimed());
         for (Scenario scenario : scenarios) {
@@ -52,7 +61,7 @@ public final class Examiner {
                 return shrunk(clause.toString(), scenario, violation.get());
             }
         }
-        return outcome(clause.toString(), Status.PASSED, Text.count(scenarios.size(), "case"));
+        return outcome(clause.toString(), Outcome.PASSED, Text.count(scenarios.size(), "case"));
     }
 
     private Optional<String> obstacle(Clause clause) {
@@ -68,13 +77,13 @@ public final class Examiner {
         return stuck ? Optional.of("the kernel has not answered since it hung in an earlier check") : Optional.empty();
     }
 
-    public Contract.Result replay(Scenario scenario) {
+    public Examined replay(Scenario scenario) {
         return violation(scenario)
                 .map(violation -> failure("replay", scenario, violation))
-                .orElse(outcome("replay", Status.PASSED, scenario.toString()));
+                .orElse(outcome("replay", Outcome.PASSED, scenario.toString()));
     }
 
-    private Outcome shrunk(String check, Scenario failing, String failure) {
+    private Examined shrunk(String check, Scenario failing, String failure) {
         Scenario smallest = failing;
         String violation = failure;
         Set<Scenario> tried = new HashSet<>();
@@ -92,18 +101,13 @@ public final class Examiner {
         return failure(check, smallest, violation);
     }
 
-    private Outcome outcome(String check, Status status, String message) {
-        return new Outcome(kernel, mode, check, status, message, Optional.empty());
+    private Examined outcome(String check, Outcome status, String message) {
+        return new Examined(check, status, message, Optional.empty());
     }
 
-    private Outcome failure(String check, Scenario scenario, String violation) {
-        return new Outcome(
-                kernel,
-                mode,
-                check,
-                Status.FAILED,
-                "at " + scenario + ": " + violation,
-                Optional.of(scenario.toString()));
+    private Examined failure(String check, Scenario scenario, String violation) {
+        return new Examined(
+                check, Outcome.FAILED, "at " + scenario + ": " + violation, Optional.of(scenario.toString()));
     }
 
     /** A call that hangs with a lock held makes every later one hang, and those must not be blamed. */

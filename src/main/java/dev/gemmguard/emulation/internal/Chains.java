@@ -1,7 +1,7 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.stream.IntStream;
 

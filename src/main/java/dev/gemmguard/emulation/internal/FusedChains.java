@@ -1,15 +1,16 @@
 package dev.gemmguard.emulation.internal;
 
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** FP32 and FP64 on ordinary cores: one fused multiply-add per position, in order. Real kernels may choose another order. */
+/** Ordinary cores: one fused multiply-add per position, in order. Real kernels may choose another order. */
 final class FusedChains {
     private FusedChains() {}
 
-    static Dense multiply(Dense a, Dense b, Dense start) {
-        return start.isWide() ? doubles(a, b, start) : floats(a, b, start);
+    static Dense multiply(Dense a, Dense b, Dense start, FloatFormat format) {
+        return format == FloatFormat.FP32 && !a.isWide() ? floats(a, b, start) : doubles(a, b, start, format);
     }
 
     private static Dense floats(Dense a, Dense b, Dense start) {
@@ -28,7 +29,7 @@ final class FusedChains {
         return Dense.wrap(a.rows(), n, c);
     }
 
-    private static Dense doubles(Dense a, Dense b, Dense start) {
+    private static Dense doubles(Dense a, Dense b, Dense start, FloatFormat format) {
         double[][] right = new double[b.rows()][];
         Arrays.setAll(right, b::row);
         double[] c = new double[start.size()];
@@ -36,6 +37,9 @@ final class FusedChains {
             double[] sums = start.row(row);
             for (int position = 0; position < right.length; position++) {
                 add(sums, a.get(row, position), right[position]);
+                if (format != FloatFormat.FP64) {
+                    Arrays.setAll(sums, column -> format.round(sums[column]));
+                }
             }
             System.arraycopy(sums, 0, c, row * sums.length, sums.length);
         });

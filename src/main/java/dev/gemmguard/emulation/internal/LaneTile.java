@@ -1,8 +1,8 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.matrix.internal.Dense;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 
 /**

@@ -1,11 +1,10 @@
 package dev.gemmguard.golden.internal;
 
-import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
+import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -33,7 +32,7 @@ public abstract class Baseline {
 
     abstract Drift compare(GoldenFile file);
 
-    public static Baseline ofError(PrecisionMode mode, Snapshot snapshot, Metrics now, double regression) {
+    public static Baseline ofError(Recipe mode, Snapshot snapshot, Metrics now, double regression) {
         String inputs = snapshot.inputs().substring(0, 8);
         String line = "rms=" + Text.sci(now.rmsRelative()) + " max=" + Text.sci(now.maxRelative()) + " bias="
                 + Text.fixed(Math.rint(100 * now.bias()) / 100 + 0.0, 2) + " inputs=" + inputs;
@@ -54,9 +53,9 @@ public abstract class Baseline {
     }
 
     private static Drift compareErrors(
-            PrecisionMode mode, Metrics now, double rms, double max, double bias, double regression) {
+            Recipe mode, Metrics now, double rms, double max, double bias, double regression) {
         // Less than a final rounding is no error worth comparing.
-        double floor = Recipe.of(mode).output().unitRoundoff() / 4;
+        double floor = mode.result().unitRoundoff() / 4;
         double noise = 1 / Math.sqrt((double) Math.max(1, now.elements()));
         double allowed = regression * (now.elements() < FEW_ELEMENTS ? 1 + 4 * noise : 1);
         double ratio = Math.max(now.rmsRelative(), floor) / Math.max(rms, floor);
@@ -96,7 +95,7 @@ public abstract class Baseline {
 
     /** The absolute time is stored and compared only under an environment label. */
     public static Baseline ofSpeed(
-            PrecisionMode mode, String name, Timed now, double regression, Optional<String> environment) {
+            Recipe mode, String name, Timed now, double regression, Optional<String> environment) {
         String line = "speedup=" + Text.sci(now.speedup())
                 + environment.map(label -> " seconds=" + Text.sci(now.median())).orElse("");
         return new Baseline(mode.toString(), name, line) {
@@ -104,7 +103,7 @@ public abstract class Baseline {
             Drift compare(GoldenFile file) {
                 double speedup = file.number(key, "speedup");
                 String allows = "; time-regression allows a factor of " + Text.factor(regression);
-                Map<String, Status> comparisons = new LinkedHashMap<>();
+                Map<String, Outcome> comparisons = new LinkedHashMap<>();
                 comparisons.put(
                         "the speed-up over fp32 went from " + Text.factor(speedup) + " to "
                                 + now.ratio().describe(Text::factor) + allows,
@@ -117,12 +116,12 @@ public abstract class Baseline {
                                     + now.seconds().describe(Text::seconds) + allows,
                             now.seconds().atMost(regression * seconds));
                 }
-                Function<Status, List<String>> those = status -> comparisons.keySet().stream()
+                Function<Outcome, List<String>> those = status -> comparisons.keySet().stream()
                         .filter(text -> comparisons.get(text) == status)
                         .toList();
                 return new Drift(
-                        those.apply(Status.FAILED),
-                        those.apply(Status.SKIPPED),
+                        those.apply(Outcome.FAILED),
+                        those.apply(Outcome.UNDECIDED),
                         List.of(),
                         Optional.empty(),
                         speedup / now.speedup());

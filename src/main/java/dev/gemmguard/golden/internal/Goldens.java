@@ -2,6 +2,7 @@ package dev.gemmguard.golden.internal;
 
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.precision.internal.Recipe;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -83,8 +84,9 @@ public final class Goldens {
             Stream.of(environment, Optional.<String>empty())
                     .forEach(label -> keys.computeIfAbsent(baselines(use.get(0), label), path -> new HashSet<>())
                             .add(Baseline.key(use.get(1), use.get(2))));
-            references.add(new Snapshot(use.get(2), use.get(1).equals("fp64") ? "float64" : "float32", "", Map.of())
-                    .fileName());
+            references.add(
+                    new Snapshot(use.get(2), Recipe.parse(use.get(1)).isWide() ? "float64" : "float32", "", Map.of())
+                            .fileName());
         }
         List<String> unused = new ArrayList<>();
         for (Path path : Disk.list(folder.resolve("baselines"), ".txt")) {

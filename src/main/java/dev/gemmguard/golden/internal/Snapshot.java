@@ -3,9 +3,9 @@ package dev.gemmguard.golden.internal;
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
+import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.tensor.internal.Dense;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -26,7 +26,7 @@ public record Snapshot(String name, String precision, String inputs, Map<String,
     private static final int SAMPLED_LINES = 8;
 
     public static Snapshot of(String name, boolean wide, Lowering lowering, Dense a, Dense b) {
-        Shape shape = lowering.shape();
+        Dims shape = lowering.shape();
         boolean whole = (long) lowering.parts() * shape.m() * shape.n() <= LARGEST_WHOLE;
         int[] rows = evenly(shape.m(), whole ? shape.m() : SAMPLED_LINES);
         int[] columns = evenly(shape.n(), whole ? shape.n() : SAMPLED_LINES);

@@ -1,17 +1,22 @@
 package dev.gemmguard.junit.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.internal.Lazy;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.Subjects;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
-import dev.gemmguard.suite.internal.Commands;
-import dev.gemmguard.suite.internal.Sessions;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.suite.internal.Session;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.junit.platform.engine.ConfigurationParameters;
@@ -31,15 +36,17 @@ public final class RunListener implements TestExecutionListener {
     /** These take any value, so a report can be written however wrong the other settings are. */
     private static final List<Setting> FOR_REPORTS = List.of(Setting.REPORTS, Setting.RUN, Setting.ENVIRONMENT);
 
+    private final Map<String, Scope> tests = new ConcurrentHashMap<>();
     private Settings settings = Settings.USUAL;
+    private Scope run = Scope.current();
 
     @Override
     public void testPlanExecutionStarted(TestPlan plan) {
         ConfigurationParameters parameters = plan.getConfigurationParameters();
-        Sessions.enter(new Lazy<>(() -> Settings.from(parameters::get, parameters.keySet())));
+        run = Scope.ofRun(() -> Settings.from(parameters::get, parameters.keySet()));
         try {
             settings = Settings.from(parameters::get, List.of());
-            settings.chooseDevice();
+
         } catch (GemmGuardException e) {
             // The tests that use the settings will fail with this.
             settings = Settings.from(
@@ -54,9 +61,10 @@ public final class RunListener implements TestExecutionListener {
 
     @Override
     public void executionFinished(TestIdentifier test, TestExecutionResult result) {
+        Optional.ofNullable(tests.remove(test.getUniqueId())).ifPresent(Scope::close);
         result.getThrowable()
                 .filter(error -> error instanceof GemmGuardException || error instanceof Subjects.Misbehaved)
-                .ifPresent(error -> Sessions.ledger(settings)
+                .ifPresent(error -> Session.ledgerOf(run)
                         .addError(
                                 test.getSource().orElse(null) instanceof MethodSource method
                                         ? caller(method.getClassName(), method.getMethodName(), false)
@@ -68,20 +76,24 @@ public final class RunListener implements TestExecutionListener {
     @Override
     public void executionStarted(TestIdentifier test) {
         if (test.getSource().orElse(null) instanceof MethodSource method) {
-            Sessions.setCaller(caller(method.getClassName(), method.getMethodName(), false));
+            tests.put(
+                    test.getUniqueId(),
+                    run.enter(caller(method.getClassName(), method.getMethodName(), false), run::settings));
         }
     }
 
     @Override
     public void testPlanExecutionFinished(TestPlan plan) {
-        Sessions.leave();
+        run.close();
+        Ledger ledger = Session.ledgerOf(run);
         reporting(folder -> {
-            Run run = folder.publish(runId(), Run.of(settings, Sessions.ledger(settings)));
+            Run whole = folder.publish(runId(), Run.of(settings, ledger));
             if (settings.isOn(Setting.UPDATE)) {
-                Sessions.of(settings).updateSummary(run.entries()).forEach(System.out::println);
+                new Session(settings, ledger).updateSummary(whole.entries()).forEach(System.out::println);
             }
-            if (!run.entries().isEmpty()) {
-                System.out.println("GemmGuard checks: " + run.counts() + ". Report: "
+            Hints.advice(ledger.entries()).forEach(System.out::println);
+            if (!whole.entries().isEmpty()) {
+                System.out.println("GemmGuard checks: " + whole.counts() + ". Report: "
                         + folder.folder().resolve(ReportFolder.HTML));
             }
         });
@@ -107,7 +119,7 @@ public final class RunListener implements TestExecutionListener {
     }
 
     /** A test as the subject of its checks. If it has cases, the command selects one. */
-    public static Sessions.Caller caller(String className, String methodName, boolean hasCases) {
+    public static Scope.Caller caller(String className, String methodName, boolean hasCases) {
         String test = System.getProperty(SET_BY_GRADLE) != null
                 ? "gradle test --tests " + Text.shellWord(className + "." + methodName)
                 : "mvn test -Dtest="
@@ -123,7 +135,7 @@ public final class RunListener implements TestExecutionListener {
                 return test + property(Setting.UPDATE, "true");
             }
         };
-        return new Sessions.Caller(className.replace('$', '.') + "." + methodName, commands);
+        return new Scope.Caller(className.replace('$', '.') + "." + methodName, commands, hasCases);
     }
 
     public static String selection(String mode, String name) {

@@ -1,4 +1,4 @@
-/** Storage and index arithmetic behind the matrix types. Not for users. */
+/** The two-dimensional API, adapted to the engine. Not for users. */
 @NullMarked
 package dev.gemmguard.matrix.internal;
 

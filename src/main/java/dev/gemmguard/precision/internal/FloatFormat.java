@@ -1,5 +1,7 @@
 package dev.gemmguard.precision.internal;
 
+import dev.gemmguard.internal.Names;
+
 /** A binary floating-point format. Every value of each is exactly a {@code double}. */
 public enum FloatFormat {
     FP64(53, -1022, Double.MAX_VALUE),
@@ -8,7 +10,9 @@ public enum FloatFormat {
     FP16(11, -14, 65504),
     BF16(8, -126, 0x1.fep127),
     E4M3(4, -6, 448),
-    E5M2(3, -14, 57344);
+    E5M2(3, -14, 57344),
+    E4M3FNUZ(4, -7, 240),
+    E5M2FNUZ(3, -15, 57344);
 
     private final int bits;
     private final int minExponent;
@@ -51,7 +55,7 @@ public enum FloatFormat {
         return round(value, Rounding.NEAREST_EVEN);
     }
 
-    /** Overflow gives infinity, or NaN in E4M3, which has no infinity; truncation stops at the largest finite value. */
+    /** Overflow gives infinity, or NaN where the format has none; truncation stops at the largest finite value. */
     public double round(double value, Rounding rounding) {
         if (this == FP64 || value == 0) {
             return value;
@@ -68,7 +72,28 @@ public enum FloatFormat {
         if (rounding == Rounding.TRUNCATE && Double.isFinite(value)) {
             return Math.copySign(max, value);
         }
-        return this == E4M3 ? Double.NaN : Math.copySign(Double.POSITIVE_INFINITY, value);
+        return hasInfinity() ? Math.copySign(Double.POSITIVE_INFINITY, value) : Double.NaN;
+    }
+
+    /** A format whose exponent range is lopsided has spent the code for infinity on more numbers. */
+    public boolean hasInfinity() {
+        return Math.getExponent(max) == 1 - minExponent;
+    }
+
+    /** Whether every value of the other format is one of this format's. */
+    public boolean holds(FloatFormat other) {
+        return bits >= other.bits && spans(other);
+    }
+
+    /** Whether this format's exponents include the other's. */
+    public boolean spans(FloatFormat other) {
+        return minExponent <= other.minExponent && Math.getExponent(max) >= Math.getExponent(other.max);
+    }
+
+    /** The bits that a value takes in memory. */
+    public int width() {
+        int exponentBits = Integer.SIZE - Integer.numberOfLeadingZeros(Math.getExponent(max) - minExponent);
+        return 2 * Integer.highestOneBit(bits + exponentBits - 1);
     }
 
     /** The exponent that the format stores: subnormals and zero share the smallest. */
@@ -79,5 +104,10 @@ public enum FloatFormat {
     /** 2^exponent, clamped to the normal range of {@code double}; much quicker than {@link Math#scalb}. */
     public static double powerOfTwo(int exponent) {
         return Double.longBitsToDouble((Math.max(-1022, Math.min(1023, exponent)) + 1023L) << 52);
+    }
+
+    @Override
+    public String toString() {
+        return Names.of(this);
     }
 }

@@ -1,100 +1,125 @@
 package dev.gemmguard.precision.internal;
 
-import dev.gemmguard.precision.PrecisionMode;
+import java.util.Comparator;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
- * The parts of a mode.
+ * The one description of an arithmetic. Presets, declared modes and measurements are all values of it.
  *
- * @param terms how many values of the input format each operand is split into
- * @param accumulatorBits the narrowest accumulator that the mode allows
- * @param truncating whether that accumulator may truncate, as a tensor core's does
+ * @param preset the name of the preset that it is spelt from
+ * @param round how operands are rounded; empty for either way to nearest
+ * @param promote after how many products the sum moves into float32 and restarts; 0 for never
+ * @param partials the format of split-K partial sums, where it is not the accumulator's
  */
-public record Recipe(FloatFormat input, int terms, int accumulatorBits, boolean truncating, FloatFormat output) {
-    /** Ada and Hopper keep 13 fraction bits while they add FP8 products. */
-    private static final int FP8_ACCUMULATOR_BITS = 14;
+public record Recipe(
+        String preset,
+        Input a,
+        Input b,
+        Optional<Rounding> round,
+        Accumulator accumulator,
+        int promote,
+        Optional<FloatFormat> partials,
+        FloatFormat output) {
 
-    public static Recipe of(PrecisionMode mode) {
-        return switch (mode) {
-            case FP64 -> new Recipe(FloatFormat.FP64, 1, 53, false, FloatFormat.FP64);
-            case FP32 -> new Recipe(FloatFormat.FP32, 1, 24, false, FloatFormat.FP32);
-            case TF32 -> tensorCore(FloatFormat.TF32, 1, FloatFormat.FP32);
-            case BF16 -> tensorCore(FloatFormat.BF16, 1, FloatFormat.FP32);
-            case FP16 -> tensorCore(FloatFormat.FP16, 1, FloatFormat.FP32);
-            case FP8_E4M3 -> new Recipe(FloatFormat.E4M3, 1, FP8_ACCUMULATOR_BITS, true, FloatFormat.FP32);
-            case FP8_E5M2 -> new Recipe(FloatFormat.E5M2, 1, FP8_ACCUMULATOR_BITS, true, FloatFormat.FP32);
-            case BF16_OUT16 -> tensorCore(FloatFormat.BF16, 1, FloatFormat.BF16);
-            case FP16_OUT16 -> tensorCore(FloatFormat.FP16, 1, FloatFormat.FP16);
-            case FP16_ACC16 -> new Recipe(FloatFormat.FP16, 1, 11, false, FloatFormat.FP16);
-            case TF32X3 -> tensorCore(FloatFormat.TF32, 2, FloatFormat.FP32);
-            case BF16X3 -> tensorCore(FloatFormat.BF16, 2, FloatFormat.FP32);
-            case BF16X9 -> tensorCore(FloatFormat.BF16, 3, FloatFormat.FP32);
-        };
+    /** Reads {@code PRESET+key=value+...}. */
+    public static Recipe parse(String text) {
+        return Spelling.parse(text);
     }
 
-    private static Recipe tensorCore(FloatFormat input, int terms, FloatFormat output) {
-        return new Recipe(input, terms, 24, true, output);
+    public Recipe withInputs(Input newA, Input newB) {
+        return new Recipe(preset, newA, newB, round, accumulator, promote, partials, output);
     }
 
-    /** The mode that a kernel declaring {@code mode} is most likely to slip into. */
-    public static Optional<PrecisionMode> nextCoarser(PrecisionMode mode) {
-        return switch (mode) {
-            case FP64 -> Optional.of(PrecisionMode.FP32);
-            case FP32, TF32X3, BF16X3, BF16X9 -> Optional.of(PrecisionMode.TF32);
-            case TF32, FP16 -> Optional.of(PrecisionMode.BF16);
-            case FP16_OUT16, FP16_ACC16 -> Optional.of(PrecisionMode.BF16_OUT16);
-            case BF16, BF16_OUT16 -> Optional.of(PrecisionMode.FP8_E4M3);
-            case FP8_E4M3 -> Optional.of(PrecisionMode.FP8_E5M2);
-            case FP8_E5M2 -> Optional.empty();
-        };
+    public Recipe withRound(Optional<Rounding> rounding) {
+        return new Recipe(preset, a, b, rounding, accumulator, promote, partials, output);
     }
 
-    /** The format in which the accumulator's values are stored between steps. */
-    public FloatFormat accumulator() {
-        return accumulatorBits == 53 ? FloatFormat.FP64 : accumulatorBits == 11 ? FloatFormat.FP16 : FloatFormat.FP32;
+    public Recipe withSums(Accumulator newAccumulator, int newPromote, Optional<FloatFormat> newPartials) {
+        return new Recipe(preset, a, b, round, newAccumulator, newPromote, newPartials, output);
+    }
+
+    public Recipe withOutput(FloatFormat format) {
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, format);
+    }
+
+    /** The same parts, spelt from another preset. */
+    Recipe from(Recipe base) {
+        return new Recipe(base.preset, a, b, round, accumulator, promote, partials, output);
+    }
+
+    /** The same parts, spelt from the preset that needs the fewest keys. */
+    public Recipe simplest() {
+        return Spelling.simplest(this);
+    }
+
+    /** The preset that this is spelt from, without the keys. */
+    public Recipe base() {
+        return Presets.named(preset);
+    }
+
+    public boolean isPreset() {
+        return equals(base());
+    }
+
+    /** Whether the operands are handed over as float64. */
+    public boolean isWide() {
+        return preset.equals(Presets.FP64.preset);
     }
 
     /** The format in which the operands are handed over. */
     public FloatFormat storage() {
-        return input == FloatFormat.FP64 ? FloatFormat.FP64 : FloatFormat.FP32;
+        return isWide() ? FloatFormat.FP64 : FloatFormat.FP32;
     }
 
-    /** The significant bits of an operand that reach the products; each further term gains one from its sign. */
-    public int inputBits() {
-        return Math.min(storage().bits(), terms * (input.bits() + 1) - 1);
+    /** Whether the preset is one that runs on tensor cores. */
+    public boolean usesTensorCores() {
+        return base().a.format() != storage();
     }
 
-    /** Whether the product of A's and B's given terms is computed: two terms drop the product of the low ones. */
+    public Rounding rounding() {
+        return round.orElse(Rounding.NEAREST_EVEN);
+    }
+
+    public boolean isSplit() {
+        return a.terms() > 1 || b.terms() > 1;
+    }
+
+    /** Whether the product of A's and B's given terms is computed: two terms each drop the product of the low ones. */
     public boolean multiplies(int termOfA, int termOfB) {
-        return terms != 2 || termOfA + termOfB < 2;
+        return a.terms() != 2 || b.terms() != 2 || termOfA + termOfB < 2;
     }
 
-    /** One of the terms that a value is split into, the largest being number 0. */
-    public double term(double value, int index, Rounding rounding) {
-        double rest = input == FloatFormat.FP64 ? value : (float) value;
-        double term = input.round(rest, rounding);
-        for (int done = 0; done < index; done++) {
-            rest = Double.isFinite(term) ? rest - term : 0;
-            term = input.round(rest, rounding);
-        }
-        return term;
+    /** The narrowest format that a result passes through. */
+    public FloatFormat result() {
+        return Stream.concat(Stream.of(output, accumulator.format()), partials.stream())
+                .min(Comparator.comparingInt(FloatFormat::bits))
+                .orElseThrow();
     }
 
-    /** That term of every value. */
-    public double[] terms(double[] values, int index, Rounding rounding) {
-        double[] result = new double[values.length];
-        for (int at = 0; at < values.length; at++) {
-            result[at] = term(values[at], index, rounding);
-        }
-        return result;
+    /** The one definition of "at least as precise as": no part is coarser, or has less range, than the ceiling's. */
+    public boolean isAtLeast(Recipe ceiling) {
+        Predicate<FloatFormat> asGoodAsSums =
+                format -> Accumulator.nearest(format).isAtLeast(ceiling.accumulator)
+                        || ceiling.partials.filter(format::holds).isPresent();
+        boolean promotesAsOften = ceiling.promote == 0
+                || (promote > 0 && promote <= ceiling.promote)
+                || accumulator.isAtLeast(Accumulator.TENSOR_CORE);
+        return a.isAtLeast(ceiling.a)
+                && b.isAtLeast(ceiling.b)
+                && (rounding() != Rounding.TRUNCATE
+                        || ceiling.rounding() == Rounding.TRUNCATE
+                        || Math.min(a.bits() - ceiling.a.bits(), b.bits() - ceiling.b.bits()) > 0)
+                && accumulator.isAtLeast(ceiling.accumulator)
+                && promotesAsOften
+                && partials.map(asGoodAsSums::test).orElse(true)
+                && (output.holds(ceiling.output) || output.holds(ceiling.result()));
     }
 
-    /** The sum of a value's terms. */
-    public double keep(double value, Rounding rounding) {
-        double kept = term(value, 0, rounding);
-        for (int index = 1; index < terms; index++) {
-            kept += term(value, index, rounding);
-        }
-        return kept;
+    /** The canonical spelling, which {@link #parse} reads. */
+    @Override
+    public String toString() {
+        return Spelling.of(this);
     }
 }

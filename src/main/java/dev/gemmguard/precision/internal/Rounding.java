@@ -2,18 +2,15 @@ package dev.gemmguard.precision.internal;
 
 /** The rounding directions met in practice. */
 public enum Rounding {
-    NEAREST_EVEN("rounded to nearest (ties to even)"),
-    NEAREST_AWAY("rounded to nearest (ties away)"),
-    TRUNCATE("truncated");
+    NEAREST_EVEN("even"),
+    NEAREST_AWAY("away"),
+    TRUNCATE("zero");
 
-    private final String description;
+    /** The value of the key {@code round}. */
+    final String spelling;
 
-    Rounding(String description) {
-        this.description = description;
-    }
-
-    public String description() {
-        return description;
+    Rounding(String spelling) {
+        this.spelling = spelling;
     }
 
     /** Rounds to a number of significant bits, with no limit on the exponent. */

@@ -28,17 +28,15 @@ record Answers(View view, Map<Call, List<Answer>> byCall) {
                 Region.of(of(calls)).positions);
     }
 
-    /** Says that some answers are no rounding of the exact ones, how wrong they are, and where. */
-    String describeWrong(String experiment, List<Answer> wrong, Call... calls) {
+    /** That some answers are no rounding of the exact ones, how wrong they are, and where. */
+    Evidence.Wrong wrong(String experiment, List<Answer> wrong, Call... calls) {
         double worst = wrong.stream()
                 .mapToDouble(answer -> Math.abs(answer.observed() / answer.exact() - 1))
                 .filter(Double::isFinite)
                 .max()
                 .orElse(1);
         int bits = (int) Math.max(0, -Math.log(worst) / Math.log(2));
-        return experiment + " comes back as no rounding of the exact answer ("
-                + (bits == 0 ? "no" : "as few as " + bits) + " correct bits), "
-                + locate(new HashSet<>(wrong)::contains, calls);
+        return new Evidence.Wrong(experiment, bits, locate(new HashSet<>(wrong)::contains, calls));
     }
 
     List<String> coverage() {

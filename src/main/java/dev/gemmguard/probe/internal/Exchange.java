@@ -6,13 +6,13 @@ import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.Conv2d;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
-import dev.gemmguard.matrix.internal.io.Npy;
-import dev.gemmguard.matrix.internal.io.Stored;
+import dev.gemmguard.operation.internal.ConvGeometry;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.Npy;
+import dev.gemmguard.tensor.internal.io.Stored;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,7 +27,7 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /** Carries a probe to code in any language, as a folder of {@code .npy} files. */
-public record Exchange(Path folder, Operation operation, boolean float64, long seed) {
+public record Exchange(Path folder, Lowering operation, boolean float64, long seed) {
     private static final String FORMAT = "gemmguard-probe";
     private static final int VERSION = 1;
     private static final String MANIFEST = "probe.json";
@@ -46,7 +46,7 @@ public record Exchange(Path folder, Operation operation, boolean float64, long s
         try {
             return new Exchange(
                     folder,
-                    Operation.parse(manifest.path("shape").asText()),
+                    Lowering.parse(manifest.path("shape").asText()),
                     manifest.path("dtype").asText().equals("float64"),
                     manifest.path("seed").asLong());
         } catch (GemmGuardException e) {
@@ -89,20 +89,20 @@ public record Exchange(Path folder, Operation operation, boolean float64, long s
         manifest.put("dtype", float64 ? "float64" : "float32");
         manifest.put("seed", seed);
         manifest.put("names", names);
-        if (operation instanceof Conv2d conv) {
+        if (operation instanceof ConvGeometry conv) {
             manifest.put(
                     "conv",
                     new TreeMap<>(Map.of(
                             "stride",
-                            conv.stride(),
+                            List.of(conv.y().stride(), conv.x().stride()),
                             "padding",
-                            conv.padding(),
+                            List.of(conv.y().padding(), conv.x().padding()),
                             "dilation",
-                            conv.dilation(),
+                            List.of(conv.y().dilation(), conv.x().dilation()),
                             "groups",
                             conv.groups(),
                             "layout",
-                            conv.isChannelsLast() ? "nhwc" : "nchw")));
+                            conv.channelsLast() ? "nhwc" : "nchw")));
         }
         Disk.write(folder.resolve(MANIFEST), Json.write(manifest));
         return names;
@@ -124,7 +124,7 @@ public record Exchange(Path folder, Operation operation, boolean float64, long s
             requireUnchanged(file(trial, "a"), () -> view.raiseA(trial.a(float64)));
             requireUnchanged(file(trial, "b"), () -> view.raiseB(trial.b(float64)));
             List<Answer> read = trial.read(
-                    view.lowerC(product(file(trial, "c"), view.lowering().sizesOfC())));
+                    view.lowerC(product(file(trial, "c"), view.lowering().resultSizes())));
             requireFresh(file(trial, "c"), read);
             answers.put(trial.call, read);
         });

@@ -1,11 +1,13 @@
 package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -18,13 +20,17 @@ import org.jspecify.annotations.Nullable;
 record InputRule(int bits, Rounding rounding, @Nullable Rounding second) {
     static final InputRule EXACT = new InputRule(24, Rounding.NEAREST_EVEN, null);
 
-    /** The rules of the named modes, the most precise first. */
-    static final List<InputRule> KNOWN = Stream.of(
+    /** The rules of the presets, the most precise first. */
+    static final List<InputRule> KNOWN = Stream.concat(
                     Stream.of(EXACT),
-                    split(11),
-                    split(8),
-                    IntStream.of(11, 8, 4, 3).boxed().flatMap(InputRule::plain))
-            .flatMap(rules -> rules)
+                    Presets.ALL.stream()
+                            .map(Recipe::a)
+                            .filter(input -> input.bits() < EXACT.bits)
+                            .sorted(Comparator.comparingInt(input -> -input.bits()))
+                            .flatMap(input -> input.terms() == 1
+                                    ? plain(input.bits())
+                                    : split(input.format().bits())))
+            .distinct()
             .toList();
 
     static final List<InputRule> ALL = Stream.concat(
@@ -51,10 +57,6 @@ record InputRule(int bits, Rounding rounding, @Nullable Rounding second) {
         return apply(answer.x()) == answer.observed();
     }
 
-    boolean isNearestEven() {
-        return rounding == Rounding.NEAREST_EVEN && (second == null || second == rounding);
-    }
-
     int terms() {
         return second == null ? 1 : 2;
     }
@@ -67,28 +69,14 @@ record InputRule(int bits, Rounding rounding, @Nullable Rounding second) {
         return bits == other.bits && terms() == other.terms();
     }
 
+    Input in(FloatFormat format) {
+        return new Input(format, terms());
+    }
+
     /** The input formats with this many bits, the widest range first. */
     List<FloatFormat> formats() {
         return Arrays.stream(FloatFormat.values())
                 .filter(format -> format.bits() == bits)
                 .toList();
-    }
-
-    /** The first of some rules in words, with as much of the rounding as they agree on. */
-    static String describe(List<InputRule> fitting) {
-        InputRule rule = fitting.get(0);
-        if (rule.equals(EXACT)) {
-            return "all 24 bits";
-        }
-        Set<Rounding> roundings = fitting.stream()
-                .filter(rule::hasWidthOf)
-                .map(InputRule::rounding)
-                .collect(Collectors.toSet());
-        String how = roundings.size() == 1
-                ? ", " + rule.rounding.description()
-                : roundings.contains(Rounding.TRUNCATE) ? "" : ", rounded to nearest";
-        return rule.terms() == 1
-                ? rule.bits + " of 24 bits" + how
-                : "about " + rule.keptBits() + " of 24 bits, as two terms of " + rule.bits;
     }
 }

@@ -10,7 +10,7 @@ final class Operand {
     private final Answers answers;
     private final boolean uniform;
     private final List<InputRule> rules;
-    private final String description;
+    private final Evidence evidence;
     private final Optional<String> doubt;
 
     Operand(String name, Answers answers, Call bits, Call ties) {
@@ -25,9 +25,9 @@ final class Operand {
                         + rule.keptBits() + " bits");
         rules = uniform ? fitting.stream().filter(fitting.get(0)::hasWidthOf).toList() : known.mixture();
         if (uniform) {
-            description = "keeps " + InputRule.describe(rules);
+            evidence = Evidence.Keeps.of(rules);
         } else if (rules.isEmpty()) {
-            description = answers.describeWrong(
+            evidence = answers.wrong(
                     "a value of " + name + " times 1",
                     known.unexplained().isEmpty() ? known.beyond(InputRule.EXACT) : known.unexplained(),
                     bits,
@@ -35,9 +35,10 @@ final class Operand {
         } else {
             // A tie value fits many formats, so only the full significands can place a fault.
             Call telling = answers.of(bits).stream().allMatch(rules.get(0)::explains) ? ties : bits;
-            description = "keeps " + weakest().keptBits() + " of 24 bits "
-                    + answers.locate(answer -> !rules.get(0).explains(answer), telling) + ", and "
-                    + InputRule.describe(rules.subList(0, 1)) + " elsewhere";
+            evidence = new Evidence.KeepsInPart(
+                    weakest().keptBits(),
+                    answers.locate(answer -> !rules.get(0).explains(answer), telling),
+                    Evidence.Keeps.of(rules.subList(0, 1)));
         }
     }
 
@@ -58,8 +59,8 @@ final class Operand {
         return doubt;
     }
 
-    String description() {
-        return description;
+    Evidence evidence() {
+        return evidence;
     }
 
     /** The long sums that differ from what this operand's rules predict. */

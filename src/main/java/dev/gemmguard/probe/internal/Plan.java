@@ -1,7 +1,7 @@
 package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.operation.internal.Dims;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.ArrayList;
@@ -18,9 +18,19 @@ final class Plan {
     /** Lost or changed by every input format up to TF32, yet 8000 of them add up exactly in float32. */
     static final double DENSE_VALUE = 1 + 0x1p-8 + 0x1p-11;
 
+    /** That of the first rung of a ladder. */
+    static final double LARGEST_SMALL_FACTOR = 384;
+
     static final int LONGEST_SUM = 8000;
     /** From this k on, the terms of a near cancellation lie in different tensor-core blocks, and in one split of k. */
     static final int STRIDED_FROM = 192;
+
+    /** The roundings that version 1's values tell apart. A new format must not join them: exported probes would go stale. */
+    private static final List<InputRule> TOLD_APART = Stream.concat(
+                    IntStream.of(24, 11, 8, 4, 3).mapToObj(bits -> new InputRule(bits, Rounding.NEAREST_EVEN, null)),
+                    IntStream.of(11, 8)
+                            .mapToObj(bits -> new InputRule(bits, Rounding.NEAREST_EVEN, Rounding.NEAREST_EVEN)))
+            .toList();
 
     private static final List<List<Double>> ONE = List.of(List.of(1.0));
     private static final List<List<Double>> FULL = fullSignificands();
@@ -41,7 +51,7 @@ final class Plan {
     private Plan() {}
 
     /** Empty where k is too small for the call. */
-    static Optional<Trial> trial(Call call, Shape shape, long seed) {
+    static Optional<Trial> trial(Call call, Dims shape, long seed) {
         int k = shape.k();
         boolean variesA = switch (call) {
             case BITS_A, TIES_A, DENSE_A, RANGE_A, WIDE_A -> true;
@@ -124,12 +134,11 @@ final class Plan {
         List<List<Double>> values = new ArrayList<>();
         while (values.size() < 61) {
             double value = ((1 << 23) | random.nextInt(1 << 23) | 1) * 0x1p-23;
-            boolean distinct = InputRule.KNOWN.stream()
-                            .filter(InputRule::isNearestEven)
+            boolean distinct = TOLD_APART.stream()
                             .mapToDouble(rule -> rule.apply(value))
                             .distinct()
                             .count()
-                    == 7;
+                    == TOLD_APART.size();
             if (distinct
                     && (values.size() > 1
                             || (values.isEmpty()

@@ -1,11 +1,9 @@
 package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.Subjects;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -14,8 +12,8 @@ import java.util.Map;
 public final class Prober {
     private Prober() {}
 
-    public static Measured measure(Gemm gemm, Operation operation) {
-        Memory.require(20 * Lowering.of(operation).elements(), "a probe at " + operation);
+    public static Measured measure(Kernel kernel, Lowering operation) {
+        Memory.require(20 * operation.elements(), "a probe at " + operation);
         View view = new View(operation);
         Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
         for (Call call : Call.values()) {
@@ -26,11 +24,11 @@ public final class Prober {
                             Double.isFinite(answer.observed()) && (float) answer.observed() != answer.observed());
             if (wide ? call != Call.CANCEL_NEAR : !call.needsFloat64()) {
                 Plan.trial(call, view.shape(), 0).ifPresent(trial -> {
-                    Dense result = Subjects.call(
-                            gemm,
-                            view.raiseA(trial.a(call.needsFloat64())),
-                            view.raiseB(trial.b(call.needsFloat64())),
-                            view.lowering());
+                    Dense result = kernel.call(
+                            operation,
+                            List.of(
+                                    view.raiseA(trial.a(call.needsFloat64())),
+                                    view.raiseB(trial.b(call.needsFloat64()))));
                     answers.put(call, trial.read(view.lowerC(result)));
                 });
             }

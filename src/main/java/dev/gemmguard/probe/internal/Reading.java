@@ -1,31 +1,40 @@
 package dev.gemmguard.probe.internal;
 
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.probe.internal.Evidence.Property;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Turns a probe's answers into a verdict. Each step either learns a property, or ends with an answer that fits no mode. */
 final class Reading {
-    private static final List<FloatFormat> OUTPUTS = List.of(FloatFormat.FP32, FloatFormat.FP16, FloatFormat.BF16);
+    private static final List<FloatFormat> OUTPUTS = Presets.ALL.stream()
+            .filter(preset -> !preset.isWide())
+            .map(Recipe::output)
+            .distinct()
+            .sorted()
+            .toList();
     /** A tensor core rounds once per block, so within one, a float16 accumulator acts like a float16 output. */
     private static final int LARGEST_BLOCK = 16;
 
     private final Answers answers;
-    private final Map<String, String> evidence = new LinkedHashMap<>();
+    private final Map<Property, Evidence> evidence = new EnumMap<>(Property.class);
     private final List<String> limits;
-    private final List<PrecisionMode> twins = new ArrayList<>();
+    private final List<Recipe> twins = new ArrayList<>();
     private final Operand a;
     private final Operand b;
 
@@ -41,50 +50,25 @@ final class Reading {
     }
 
     private Measured readOperands() {
-        evidence.put("A", a.description());
-        evidence.put("B", b.description());
+        evidence.put(Property.A, a.evidence());
+        evidence.put(Property.B, b.evidence());
         Stream.of(a, b).forEach(operand -> operand.doubt().ifPresent(limits::add));
         for (Operand operand : List.of(a, b)) {
             if (operand.rules().isEmpty()) {
-                return verdict(Measured.UNRECOGNISED, null, operand.description());
+                return wrong(operand.evidence());
             }
         }
-        String both = a.description().equals(b.description())
-                ? "both inputs keep " + a.description().substring("keeps ".length())
-                : "A " + a.description() + "; B " + b.description();
+        String both = EvidenceWords.both(a.evidence(), b.evidence());
         if (!a.isUniform() || !b.isUniform() || !a.weakest().hasWidthOf(b.weakest())) {
-            return verdict(Measured.MIXED, floorOfMixture(), both);
+            return mixed(both);
         }
         return readOutput(both);
-    }
-
-    /** The weakest operand, provided that nothing else is weaker than a tensor core. */
-    private @Nullable Recipe floorOfMixture() {
-        InputRule weakest = a.weakest().keptBits() < b.weakest().keptBits() ? a.weakest() : b.weakest();
-        for (FloatFormat format : weakest.formats()) {
-            Sums sums = new Sums(answers, format);
-            boolean inRange = Range.fit(
-                            answers.of(Call.RANGE_A, Call.RANGE_B), List.of(FloatFormat.FP32, format), FloatFormat.FP32)
-                    .unexplained()
-                    .isEmpty();
-            boolean denseFits = answers.of(Call.DENSE_A, Call.DENSE_B).stream()
-                    .allMatch(answer ->
-                            Math.abs(answer.observed() / answer.exact() - 1) <= Math.scalb(1.0, -weakest.keptBits()));
-            if (inRange
-                    && denseFits
-                    && answers.k() > 2
-                    && sums.widths.uniform().contains(24)
-                    && sums.accumulatorBits() >= 24) {
-                return new Recipe(format, weakest.terms(), 24, true, FloatFormat.FP32);
-            }
-        }
-        return null;
     }
 
     private Measured readOutput(String inputs) {
         InputRule rule = a.weakest();
         if (rule.formats().isEmpty()) {
-            return verdict(Measured.UNRECOGNISED, null, inputs + ", as no mode does");
+            return unrecognised(inputs + ", as no format does");
         }
         Fit<FloatFormat> outputs = new Fit<>(answers.of(Call.PRODUCT), OUTPUTS, this::explainsProduct);
         if (outputs.uniform().isEmpty()) {
@@ -92,7 +76,8 @@ final class Reading {
         }
         FloatFormat output = outputs.uniform().get(0);
         Fit<FloatFormat> ranges = Range.fit(answers.of(Call.RANGE_A, Call.RANGE_B), rule.formats(), output);
-        Sums sums = new Sums(answers, rule.formats().get(rule.formats().size() - 1));
+        Sums sums =
+                new Sums(answers, Collections.max(rule.formats(), Comparator.comparingInt(FloatFormat::minExponent)));
         if (output != FloatFormat.FP32 && (sums.farIsWiderThan(output.bits()) || sums.losesOnlyFarApart())) {
             return narrowPartialSums(output.bits());
         }
@@ -100,19 +85,13 @@ final class Reading {
             Predicate<Answer> narrow =
                     new HashSet<>(ranges.beyond(rule.formats().get(0)))::contains;
             return ranges.mixture().isEmpty()
-                    ? verdict(
-                            Measured.UNRECOGNISED,
-                            null,
-                            inputs + ", but their exponent range is that of no known format")
-                    : verdict(
-                            Measured.MIXED,
-                            null,
-                            inputs + ", with float16's range " + answers.locate(narrow, Call.RANGE_A, Call.RANGE_B)
-                                    + " and float32's elsewhere");
+                    ? unrecognised(inputs + ", but their exponent range is that of no known format")
+                    : mixed(inputs + ", with float16's range " + answers.locate(narrow, Call.RANGE_A, Call.RANGE_B)
+                            + " and float32's elsewhere");
         }
         FloatFormat input = ranges.uniform().get(0);
-        evidence.put("range", Range.describe(input));
-        evidence.put("subnormals", Range.subnormals(answers.of(Call.RANGE_A, Call.RANGE_B), input, output));
+        evidence.put(Property.RANGE, new Evidence.RangeOf(input));
+        evidence.put(Property.SUBNORMALS, Range.subnormals(answers.of(Call.RANGE_A, Call.RANGE_B), input, output));
         return readAccumulator(inputs, input, output, sums);
     }
 
@@ -145,53 +124,36 @@ final class Reading {
             List<Answer> wrong =
                     outputs.unexplained().isEmpty() ? outputs.beyond(FloatFormat.FP32) : outputs.unexplained();
             return outputs.mixture().isEmpty()
-                    ? verdict(
-                            Measured.UNRECOGNISED, null, answers.describeWrong("a single product", wrong, Call.PRODUCT))
-                    : verdict(
-                            Measured.MIXED,
-                            null,
-                            "results keep "
-                                    + outputs.mixture()
-                                            .get(outputs.mixture().size() - 1)
-                                            .bits() + " bits "
-                                    + answers.locate(new HashSet<>(wrong)::contains, Call.PRODUCT)
-                                    + ", and more elsewhere");
+                    ? wrong(answers.wrong("a single product", wrong, Call.PRODUCT))
+                    : mixed("results keep "
+                            + outputs.mixture()
+                                    .get(outputs.mixture().size() - 1)
+                                    .bits() + " bits "
+                            + answers.locate(new HashSet<>(wrong)::contains, Call.PRODUCT)
+                            + ", and more elsewhere");
         }
-        evidence.replaceAll((operand, unused) -> "keeps more bits than the result");
+        evidence.replaceAll((operand, unused) -> Evidence.Plain.WIDER_THAN_RESULT);
         Sums sums = new Sums(answers, FloatFormat.FP16);
         if (sums.farIsWiderThan(bits) || sums.losesOnlyFarApart()) {
             return narrowPartialSums(bits);
         }
-        evidence.put("output", bits + " bits");
-        return verdict(
-                Measured.UNRECOGNISED,
-                null,
-                "the inputs keep " + InputRule.describe(List.of(inputs.get())) + ", but "
-                        + (sums.accumulatorBits() < 24 ? "the accumulator" : "the output") + " only " + bits);
+        evidence.put(Property.OUTPUT, new Evidence.Width(bits, Optional.empty()));
+        return unrecognised("the inputs keep " + EvidenceWords.bits(Evidence.Keeps.of(List.of(inputs.get()))) + ", but "
+                + (sums.accumulatorBits() < 24 ? "the accumulator" : "the output") + " only " + bits);
     }
 
     private Measured narrowPartialSums(int bits) {
-        evidence.put("accumulator", "partial sums of " + bits + " bits");
-        return verdict(
-                Measured.MIXED,
-                null,
-                "partial sums over stretches of k are cut to " + bits
-                        + " bits before they are added, as in split-K with a narrow reduction");
+        evidence.put(Property.ACCUMULATOR, new Evidence.PartialSums(bits));
+        return mixed("partial sums over stretches of k are cut to " + bits
+                + " bits before they are added, as in split-K with a narrow reduction");
     }
 
     private Measured readAccumulator(String inputs, FloatFormat input, FloatFormat output, Sums sums) {
         if (!sums.widths.unexplained().isEmpty()) {
-            return verdict(
-                    Measured.UNRECOGNISED,
-                    null,
-                    answers.describeWrong(
-                            "a sum of two terms", sums.widths.unexplained(), Call.SUM_NEAR, Call.SUM_FAR));
+            return wrong(answers.wrong("a sum of two terms", sums.widths.unexplained(), Call.SUM_NEAR, Call.SUM_FAR));
         }
         if (!sums.wildCancellations().isEmpty()) {
-            return verdict(
-                    Measured.UNRECOGNISED,
-                    null,
-                    answers.describeWrong("1 + s - 1", sums.wildCancellations(), Call.CANCEL_FAR, Call.CANCEL_NEAR));
+            return wrong(answers.wrong("1 + s - 1", sums.wildCancellations(), Call.CANCEL_FAR, Call.CANCEL_NEAR));
         }
         List<Integer> widths = sums.widths.uniform();
         if (widths.isEmpty()) {
@@ -202,14 +164,11 @@ final class Reading {
             if (narrowest < enough) {
                 return sums.farIsWiderThan(narrowest)
                         ? narrowPartialSums(narrowest)
-                        : verdict(
-                                Measured.MIXED,
-                                null,
-                                inputs + ", but sums keep as few as " + narrowest + " bits "
-                                        + answers.locate(
-                                                new HashSet<>(sums.widths.beyond(Math.max(narrowest, 24)))::contains,
-                                                Call.SUM_NEAR,
-                                                Call.SUM_FAR));
+                        : mixed(inputs + ", but sums keep as few as " + narrowest + " bits "
+                                + answers.locate(
+                                        new HashSet<>(sums.widths.beyond(Math.max(narrowest, 24)))::contains,
+                                        Call.SUM_NEAR,
+                                        Call.SUM_FAR));
             }
             widths = List.of(narrowest);
         }
@@ -219,91 +178,123 @@ final class Reading {
                 && sums.truncates(width)
                 && widths.contains(width)
                 && !sums.widths.uniform().isEmpty();
-        String rounding = output != FloatFormat.FP32
-                ? ""
-                : truncates ? ", truncated" : sums.rounds(width) ? ", rounded to nearest" : "";
+        Optional<Rounding> rounding = Optional.of(truncates ? Rounding.TRUNCATE : Rounding.NEAREST_EVEN)
+                .filter(unused -> truncates || (output == FloatFormat.FP32 && sums.rounds(width)));
         evidence.put(
-                "accumulator",
+                Property.ACCUMULATOR,
                 answers.k() < (output == FloatFormat.FP32 ? 2 : 3)
-                        ? "not measured"
-                        : accumulator >= Sums.WIDEST ? "no loss seen" : accumulator + " bits" + rounding);
-        evidence.put("output", output.bits() + " bits" + (output == FloatFormat.FP32 ? " or more" : ""));
+                        ? Evidence.Plain.NOT_MEASURED
+                        : accumulator >= Sums.WIDEST
+                                ? Evidence.Plain.NO_LOSS
+                                : new Evidence.Width(accumulator, rounding));
+        evidence.put(
+                Property.OUTPUT,
+                output == FloatFormat.FP32
+                        ? new Evidence.AtLeast(output.bits())
+                        : new Evidence.Width(output.bits(), Optional.empty()));
         int terms = input == FloatFormat.FP32 && truncates ? 3 : a.weakest().terms();
-        // The modes are listed with the wider accumulator first.
-        Optional<PrecisionMode> mode = Arrays.stream(PrecisionMode.values())
-                .filter(candidate -> {
-                    Recipe recipe = Recipe.of(candidate);
-                    return recipe.input() == (terms == 3 ? FloatFormat.BF16 : input)
-                            && recipe.terms() == terms
-                            && recipe.output() == output
-                            && recipe.accumulatorBits() <= accumulator;
-                })
+        Input kept = terms == 3 ? Presets.BF16X9.a() : new Input(input, terms);
+        // The presets are listed with the wider accumulator first.
+        Optional<Recipe> mode = Presets.ALL.stream()
+                .filter(preset -> preset.a().equals(kept)
+                        && preset.output() == output
+                        && preset.accumulator().bits() <= accumulator)
                 .findFirst();
         if (mode.isEmpty() || (output != FloatFormat.FP32 && width != output.bits())) {
-            return verdict(
-                    Measured.UNRECOGNISED,
-                    null,
-                    inputs + "; with an accumulator of " + Math.min(accumulator, 24) + " bits and an output of " + width
-                            + ", that is no known mode");
+            return unrecognised(inputs + "; with an accumulator of " + Math.min(accumulator, 24)
+                    + " bits and an output of " + width + ", that is no preset");
         }
-        noteTwins(mode.get(), !rounding.isEmpty());
+        noteTwins(mode.get(), rounding.isPresent());
+        if (sums.accumulatorBits() >= Sums.WIDEST) {
+            twins.add(mode.get().withSums(Presets.FP64.accumulator(), 0, Optional.empty()));
+        }
+        Recipe floor = mode.get()
+                .withSums(
+                        Parts.accumulator(accumulator, truncates, input.width() == 8, output)
+                                .orElse(mode.get().accumulator()),
+                        0,
+                        Optional.empty());
         String rest = terms == 3
                 ? ", but the accumulator truncates"
-                : mode.get() == PrecisionMode.FP16_ACC16
-                        ? "; the accumulator keeps 11"
+                : mode.get().accumulator().format() != FloatFormat.FP32
+                        ? "; the accumulator keeps " + output.bits()
                         : output == FloatFormat.FP32 ? "" : "; the output keeps " + output.bits();
-        return readLongSums(mode.get(), inputs + (input == FloatFormat.FP16 ? ", with float16's range" : "") + rest);
+        return readLongSums(
+                mode.get(), floor, inputs + (input == FloatFormat.FP16 ? ", with float16's range" : "") + rest);
     }
 
-    private void noteTwins(PrecisionMode mode, boolean roundingSeen) {
-        if (mode == PrecisionMode.FP32 && !roundingSeen && answers.k() == 1) {
-            twins.add(PrecisionMode.BF16X9);
+    private void noteTwins(Recipe mode, boolean roundingSeen) {
+        if (mode.equals(Presets.FP32) && !roundingSeen && answers.k() == 1) {
+            twins.add(Presets.BF16X9);
         }
-        if (mode == PrecisionMode.FP16_OUT16 && answers.k() <= LARGEST_BLOCK) {
-            twins.add(PrecisionMode.FP16_ACC16);
+        if (mode.equals(Presets.FP16_OUT16) && answers.k() <= LARGEST_BLOCK) {
+            twins.add(Presets.FP16_ACC16);
         }
-        if (mode == PrecisionMode.BF16X9) {
+        if (mode.equals(Presets.BF16X9)) {
             limits.add("bf16x9 cannot be told from float32 products in an accumulator that truncates");
         }
         twins.forEach(twin -> limits.add("at this k, " + mode + " cannot be told from " + twin));
     }
 
     /** The dense calls reach what single products miss: any one position, in any one element. */
-    private Measured readLongSums(PrecisionMode mode, String summary) {
-        FloatFormat output = Recipe.of(mode).output();
+    private Measured readLongSums(Recipe mode, Recipe floor, String summary) {
+        FloatFormat output = mode.output();
         List<Answer> wrong = Stream.concat(a.wrongSums(Call.DENSE_A, output), b.wrongSums(Call.DENSE_B, output))
                 .toList();
-        if (mode == PrecisionMode.FP16_ACC16) {
+        if (mode.accumulator().format() != FloatFormat.FP32) {
             limits.add("long sums are not exact in a float16 accumulator, so they were not used");
         } else if (wrong.stream()
                 .anyMatch(answer -> !(Math.abs(answer.observed() / answer.exact() - 1)
                         < Math.min(0.01, 0.5 / answer.terms() + 0x1p-7)))) {
-            return verdict(
-                    Measured.UNRECOGNISED,
-                    null,
-                    answers.describeWrong("a long sum", wrong, Call.DENSE_A, Call.DENSE_B));
+            return wrong(answers.wrong("a long sum", wrong, Call.DENSE_A, Call.DENSE_B));
         } else if (!wrong.isEmpty()) {
-            return verdict(
-                    Measured.MIXED,
-                    null,
-                    "single products fit " + mode + ", but long sums lose bits "
-                            + answers.locate(new HashSet<>(wrong)::contains, Call.DENSE_A, Call.DENSE_B));
+            return mixed("single products fit " + mode + ", but long sums lose bits "
+                    + answers.locate(new HashSet<>(wrong)::contains, Call.DENSE_A, Call.DENSE_B));
         }
-        return mode == PrecisionMode.FP32 && !answers.of(Call.WIDE_A).isEmpty()
-                ? readFloat64(summary)
-                : verdict(mode.toString(), Recipe.of(mode), summary);
+        return mode.equals(Presets.FP32) && !answers.of(Call.WIDE_A).isEmpty()
+                ? readFloat64()
+                : verdict(Measured.Fits.PRESET, Optional.of(mode), Optional.of(floor), summary);
     }
 
-    private Measured readFloat64(String summary) {
-        Float64Reading wide = Float64Reading.of(answers, summary);
-        if (wide.name().equals(PrecisionMode.FP64.toString())) {
-            evidence.putAll(Map.of("A", "keeps all 53 bits", "B", "keeps all 53 bits", "output", "53 bits"));
+    private Measured readFloat64() {
+        Float64Reading wide = Float64Reading.of(answers);
+        if (wide.preset().equals(Optional.of(Presets.FP64))) {
+            Stream.of(Property.A, Property.B)
+                    .forEach(operand -> evidence.put(operand, new Evidence.Keeps(53, 1, Set.of())));
+            evidence.put(Property.OUTPUT, new Evidence.Width(53, Optional.empty()));
         }
-        return verdict(wide.name(), wide.floor(), wide.summary());
+        twins.clear();
+        return verdict(wide.fits(), wide.preset(), wide.floor(), wide.summary());
     }
 
-    private Measured verdict(String name, @Nullable Recipe floor, String summary) {
-        return new Measured(
-                name, floor, summary, Collections.unmodifiableMap(evidence), List.copyOf(limits), List.copyOf(twins));
+    private Measured wrong(Evidence answer) {
+        return unrecognised(EvidenceWords.of(answer));
+    }
+
+    private Measured unrecognised(String summary) {
+        return verdict(Measured.Fits.UNRECOGNISED, Optional.empty(), Parts.fit(answers, a, b), summary);
+    }
+
+    private Measured mixed(String summary) {
+        return verdict(Measured.Fits.MIXED, Optional.empty(), Parts.fit(answers, a, b), summary);
+    }
+
+    private Measured verdict(Measured.Fits fits, Optional<Recipe> preset, Optional<Recipe> floor, String summary) {
+        floor.ifPresent(found -> twins.addAll(lookAlikes(found)));
+        return new Measured(fits, preset, floor, summary, evidence, limits, twins);
+    }
+
+    /** A short k cannot tell narrow partial sums from a narrow accumulator, and no experiment tells E5M2's two forms apart. */
+    private List<Recipe> lookAlikes(Recipe found) {
+        FloatFormat sums = found.accumulator().format();
+        UnaryOperator<Input> fnuz =
+                input -> input.format() == FloatFormat.E5M2 ? Input.of(FloatFormat.E5M2FNUZ) : input;
+        return Stream.of(
+                        found.withInputs(fnuz.apply(found.a()), fnuz.apply(found.b())),
+                        sums.width() > 16 || answers.k() >= Plan.STRIDED_FROM
+                                ? found
+                                : found.withSums(Presets.FP32.accumulator(), 0, Optional.of(sums)))
+                .filter(twin -> !twin.equals(found))
+                .toList();
     }
 }

@@ -24,10 +24,12 @@ final class Sums {
         widths = fit(Call.SUM_NEAR, Call.SUM_FAR);
     }
 
-    /** Leaves out experiments whose small factor the input format cannot hold. */
+    /** Leaves out experiments whose small factor the input format cannot hold; one that overflows spoils its whole line. */
     private List<Answer> usable(Call... calls) {
         return answers.of(calls).stream()
-                .filter(answer -> answer.varied().get(1) >= input.minNormal())
+                .filter(answer -> answer.varied().get(1) >= input.minNormal()
+                        && answer.varied().get(1) <= input.max()
+                        && (input.max() >= Plan.LARGEST_SMALL_FACTOR || !Double.isNaN(answer.observed())))
                 .toList();
     }
 

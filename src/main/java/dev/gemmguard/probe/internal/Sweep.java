@@ -1,7 +1,8 @@
 package dev.gemmguard.probe.internal;
 
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.Stacked;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -11,23 +12,23 @@ import java.util.stream.Stream;
 
 /** Finds the sizes at which a library switches to other arithmetic. */
 public final class Sweep {
-    private final Gemm gemm;
-    private final IntFunction<Shape> shapeAt;
+    private final Kernel kernel;
+    private final IntFunction<Dims> shapeAt;
     private final Map<Integer, Measured> measured = new HashMap<>();
 
-    private Sweep(Gemm gemm, IntFunction<Shape> shapeAt) {
-        this.gemm = gemm;
+    private Sweep(Kernel kernel, IntFunction<Dims> shapeAt) {
+        this.kernel = kernel;
         this.shapeAt = shapeAt;
     }
 
-    public static List<String> switchPoints(Gemm gemm, Shape largest) {
+    public static List<String> switchPoints(Kernel kernel, Dims largest) {
         int m = largest.m();
         int n = largest.n();
         int k = largest.k();
         return Stream.of(
-                        new Sweep(gemm, size -> Shape.of(size, n, k)).along("m", m, "n = " + n + ", k = " + k),
-                        new Sweep(gemm, size -> Shape.of(m, size, k)).along("n", n, "m = " + m + ", k = " + k),
-                        new Sweep(gemm, size -> Shape.of(m, n, size)).along("k", k, "m = " + m + ", n = " + n))
+                        new Sweep(kernel, size -> new Dims(size, n, k)).along("m", m, "n = " + n + ", k = " + k),
+                        new Sweep(kernel, size -> new Dims(m, size, k)).along("n", n, "m = " + m + ", k = " + k),
+                        new Sweep(kernel, size -> new Dims(m, n, size)).along("k", k, "m = " + m + ", n = " + n))
                 .flatMap(List::stream)
                 .toList();
     }
@@ -73,10 +74,11 @@ public final class Sweep {
     /** A size too small to tell two modes apart is no switch between them. */
     private boolean agree(int smaller, int larger) {
         return at(smaller).name().equals(at(larger).name())
-                || at(larger).mode().filter(at(smaller)::mayBe).isPresent();
+                || at(larger).preset().filter(at(smaller)::mayBe).isPresent();
     }
 
     private Measured at(int size) {
-        return measured.computeIfAbsent(size, unused -> Prober.measure(gemm, shapeAt.apply(size)));
+        return measured.computeIfAbsent(
+                size, unused -> Prober.measure(kernel, new Stacked(1, shapeAt.apply(size), false)));
     }
 }

@@ -1,7 +1,7 @@
 package dev.gemmguard.probe.internal;
 
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -22,7 +22,7 @@ final class Trial {
     record Slots(int count, IntFunction<int[]> positions) {}
 
     final Call call;
-    private final Shape shape;
+    private final Dims shape;
     private final boolean variesA;
     private final List<List<Double>> varied;
     private final List<List<Double>> fixed;
@@ -33,7 +33,7 @@ final class Trial {
 
     Trial(
             Call call,
-            Shape shape,
+            Dims shape,
             boolean variesA,
             Slots slots,
             List<List<Double>> varied,

@@ -2,12 +2,11 @@ package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.Conv2d;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.Size;
+import dev.gemmguard.operation.internal.ConvGeometry;
+import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -25,10 +24,10 @@ final class View {
     private final int[] rows;
     private final int[] positions;
 
-    View(Operation operation) {
-        lowering = Lowering.of(operation);
-        Shape part = lowering.shape();
-        if (operation instanceof Conv2d) {
+    View(Lowering lowering) {
+        this.lowering = lowering;
+        Dims part = lowering.shape();
+        if (lowering instanceof ConvGeometry) {
             IntFunction<IntStream> inside =
                     row -> IntStream.range(0, part.k()).filter(tap -> lowering.indexInA(0, row, tap) >= 0);
             int fullest = IntStream.range(0, part.m())
@@ -37,7 +36,7 @@ final class View {
                     .orElseThrow();
             positions = inside.apply(fullest).toArray();
             if (positions.length == 0) {
-                throw new GemmGuardException(operation + ": no output reads the image, so there is nothing to probe");
+                throw new GemmGuardException(lowering + ": no output reads the image, so there is nothing to probe");
             }
             rows = disjointRows(part.m());
         } else {
@@ -65,8 +64,8 @@ final class View {
         return lowering;
     }
 
-    Shape shape() {
-        return Shape.of(lowering.parts() * rows.length, lowering.shape().n(), positions.length);
+    Dims shape() {
+        return new Dims(lowering.parts() * rows.length, lowering.shape().n(), positions.length);
     }
 
     Dense raiseA(Dense a) {

@@ -2,8 +2,9 @@ package dev.gemmguard.report.internal;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Kind;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -39,7 +40,7 @@ final class Cells {
     static String measured(List<Entry> entries) {
         String names = entries.stream()
                 .filter(entry -> entry.kind() == Kind.PROBE || entry.failed())
-                .map(entry -> entry.fact(Entry.MEASURED))
+                .map(entry -> entry.fact(entry.has(Fact.DECLARATION) ? Fact.DECLARATION : Fact.MEASURED))
                 .filter(name -> !name.isEmpty())
                 .distinct()
                 .collect(Collectors.joining(", "));

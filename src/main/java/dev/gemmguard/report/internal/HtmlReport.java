@@ -2,18 +2,17 @@ package dev.gemmguard.report.internal;
 
 import com.samskivert.mustache.Mustache;
 import dev.gemmguard.Status;
-import dev.gemmguard.backend.Origin;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.probe.internal.Hints;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Kind;
 import java.io.StringReader;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -35,17 +34,14 @@ final class HtmlReport {
         page.put("status", run.status().toString());
         page.put(
                 "verdict",
-                run.status() == Status.SKIPPED
-                        ? "Nothing was checked"
-                        : run.status() == Status.PASSED ? "Passed" : "Failed");
+                Character.toUpperCase(run.verdict().charAt(0)) + run.verdict().substring(1));
         page.put("counts", run.counts());
         page.put("label", run.label());
         page.put(
                 "origins",
                 run.entries().stream()
-                        .filter(entry -> (entry.origin() == Origin.EMULATED || entry.origin() == Origin.STAND_IN)
-                                && entry.status() != Status.SKIPPED)
-                        .map(entry -> entry.origin().toString())
+                        .filter(entry -> entry.provenance().isModel() && entry.status() != Status.SKIPPED)
+                        .map(entry -> entry.provenance().source().toString())
                         .distinct()
                         .collect(Collectors.joining(" or ")));
         page.put("hasFailures", !failures.isEmpty());
@@ -54,12 +50,7 @@ final class HtmlReport {
                 IntStream.range(0, failures.size())
                         .mapToObj(index -> failure(failures.get(index), index == 0))
                         .toList());
-        page.put(
-                "advice",
-                failures.stream().anyMatch(Entry::lostPrecision)
-                        ? List.of(table(new Table(
-                                "Switches that turn TF32 off", List.of("stack", "switch"), Hints.SWITCHES, Set.of())))
-                        : List.of());
+        page.put("advice", tables(Stream.of(Hints.switchesFor(failures))));
         page.put(
                 "first",
                 tables(Stream.concat(
@@ -96,15 +87,16 @@ final class HtmlReport {
                 Json.MAPPER
                         .valueToTree(Map.of(
                                 "errors",
-                                points(run.of(Kind.BUDGET), "k", "rmsRelative", "allowedRmsRelative"),
+                                points(run.of(Kind.BUDGET), Figure.K, Figure.RMS_RELATIVE, Figure.ALLOWED_RMS_RELATIVE),
                                 "speeds",
                                 points(
                                         run.of(Kind.TIMING).stream()
-                                                .filter(entry -> entry.origin() == Origin.HARDWARE)
+                                                .filter(entry ->
+                                                        entry.provenance().isReal())
                                                 .toList(),
-                                        "errorGrowth",
-                                        "speedup",
-                                        "speedup")))
+                                        Figure.ERROR_GROWTH,
+                                        Figure.SPEEDUP,
+                                        Figure.SPEEDUP)))
                         .toString()
                         .replace("<", "\\u003c"));
         return Mustache.compiler()
@@ -115,7 +107,7 @@ final class HtmlReport {
     }
 
     private static Map<String, Object> failure(Entry entry, boolean open) {
-        String brief = entry.brief();
+        String brief = entry.toString();
         return Map.of(
                 "title",
                 entry.kind() + ": " + entry.title(),
@@ -180,25 +172,25 @@ final class HtmlReport {
                 "rows",
                 rows,
                 "most",
-                Cells.percent(Run.largest(entries, "budgetUsed")),
+                Cells.percent(Run.largest(entries, Figure.BUDGET_USED)),
                 "open",
                 entries.stream().anyMatch(Entry::failed));
     }
 
     private static Map<String, String> cell(List<Entry> entries) {
-        double used = Run.largest(entries, "budgetUsed");
+        double used = Run.largest(entries, Figure.BUDGET_USED);
         boolean failed = entries.stream().anyMatch(Entry::failed);
         return Map.of(
                 "text",
                 (failed && Double.isNaN(used) ? "failed" : Cells.percent(used))
-                        + (entries.stream().anyMatch(entry -> entry.facts().containsKey("decidedBy")) ? "*" : ""),
+                        + (entries.stream().anyMatch(entry -> entry.has(Fact.DECIDED_BY)) ? "*" : ""),
                 "class",
                 failed ? "over" : Double.isNaN(used) ? "" : "used" + (int) Math.min(3, used * 4),
                 "notes",
                 entries.stream().flatMap(entry -> entry.notes().stream()).collect(Collectors.joining("; ")));
     }
 
-    private static List<Map<String, Object>> points(List<Entry> entries, String x, String y, String limit) {
+    private static List<Map<String, Object>> points(List<Entry> entries, Figure x, Figure y, Figure limit) {
         return entries.stream()
                 .filter(entry -> entry.figure(x) > 0 && entry.figure(y) > 0)
                 .map(entry -> Map.<String, Object>of(
@@ -213,7 +205,7 @@ final class HtmlReport {
                         "y",
                         entry.figure(y),
                         "limit",
-                        entry.figures().getOrDefault(limit, 0.0),
+                        entry.has(limit) ? entry.figure(limit) : 0.0,
                         "failed",
                         entry.failed()))
                 .toList();

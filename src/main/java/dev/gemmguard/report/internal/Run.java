@@ -1,16 +1,19 @@
 package dev.gemmguard.report.internal;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Profile;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.probe.internal.Hints;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
-import dev.gemmguard.suite.internal.Ledger;
-import dev.gemmguard.suite.internal.Setting;
-import dev.gemmguard.suite.internal.Settings;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.Policy;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -24,6 +27,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Everything that one run found, as it is saved.
@@ -58,7 +62,13 @@ public record Run(
                     profile.rules().stream()
                             .filter(rule -> rule.reason() == null)
                             .toList());
-            for (PrecisionMode mode : PrecisionMode.values()) {
+            Stream<Recipe> used = entries.stream()
+                    .map(Entry::mode)
+                    .filter(mode -> !mode.isEmpty())
+                    .distinct()
+                    .map(Recipe::parse);
+            for (Recipe mode :
+                    Stream.concat(Presets.ALL.stream(), used).distinct().toList()) {
                 limits.add(new Allowance(
                         profile.name(),
                         mode.toString(),
@@ -129,9 +139,18 @@ public record Run(
         return entries.stream().filter(entry -> entry.status() == status).count();
     }
 
-    /** A run in which nothing was checked has not passed. */
     public Status status() {
-        return count(Status.FAILED) > 0 ? Status.FAILED : count(Status.PASSED) > 0 ? Status.PASSED : Status.SKIPPED;
+        return Policy.overall(entries).status();
+    }
+
+    /** The verdict in a word or three. */
+    public String verdict() {
+        Outcome outcome = Policy.overall(entries);
+        return outcome.compareTo(Outcome.PASSED) < 0 ? "nothing was checked" : outcome.toString();
+    }
+
+    public int exitCode() {
+        return Policy.exitCode(entries, false);
     }
 
     public String counts() {
@@ -149,7 +168,7 @@ public record Run(
     }
 
     /** The largest value of a figure; NaN if no entry has it. */
-    public static double largest(List<Entry> entries, String figure) {
+    public static double largest(List<Entry> entries, Figure figure) {
         return entries.stream()
                 .mapToDouble(entry -> entry.figure(figure))
                 .filter(Double::isFinite)

@@ -3,11 +3,12 @@ package dev.gemmguard.report.internal;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.Status;
-import dev.gemmguard.backend.Origin;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -52,8 +53,8 @@ public final class RunJson {
         Map<String, Object> json = new LinkedHashMap<>();
         json.put("kind", entry.kind().toString());
         json.put("subject", entry.subject());
-        json.put("origin", entry.origin().toString());
-        json.put("details", entry.details());
+        json.put("origin", entry.provenance().source().toString());
+        json.put("details", entry.provenance().details());
         json.put("mode", entry.mode());
         json.put("case", entry.name());
         json.put("status", entry.status().toString());
@@ -102,11 +103,12 @@ public final class RunJson {
         return new Entry(
                 constant(json, "kind", Kind.values()),
                 json.path("subject").asText(),
-                constant(json, "origin", Origin.values()),
-                json.path("details").asText(),
+                new Provenance(
+                        constant(json, "origin", Provenance.Source.values()),
+                        json.path("details").asText()),
                 json.path("mode").asText(),
                 json.path("case").asText(),
-                constant(json, "status", Status.values()),
+                outcome(json),
                 texts(json.path("findings")),
                 texts(json.path("diagnosis")),
                 texts(json.path("notes")),
@@ -114,6 +116,20 @@ public final class RunJson {
                 map(json.path("facts"), JsonNode::asText),
                 texts(json.path("map")),
                 json.path("rerun").asText());
+    }
+
+    /** A run that was saved without the kind of its skips is taken as it was then: none of them held back its verdict. */
+    private static Outcome outcome(JsonNode json) {
+        return switch (constant(json, "status", Status.values())) {
+            case PASSED -> Outcome.PASSED;
+            case FAILED -> Outcome.FAILED;
+            case SKIPPED ->
+                json.path("facts").path("skip").asText().equals(Outcome.UNDECIDED.toString())
+                        ? Outcome.UNDECIDED
+                        : json.path("facts").path("skip").asText().equals(Outcome.MEASURED_ONLY.toString())
+                                ? Outcome.MEASURED_ONLY
+                                : Outcome.NOT_APPLICABLE;
+        };
     }
 
     private static <T extends Enum<T>> T constant(JsonNode json, String key, T[] constants) {

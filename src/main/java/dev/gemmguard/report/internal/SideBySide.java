@@ -1,6 +1,7 @@
 package dev.gemmguard.report.internal;
 
-import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Figure;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,7 @@ public final class SideBySide {
                     List<String> row = new ArrayList<>(key);
                     groups.forEach(entries -> row.addAll(List.of(
                             Cells.measured(entries),
-                            Cells.sci(Run.largest(entries, "rmsRelative")),
+                            Cells.sci(Run.largest(entries, Figure.RMS_RELATIVE)),
                             Cells.verdict(entries))));
                     row.add(Cells.factor(largestGrowth(groups.get(0), groups.get(groups.size() - 1))));
                     return row;
@@ -47,8 +48,8 @@ public final class SideBySide {
     private static double largestGrowth(List<Entry> first, List<Entry> last) {
         Map<String, List<Entry>> before = Run.grouped(first, Entry::name);
         return last.stream()
-                .mapToDouble(entry -> entry.figure("rmsRelative")
-                        / Run.largest(before.getOrDefault(entry.name(), List.of()), "rmsRelative"))
+                .mapToDouble(entry -> entry.figure(Figure.RMS_RELATIVE)
+                        / Run.largest(before.getOrDefault(entry.name(), List.of()), Figure.RMS_RELATIVE))
                 .filter(Double::isFinite)
                 .max()
                 .orElse(Double.NaN);

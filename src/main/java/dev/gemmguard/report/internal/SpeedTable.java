@@ -1,8 +1,9 @@
 package dev.gemmguard.report.internal;
 
-import dev.gemmguard.backend.Origin;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Kind;
 import java.util.List;
 import java.util.Set;
 
@@ -13,8 +14,7 @@ public final class SpeedTable {
     /** Timings of real code only: an emulator's or a stand-in's are never shown as speed. */
     public static Table of(Run run) {
         return of(run.of(Kind.TIMING).stream()
-                .filter(entry ->
-                        entry.origin() == Origin.HARDWARE && entry.figures().containsKey("speedup"))
+                .filter(entry -> entry.provenance().isReal() && entry.has(Figure.SPEEDUP))
                 .toList());
     }
 
@@ -37,27 +37,30 @@ public final class SpeedTable {
                         "setup"),
                 entries.stream()
                         .map(entry -> {
-                            boolean isBaseline = entry.figure("speedupLow") == 1 && entry.figure("speedupHigh") == 1;
-                            boolean real = entry.origin() == Origin.HARDWARE
-                                    && entries.get(entries.size() - 1).origin() == Origin.HARDWARE;
+                            boolean isBaseline =
+                                    entry.figure(Figure.SPEEDUP_LOW) == 1 && entry.figure(Figure.SPEEDUP_HIGH) == 1;
+                            boolean real = entry.provenance().isReal()
+                                    && entries.get(entries.size() - 1)
+                                            .provenance()
+                                            .isReal();
                             return List.of(
                                     entry.label(),
                                     entry.mode(),
                                     entry.name().replaceFirst("^time-", ""),
-                                    Cells.seconds(entry.figure("medianSeconds")),
-                                    Cells.percent(entry.figure("spread")),
-                                    Cells.factor(entry.figure("gflops")),
-                                    real ? Cells.factor(entry.figure("speedup")) : "n/a",
+                                    Cells.seconds(entry.figure(Figure.MEDIAN_SECONDS)),
+                                    Cells.percent(entry.figure(Figure.SPREAD)),
+                                    Cells.factor(entry.figure(Figure.GFLOPS)),
+                                    real ? Cells.factor(entry.figure(Figure.SPEEDUP)) : "n/a",
                                     isBaseline || !real
                                             ? "-"
-                                            : Cells.factor(entry.figure("speedupLow")) + " to "
-                                                    + Cells.factor(entry.figure("speedupHigh")),
-                                    isBaseline ? "baseline" : real ? entry.fact("verdict") : "not a card's",
-                                    entry.figure("errorGrowth") < 0.01
-                                            ? Cells.sci(entry.figure("errorGrowth"))
-                                            : Cells.factor(entry.figure("errorGrowth")),
-                                    Cells.seconds(entry.figure("firstCallSeconds")),
-                                    Cells.seconds(entry.figure("overheadSeconds")));
+                                            : Cells.factor(entry.figure(Figure.SPEEDUP_LOW)) + " to "
+                                                    + Cells.factor(entry.figure(Figure.SPEEDUP_HIGH)),
+                                    isBaseline ? "baseline" : real ? entry.fact(Fact.VERDICT) : "not a card's",
+                                    entry.figure(Figure.ERROR_GROWTH) < 0.01
+                                            ? Cells.sci(entry.figure(Figure.ERROR_GROWTH))
+                                            : Cells.factor(entry.figure(Figure.ERROR_GROWTH)),
+                                    Cells.seconds(entry.figure(Figure.FIRST_CALL_SECONDS)),
+                                    Cells.seconds(entry.figure(Figure.OVERHEAD_SECONDS)));
                         })
                         .toList(),
                 Set.of(3, 4, 5, 6, 7, 9, 10, 11));

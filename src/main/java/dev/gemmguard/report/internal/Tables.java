@@ -2,8 +2,10 @@ package dev.gemmguard.report.internal;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.suite.internal.Entry;
-import dev.gemmguard.suite.internal.Kind;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Kind;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -38,7 +40,7 @@ public final class Tables {
         bySubjectAndMode(run).forEach((key, entries) -> {
             List<Entry> budgets = only(entries, Kind.BUDGET);
             double bits = budgets.stream()
-                    .mapToDouble(entry -> entry.figure("effectiveBits"))
+                    .mapToDouble(entry -> entry.figure(Figure.EFFECTIVE_BITS))
                     .filter(Double::isFinite)
                     .min()
                     .orElse(Double.NaN);
@@ -47,12 +49,12 @@ public final class Tables {
                     key.get(1),
                     Cells.measured(entries),
                     String.valueOf(budgets.size()),
-                    Cells.sci(Run.largest(budgets, "maxAbsolute")),
-                    Cells.sci(Run.largest(budgets, "rmsRelative")),
+                    Cells.sci(Run.largest(budgets, Figure.MAX_ABSOLUTE)),
+                    Cells.sci(Run.largest(budgets, Figure.RMS_RELATIVE)),
                     Double.isNaN(bits) ? "-" : Text.fixed(bits, 1),
-                    Cells.percent(Run.largest(budgets, "budgetUsed")),
+                    Cells.percent(Run.largest(budgets, Figure.BUDGET_USED)),
                     String.valueOf(budgets.stream()
-                            .filter(entry -> entry.facts().containsKey("decidedBy"))
+                            .filter(entry -> entry.has(Fact.DECIDED_BY))
                             .count()),
                     Cells.verdict(only(entries, Kind.GOLDEN)),
                     Cells.verdict(entries)));
@@ -83,9 +85,9 @@ public final class Tables {
                         .map(entry -> List.of(
                                 entry.label(),
                                 entry.mode(),
-                                entry.fact(Entry.MEASURED),
+                                Cells.measured(List.of(entry)),
                                 entry.name(),
-                                entry.fact("summary"),
+                                entry.fact(Fact.SUMMARY),
                                 Cells.verdict(List.of(entry))))
                         .toList(),
                 Set.of());
@@ -98,17 +100,17 @@ public final class Tables {
                         List.of("subject", "mode", "case", "now / golden", "what changed"),
                         run.of(Kind.GOLDEN).stream()
                                 .filter(entry -> entry.failed()
-                                        || !(entry.fact(Entry.RECORDED) + entry.fact(Entry.WARNING)).isEmpty()
-                                        || Math.abs(entry.figure("ratio") - 1) > 0.1)
+                                        || !(entry.fact(Fact.RECORDED) + entry.fact(Fact.WARNING)).isEmpty()
+                                        || Math.abs(entry.figure(Figure.RATIO) - 1) > 0.1)
                                 .sorted(Comparator.comparing(entry -> !entry.failed()))
                                 .map(entry -> List.of(
                                         entry.label(),
                                         entry.mode(),
                                         entry.name(),
-                                        Cells.factor(entry.figure("ratio")),
+                                        Cells.factor(entry.figure(Figure.RATIO)),
                                         String.join("; ", entry.findings())
-                                                + entry.fact(Entry.RECORDED)
-                                                + entry.fact(Entry.WARNING)))
+                                                + entry.fact(Fact.RECORDED)
+                                                + entry.fact(Fact.WARNING)))
                                 .toList(),
                         Set.of(3))
                 .atMost(MOST_CHANGES);
@@ -135,8 +137,8 @@ public final class Tables {
                 "Warnings",
                 List.of("check", "warning"),
                 run.entries().stream()
-                        .filter(entry -> !entry.fact(Entry.WARNING).isEmpty())
-                        .map(entry -> List.of(entry.title(), entry.fact(Entry.WARNING)))
+                        .filter(entry -> !entry.fact(Fact.WARNING).isEmpty())
+                        .map(entry -> List.of(entry.title(), entry.fact(Fact.WARNING)))
                         .toList(),
                 Set.of());
     }
@@ -181,8 +183,10 @@ public final class Tables {
         Stream<List<String>> machine =
                 run.environment().entrySet().stream().map(fact -> List.of(fact.getKey(), fact.getValue()));
         Stream<List<String>> subjects = run.entries().stream()
-                .filter(entry -> !entry.details().isEmpty())
-                .map(entry -> List.of(entry.subject(), entry.origin() + ": " + entry.details()))
+                .filter(entry -> !entry.provenance().details().isEmpty())
+                .map(entry -> List.of(
+                        entry.subject(),
+                        entry.provenance().source() + ": " + entry.provenance().details()))
                 .distinct();
         return new Table(
                 "Environment",

@@ -1,8 +1,7 @@
 package dev.gemmguard.report.internal;
 
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.probe.internal.Hints;
-import dev.gemmguard.suite.internal.Entry;
+import dev.gemmguard.result.internal.Entry;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -32,13 +31,11 @@ public final class TextReport {
                 .distinct()
                 .limit(MOST_FAILURES)
                 .toList();
-        shown.forEach(entry -> sections.add(entry.brief() + "\n"));
+        shown.forEach(entry -> sections.add(entry + "\n"));
         if (failures.size() > shown.size()) {
             sections.add(Text.count(failures.size() - shown.size(), "more failure") + " in the report.\n");
         }
-        if (failures.stream().anyMatch(Entry::lostPrecision)) {
-            sections.add(String.join("\n", Hints.advice()) + "\n");
-        }
+        sections.add(Hints.advice(failures).stream().map(line -> line + "\n").collect(Collectors.joining()));
         return sections.stream().filter(section -> !section.isEmpty()).collect(Collectors.joining("\n"));
     }
 

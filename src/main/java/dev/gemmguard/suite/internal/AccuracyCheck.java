@@ -1,40 +1,42 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.Accuracy;
+import dev.gemmguard.accuracy.internal.Coarser;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Lazy;
-import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
-import dev.gemmguard.suite.CaseResult;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
 import java.util.Optional;
 
 /** One subject on one workload: its budget first, and its golden when asked. */
-public final class AccuracyCheck implements CaseResult {
+public final class AccuracyCheck {
     private final Entry entry;
-    private final Optional<Accuracy> accuracy;
+    private final Optional<Metrics> metrics;
     private final Lazy<Entry> golden;
 
-    private AccuracyCheck(Session session, Subject subject, Workload workload, Entry entry, Optional<Metrics> metrics) {
+    private AccuracyCheck(Session session, Subject subject, Case workload, Entry entry, Optional<Metrics> metrics) {
         this.entry = session.record(entry);
-        accuracy = metrics.map(Accuracy.class::cast);
+        this.metrics = metrics;
         golden = new Lazy<>(() -> session.record(
                 GoldenCheck.ofError(session, subject, workload, metrics.filter(unused -> !entry.failed()))));
     }
 
-    public static AccuracyCheck run(Session session, Subject subject, Workload workload) {
+    public static AccuracyCheck run(Session session, Subject subject, Case workload) {
         Problem problem = session.problem(workload, subject.mode);
         try {
             return of(session, subject, workload, subject.compute(workload, problem));
@@ -44,89 +46,100 @@ public final class AccuracyCheck implements CaseResult {
                     subject,
                     workload,
                     subject.entry(Kind.BUDGET, workload.name())
-                            .finding(String.valueOf(e.getMessage()))
+                            .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(e.getMessage())))
                             .build(),
                     Optional.empty());
         }
     }
 
-    public static AccuracyCheck of(Session session, Subject subject, Workload workload, Matrix result) {
+    public static AccuracyCheck of(Session session, Subject subject, Case workload, Dense result) {
         Problem problem = session.problem(workload, subject.mode);
-        Size expected = Size.of(problem.lowering.sizesOfC());
+        Size expected = Size.of(problem.computation.resultSizes());
         if (!Size.of(result).equals(expected)) {
             throw new GemmGuardException(
-                    "the result of " + workload + " must be " + expected + ", not " + Size.of(result));
+                    "the result of " + workload.name() + " must be " + expected + ", not " + Size.of(result));
         }
-        Tolerance tolerance = session.tolerance(subject, workload.operation());
-        Judgement judgement = problem.judge(Dense.of(result), subject.mode, tolerance);
-        Entry entry = describe(subject, workload.name(), workload.operation(), judgement, tolerance);
+        Tolerance tolerance = session.tolerance(subject, workload.computation());
+        Judgement judgement = problem.judge(result, subject.mode, tolerance);
+        Entry entry = describe(subject, workload.name(), workload.computation(), judgement, tolerance);
         return new AccuracyCheck(session, subject, workload, entry, Optional.of(judgement.metrics()));
     }
 
     /** Joins a judgement with the probe's word, where the budget is too loose to decide or has already failed. */
-    static Entry describe(Subject subject, String name, Operation operation, Judgement judgement, Tolerance tolerance) {
+    static Entry describe(
+            Subject subject, String name, Computation operation, Judgement judgement, Tolerance tolerance) {
         Entry.Builder entry = subject.entry(Kind.BUDGET, name)
-                .fact("shape", operation.toString())
-                .fact("profile", tolerance.profile())
+                .fact(Fact.SHAPE, operation.toString())
+                .fact(Fact.PROFILE, tolerance.profile())
                 .notes(judgement.notes());
-        judgement.looksLike().ifPresent(mode -> entry.fact(Entry.MEASURED, mode.toString()));
+        judgement
+                .looksLike()
+                .ifPresent(mode -> entry.fact(Fact.MEASURED, mode.preset()).fact(Fact.DECLARATION, mode));
         String loose = "on this case the budget is too loose to reject "
-                + Recipe.nextCoarser(subject.mode).map(PrecisionMode::toString).orElse("");
-        if (subject.isCallable() && (!judgement.separates() || !judgement.passed())) {
+                + Coarser.than(subject.mode).stream()
+                        .findFirst()
+                        .map(Recipe::simplest)
+                        .map(Recipe::toString)
+                        .orElse("");
+        if (subject.isCallable() && tolerance.allowsProbe() && (!judgement.separates() || !judgement.passed())) {
             askProbe(entry, subject, operation, judgement, loose);
         } else if (!judgement.separates()) {
             entry.warning(loose + "; only a probe of the code that computed it can tell them apart");
         }
         Metrics metrics = judgement.metrics();
         if (Double.isNaN(metrics.budgetUsed())) {
-            entry.skipped("every element of the reference is NaN or infinite, so there is no error to measure");
+            entry.skipped(
+                    Outcome.UNDECIDED,
+                    "every element of the reference is NaN or infinite, so there is no error to measure");
         }
         if (judgement.smallestCaught() != 0) {
-            entry.fact("method", "screened").figure("smallestErrorCaught", judgement.smallestCaught());
+            entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
         }
         return entry.findings(judgement.findings())
                 .diagnosis(judgement.diagnosis())
                 .map(judgement.map())
-                .figure("k", Lowering.of(operation).shape().k())
-                .figure("maxAbsolute", metrics.maxAbsolute())
-                .figure("maxRelative", metrics.maxRelative())
-                .figure("normwise", metrics.normwise())
-                .figure("rms", metrics.rms())
-                .figure("rmsRelative", metrics.rmsRelative())
-                .figure("maxUlps", metrics.maxUlps())
-                .figure("bias", metrics.bias())
-                .figure("effectiveBits", metrics.effectiveBits())
-                .figure("worstRow", metrics.worstRow())
-                .figure("worstColumn", metrics.worstColumn())
-                .figure("budgetUsed", metrics.budgetUsed())
-                .figure("allowedRmsRelative", metrics.allowed())
+                .figure(Figure.K, operation.depth())
+                .figure(Figure.MAX_ABSOLUTE, metrics.maxAbsolute())
+                .figure(Figure.MAX_RELATIVE, metrics.maxRelative())
+                .figure(Figure.NORMWISE, metrics.normwise())
+                .figure(Figure.RMS, metrics.rms())
+                .figure(Figure.RMS_RELATIVE, metrics.rmsRelative())
+                .figure(Figure.MAX_ULPS, metrics.maxUlps())
+                .figure(Figure.BIAS, metrics.bias())
+                .figure(Figure.EFFECTIVE_BITS, metrics.effectiveBits())
+                .figure(Figure.WORST_ROW, metrics.worstRow())
+                .figure(Figure.WORST_COLUMN, metrics.worstColumn())
+                .figure(Figure.BUDGET_USED, metrics.budgetUsed())
+                .figure(Figure.ALLOWED_RMS_RELATIVE, metrics.allowed())
                 .build();
     }
 
     private static void askProbe(
-            Entry.Builder entry, Subject subject, Operation operation, Judgement judgement, String loose) {
+            Entry.Builder entry, Subject subject, Computation operation, Judgement judgement, String loose) {
         Measured measured;
         try {
-            measured = subject.probe(operation);
+            measured = subject.probe((Lowering) operation);
         } catch (Subjects.Misbehaved e) {
             // A kernel may refuse the probe's extreme values, which is no fault on this case.
             String refused = "the probe could not run: " + e.getMessage();
             if (judgement.passed()) {
-                entry.skipped(loose + ", and " + refused);
+                entry.skipped(Outcome.UNDECIDED, loose + ", and " + refused);
             } else {
                 entry.note(refused);
             }
             return;
         }
         // Of a plain bug, the probe could only repeat what the budget has found.
-        if (judgement.passed() || !measured.isUnrecognised()) {
-            entry.fact(Entry.MEASURED, measured.name());
+        if (judgement.passed() || measured.floor().isPresent()) {
+            ProbeCheck.name(entry, measured);
             entry.findings(
-                    measured.isWithin(subject.mode) ? List.of() : List.of(ProbeCheck.headline(subject.mode, measured)));
+                    measured.isWithin(subject.mode)
+                            ? List.of()
+                            : List.of(new ProbeCheck.RanCoarser(subject.mode, measured)));
         }
         if (!judgement.separates()) {
             entry.note(loose + ", so the probe decided: it measured " + measured.name())
-                    .fact("decidedBy", "probe");
+                    .fact(Fact.DECIDED_BY, "probe");
         }
     }
 
@@ -134,27 +147,10 @@ public final class AccuracyCheck implements CaseResult {
         return entry;
     }
 
-    @Override
-    public Status status() {
-        return entry.status();
+    public Optional<Metrics> metrics() {
+        return metrics;
     }
 
-    @Override
-    public List<String> findings() {
-        return entry.findings();
-    }
-
-    @Override
-    public List<String> notes() {
-        return entry.notes();
-    }
-
-    @Override
-    public Optional<Accuracy> accuracy() {
-        return accuracy;
-    }
-
-    @Override
     public Entry golden() {
         return golden.get();
     }

@@ -1,37 +1,46 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.backend.internal.Traceable;
 import dev.gemmguard.contract.Contract;
-import dev.gemmguard.contract.internal.Outcome;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.contract.internal.Clause;
+import dev.gemmguard.contract.internal.Examined;
+import dev.gemmguard.contract.internal.Examiner;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
 import java.util.function.UnaryOperator;
 
-/** A contract's result as an entry. */
+/** A contract's results as entries. */
 public final class ContractCheck {
     private ContractCheck() {}
 
-    /** For a kernel that was handed over in Java, without its back end. */
-    public static Entry describe(String subject, Contract.Result result) {
-        Outcome outcome = (Outcome) result;
-        Traceable source = Traceable.of(outcome.kernel().kernel());
+    /** Runs one check of a kernel that was handed over in Java. */
+    public static Entry run(String subject, Contract contract, String check) {
+        Examiner examiner = Handles.open(contract);
+        Recipe mode = examiner.mode();
+        String inMode = mode.equals(Presets.FP32)
+                ? ""
+                : ".inMode(" + (mode.isPreset() ? Adapters.preset(mode).name() : "DeclaredMode.parse(\"" + mode + "\")")
+                        + ")";
         return describe(
-                new Entry.Builder(Kind.CONTRACT, subject, outcome.mode().toString(), result.check())
-                        .from(source.origin(), source.details()),
-                result,
-                failing -> "Contract.of(gemm)"
-                        + (outcome.mode() == PrecisionMode.FP32
-                                ? ""
-                                : ".inMode(" + outcome.mode().name() + ")") + ".replay(\"" + failing + "\")");
+                new Entry.Builder(Kind.CONTRACT, subject, mode.toString(), check).from(examiner.provenance()),
+                examiner.examine(Clause.named(check)),
+                failing -> "Contract.of(gemm)" + inMode + ".replay(\"" + failing + "\")");
     }
 
     /** The function spells the replay of a failing case. */
-    public static Entry describe(Entry.Builder entry, Contract.Result result, UnaryOperator<String> replay) {
+    static Entry describe(Entry.Builder entry, Examined result, UnaryOperator<String> replay) {
         result.failingCase()
-                .ifPresent(failing -> entry.fact("failingCase", failing).rerun(replay.apply(failing)));
-        return switch (result.status()) {
+                .ifPresent(failing -> entry.fact(Fact.FAILING_CASE, failing).rerun(replay.apply(failing)));
+        return switch (result.outcome()) {
             case PASSED -> entry.note(result.message()).build();
-            case FAILED -> entry.finding(result.message()).build();
-            case SKIPPED -> entry.skipped(result.message()).build();
+            case FAILED ->
+                entry.finding(Finding.Cause.CONTRACT.says(result.message())).build();
+            default -> entry.skipped(result.outcome(), result.message()).build();
         };
     }
 }

@@ -4,15 +4,19 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Size;
-import dev.gemmguard.matrix.internal.io.MatrixFile;
-import dev.gemmguard.matrix.internal.io.Stored;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.Stored;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -38,8 +42,8 @@ public final class FileCheck {
             return new Operands(left, right, a, b);
         }
 
-        public Shape shape() {
-            return Shape.of(a.rows(), b.columns(), a.columns());
+        public Lowering shape() {
+            return Lowering.plain(a.rows(), b.columns(), a.columns());
         }
 
         /** The content of a file that must have the product's size. */
@@ -56,10 +60,10 @@ public final class FileCheck {
         }
     }
 
-    public static Entry run(Session session, PrecisionMode mode, MatrixFile a, MatrixFile b, MatrixFile result) {
+    static Entry run(Session session, Recipe mode, MatrixFile a, MatrixFile b, MatrixFile result) {
         boolean full = session.settings.isOn(Setting.FULL);
         long files = a.bytes() + b.bytes() + result.bytes();
-        Shape claimed = Shape.of(
+        Lowering claimed = Lowering.plain(
                 Math.max(1, result.size().rows()),
                 Math.max(1, result.size().columns()),
                 Math.max(
@@ -77,7 +81,14 @@ public final class FileCheck {
         Dense product = operands.likeProduct(stored.get(2));
         Subject subject = Subject.recorded(result.label(), mode, Commands.NONE);
         Tolerance tolerance = session.tolerance(subject, operands.shape());
-        Judgement judgement = Verifier.of(operands.a(), operands.b(), full).judge(product, mode, tolerance);
+        Judgement judgement = new Problem(
+                        new Case(
+                                operands.shape().toString(),
+                                operands.shape(),
+                                wide -> List.of(operands.a(), operands.b())),
+                        mode.isWide(),
+                        full)
+                .judge(product, mode, tolerance);
         if (!judgement.passed()) {
             requireEnoughDigits(stored, judgement, mode);
         }
@@ -85,7 +96,7 @@ public final class FileCheck {
     }
 
     /** A failure no larger than what printing may have caused is not the kernel's. */
-    private static void requireEnoughDigits(List<Stored> files, Judgement judgement, PrecisionMode mode) {
+    private static void requireEnoughDigits(List<Stored> files, Judgement judgement, Recipe mode) {
         Metrics metrics = judgement.metrics();
         double typical = metrics.rms() / metrics.normwise();
         // Whole numbers in a result are exact only if the operands are such too; otherwise they were printed short.
@@ -105,7 +116,7 @@ public final class FileCheck {
             throw new GemmGuardException(coarsest.label() + ": too few digits to judge " + mode
                     + ": its numbers have at most " + coarsest.digits()
                     + " significant digits, which alone explains the error of " + Text.sci(metrics.normwise())
-                    + ". Save it as .npy, or with the format " + (mode == PrecisionMode.FP64 ? "%.17g" : "%.9g"));
+                    + ". Save it as .npy, or with the format " + (mode.isWide() ? "%.17g" : "%.9g"));
         }
     }
 }

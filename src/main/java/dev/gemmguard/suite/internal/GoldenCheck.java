@@ -1,13 +1,19 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.accuracy.internal.Metrics;
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Drift;
 import dev.gemmguard.golden.internal.Snapshot;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,16 +24,16 @@ final class GoldenCheck {
     private GoldenCheck() {}
 
     /** The metrics are empty if the result was not within its budget. */
-    static Entry ofError(Session session, Subject subject, Workload workload, Optional<Metrics> metrics) {
+    static Entry ofError(Session session, Subject subject, Case workload, Optional<Metrics> metrics) {
         Entry.Builder entry = subject.entry(Kind.GOLDEN, workload.name());
         if (metrics.isEmpty()) {
             return entry.rerun("")
-                    .finding("the result is over budget, so it is not "
-                            + (session.settings.isOn(Setting.UPDATE) ? "recorded" : "compared with its golden"))
+                    .finding(Finding.Cause.GOLDEN.says("the result is over budget, so it is not "
+                            + (session.settings.isOn(Setting.UPDATE) ? "recorded" : "compared with its golden")))
                     .build();
         }
         Snapshot snapshot = session.problem(workload, subject.mode).snapshot.get();
-        Tolerance tolerance = session.tolerance(subject, workload.operation());
+        Tolerance tolerance = session.tolerance(subject, workload.computation());
         List<Drift> drifts = new ArrayList<>(List.of(session.goldens.check(snapshot)));
         if (drifts.get(0).findings().isEmpty()) {
             drifts.add(session.goldens.check(
@@ -37,7 +43,7 @@ final class GoldenCheck {
         return describe(entry, drifts, tolerance);
     }
 
-    static Entry of(Session session, Subject subject, String name, Operation operation, Baseline baseline) {
+    static Entry of(Session session, Subject subject, String name, Computation operation, Baseline baseline) {
         return describe(
                 subject.entry(Kind.GOLDEN, name),
                 List.of(session.goldens.check(subject.name, baseline)),
@@ -46,12 +52,15 @@ final class GoldenCheck {
 
     private static Entry describe(Entry.Builder entry, List<Drift> drifts, Tolerance tolerance) {
         for (Drift drift : drifts) {
-            entry.findings(drift.findings()).figure("ratio", drift.ratio());
+            entry.findings(drift.findings().stream()
+                            .map(Finding.Cause.GOLDEN::says)
+                            .toList())
+                    .figure(Figure.RATIO, drift.ratio());
             drift.undecided().forEach(what -> TimingCheck.inconclusive(what, tolerance, entry));
             drift.notes().forEach(entry::warning);
         }
         String changes =
                 drifts.stream().flatMap(drift -> drift.change().stream()).collect(Collectors.joining("; "));
-        return (changes.isEmpty() ? entry : entry.fact(Entry.RECORDED, changes)).build();
+        return (changes.isEmpty() ? entry : entry.fact(Fact.RECORDED, changes)).build();
     }
 }

@@ -1,65 +1,96 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.backend.Backend;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.timing.internal.Race;
+import dev.gemmguard.timing.internal.SizeSweep;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.OptionalDouble;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
-/** The suite's timing step: all of a back end's modes against its FP32, with their goldens. */
-final class ModeRace {
-    private ModeRace() {}
+/** Times subjects against the last of them, and sets each one's speed-up beside its growth in error. */
+public final class ModeRace {
+    private final Session session;
+    private final List<Subject> subjects;
+    private final Computation operation;
+    private final List<TimingCheck> checks;
+    private final double band;
+    private final double seconds;
+    private final List<Timed> results;
+    private final List<Entry> entries;
 
-    static List<Entry> run(
-            Session session, Backend backend, List<Subject> subjects, Commands commands, boolean withGolden) {
-        PrecisionMode mode =
-                backend.modes().contains(PrecisionMode.FP32) ? PrecisionMode.FP32 : Collections.min(backend.modes());
-        Subject baseline = Subject.of(backend, backend.gemm(mode), mode, commands);
-        List<Subject> racing = Stream.concat(
-                        subjects.stream().filter(subject -> subject.mode != mode), Stream.of(baseline))
+    /** Without a limit on its seconds, a race is short unless it has something to decide. */
+    ModeRace(
+            Session session, List<Subject> subjects, Computation operation, String baselineName, OptionalDouble limit) {
+        this.session = session;
+        this.subjects = subjects;
+        this.operation = operation;
+        int last = subjects.size() - 1;
+        checks = TimingCheck.of(subjects, subject -> session.tolerance(subject, operation));
+        band = session.tolerance(subjects.get(limit.isPresent() ? 0 : last), operation)
+                .get(Limit.NOISE_BAND);
+        seconds = limit.orElse(
+                checks.stream().anyMatch(TimingCheck::hasRules)
+                        ? TimingCheck.SECONDS_WITH_RULES
+                        : TimingCheck.SECONDS_WITHOUT_RULES * subjects.size() / 2);
+        results = TimingCheck.race(checks, new Race(operation, band, seconds));
+        double[] errors = subjects.stream()
+                .mapToDouble(subject -> TimingCheck.error(session, subject, operation))
+                .toArray();
+        entries = IntStream.rangeClosed(0, last)
+                .mapToObj(index -> checks.get(index)
+                        .describe(operation, results.get(index), baselineName, errors[index] / errors[last]))
                 .toList();
-        List<Entry> entries;
-        try {
-            entries = race(session, racing, backend.typicalShape(), withGolden);
-        } catch (Subjects.Misbehaved e) {
-            entries = List.of(TimingCheck.misbehaved(baseline, backend.typicalShape(), e));
-        }
-        return entries.stream().map(session::record).toList();
     }
 
-    private static List<Entry> race(Session session, List<Subject> racing, Shape shape, boolean withGolden) {
-        Subject baseline = racing.get(racing.size() - 1);
-        List<TimingCheck> checks = TimingCheck.of(racing, subject -> session.tolerance(subject, shape));
-        double seconds = checks.stream().anyMatch(TimingCheck::hasRules)
-                ? TimingCheck.SECONDS_WITH_RULES
-                : TimingCheck.SECONDS_WITHOUT_RULES * racing.size() / 2;
-        List<Timed> results = TimingCheck.race(
-                checks, new Race(shape, session.tolerance(baseline, shape).get(Limit.NOISE_BAND), seconds));
-        double baselineError = TimingCheck.error(session, baseline, shape);
-        String name = TimingCheck.name(shape);
-        List<Entry> entries = new ArrayList<>();
-        for (int index = 0; index < racing.size(); index++) {
-            Subject subject = racing.get(index);
-            double errorGrowth = TimingCheck.error(session, subject, shape) / baselineError;
-            entries.add(checks.get(index).describe(shape, results.get(index), baseline.mode.toString(), errorGrowth));
-            double regression = session.tolerance(subject, shape).get(Limit.TIME_REGRESSION);
-            if (withGolden && Double.isFinite(regression)) {
-                Baseline speed = Baseline.ofSpeed(
-                        subject.mode,
+    public List<Entry> entries() {
+        return entries;
+    }
+
+    /** The first subject against the baseline. */
+    public Timed first() {
+        return results.get(0);
+    }
+
+    /** The same race at smaller sizes, each with a fifth of the time. */
+    public SizeSweep sweep(Shape largest, Consumer<Shape> starting) {
+        return SizeSweep.run(largest, shape -> {
+            starting.accept(shape);
+            return shape.equals(largest)
+                    ? results
+                    : TimingCheck.race(checks, new Race(Adapters.lowering(shape), band, seconds / 5));
+        });
+    }
+
+    /** Each subject's speed against its golden, where the profile asks for that. */
+    List<Entry> goldens() {
+        String name = TimingCheck.name(operation);
+        List<Entry> goldens = new ArrayList<>();
+        for (int index = 0; index < subjects.size(); index++) {
+            Subject subject = subjects.get(index);
+            double regression = session.tolerance(subject, operation).get(Limit.TIME_REGRESSION);
+            if (Double.isFinite(regression)) {
+                goldens.add(GoldenCheck.of(
+                        session,
+                        subject,
                         name,
-                        results.get(index),
-                        regression,
-                        session.settings.optional(Setting.ENVIRONMENT));
-                entries.add(GoldenCheck.of(session, subject, name, shape, speed));
+                        operation,
+                        Baseline.ofSpeed(
+                                subject.mode,
+                                name,
+                                results.get(index),
+                                regression,
+                                session.settings.optional(Setting.ENVIRONMENT))));
             }
         }
-        return entries;
+        return goldens;
     }
 }

@@ -2,43 +2,37 @@ package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.internal.Lazy;
-import dev.gemmguard.internal.Memory;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** A workload's operands, with their references. */
+/** A case's inputs, with the oracle that judges any result of them. */
 final class Problem {
-    final Lowering lowering;
-    final Dense a;
-    final Dense b;
+    final Computation computation;
+    final List<Dense> inputs;
     final Lazy<Snapshot> snapshot;
     private final List<Lazy<Verifier>> verifiers;
 
-    Problem(Workload workload, PrecisionMode mode, boolean full) {
-        boolean wide = mode == PrecisionMode.FP64;
-        lowering = Lowering.of(workload.operation());
-        // The operands, and the copies that a kernel gets.
-        Memory.require(
-                (wide ? 16L : 8L) * (lowering.isPlain() ? 1 : 2) * lowering.elements()
-                        + lowering.parts() * Verifier.heapBytes(lowering.shape(), full),
-                workload.name());
-        a = Dense.of(workload.a(mode));
-        b = Dense.of(workload.b(mode));
-        snapshot = new Lazy<>(() -> Snapshot.of(workload.name(), wide, lowering, a, b));
+    Problem(Case given, boolean wide, boolean full) {
+        computation = given.computation();
+        inputs = given.source().inputs(wide);
+        Lowering lowering = (Lowering) computation;
+        snapshot = new Lazy<>(() -> Snapshot.of(given.name(), wide, lowering, inputs.get(0), inputs.get(1)));
         verifiers = IntStream.range(0, lowering.parts())
-                .mapToObj(
-                        part -> new Lazy<>(() -> Verifier.of(lowering.lowerA(a, part), lowering.lowerB(b, part), full)))
+                .mapToObj(part -> new Lazy<>(() ->
+                        Verifier.of(lowering.lowerA(inputs.get(0), part), lowering.lowerB(inputs.get(1), part), full)))
                 .toList();
     }
 
-    Judgement judge(Dense result, PrecisionMode mode, Tolerance tolerance) {
+    Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
+        Lowering lowering = (Lowering) computation;
         return Judgement.pooled(
                 IntStream.range(0, lowering.parts())
                         .mapToObj(

@@ -1,12 +1,20 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.accuracy.internal.profile.Profile;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
+import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Goldens;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Ledger;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -22,7 +30,7 @@ public final class Session {
     public final Profile profile;
     public final Ledger ledger;
     final Goldens goldens;
-    private final Map<List<?>, SoftReference<Problem>> problems = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<List<?>, SoftReference<Problem>> problems;
 
     public Session(Settings settings, Ledger ledger) {
         this.settings = settings;
@@ -30,7 +38,29 @@ public final class Session {
         profile = Profile.load(settings.get(Setting.PROFILE));
         goldens = new Goldens(
                 settings.path(Setting.GOLDEN), settings.optional(Setting.ENVIRONMENT), settings.isOn(Setting.UPDATE));
-        settings.chooseDevice();
+        problems = new LinkedHashMap<>(16, 0.75f, true);
+    }
+
+    private Session(Session base, Profile profile) {
+        settings = base.settings;
+        ledger = base.ledger;
+        goldens = base.goldens;
+        problems = base.problems;
+        this.profile = profile;
+    }
+
+    /** The run's one session for the scope's settings. */
+    public static Session of(Scope scope) {
+        Ledger ledger = ledgerOf(scope);
+        return scope.shared(scope.settings(), Session.class, () -> new Session(scope.settings(), ledger));
+    }
+
+    public static Ledger ledgerOf(Scope scope) {
+        return scope.shared(Ledger.class, Ledger.class, Ledger::new);
+    }
+
+    public Session withProfile(Profile other) {
+        return new Session(this, other);
     }
 
     public Entry record(Entry entry) {
@@ -38,32 +68,42 @@ public final class Session {
         return entry;
     }
 
-    public Tolerance tolerance(Subject subject, Operation operation) {
-        return profile.tolerance(
-                subject.mode, subject.name, Lowering.of(operation).shape().k());
+    public Tolerance tolerance(Subject subject, Computation operation) {
+        return profile.tolerance(subject.mode, subject.name, operation.depth());
     }
 
-    /** A workload's operands and reference, which every mode and back end shares. */
-    synchronized Problem problem(Workload workload, PrecisionMode mode) {
-        List<?> key = List.of(workload, mode == PrecisionMode.FP64);
-        Problem problem = Optional.ofNullable(problems.get(key))
-                .map(SoftReference::get)
-                .orElseGet(() -> new Problem(workload, mode, settings.isOn(Setting.FULL)));
-        problems.put(key, new SoftReference<>(problem));
-        if (problems.size() > CACHED_CASES) {
-            problems.remove(problems.keySet().iterator().next());
+    /** A case's inputs and reference, which every mode and back end shares. */
+    Problem problem(Case workload, Recipe mode) {
+        List<?> key = List.of(workload, mode.isWide());
+        synchronized (problems) {
+            Problem problem = Optional.ofNullable(problems.get(key))
+                    .map(SoftReference::get)
+                    .orElseGet(() -> {
+                        // The inputs, and the copies that a kernel gets.
+                        Memory.require(
+                                (mode.isWide() ? 16L : 8L)
+                                                * workload.computation().elements()
+                                        + Verifier.heapBytes(workload.computation(), settings.isOn(Setting.FULL)),
+                                workload.name());
+                        return new Problem(workload, mode.isWide(), settings.isOn(Setting.FULL));
+                    });
+            problems.put(key, new SoftReference<>(problem));
+            if (problems.size() > CACHED_CASES) {
+                problems.remove(problems.keySet().iterator().next());
+            }
+            return problem;
         }
-        return problem;
     }
 
     /** What an update changed, and which stored entries the given run did not use. */
     public List<String> updateSummary(List<Entry> entries) {
-        List<Entry> golden =
-                entries.stream().filter(entry -> entry.kind() == Kind.GOLDEN).toList();
+        List<Entry> golden = entries.stream()
+                .filter(entry -> entry.kind() == Kind.GOLDEN && !entry.mode().isEmpty())
+                .toList();
         List<String> lines = new ArrayList<>();
         golden.stream()
-                .filter(entry -> !entry.fact(Entry.RECORDED).isEmpty())
-                .forEach(entry -> lines.add("  " + entry.title() + ": " + entry.fact(Entry.RECORDED)));
+                .filter(entry -> !entry.fact(Fact.RECORDED).isEmpty())
+                .forEach(entry -> lines.add("  " + entry.title() + ": " + entry.fact(Fact.RECORDED)));
         lines.add(
                 0,
                 "Goldens in " + settings.get(Setting.GOLDEN) + ": " + lines.size() + " of " + golden.size()

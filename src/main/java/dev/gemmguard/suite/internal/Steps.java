@@ -1,6 +1,7 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.Suite.Step;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;

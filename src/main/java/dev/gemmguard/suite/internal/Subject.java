@@ -1,18 +1,22 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.backend.Backend;
-import dev.gemmguard.backend.Origin;
-import dev.gemmguard.backend.internal.Traceable;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Dense;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.probe.internal.Prober;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -21,38 +25,42 @@ import org.jspecify.annotations.Nullable;
 public final class Subject {
     private static final int LARGEST_SHARED = 1 << 19;
     final String name;
-    final PrecisionMode mode;
+    final Recipe mode;
     final Commands commands;
 
-    private final @Nullable Gemm gemm;
-    private final Origin origin;
-    private final String details;
-    private Map<Operation, Measured> probes = new ConcurrentHashMap<>();
-    private @Nullable Map<Workload, Dense> results;
+    private final @Nullable Kernel kernel;
+    private Map<Lowering, Measured> probes = new ConcurrentHashMap<>();
+    private @Nullable Map<Case, Dense> results;
 
-    private Subject(
-            String name, @Nullable Gemm gemm, PrecisionMode mode, Origin origin, String details, Commands commands) {
+    private Subject(String name, @Nullable Kernel kernel, Recipe mode, Commands commands) {
         this.name = name;
-        this.gemm = gemm;
+        this.kernel = kernel;
         this.mode = mode;
-        this.origin = origin;
-        this.details = details;
-
         this.commands = commands;
     }
 
-    public static Subject of(String name, Gemm gemm, PrecisionMode mode, Commands commands) {
-        Traceable source = Traceable.of(gemm);
-        return new Subject(name, gemm, mode, source.origin(), source.details(), commands);
+    public static Subject of(String name, Kernel kernel, Recipe mode, Commands commands) {
+        return new Subject(name, kernel, mode, commands);
     }
 
-    public static Subject of(Backend backend, Gemm gemm, PrecisionMode mode, Commands commands) {
-        return new Subject(backend.name(), gemm, mode, backend.origin(), backend.details(), commands);
+    static Subject of(Backend backend, Recipe mode, Commands commands) {
+        return of(backend.name(), Adapters.kernel(Backends.gemm(backend, Adapters.declared(mode))), mode, commands);
+    }
+
+    /** What a float32 caller gets who sets nothing. */
+    static Optional<Subject> untouched(Backend backend, Recipe mode, Commands commands) {
+        return backend.untouched()
+                .map(gemm -> of(
+                        backend.name(), Adapters.kernel(Adapters.traced(gemm, provenance(backend))), mode, commands));
     }
 
     /** A subject known only by its results. */
-    public static Subject recorded(String name, PrecisionMode mode, Commands commands) {
-        return new Subject(name, null, mode, Origin.UNKNOWN, "", commands);
+    public static Subject recorded(String name, Recipe mode, Commands commands) {
+        return new Subject(name, null, mode, commands);
+    }
+
+    public static Provenance provenance(Backend backend) {
+        return new Provenance(Provenance.Source.valueOf(backend.origin().name()), backend.details());
     }
 
     /** Shares results with an earlier subject that is known to give the same bits, or with later ones if it is this one. */
@@ -61,36 +69,36 @@ public final class Subject {
         results = first.results == null ? new ConcurrentHashMap<>() : first.results;
     }
 
-    Dense compute(Workload workload, Problem problem) {
-        Function<Workload, Dense> call = unused -> Subjects.call(gemm(), problem.a, problem.b, problem.lowering);
-        return results == null || problem.lowering.elements() > LARGEST_SHARED
+    boolean sharesResults() {
+        return results != null;
+    }
+
+    Dense compute(Case workload, Problem problem) {
+        Function<Case, Dense> call = unused -> kernel().call(problem.computation, problem.inputs);
+        return results == null || problem.computation.elements() > LARGEST_SHARED
                 ? call.apply(workload)
                 : results.computeIfAbsent(workload, call);
     }
 
-    Subject loweredFor(Operation operation) {
-        return new Subject(name, operation.loweredOnto(gemm()), mode, origin, details, commands);
-    }
-
     boolean isCallable() {
-        return gemm != null;
+        return kernel != null;
     }
 
-    Gemm gemm() {
-        return Objects.requireNonNull(gemm);
+    Kernel kernel() {
+        return Objects.requireNonNull(kernel);
     }
 
-    Origin origin() {
-        return origin;
+    Provenance provenance() {
+        return kernel == null ? Provenance.HANDED_IN : kernel.provenance();
     }
 
-    Measured probe(Operation operation) {
-        return probes.computeIfAbsent(operation, unused -> Prober.measure(gemm(), operation));
+    Measured probe(Lowering operation) {
+        return probes.computeIfAbsent(operation, unused -> Prober.measure(kernel(), operation));
     }
 
     public Entry.Builder entry(Kind kind, String caseName) {
         return new Entry.Builder(kind, name, mode.toString(), caseName)
-                .from(origin, details)
+                .from(provenance())
                 .rerun(
                         kind == Kind.GOLDEN
                                 ? commands.record(name, mode.toString(), caseName)

@@ -3,9 +3,11 @@ package dev.gemmguard.suite.internal;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
-import dev.gemmguard.backend.internal.Availability;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.golden.internal.Baseline;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Batch;
 import dev.gemmguard.matrix.Conv2d;
 import dev.gemmguard.matrix.Gemm;
@@ -13,13 +15,22 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -66,7 +77,7 @@ public record Suite(
                 session.settings.list(Setting.BACKEND).isEmpty() ? names : session.settings.list(Setting.BACKEND);
         Stream.concat(chosen.stream(), session.settings.list(Setting.REQUIRE).stream())
                 .map(Backends::named)
-                .forEach(Availability::require);
+                .forEach(Engine::available);
         List<Backend> backends = chosen.isEmpty()
                 ? Backends.all()
                 : chosen.stream().distinct().map(Backends::named).toList();
@@ -83,17 +94,18 @@ public record Suite(
         }
         List<Step> steps = new ArrayList<>();
         List<Subject> subjects = new ArrayList<>();
-        for (PrecisionMode mode : Arrays.stream(PrecisionMode.values())
-                .filter(session.settings::selects)
-                .toList()) {
-            if (backend.modes().contains(mode)) {
-                Subject subject = Subject.of(backend, backend.gemm(mode), mode, commands);
-                if (subject.gemm() instanceof Emulator) {
-                    subject.shareWith(emulators.computeIfAbsent(subject.gemm(), unused -> subject));
+        Lowering typical = Adapters.lowering(backend.typicalShape());
+        for (Recipe mode : modes(backend)) {
+            PrecisionMode preset = Adapters.preset(mode);
+            if (backend.modes().contains(preset) || backend.declaredModes().contains(Adapters.declared(mode))) {
+                Gemm gemm = Backends.gemm(backend, Adapters.declared(mode));
+                Subject subject = Subject.of(backend.name(), Adapters.kernel(gemm), mode, commands);
+                if (gemm instanceof Emulator) {
+                    subject.shareWith(emulators.computeIfAbsent(gemm, unused -> subject));
                 }
                 subjects.add(subject);
             } else {
-                backend.whyNot(mode)
+                backend.whyNot(preset)
                         .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
                         .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason)));
             }
@@ -103,38 +115,65 @@ public record Suite(
             addStep(
                     steps,
                     subject,
-                    ProbeCheck.name(backend.typicalShape()),
-                    () -> probe(
-                            subject,
-                            ProbeCheck.name(backend.typicalShape()),
-                            backend.typicalShape(),
-                            noGoldens.isEmpty()));
-            workloads.forEach(workload ->
-                    addStep(steps, subject, workload.name(), () -> accuracy(subject, workload, noGoldens.isEmpty())));
+                    ProbeCheck.name(typical),
+                    () -> probe(subject, ProbeCheck.name(typical), typical, noGoldens.isEmpty()));
+            workloads.forEach(workload -> addStep(
+                    steps,
+                    subject,
+                    workload.name(),
+                    () -> accuracy(subject, Handles.open(workload), noGoldens.isEmpty())));
         }
-        if (session.settings.selects(PrecisionMode.FP32)) {
-            backend.untouched()
-                    .ifPresent(gemm -> addDefaults(
-                            steps,
-                            backend,
-                            Subject.of(backend, gemm, PrecisionMode.FP32, commands),
-                            noGoldens.isEmpty()));
+        if (session.settings.selects(Presets.FP32)) {
+            Subject.untouched(backend, Presets.FP32, commands)
+                    .ifPresent(untouched -> addDefaults(steps, backend, untouched, noGoldens.isEmpty()));
         }
         if (!subjects.isEmpty() && session.settings.optional(Setting.CASE).isEmpty()) {
             noGoldens.ifPresent(reason -> steps.add(skip(backend, Kind.GOLDEN, "", reason)));
         }
-        if (timed && !subjects.isEmpty() && session.settings.selectsCase(TimingCheck.name(backend.typicalShape()))) {
+        if (timed && !subjects.isEmpty() && session.settings.selectsCase(TimingCheck.name(typical))) {
             steps.add(
                     backend.origin() == Origin.EMULATED
-                            ? skip(backend, Kind.TIMING, "", TimingCheck.notRealSpeed(Origin.EMULATED))
+                            ? skip(backend, Kind.TIMING, "", TimingCheck.notRealSpeed(Subject.provenance(backend)))
                             : new Step(
                                     backend.name(),
                                     "",
-                                    TimingCheck.name(backend.typicalShape()),
+                                    TimingCheck.name(typical),
                                     false,
-                                    () -> ModeRace.run(session, backend, subjects, commands, noGoldens.isEmpty())));
+                                    () -> time(backend, subjects, noGoldens.isEmpty())));
         }
         return steps;
+    }
+
+    /** The modes asked for, or else the frozen {@link PrecisionMode}s and what the back end itself declares. */
+    private List<Recipe> modes(Backend backend) {
+        Stream<Recipe> usual = Stream.concat(
+                Stream.of(PrecisionMode.values()).map(Adapters::recipe),
+                backend.declaredModes().stream().map(Handles::open));
+        return (session.settings.modes().isEmpty() ? usual : session.settings.modes().stream())
+                .distinct()
+                .sorted(Presets.ORDER)
+                .toList();
+    }
+
+    private List<Entry> time(Backend backend, List<Subject> subjects, boolean withGolden) {
+        Subject baseline = Subject.of(backend, Engine.usualMode(backend), commands);
+        Lowering shape = Adapters.lowering(backend.typicalShape());
+        try {
+            ModeRace race = new ModeRace(
+                    session,
+                    Stream.concat(
+                                    subjects.stream().filter(subject -> !subject.mode.equals(baseline.mode)),
+                                    Stream.of(baseline))
+                            .toList(),
+                    shape,
+                    baseline.mode.toString(),
+                    OptionalDouble.empty());
+            return Stream.concat(race.entries().stream(), withGolden ? race.goldens().stream() : Stream.empty())
+                    .map(session::record)
+                    .toList();
+        } catch (Subjects.Misbehaved e) {
+            return List.of(session.record(TimingCheck.misbehaved(baseline, shape, e)));
+        }
     }
 
     private Optional<String> whyNoGoldens(Backend backend) {
@@ -151,28 +190,25 @@ public record Suite(
 
     private void addStep(List<Step> steps, Subject subject, String name, Supplier<List<Entry>> run) {
         if (session.settings.selectsCase(name)) {
-            steps.add(new Step(subject.name, subject.mode.toString(), name, subject.gemm() instanceof Emulator, run));
+            steps.add(new Step(subject.name, subject.mode.toString(), name, subject.sharesResults(), run));
         }
     }
 
     private Step skip(Backend backend, Kind kind, String mode, String reason) {
         Entry entry = new Entry.Builder(kind, backend.name(), mode, "")
-                .from(backend.origin(), backend.details())
-                .skipped(reason)
+                .from(Subject.provenance(backend))
+                .skipped(Outcome.NOT_APPLICABLE, reason)
                 .build();
         return new Step(backend.name(), mode, kind.toString(), false, () -> List.of(session.record(entry)));
     }
 
-    private List<Entry> accuracy(Subject subject, Workload workload, boolean withGolden) {
-        AccuracyCheck check = AccuracyCheck.run(
-                session,
-                workload.operation() instanceof Shape ? subject : subject.loweredFor(workload.operation()),
-                workload);
+    private List<Entry> accuracy(Subject subject, Case workload, boolean withGolden) {
+        AccuracyCheck check = AccuracyCheck.run(session, subject, workload);
         boolean compares = withGolden && (!check.entry().failed() || session.settings.isOn(Setting.UPDATE));
         return compares ? List.of(check.entry(), check.golden()) : List.of(check.entry());
     }
 
-    private List<Entry> probe(Subject subject, String name, Operation operation, boolean withGolden) {
+    private List<Entry> probe(Subject subject, String name, Lowering operation, boolean withGolden) {
         Entry entry = session.record(ProbeCheck.run(subject, name, operation));
         return !withGolden || entry.failed()
                 ? List.of(entry)
@@ -187,19 +223,26 @@ public record Suite(
     }
 
     private void addDefaults(List<Step> steps, Backend backend, Subject untouched, boolean withGolden) {
-        addStep(steps, untouched, UNTOUCHED, () -> probe(untouched, UNTOUCHED, backend.typicalShape(), withGolden));
+        addStep(
+                steps,
+                untouched,
+                UNTOUCHED,
+                () -> probe(untouched, UNTOUCHED, Adapters.lowering(backend.typicalShape()), withGolden));
         if (backend.origin() != Origin.EMULATED && backend.modes().contains(PrecisionMode.TF32)) {
-            List<Operation> shapes = workloads.stream()
+            List<Lowering> shapes = workloads.stream()
                     .map(Workload::operation)
                     .filter(Shape.class::isInstance)
+                    .map(Adapters::lowering)
                     .distinct()
                     .toList();
             addStep(
                     steps,
                     untouched,
                     "audit",
-                    () -> List.of(
-                            session.record(ProbeCheck.audit(untouched, backend.gemm(PrecisionMode.TF32), shapes))));
+                    () -> List.of(session.record(ProbeCheck.audit(
+                            untouched,
+                            Subject.of(backend, Presets.TF32, commands).kernel(),
+                            shapes))));
         }
     }
 }

@@ -1,18 +1,23 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.profile.Limit;
-import dev.gemmguard.accuracy.internal.profile.Tolerance;
-import dev.gemmguard.backend.Origin;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Values;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.timing.Verdict;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.timing.internal.FirstCall;
 import dev.gemmguard.timing.internal.Interval;
+import dev.gemmguard.timing.internal.Pace;
 import dev.gemmguard.timing.internal.Race;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
@@ -48,7 +53,7 @@ public final class TimingCheck {
                     Tolerance tolerance = tolerances.apply(subject);
                     return new TimingCheck(
                             subject,
-                            subject == baseline || baseline.origin() != Origin.HARDWARE
+                            subject == baseline || !baseline.provenance().isReal()
                                     ? tolerance.without(List.of(Limit.MIN_SPEEDUP, Limit.MAX_SLOWDOWN))
                                     : tolerance);
                 })
@@ -58,12 +63,12 @@ public final class TimingCheck {
     /** A limit with the interval that must lie at or below it. */
     private record Rule(Limit limit, Interval measured, double atMost, String finding) {}
 
-    public static String name(Operation operation) {
+    public static String name(Computation operation) {
         return "time-" + operation;
     }
 
     boolean hasRules() {
-        return subject.origin() == Origin.HARDWARE
+        return subject.provenance().isReal()
                 && RULES.stream().anyMatch(rule -> tolerance.has(rule) && tolerance.get(rule) > 0);
     }
 
@@ -71,7 +76,7 @@ public final class TimingCheck {
     public static List<Timed> race(List<TimingCheck> checks, Race race) {
         boolean anyRule = checks.stream().anyMatch(TimingCheck::hasRules);
         return race.run(
-                checks.stream().map(check -> check.subject.gemm()).toList(),
+                checks.stream().map(check -> check.subject.kernel()).toList(),
                 !anyRule
                         ? Race.UNTIL_VERDICT
                         : results -> IntStream.range(0, checks.size())
@@ -81,7 +86,7 @@ public final class TimingCheck {
     /** The golden is not known here, so a time regression needs intervals tight enough to decide for an unchanged kernel. */
     private boolean isDecided(Timed timed) {
         double tightness = Math.sqrt(tolerance.get(Limit.TIME_REGRESSION));
-        return rules(timed, "").stream().noneMatch(rule -> rule.measured().atMost(rule.atMost()) == Status.SKIPPED)
+        return rules(timed, "").stream().noneMatch(rule -> rule.measured().atMost(rule.atMost()) == Outcome.UNDECIDED)
                 && (!tolerance.has(Limit.TIME_REGRESSION)
                         || (timed.ratio().isTighterThan(tightness)
                                 && timed.seconds().isTighterThan(tightness)));
@@ -111,40 +116,41 @@ public final class TimingCheck {
     }
 
     /** The error growth is this subject's RMS error over the baseline's, or NaN. */
-    public Entry describe(Operation operation, Timed timed, String baseline, double errorGrowth) {
+    public Entry describe(Computation operation, Timed timed, String baseline, double errorGrowth) {
         Entry.Builder entry = subject.entry(Kind.TIMING, name(operation))
-                .fact("verdict", timed.verdict().toString())
-                .fact("baseline", baseline)
-                .figure("medianSeconds", timed.median())
-                .figure("spread", timed.spread())
-                .figure("gflops", timed.gflops())
-                .figure("speedup", timed.speedup())
-                .figure("speedupLow", timed.speedupLow())
-                .figure("speedupHigh", timed.speedupHigh())
-                .figure("noiseBand", timed.band())
-                .figure("samples", timed.samples())
-                .figure("firstCallSeconds", timed.firstCall())
-                .figure("overheadSeconds", timed.overhead())
-                .figure("errorGrowth", errorGrowth);
-        if (subject.origin() != Origin.HARDWARE) {
-            return entry.skipped(notRealSpeed(subject.origin())).build();
+                .fact(Fact.VERDICT, timed.verdict().toString())
+                .fact(Fact.BASELINE, baseline)
+                .figure(Figure.MEDIAN_SECONDS, timed.median())
+                .figure(Figure.SPREAD, timed.spread())
+                .figure(Figure.GFLOPS, timed.gflops())
+                .figure(Figure.SPEEDUP, timed.speedup())
+                .figure(Figure.SPEEDUP_LOW, timed.ratio().low())
+                .figure(Figure.SPEEDUP_HIGH, timed.ratio().high())
+                .figure(Figure.NOISE_BAND, timed.band())
+                .figure(Figure.SAMPLES, timed.samples())
+                .figure(Figure.FIRST_CALL_SECONDS, timed.firstCall())
+                .figure(Figure.OVERHEAD_SECONDS, timed.overhead())
+                .figure(Figure.ERROR_GROWTH, errorGrowth);
+        if (!subject.provenance().isReal()) {
+            return entry.skipped(Outcome.NOT_APPLICABLE, notRealSpeed(subject.provenance()))
+                    .build();
         }
         List<Rule> rules = rules(timed, baseline);
         rules.forEach(rule -> apply(rule, entry));
         if (tolerance.has(Limit.MAX_FIRST_CALL)) {
             checkFirstCall(operation, timed, entry);
         }
-        if (errorGrowth > 2 && (timed.verdict() == Verdict.SAME || timed.verdict() == Verdict.SLOWER)) {
+        if (errorGrowth > 2 && (timed.verdict() == Pace.SAME || timed.verdict() == Pace.SLOWER)) {
             entry.warning("it has " + Text.factor(errorGrowth) + " times the error of " + baseline
                     + " and gains no speed: the speed-up is " + timed.ratio().describe(Text::factor));
         }
         boolean isHeld = !rules.isEmpty() || tolerance.has(Limit.MAX_FIRST_CALL);
-        return (isHeld ? entry : entry.skipped(Entry.MEASURED_ONLY)).build();
+        return (isHeld ? entry : entry.skipped(Outcome.MEASURED_ONLY, "measured only: no timing limit is set")).build();
     }
 
-    private void checkFirstCall(Operation operation, Timed timed, Entry.Builder entry) {
+    private void checkFirstCall(Computation operation, Timed timed, Entry.Builder entry) {
         try {
-            Interval penalty = FirstCall.penalty(subject.gemm(), operation, timed);
+            Interval penalty = FirstCall.penalty(subject.kernel(), operation, timed);
             apply(
                     new Rule(
                             Limit.MAX_FIRST_CALL,
@@ -159,42 +165,47 @@ public final class TimingCheck {
     }
 
     private void apply(Rule rule, Entry.Builder entry) {
-        Status status = rule.measured().atMost(rule.atMost());
+        Outcome status = rule.measured().atMost(rule.atMost());
         String against = rule.finding() + ", against " + rule.limit().spell(tolerance.get(rule.limit()));
-        if (status == Status.FAILED) {
-            entry.finding(against);
-        } else if (status == Status.SKIPPED) {
+        if (status == Outcome.FAILED) {
+            entry.finding(Finding.Cause.TIMING.says(against));
+        } else if (status == Outcome.UNDECIDED) {
             inconclusive(against, tolerance, entry);
         }
     }
 
     static void inconclusive(String what, Tolerance tolerance, Entry.Builder entry) {
         if (tolerance.isOn(Limit.FAIL_INCONCLUSIVE)) {
-            entry.finding("inconclusive, and fail-inconclusive is set: " + what);
+            entry.finding(Finding.Cause.TIMING.says("inconclusive, and fail-inconclusive is set: " + what));
         } else {
-            entry.skipped("inconclusive: " + what);
+            entry.skipped(Outcome.UNDECIDED, "inconclusive: " + what);
         }
     }
 
-    public static String notRealSpeed(Origin origin) {
-        return "the time of " + (origin == Origin.EMULATED ? "an emulator" : "a stand-in")
+    public static String notRealSpeed(Provenance provenance) {
+        return "the time of " + (provenance.source() == Provenance.Source.EMULATED ? "an emulator" : "a stand-in")
                 + " says nothing about the card, so no timing limit applies";
     }
 
     /** One subject against one baseline, or against nothing, held to the given limits alone. */
     public static Entry single(
-            Session session, Subject subject, Optional<Gemm> baseline, Operation operation, Limit limit, double value) {
+            Session session,
+            Subject subject,
+            Optional<Kernel> baseline,
+            Computation operation,
+            Limit limit,
+            double value) {
         Tolerance profile = session.tolerance(subject, operation).without(RULES);
         List<TimingCheck> checks = new ArrayList<>(List.of(new TimingCheck(subject, profile.with(limit, value))));
         baseline.ifPresent(
                 other -> checks.add(new TimingCheck(Subject.of("", other, subject.mode, Commands.NONE), profile)));
-        Optional<Origin> unreal = checks.stream()
-                .map(check -> check.subject.origin())
-                .filter(origin -> origin != Origin.HARDWARE)
+        Optional<Provenance> unreal = checks.stream()
+                .map(check -> check.subject.provenance())
+                .filter(Provenance::isModel)
                 .findFirst();
         if (unreal.isPresent()) {
             return subject.entry(Kind.TIMING, name(operation))
-                    .skipped(notRealSpeed(unreal.get()))
+                    .skipped(Outcome.NOT_APPLICABLE, notRealSpeed(unreal.get()))
                     .build();
         }
         try {
@@ -210,17 +221,17 @@ public final class TimingCheck {
         }
     }
 
-    static Entry misbehaved(Subject subject, Operation operation, Subjects.Misbehaved cause) {
+    static Entry misbehaved(Subject subject, Computation operation, Subjects.Misbehaved cause) {
         return subject.entry(Kind.TIMING, name(operation))
-                .finding(String.valueOf(cause.getMessage()))
+                .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(cause.getMessage())))
                 .build();
     }
 
     /** A subject's RMS relative error on normal values. */
-    public static double error(Session session, Subject subject, Operation operation) {
-        Problem problem = session.problem(Workload.of(Values.NORMAL, operation), subject.mode);
+    public static double error(Session session, Subject subject, Computation operation) {
+        Problem problem = session.problem(Case.seeded("normal", operation, 0), subject.mode);
         return problem.judge(
-                        Subjects.call(subject.gemm(), problem.a, problem.b, problem.lowering),
+                        subject.kernel().call(operation, problem.inputs),
                         subject.mode,
                         session.tolerance(subject, operation))
                 .metrics()

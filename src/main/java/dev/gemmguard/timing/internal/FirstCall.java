@@ -1,12 +1,13 @@
 package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.Values;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Stacked;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -17,22 +18,25 @@ public final class FirstCall {
     private static final int SHAPES = 7;
 
     /** How many neighbours of a shape have been used up; a tuner's cache may outlive any one kernel. */
-    private static final Map<Shape, Integer> USED = new ConcurrentHashMap<>();
+    private static final Map<Dims, Integer> USED = new ConcurrentHashMap<>();
 
     private FirstCall() {}
 
     /** The first call over a steady one. For a plain product, the range over neighbouring shapes. */
-    public static Interval penalty(Gemm gemm, Operation operation, Timed steady) {
-        if (!(operation instanceof Shape shape)) {
+    public static Interval penalty(Kernel kernel, Computation operation, Timed steady) {
+        if (!(operation instanceof Stacked product)
+                || product.batched()
+                || kernel.boundTo().isPresent()) {
             // Other kernels are bound to their one shape. Noise only adds, so a lone sample can pass but not fail.
             double once = steady.firstCall() / steady.median();
             return new Interval(0, once, once);
         }
+        Dims shape = product.shape();
         int last = USED.merge(shape, SHAPES, Integer::sum);
         List<Interval> penalties = IntStream.rangeClosed(last - SHAPES + 1, last)
-                .mapToObj(rank ->
-                        Shape.of(neighbour(shape.m(), rank), neighbour(shape.n(), rank), neighbour(shape.k(), rank)))
-                .map(near -> once(gemm, near, steady.median()))
+                .mapToObj(rank -> Lowering.plain(
+                        neighbour(shape.m(), rank), neighbour(shape.n(), rank), neighbour(shape.k(), rank)))
+                .map(near -> once(kernel, near, steady.median()))
                 .toList();
         return new Interval(
                 penalties.stream().mapToDouble(Interval::low).min().orElseThrow(),
@@ -49,11 +53,10 @@ public final class FirstCall {
     }
 
     /** The extra time may be fixed or grow with the work, so the interval spans both readings. */
-    private static Interval once(Gemm gemm, Shape shape, double steadyAtOwnShape) {
-        Workload workload = Workload.of(Values.NORMAL, shape);
+    private static Interval once(Kernel kernel, Lowering shape, double steadyAtOwnShape) {
+        List<Dense> inputs = shape.draw("normal", 0, false);
         return Subjects.guarded(() -> {
-            try (Gemm.Prepared prepared =
-                    gemm.prepare(workload.a(PrecisionMode.FP32), workload.b(PrecisionMode.FP32))) {
+            try (Gemm.Prepared prepared = kernel.prepare(inputs)) {
                 double first = prepared.time(1);
                 double steady = Math.max(
                         1e-9,

@@ -1,7 +1,6 @@
 package dev.gemmguard.timing.internal;
 
-import dev.gemmguard.Status;
-import dev.gemmguard.timing.Verdict;
+import dev.gemmguard.result.internal.Outcome;
 import java.util.function.DoubleFunction;
 import java.util.stream.DoubleStream;
 import org.apache.commons.statistics.distribution.BinomialDistribution;
@@ -28,19 +27,19 @@ public record Interval(double low, double middle, double high) {
         return new Interval(1 / high, 1 / middle, 1 / low);
     }
 
-    public Verdict verdict(double band) {
+    public Pace verdict(double band) {
         if (low > 1 + band) {
-            return Verdict.FASTER;
+            return Pace.FASTER;
         }
         if (high < 1 / (1 + band)) {
-            return Verdict.SLOWER;
+            return Pace.SLOWER;
         }
-        return low >= 1 / (1 + band) && high <= 1 + band ? Verdict.SAME : Verdict.INCONCLUSIVE;
+        return low >= 1 / (1 + band) && high <= 1 + band ? Pace.SAME : Pace.INCONCLUSIVE;
     }
 
-    /** Passed if wholly at or below the limit, failed if wholly above, and otherwise skipped as undecided. */
-    public Status atMost(double limit) {
-        return high <= limit ? Status.PASSED : low > limit ? Status.FAILED : Status.SKIPPED;
+    /** Passed if wholly at or below the limit, failed if wholly above, and otherwise undecided. */
+    public Outcome atMost(double limit) {
+        return high <= limit ? Outcome.PASSED : low > limit ? Outcome.FAILED : Outcome.UNDECIDED;
     }
 
     /** Whether the ends lie within this factor of each other. */

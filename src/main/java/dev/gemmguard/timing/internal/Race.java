@@ -2,15 +2,10 @@ package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.Values;
-import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.matrix.internal.Subjects;
-import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.timing.Verdict;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -22,10 +17,10 @@ import java.util.function.Predicate;
  * Times subjects in rounds, each in a fresh random order, so that drift and bursts hit all alike. The samples are looked at
  * only at fixed counts, and the looks share one error rate, so stopping early does not inflate it.
  */
-public record Race(Operation operation, double band, double limitSeconds, DoubleSupplier clock) {
+public record Race(Computation operation, double band, double limitSeconds, DoubleSupplier clock) {
     public static final double USUAL_BAND = 0.05;
     public static final Predicate<List<Timed>> UNTIL_VERDICT =
-            results -> results.stream().noneMatch(result -> result.verdict() == Verdict.INCONCLUSIVE);
+            results -> results.stream().noneMatch(result -> result.verdict() == Pace.INCONCLUSIVE);
 
     private static final double ALPHA = 0.01;
     private static final int FIRST_LOOK = 24;
@@ -39,20 +34,18 @@ public record Race(Operation operation, double band, double limitSeconds, Double
         }
     }
 
-    public Race(Operation operation, double band, double limitSeconds) {
+    public Race(Computation operation, double band, double limitSeconds) {
         this(operation, band, limitSeconds, () -> System.nanoTime() * 1e-9);
     }
 
     /** The last subject is the baseline. */
-    public List<Timed> run(List<Gemm> subjects, Predicate<List<Timed>> decided) {
-        Memory.require((8 + 16L * subjects.size()) * Lowering.of(operation).elements(), "timing at " + operation);
-        Workload workload = Workload.of(Values.NORMAL, operation);
-        Matrix a = workload.a(PrecisionMode.FP32);
-        Matrix b = workload.b(PrecisionMode.FP32);
+    public List<Timed> run(List<Kernel> subjects, Predicate<List<Timed>> decided) {
+        Memory.require((8 + 16L * subjects.size()) * operation.elements(), "timing at " + operation);
+        List<Dense> inputs = operation.draw("normal", 0, false);
         List<Runner> runners = new ArrayList<>();
         try {
             return Subjects.guarded(() -> {
-                subjects.forEach(subject -> runners.add(new Runner(subject, a, b)));
+                subjects.forEach(subject -> runners.add(new Runner(subject.at(operation), inputs)));
                 double start = clock.getAsDouble();
                 warmUp(runners, start);
                 return sample(runners, start, decided);
@@ -105,8 +98,8 @@ public record Race(Operation operation, double band, double limitSeconds, Double
     private List<Timed> results(List<Runner> runners, int look) {
         Runner baseline = runners.get(runners.size() - 1);
         return runners.stream()
-                .map(runner -> runner.against(
-                        baseline, 2 * Lowering.of(operation).multiplyAdds(), ALPHA / (look * (look + 1.0)), band))
+                .map(runner ->
+                        runner.against(baseline, 2 * operation.multiplyAdds(), ALPHA / (look * (look + 1.0)), band))
                 .toList();
     }
 }

@@ -1,7 +1,8 @@
 package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -15,9 +16,8 @@ final class Runner implements AutoCloseable {
 
     private static final int WINDOW = 5;
 
-    private final Gemm gemm;
-    private final Matrix a;
-    private final Matrix b;
+    private final Kernel kernel;
+    private final List<Dense> inputs;
     private final List<Double> warmUp = new ArrayList<>();
     private final List<Double> samples = new ArrayList<>();
     private Gemm.Prepared prepared;
@@ -25,11 +25,10 @@ final class Runner implements AutoCloseable {
     private double firstCall = Double.NaN;
     private double overhead = Double.NaN;
 
-    Runner(Gemm gemm, Matrix a, Matrix b) {
-        this.gemm = gemm;
-        this.a = a;
-        this.b = b;
-        prepared = gemm.prepare(a, b);
+    Runner(Kernel kernel, List<Dense> inputs) {
+        this.kernel = kernel;
+        this.inputs = inputs;
+        prepared = kernel.prepare(inputs);
     }
 
     void warmUp() {
@@ -57,7 +56,7 @@ final class Runner implements AutoCloseable {
     /** Where the operands happen to lie in memory can be worth several percent, so they are moved now and then. */
     void relocate() {
         Gemm.Prepared old = prepared;
-        prepared = gemm.prepare(a, b);
+        prepared = kernel.prepare(inputs);
         old.close();
         prepared.time(1);
     }
@@ -72,7 +71,7 @@ final class Runner implements AutoCloseable {
         double start = clock.getAsDouble();
         for (int call = 0; call < 20 && (call == 0 || clock.getAsDouble() - start < 0.05); call++) {
             double before = clock.getAsDouble();
-            gemm.multiply(a, b);
+            kernel.compute(inputs);
             whole = Math.min(whole, clock.getAsDouble() - before);
         }
         overhead = Math.max(0, whole - Collections.min(samples));

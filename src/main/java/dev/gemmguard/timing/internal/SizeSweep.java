@@ -1,8 +1,7 @@
 package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Lowering;
-import dev.gemmguard.timing.Verdict;
+import dev.gemmguard.matrix.internal.Adapters;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -35,13 +34,13 @@ public record SizeSweep(List<Shape> shapes, List<List<Timed>> results) {
     /** The smallest shape from which the subject is faster at every size tried. */
     public Optional<Shape> paysFrom(int subject) {
         int from = shapes.size();
-        while (from > 0 && results.get(from - 1).get(subject).verdict() == Verdict.FASTER) {
+        while (from > 0 && results.get(from - 1).get(subject).verdict() == Pace.FASTER) {
             from--;
         }
         return shapes.stream().skip(from).findFirst();
     }
 
     private double work(int index) {
-        return Lowering.of(shapes.get(index)).multiplyAdds();
+        return Adapters.lowering(shapes.get(index)).multiplyAdds();
     }
 }

@@ -1,10 +1,8 @@
 package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.timing.Speed;
-import dev.gemmguard.timing.Verdict;
 
-/** The one implementation of {@link Speed}. */
+/** One subject's timings in seconds, and its speed-up over the baseline. */
 public record Timed(
         Interval seconds,
         Interval ratio,
@@ -13,30 +11,16 @@ public record Timed(
         double firstCall,
         double overhead,
         int samples,
-        double band)
-        implements Speed {
-    @Override
+        double band) {
     public double median() {
         return seconds.middle();
     }
 
-    @Override
     public double speedup() {
         return ratio.middle();
     }
 
-    @Override
-    public double speedupLow() {
-        return ratio.low();
-    }
-
-    @Override
-    public double speedupHigh() {
-        return ratio.high();
-    }
-
-    @Override
-    public Verdict verdict() {
+    public Pace verdict() {
         return ratio.verdict(band);
     }
 

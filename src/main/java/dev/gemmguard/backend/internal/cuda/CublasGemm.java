@@ -1,13 +1,14 @@
 package dev.gemmguard.backend.internal.cuda;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.backend.Origin;
-import dev.gemmguard.backend.internal.Traceable;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.BlasCall;
-import dev.gemmguard.matrix.internal.Dense;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Traceable;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import jcuda.jcublas.JCublas2;
@@ -35,7 +36,7 @@ public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
         return new CublasGemm(routine, device, device.primary, handles);
     }
 
-    static CublasGemm of(PrecisionMode mode, boolean pedantic) {
+    public static CublasGemm of(PrecisionMode mode, boolean pedantic) {
         Routine routine = Routine.of(mode, pedantic);
         return onChosenDevice(routine, cleanup -> {
             cublasHandle handle = CudaDevice.newHandle(cleanup);
@@ -44,7 +45,7 @@ public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
         });
     }
 
-    static CublasGemm untouched() {
+    public static CublasGemm untouched() {
         return onChosenDevice(Routine.of(PrecisionMode.FP32, false), CudaDevice::newHandle);
     }
 
@@ -61,20 +62,15 @@ public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
 
     @Override
     public Matrix multiply(Matrix a, Matrix b) {
-        BlasCall call = BlasCall.product(a, b);
+        BlasCall call = BlasCall.product(Adapters.dense(a), Adapters.dense(b));
         compute(call, false);
         Dense result = Dense.wrap(call.m(), call.n(), call.c().values());
-        return routine.output() == DeviceType.F64 ? result : result.stored(false);
+        return routine.output() == DeviceType.F64 ? Adapters.matrix(result) : Adapters.matrix(result.stored(false));
     }
 
     @Override
-    public Origin origin() {
-        return device.origin();
-    }
-
-    @Override
-    public String details() {
-        return device.details();
+    public Provenance provenance() {
+        return device.provenance();
     }
 
     @Override
@@ -97,7 +93,11 @@ public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
         return context.call(() -> {
             try (Cleanup cleanup = new Cleanup()) {
                 return new Resident(
-                        new DeviceCall(routine, timedHandle.hold(cleanup), BlasCall.product(a, b), cleanup),
+                        new DeviceCall(
+                                routine,
+                                timedHandle.hold(cleanup),
+                                BlasCall.product(Adapters.dense(a), Adapters.dense(b)),
+                                cleanup),
                         cleanup.transfer());
             }
         });

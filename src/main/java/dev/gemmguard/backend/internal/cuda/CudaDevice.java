@@ -5,9 +5,8 @@ import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.backend.Origin;
-import dev.gemmguard.backend.internal.Traceable;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.operation.internal.Provenance;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -20,16 +19,19 @@ import jcuda.jcublas.JCublas2;
 import jcuda.jcublas.cublasHandle;
 
 /** One card. Its primary context is retained for the life of the JVM, and shared with the runtime beneath cuBLAS. */
-final class CudaDevice implements Traceable {
+public final class CudaDevice {
     private static final Map<Integer, CudaDevice> OPENED = new ConcurrentHashMap<>();
     private static final int STUB_LIBRARY = 34;
 
-    final CudaContext primary = new CudaContext(new CUcontext());
-    private final String name;
-    private final int capability;
-    private final String details;
+    /** No real driver has this attribute. A test double of the driver owns up by answering it. */
+    private static final int TEST_DOUBLE_ATTRIBUTE = 0x47470001;
 
-    static CudaDevice chosen() {
+    final CudaContext primary = new CudaContext(new CUcontext());
+
+    private final int capability;
+    private final Provenance provenance;
+
+    public static CudaDevice chosen() {
         return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
     }
 
@@ -71,7 +73,7 @@ final class CudaDevice implements Traceable {
         CUdevice device = device(index);
         byte[] text = new byte[256];
         driver("cuDeviceGetName", JCudaDriver.cuDeviceGetName(text, text.length, device));
-        name = new String(text, UTF_8).replaceFirst("(?s)\0.*", "");
+        String name = new String(text, UTF_8).replaceFirst("(?s)\0.*", "");
         capability = 10 * attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
                 + attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         int cuda = query(value -> driver("cuDriverGetVersion", JCudaDriver.cuDriverGetVersion(value)));
@@ -83,9 +85,20 @@ final class CudaDevice implements Traceable {
             JCudaDriver.cuDevicePrimaryCtxRelease(device);
             throw e;
         }
-        details = name + " (device " + index + ", compute capability " + Text.fixed(capability / 10.0, 1)
+        String details = name + " (device " + index + ", compute capability " + Text.fixed(capability / 10.0, 1)
                 + "), driver for CUDA " + cuda / 1000 + "." + cuda % 1000 / 10 + ", cuBLAS " + version / 10000 + "."
                 + version / 100 % 100 + "." + version % 100;
+        provenance =
+                new Provenance(isTestDouble(device) ? Provenance.Source.STAND_IN : Provenance.Source.HARDWARE, details);
+    }
+
+    private static boolean isTestDouble(CUdevice device) {
+        try {
+            return JCudaDriver.cuDeviceGetAttribute(new int[1], TEST_DOUBLE_ATTRIBUTE, device) == CUresult.CUDA_SUCCESS;
+        } catch (jcuda.CudaException e) {
+            // The user has turned JCuda's exceptions on.
+            return false;
+        }
     }
 
     private static int cublasVersion() {
@@ -114,17 +127,11 @@ final class CudaDevice implements Traceable {
         return value[0];
     }
 
-    int capability() {
+    public int capability() {
         return capability;
     }
 
-    @Override
-    public Origin origin() {
-        return name.contains("stand-in") ? Origin.STAND_IN : Origin.HARDWARE;
-    }
-
-    @Override
-    public String details() {
-        return details;
+    public Provenance provenance() {
+        return provenance;
     }
 }

@@ -1,7 +1,9 @@
 package dev.gemmguard.backend.internal.cuda;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.backend.internal.Availability;
+import dev.gemmguard.backend.internal.ClassPath;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Lazy;
 import java.io.File;
 import java.util.Map;
@@ -16,24 +18,18 @@ import java.util.stream.Stream;
 public final class CudaSetup {
     private static final Map<Integer, Optional<String>> PROBLEMS = new ConcurrentHashMap<>();
     private static final Lazy<Optional<String>> LIBRARY_PROBLEM = new Lazy<>(CudaSetup::findLibraryProblem);
-    /** A kernel may be made before anything has read the settings. */
-    private static volatile int device = Integer.getInteger("gemmguard.device", 0);
 
     private CudaSetup() {}
 
-    /** Chooses the device for the whole JVM, by its CUDA index. */
-    public static void chooseDevice(int index) {
-        device = index;
-    }
-
+    /** The one place that chooses the device: by the settings of the run under way. */
     static int device() {
-        return device;
+        return Integer.parseInt(Scope.current().settings().get(Setting.DEVICE));
     }
 
-    static Optional<String> problem() {
+    public static Optional<String> problem() {
         return LIBRARY_PROBLEM
                 .get()
-                .or(() -> PROBLEMS.computeIfAbsent(device, unused -> {
+                .or(() -> PROBLEMS.computeIfAbsent(device(), unused -> {
                     try {
                         CudaDevice.chosen();
                         return Optional.empty();
@@ -51,8 +47,7 @@ public final class CudaSetup {
             return Optional.of("unsupported platform: JCuda has natives for x86-64 Linux and Windows, and this is "
                     + system + " " + architecture + ". Use an emulated card, or 'probe export'");
         }
-        if (!Availability.onClassPath("jcuda.driver.JCudaDriver")
-                || !Availability.onClassPath("jcuda.jcublas.JCublas2")) {
+        if (!ClassPath.has("jcuda.driver.JCudaDriver") || !ClassPath.has("jcuda.jcublas.JCublas2")) {
             return Optional.of(
                     "JCuda is not on the class path; add org.jcuda:jcuda and org.jcuda:jcublas 12.6.0 with their natives, as docs/gpu-ci.md shows");
         }

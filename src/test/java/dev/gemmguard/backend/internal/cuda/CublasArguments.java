@@ -4,7 +4,8 @@ import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.BlasCall;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.testing.Checks;
 import jcuda.Pointer;
@@ -16,7 +17,8 @@ public final class CublasArguments {
 
     public static void main(String[] arguments) {
         Routine routine = Routine.of(PrecisionMode.parse(arguments[0]), false);
-        BlasCall call = BlasCall.product(Matrix.of(3, 7, new float[21]), Matrix.of(7, 5, new float[35]));
+        BlasCall call = BlasCall.product(
+                Adapters.dense(Matrix.of(3, 7, new float[21])), Adapters.dense(Matrix.of(7, 5, new float[35])));
         String error = Checks.error(() -> routine.launch(
                 new cublasHandle(),
                 call,

@@ -1,0 +1,70 @@
+package dev.gemmguard.backend;
+
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.emulation.internal.Emulator;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.matrix.BlasGemm;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.ScaledProduct;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.PrecisionMode;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** An NVIDIA card's arithmetic, computed on the CPU. */
+record EmulatedBackend(Card card) implements Backend {
+    @Override
+    public String name() {
+        return "emulated-" + card;
+    }
+
+    @Override
+    public Set<PrecisionMode> modes() {
+        return Arrays.stream(PrecisionMode.values())
+                .filter(mode -> card.supports(Adapters.recipe(mode)))
+                .collect(Collectors.toCollection(() -> EnumSet.noneOf(PrecisionMode.class)));
+    }
+
+    @Override
+    public Gemm gemm(PrecisionMode mode) {
+        return gemm(DeclaredMode.of(mode));
+    }
+
+    @Override
+    public Gemm gemm(DeclaredMode mode) {
+        return new Emulator(card, Handles.open(mode));
+    }
+
+    @Override
+    public Optional<String> whyNot(PrecisionMode mode) {
+        return Optional.of(
+                "the " + card + " has no " + Adapters.recipe(mode).a().format() + " tensor cores");
+    }
+
+    @Override
+    public BlasGemm blas(PrecisionMode mode) {
+        Emulator emulator = new Emulator(card, Adapters.recipe(mode));
+        return Adapters.blas(
+                new ScaledProduct(emulator::product, Adapters.recipe(mode).output()), emulator.provenance());
+    }
+
+    @Override
+    public Origin origin() {
+        return Origin.EMULATED;
+    }
+
+    @Override
+    public String details() {
+        return Emulator.provenance(card).details();
+    }
+
+    @Override
+    public Shape typicalShape() {
+        return Shape.of(16, 64, 192);
+    }
+}

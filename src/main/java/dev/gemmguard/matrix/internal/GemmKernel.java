@@ -1,0 +1,47 @@
+package dev.gemmguard.matrix.internal;
+
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** A {@link Gemm} as the engine calls it. */
+record GemmKernel(Gemm gemm) implements Kernel {
+    @Override
+    public Dense compute(List<Dense> inputs) {
+        return Adapters.dense(Objects.requireNonNull(
+                gemm.multiply(Adapters.matrix(inputs.get(0)), Adapters.matrix(inputs.get(1))), "it returned null"));
+    }
+
+    @Override
+    public Gemm.Prepared prepare(List<Dense> inputs) {
+        return gemm.prepare(Adapters.matrix(inputs.get(0)), Adapters.matrix(inputs.get(1)));
+    }
+
+    @Override
+    public Provenance provenance() {
+        return Traceable.provenanceOf(gemm);
+    }
+
+    @Override
+    public Optional<Computation> boundTo() {
+        return gemm instanceof Traceable known ? known.boundTo() : Optional.empty();
+    }
+
+    /** A bare lambda may compute the whole operation. To lower onto it would leave that code unchecked. */
+    @Override
+    public Kernel at(Computation computation) {
+        return gemm instanceof Traceable
+                        && boundTo().isEmpty()
+                        && computation instanceof Lowering lowering
+                        && !lowering.isPlain()
+                ? new GemmKernel(Operation.parse(lowering.toString()).loweredOnto(gemm))
+                : this;
+    }
+}

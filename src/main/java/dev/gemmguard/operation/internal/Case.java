@@ -1,0 +1,42 @@
+package dev.gemmguard.operation.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+
+/** An operation with its inputs, under the name that keys its goldens. */
+public record Case(String name, Computation computation, Source source) {
+    /** Where the inputs come from. */
+    public interface Source {
+        /** As float64 if {@code wide}, and otherwise as the kernel receives them. */
+        List<Dense> inputs(boolean wide);
+    }
+
+    private record Seeded(Computation computation, String kind, long seed) implements Source {
+        @Override
+        public List<Dense> inputs(boolean wide) {
+            return computation.draw(kind, seed, wide);
+        }
+    }
+
+    public static Case seeded(String kind, Computation computation, long seed) {
+        return new Case(
+                kind + "-" + computation + (seed == 0 ? "" : "-seed" + seed),
+                computation,
+                new Seeded(computation, kind, seed));
+    }
+
+    /** Inputs that a kernel is yet to be given, and so are rounded to the type that it takes. */
+    public static Case given(String name, Computation computation, List<Dense> inputs) {
+        if (name.isBlank()) {
+            throw new GemmGuardException("a workload needs a name");
+        }
+        computation.resultSize(inputs);
+        return new Case(
+                name,
+                computation,
+                wide -> inputs.stream()
+                        .map(input -> wide ? input : input.stored(false))
+                        .toList());
+    }
+}

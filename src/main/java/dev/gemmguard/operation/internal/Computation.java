@@ -1,0 +1,41 @@
+package dev.gemmguard.operation.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import java.util.List;
+
+/** An operation over named tensors, as the engine sees it. Its {@code toString} names it in goldens and reports. */
+public interface Computation {
+    /** One input. */
+    record Slot(String name, List<Integer> sizes) {}
+
+    List<Slot> inputs();
+
+    List<Integer> resultSizes();
+
+    /** What each dimension of the result counts, such as rows, heads or tokens. */
+    List<String> axes();
+
+    /** The length of the longest sum: the k that profiles and charts go by. */
+    int depth();
+
+    double multiplyAdds();
+
+    /** The values that a check holds at once. */
+    long elements();
+
+    /** Seeded inputs of the given kind. */
+    List<Dense> draw(String kind, long seed, boolean wide);
+
+    /** The result's rows and columns, after checking that the inputs belong to this operation. */
+    default Size resultSize(List<Dense> given) {
+        List<Size> wanted = inputs().stream().map(slot -> Size.of(slot.sizes())).toList();
+        if (!given.stream().map(Size::of).toList().equals(wanted)) {
+            throw new GemmGuardException("the operation takes operands of sizes "
+                    + inputs().stream().map(Slot::sizes).toList() + ", as matrices " + wanted + ", but got "
+                    + given.stream().map(Size::of).toList());
+        }
+        return Size.of(resultSizes());
+    }
+}

@@ -1,0 +1,95 @@
+package dev.gemmguard.operation.internal;
+
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** An operation seen as one or more plain products of one shape, through the indices of its operands. */
+public interface Lowering extends Computation {
+    /** Reads {@code 64x512x4096}, a batch or a convolution. */
+    static Lowering parse(String text) {
+        return OperationParser.parse(text);
+    }
+
+    static Lowering plain(int m, int n, int k) {
+        return new Stacked(1, new Dims(m, n, k), false);
+    }
+
+    int parts();
+
+    /** The shape of each part. */
+    Dims shape();
+
+    List<Integer> sizesOfA();
+
+    List<Integer> sizesOfB();
+
+    @Override
+    default List<Slot> inputs() {
+        return List.of(new Slot("A", sizesOfA()), new Slot("B", sizesOfB()));
+    }
+
+    @Override
+    default int depth() {
+        return shape().k();
+    }
+
+    @Override
+    default List<Dense> draw(String kind, long seed, boolean wide) {
+        return Stream.of(true, false)
+                .map(isA -> SeededOperands.generate(kind, this, seed, isA, wide))
+                .toList();
+    }
+
+    /** Where an element of a part's A lies in the operand, or -1 if it is padding. */
+    int indexInA(int part, int row, int position);
+
+    int indexInB(int part, int position, int column);
+
+    int indexInC(int part, int row, int column);
+
+    String partName(int part);
+
+    /** Whether the operands are already the one part's matrices. */
+    default boolean isPlain() {
+        return false;
+    }
+
+    @Override
+    default double multiplyAdds() {
+        return (double) parts() * shape().m() * shape().n() * shape().k();
+    }
+
+    /** The elements in A, B and the result together, once lowered. */
+    @Override
+    default long elements() {
+        Dims shape = shape();
+        return parts() * ((long) shape.k() * (shape.m() + shape.n()) + (long) shape.m() * shape.n());
+    }
+
+    default Dense lowerA(Dense a, int part) {
+        return isPlain()
+                ? a
+                : Dense.generate(shape().m(), shape().k(), a.isWide(), (row, position) -> {
+                    int index = indexInA(part, row, position);
+                    return index < 0 ? 0 : a.at(index);
+                });
+    }
+
+    default Dense lowerB(Dense b, int part) {
+        return isPlain()
+                ? b
+                : Dense.generate(
+                        shape().k(),
+                        shape().n(),
+                        b.isWide(),
+                        (position, column) -> b.at(indexInB(part, position, column)));
+    }
+
+    default Dense lowerC(Dense c, int part) {
+        return isPlain()
+                ? c
+                : Dense.generate(
+                        shape().m(), shape().n(), c.isWide(), (row, column) -> c.at(indexInC(part, row, column)));
+    }
+}

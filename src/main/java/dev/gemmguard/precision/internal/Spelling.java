@@ -1,0 +1,137 @@
+package dev.gemmguard.precision.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Text;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+
+/** The text form of a {@link Recipe}: a preset, followed by any number of {@code +key=value}. */
+final class Spelling {
+    /** A key with what it sets, and its value where a recipe differs from its preset in it. */
+    private record Key(String name, BiFunction<Recipe, String, Recipe> set, Function<Recipe, String> get) {}
+
+    private static final List<Key> KEYS = List.of(
+            new Key(
+                    "in",
+                    (to, value) -> to.withInputs(input(to, value), input(to, value)),
+                    of -> of.a().equals(of.b()) ? spell(of.a()) : ""),
+            new Key("a", (to, value) -> to.withInputs(input(to, value), to.b()), of -> spell(of.a())),
+            new Key("b", (to, value) -> to.withInputs(to.a(), input(to, value)), of -> spell(of.b())),
+            new Key(
+                    "round",
+                    (to, value) -> to.withRound(Optional.of(
+                            Names.find("rounding", value, List.of(Rounding.values()), each -> each.spelling))),
+                    of -> of.round().map(rounding -> rounding.spelling).orElse("")),
+            new Key(
+                    "acc",
+                    (to, value) -> to.withSums(accumulator(to, format(value)), to.promote(), to.partials()),
+                    of -> of.accumulator().equals(Accumulator.FP8)
+                            ? ""
+                            : of.accumulator().format().toString()),
+            new Key(
+                    "partials",
+                    (to, value) -> to.withSums(to.accumulator(), to.promote(), Optional.of(format(value))),
+                    of -> of.partials().map(FloatFormat::toString).orElse("")),
+            new Key(
+                    "promote",
+                    (to, value) -> to.withSums(to.accumulator(), count(value), to.partials()),
+                    of -> of.promote() == 0 ? "" : Integer.toString(of.promote())),
+            new Key(
+                    "out",
+                    (to, value) -> to.withOutput(format(value)),
+                    of -> of.output().toString()));
+
+    private Spelling() {}
+
+    static Recipe parse(String text) {
+        String[] parts = text.split("\\+", -1);
+        Recipe recipe = Presets.named(parts[0].replaceAll("\\h", " "));
+        Set<String> seen = new HashSet<>();
+        try {
+            for (String part : List.of(parts).subList(1, parts.length)) {
+                String[] pair = part.replaceAll("\\h", " ").split("=", 2);
+                Key key = Names.find("key", pair[0].strip(), KEYS, Key::name);
+                if (pair.length < 2) {
+                    throw new GemmGuardException(key.name() + " needs a value, as in +b=bf16");
+                }
+                for (String set : key.name().equals("in") ? List.of("a", "b") : List.of(key.name())) {
+                    if (!seen.add(set)) {
+                        throw new GemmGuardException(set + " is set twice");
+                    }
+                }
+                recipe = key.set().apply(recipe, pair[1].strip());
+            }
+        } catch (GemmGuardException e) {
+            throw new GemmGuardException("mode " + Text.quote(text) + ": " + e.getMessage(), e);
+        }
+        Recipe parsed = recipe;
+        return Presets.ALL.stream()
+                .filter(preset -> preset.isWide() == parsed.isWide()
+                        && parsed.from(preset).equals(preset))
+                .findFirst()
+                .orElse(parsed);
+    }
+
+    private static FloatFormat format(String name) {
+        return Names.find("format", name, List.of(FloatFormat.values()), FloatFormat::toString);
+    }
+
+    private static Input input(Recipe to, String name) {
+        return Input.of(to.storage().holds(format(name)) ? format(name) : to.storage());
+    }
+
+    private static String spell(Input input) {
+        return input.terms() == 1 ? input.format().toString() : "";
+    }
+
+    /** A tensor core's float32 accumulator truncates, whichever preset asks for it. */
+    private static Accumulator accumulator(Recipe of, FloatFormat format) {
+        return format == FloatFormat.FP32 && of.usesTensorCores()
+                ? Accumulator.TENSOR_CORE
+                : Accumulator.nearest(format);
+    }
+
+    private static int count(String value) {
+        if (!value.matches("[1-9]\\d{0,8}")) {
+            throw new GemmGuardException("promote takes a count of products, such as 128, not " + Text.quote(value));
+        }
+        return Integer.parseInt(value);
+    }
+
+    static String of(Recipe recipe) {
+        StringBuilder text = new StringBuilder(recipe.preset());
+        Recipe spelt = recipe.base();
+        for (Key key : KEYS) {
+            String value = key.get().apply(recipe);
+            if (!value.isEmpty() && !value.equals(key.get().apply(spelt))) {
+                text.append('+').append(key.name()).append('=').append(value);
+                spelt = key.set().apply(spelt, value);
+            }
+        }
+        return text.toString();
+    }
+
+    /** The tightest spelling that still covers the recipe. An accumulator that is not seen to truncate may yet do so. */
+    static Recipe simplest(Recipe recipe) {
+        return Presets.ALL.stream()
+                .filter(preset -> preset.isWide() == recipe.isWide())
+                .map(preset -> parse(of(recipe.from(preset))))
+                .filter(spelt ->
+                        spelt.a().equals(recipe.a()) && spelt.b().equals(recipe.b()) && recipe.isAtLeast(spelt))
+                .min(Comparator.<Recipe>comparingInt(
+                                spelt -> -spelt.accumulator().bits())
+                        .thenComparing(spelt -> !List.of(spelt.a(), spelt.b())
+                                .contains(spelt.base().a()))
+                        .thenComparing(spelt -> !spelt.a().equals(spelt.b())
+                                && !spelt.accumulator().equals(recipe.accumulator()))
+                        .thenComparingInt(spelt -> of(spelt).split("\\+", -1).length)
+                        .thenComparing(spelt -> !spelt.accumulator().equals(recipe.accumulator())))
+                .orElse(recipe);
+    }
+}

@@ -1,0 +1,173 @@
+package dev.gemmguard.report.internal;
+
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Settings known to change precision. They are hints: only a measurement is a verdict. */
+public final class Hints {
+    /** The ways in which a setting loses precision. */
+    private enum Loss {
+        TF32,
+        NARROW_INPUTS,
+        PARTIAL_SUMS,
+        ACCUMULATOR
+    }
+
+    private record Switch(Loss loss, String stack, String setting) {}
+
+    private static final List<Switch> SWITCHES = List.of(
+            new Switch(Loss.TF32, "any NVIDIA library", "NVIDIA_TF32_OVERRIDE=0"),
+            new Switch(
+                    Loss.TF32,
+                    "cuBLAS",
+                    "cublasSetMathMode(handle, CUBLAS_DEFAULT_MATH), and CUBLAS_COMPUTE_32F in GemmEx"),
+            new Switch(Loss.TF32, "cuDNN (on by default)", "cudnnSetConvolutionMathType(descriptor, CUDNN_FMA_MATH)"),
+            new Switch(Loss.TF32, "PyTorch matmul", "torch.set_float32_matmul_precision(\"highest\")"),
+            new Switch(Loss.TF32, "PyTorch conv (on by default)", "torch.backends.cudnn.allow_tf32 = False"),
+            new Switch(
+                    Loss.TF32,
+                    "TensorFlow (on by default)",
+                    "tf.config.experimental.enable_tensor_float_32_execution(False)"),
+            new Switch(
+                    Loss.TF32,
+                    "JAX (on by default)",
+                    "jax.config.update(\"jax_default_matmul_precision\", \"float32\")"),
+            new Switch(
+                    Loss.TF32,
+                    "Triton (on by default)",
+                    "tl.dot(..., input_precision=\"ieee\"), or TRITON_F32_DEFAULT=ieee"),
+            new Switch(Loss.TF32, "ONNX Runtime (on by default)", "the CUDA provider's option use_tf32=0, from 1.18"),
+            new Switch(Loss.TF32, "TensorRT (on by default)", "clear BuilderFlag::kTF32"),
+            new Switch(Loss.TF32, "oneDNN, oneMKL", "unset ONEDNN_DEFAULT_FPMATH_MODE and MKL_BLAS_COMPUTE_MODE"),
+            new Switch(Loss.NARROW_INPUTS, "PyTorch's medium", "torch.set_float32_matmul_precision(\"highest\")"),
+            new Switch(
+                    Loss.NARROW_INPUTS, "PyTorch autocast", "torch.autocast(device, enabled=False), around the layer"),
+            new Switch(
+                    Loss.NARROW_INPUTS,
+                    "cuBLAS fast 16-bit math",
+                    "CUBLAS_COMPUTE_32F, not CUBLAS_COMPUTE_32F_FAST_16F or _16BF"),
+            new Switch(
+                    Loss.NARROW_INPUTS,
+                    "oneDNN and oneMKL math modes",
+                    "unset ONEDNN_DEFAULT_FPMATH_MODE and MKL_BLAS_COMPUTE_MODE"),
+            new Switch(
+                    Loss.PARTIAL_SUMS,
+                    "PyTorch FP16 reductions (on by default)",
+                    "torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False"),
+            new Switch(
+                    Loss.PARTIAL_SUMS,
+                    "PyTorch BF16 reductions (on by default)",
+                    "torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False"),
+            new Switch(
+                    Loss.PARTIAL_SUMS,
+                    "cuBLAS reductions (on by default)",
+                    "cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)"),
+            new Switch(
+                    Loss.ACCUMULATOR,
+                    "PyTorch FP16 accumulation",
+                    "torch.backends.cuda.matmul.allow_fp16_accumulation = False"),
+            new Switch(
+                    Loss.ACCUMULATOR,
+                    "cuBLAS FP16 accumulation",
+                    "CUBLAS_COMPUTE_32F in GemmEx, not CUBLAS_COMPUTE_16F or cublasHgemm"));
+
+    private static final Map<String, String> VARIABLES = new TreeMap<>(Map.ofEntries(
+            Map.entry(
+                    "NVIDIA_TF32_OVERRIDE",
+                    "0 turns TF32 off whatever the code asks for; 1 is reported to force it on"),
+            Map.entry("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "1 starts PyTorch's matmul in TF32"),
+            Map.entry("CUBLAS_EMULATE_SINGLE_PRECISION", "1 lets cuBLAS run float32 as bf16x9"),
+            Map.entry("CUBLAS_EMULATE_DOUBLE_PRECISION", "1 lets cuBLAS run float64 in fixed point"),
+            Map.entry("CUBLAS_EMULATION_STRATEGY", "eager makes cuBLAS emulate whenever it can"),
+            Map.entry(
+                    "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT",
+                    "fixes the width of emulated float64, whose accuracy is then not assured"),
+            Map.entry("TRITON_F32_DEFAULT", "sets the precision of Triton's tl.dot"),
+            Map.entry("JAX_DEFAULT_MATMUL_PRECISION", "sets the precision of JAX's products"),
+            Map.entry("ONEDNN_DEFAULT_FPMATH_MODE", "anything but STRICT lets oneDNN narrow float32"),
+            Map.entry("DNNL_DEFAULT_FPMATH_MODE", "anything but STRICT lets oneDNN narrow float32"),
+            Map.entry("MKL_BLAS_COMPUTE_MODE", "lets oneMKL narrow float32"),
+            Map.entry("HIPBLASLT_ALLOW_TF32", "1 allows TF32 in some ROCm builds of PyTorch")));
+
+    private Hints() {}
+
+    public static List<String> inForce(Map<String, String> environment) {
+        return VARIABLES.entrySet().stream()
+                .filter(variable -> environment.containsKey(variable.getKey()))
+                .map(variable ->
+                        variable.getKey() + "=" + environment.get(variable.getKey()) + " (" + variable.getValue() + ")")
+                .toList();
+    }
+
+    /** The switches that fit what some failures found. */
+    public static Table switchesFor(List<Entry> entries) {
+        Set<Loss> losses = entries.stream()
+                .filter(entry -> entry.failed()
+                        && entry.has(Fact.DECLARATION)
+                        && !entry.mode().isEmpty())
+                .map(entry -> List.of(entry.mode(), entry.fact(Fact.DECLARATION)))
+                .distinct()
+                .flatMap(pair -> Stream.of(Loss.values())
+                        .filter(loss -> fits(loss, Recipe.parse(pair.get(0)), Recipe.parse(pair.get(1)))))
+                .collect(Collectors.toSet());
+        return table(losses::contains);
+    }
+
+    public static Table allSwitches() {
+        return table(loss -> true);
+    }
+
+    private static Table table(Predicate<Loss> fits) {
+        return new Table(
+                "Switches that restore precision",
+                List.of("stack", "switch"),
+                SWITCHES.stream()
+                        .filter(each -> fits.test(each.loss()))
+                        .map(each -> List.of(each.stack(), each.setting()))
+                        .toList(),
+                Set.of());
+    }
+
+    private static boolean fits(Loss loss, Recipe declared, Recipe ran) {
+        boolean inputs = !ran.a().isAtLeast(declared.a()) && !ran.b().isAtLeast(declared.b());
+        boolean narrowSums =
+                ran.accumulator().format().width() == 16 && !ran.accumulator().isAtLeast(declared.accumulator());
+        return switch (loss) {
+            case TF32 -> inputs && ran.a().format() == FloatFormat.TF32;
+            case NARROW_INPUTS -> inputs && ran.a().format().width() == 16;
+            case PARTIAL_SUMS ->
+                ran.partials().isPresent() && declared.partials().isEmpty();
+            case ACCUMULATOR -> narrowSums && ran.accumulator().format() == FloatFormat.FP16;
+        };
+    }
+
+    /** The lines that follow a run's failures; none if no switch fits them. */
+    public static List<String> advice(List<Entry> entries) {
+        return advice(switchesFor(entries));
+    }
+
+    public static List<String> advice(Table switches) {
+        List<String> settings = inForce(System.getenv());
+        return switches.rows().isEmpty()
+                ? List.of()
+                : Stream.concat(
+                                Stream.of(
+                                        "Settings in force here (hints only): "
+                                                + (settings.isEmpty()
+                                                        ? "none known to change precision"
+                                                        : String.join("; ", settings)),
+                                        switches.title() + ":"),
+                                Text.table(switches.rows(), Set.of()).lines().map(line -> "  " + line))
+                        .toList();
+    }
+}

@@ -1,0 +1,30 @@
+package dev.gemmguard.result.internal;
+
+import dev.gemmguard.internal.Names;
+
+/** The words that an entry can carry. Their names, in camel case, are released JSON keys. */
+public enum Fact {
+    /** The mode that a probe measured or that reproduces a failure; or mixed, or unrecognised. */
+    MEASURED,
+    /** What ran, spelt so that it can be declared. */
+    DECLARATION,
+    /** What a golden update wrote. */
+    RECORDED,
+    /** Something that a passing check wants seen. */
+    WARNING,
+    RUN,
+    SHAPE,
+    PROFILE,
+    METHOD,
+    DECIDED_BY,
+    SUMMARY,
+    FAILING_CASE,
+    VERDICT,
+    BASELINE,
+    /** The kind of the first finding. */
+    CAUSE,
+    /** The kind of a skip. */
+    SKIP;
+
+    final String key = Names.camelCase(this);
+}

@@ -1,0 +1,36 @@
+package dev.gemmguard.result.internal;
+
+import dev.gemmguard.internal.Names;
+
+/** The numbers that an entry can carry. Their names, in camel case, are released JSON keys. */
+public enum Figure {
+    K,
+    MAX_ABSOLUTE,
+    MAX_RELATIVE,
+    NORMWISE,
+    RMS,
+    RMS_RELATIVE,
+    MAX_ULPS,
+    BIAS,
+    EFFECTIVE_BITS,
+    WORST_ROW,
+    WORST_COLUMN,
+    BUDGET_USED,
+    ALLOWED_RMS_RELATIVE,
+    SMALLEST_ERROR_CAUGHT,
+    RATIO,
+    MEDIAN_SECONDS,
+    SPREAD,
+    GFLOPS,
+    SPEEDUP,
+    SPEEDUP_LOW,
+    SPEEDUP_HIGH,
+    NOISE_BAND,
+    SAMPLES,
+    FIRST_CALL_SECONDS,
+    OVERHEAD_SECONDS,
+    ERROR_GROWTH,
+    GEMM_SHARE;
+
+    final String key = Names.camelCase(this);
+}

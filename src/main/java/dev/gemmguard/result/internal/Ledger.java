@@ -1,0 +1,43 @@
+package dev.gemmguard.result.internal;
+
+import dev.gemmguard.config.internal.Profile;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The entries of one run, and the profiles that they were held to. */
+public final class Ledger {
+    private final List<Entry> entries = new ArrayList<>();
+    private final Set<Profile> profiles = new LinkedHashSet<>();
+
+    public synchronized void add(Entry entry, Profile profile) {
+        entries.add(entry);
+        profiles.add(profile);
+    }
+
+    /** Adds an entry unless it repeats one, as Hamcrest makes a matcher do while it describes a failure. */
+    public synchronized void addOnce(Entry entry, Profile profile) {
+        if (entries.stream()
+                .noneMatch(known -> known.kind() == entry.kind()
+                        && known.outcome() == entry.outcome()
+                        && known.title().equals(entry.title()))) {
+            add(entry, profile);
+        }
+    }
+
+    /** Records work that an error ended, so that the report of a red build cannot be green. */
+    public synchronized void addError(String subject, Throwable error) {
+        entries.add(new Entry.Builder(Kind.AVAILABILITY, subject, "", "")
+                .finding(Finding.Cause.ERROR.says("it could not finish: " + error.getMessage()))
+                .build());
+    }
+
+    public synchronized List<Entry> entries() {
+        return List.copyOf(entries);
+    }
+
+    public synchronized List<Profile> profiles() {
+        return List.copyOf(profiles);
+    }
+}

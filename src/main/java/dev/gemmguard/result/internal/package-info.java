@@ -1,0 +1,5 @@
+/** Findings, and the policy that turns them into verdicts. Not for users. */
+@NullMarked
+package dev.gemmguard.result.internal;
+
+import org.jspecify.annotations.NullMarked;

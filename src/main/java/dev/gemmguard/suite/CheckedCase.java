@@ -1,0 +1,25 @@
+package dev.gemmguard.suite;
+
+import dev.gemmguard.accuracy.Accuracy;
+import dev.gemmguard.suite.internal.AccuracyCheck;
+import java.util.Optional;
+
+/** The one implementation of {@link CaseResult}. */
+final class CheckedCase extends EntryResult implements CaseResult {
+    private final AccuracyCheck check;
+
+    CheckedCase(AccuracyCheck check) {
+        super(check.entry());
+        this.check = check;
+    }
+
+    @Override
+    public Optional<Accuracy> accuracy() {
+        return check.metrics().map(Accuracy.class::cast);
+    }
+
+    @Override
+    public Result golden() {
+        return new EntryResult(check.golden());
+    }
+}

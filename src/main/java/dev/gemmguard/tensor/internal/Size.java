@@ -1,0 +1,34 @@
+package dev.gemmguard.tensor.internal;
+
+import dev.gemmguard.GemmGuardException;
+import java.util.List;
+
+/** The rows and columns of one matrix. */
+public record Size(int rows, int columns) {
+    public static Size of(Dense matrix) {
+        return new Size(matrix.rows(), matrix.columns());
+    }
+
+    /** A tensor as a matrix whose columns are its last dimension. */
+    public static Size of(List<Integer> sizes) {
+        int last = sizes.size() - 1;
+        return new Size(sizes.subList(0, last).stream().reduce(1, Math::multiplyExact), sizes.get(last));
+    }
+
+    public static Size ofProduct(Dense a, Dense b) {
+        if (a.columns() != b.rows()) {
+            throw new GemmGuardException(
+                    "cannot multiply " + of(a) + " by " + of(b) + ": A's columns must equal B's rows");
+        }
+        return new Size(a.rows(), b.columns());
+    }
+
+    public int elements() {
+        return Math.multiplyExact(rows, columns);
+    }
+
+    @Override
+    public String toString() {
+        return rows + "x" + columns;
+    }
+}

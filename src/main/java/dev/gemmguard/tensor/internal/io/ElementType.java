@@ -1,0 +1,102 @@
+package dev.gemmguard.tensor.internal.io;
+
+import dev.gemmguard.precision.internal.Halves;
+import dev.gemmguard.tensor.internal.Dense;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.ReadableByteChannel;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** The binary element types that can be read. */
+enum ElementType {
+    F64(8),
+    F32(4),
+    F16(2),
+    BF16(2),
+    I64(8),
+    I32(4),
+    I16(2),
+    I8(1),
+    U64(8),
+    U32(4),
+    U16(2),
+    U8(1);
+
+    private static final int CHUNK = 1 << 18;
+    private final int bytes;
+
+    ElementType(int bytes) {
+        this.bytes = bytes;
+    }
+
+    int bytes() {
+        return bytes;
+    }
+
+    /** Whether float32 cannot hold every value. */
+    boolean isWide() {
+        return bytes >= 4 && this != F32;
+    }
+
+    static Optional<ElementType> named(String name) {
+        return Arrays.stream(values()).filter(type -> type.name().equals(name)).findFirst();
+    }
+
+    Dense read(ReadableByteChannel in, ByteOrder order, int rows, int columns) throws IOException {
+        int count = rows * columns;
+        float[] floats = new float[isWide() ? 0 : count];
+        double[] doubles = new double[isWide() ? count : 0];
+        ByteBuffer buffer =
+                ByteBuffer.allocateDirect(Math.min(count, CHUNK) * bytes).order(order);
+        for (int done = 0; done < count; done += CHUNK) {
+            int length = Math.min(CHUNK, count - done);
+            fill(in, buffer.clear().limit(length * bytes));
+            if (this == F32) {
+                buffer.asFloatBuffer().get(floats, done, length);
+            } else if (isWide()) {
+                for (int index = done; index < done + length; index++) {
+                    doubles[index] = next(buffer);
+                }
+            } else {
+                for (int index = done; index < done + length; index++) {
+                    floats[index] = (float) next(buffer);
+                }
+            }
+        }
+        return isWide() ? Dense.wrap(rows, columns, doubles) : Dense.wrap(rows, columns, floats);
+    }
+
+    /** Fills the buffer and makes it ready for reading. */
+    static ByteBuffer fill(ReadableByteChannel in, ByteBuffer buffer) throws IOException {
+        while (buffer.hasRemaining()) {
+            if (in.read(buffer) < 0) {
+                throw new EOFException();
+            }
+        }
+        return buffer.flip();
+    }
+
+    private double next(ByteBuffer buffer) {
+        return switch (this) {
+            case F64 -> buffer.getDouble();
+            case F32 -> buffer.getFloat();
+            case F16 -> Halves.fromFp16(buffer.getShort());
+            case BF16 -> Halves.fromBf16(buffer.getShort());
+            case I64 -> (double) buffer.getLong();
+            case I32 -> buffer.getInt();
+            case I16 -> buffer.getShort();
+            case I8 -> buffer.get();
+            case U64 -> unsigned(buffer.getLong());
+            case U32 -> (double) Integer.toUnsignedLong(buffer.getInt());
+            case U16 -> Short.toUnsignedInt(buffer.getShort());
+            case U8 -> Byte.toUnsignedInt(buffer.get());
+        };
+    }
+
+    private static double unsigned(long bits) {
+        return bits >= 0 ? (double) bits : 2.0 * (double) ((bits >>> 1) | (bits & 1));
+    }
+}

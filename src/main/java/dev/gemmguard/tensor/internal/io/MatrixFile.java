@@ -1,0 +1,139 @@
+package dev.gemmguard.tensor.internal.io;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.math.BigInteger;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A file whose header has been read and checked, but whose values have not, so that a job can be sized first.
+ *
+ * @param bytes the heap that loading takes
+ * @param size the matrix's size; 0 by 0 for delimited text, which has no header
+ */
+public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> loader) {
+    private static final Pattern NAMED = Pattern.compile("(?is)(.*?\\.(?:npz|safetensors)):(.+)");
+
+    /** Reads or parses a file. */
+    interface Step<T> {
+        T run() throws IOException;
+    }
+
+    /** Opens {@code file} or {@code file.npz:name}. */
+    public static MatrixFile open(String argument) {
+        java.util.regex.Matcher named = NAMED.matcher(argument);
+        try {
+            return named.matches() ? open(Path.of(named.group(1)), named.group(2)) : open(Path.of(argument), null);
+        } catch (InvalidPathException e) {
+            throw new GemmGuardException(Text.quote(argument) + ": not a file name: " + e.getReason(), e);
+        }
+    }
+
+    /** The first bytes decide the format, so a wrong extension does no harm. */
+    public static MatrixFile open(Path file, @Nullable String name) {
+        return guarded(file, () -> {
+            if (Files.exists(file) && !Files.isRegularFile(file)) {
+                throw new GemmGuardException(file + ": is a folder or a pipe, not a file");
+            }
+            String start;
+            try (InputStream in = Files.newInputStream(file)) {
+                start = new String(in.readNBytes(9), StandardCharsets.ISO_8859_1);
+            }
+            String lowerName = file.toString().toLowerCase(Locale.ROOT);
+            if (start.isEmpty()) {
+                throw new GemmGuardException(file + ": the file is empty");
+            }
+            boolean npy = start.startsWith(Npy.MAGIC);
+            if (start.startsWith("PK\3\4") || (!npy && lowerName.endsWith(".npz"))) {
+                return Npz.open(file, name);
+            }
+            if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
+                return Safetensors.open(file, name);
+            }
+            if (name != null) {
+                throw new GemmGuardException(
+                        file + ": holds one unnamed array, so there is no " + Text.quote(name) + " in it");
+            }
+            if (npy || lowerName.endsWith(".npy")) {
+                return Npy.open(file);
+            }
+            long bytes = 6 * Files.size(file);
+            boolean market = MatrixMarket.recognises(file) || lowerName.endsWith(".mtx");
+            return market
+                    ? MatrixMarket.open(file)
+                    : of(file, file.toString(), bytes, new Size(0, 0), () -> DelimitedText.read(file));
+        });
+    }
+
+    static MatrixFile of(Path file, String label, long bytes, Size size, Step<Stored> load) {
+        return new MatrixFile(label, bytes, size, () -> guarded(file, load));
+    }
+
+    public Stored load() {
+        Memory.require(bytes, label);
+        return loader.get();
+    }
+
+    private static <T> T guarded(Path file, Step<T> step) {
+        try {
+            return step.run();
+        } catch (IOException e) {
+            throw Disk.failure(file, e);
+        } catch (UncheckedIOException e) {
+            throw Disk.failure(file, Objects.requireNonNull(e.getCause()));
+        }
+    }
+
+    /** The array to read from an archive: the named one, or the only one. */
+    static String choose(Path file, @Nullable String name, List<String> names) {
+        if (name == null && names.size() == 1) {
+            return names.get(0);
+        }
+        if (name != null && names.contains(name)) {
+            return name;
+        }
+        if (names.isEmpty()) {
+            throw new GemmGuardException(file + ": holds no arrays");
+        }
+        List<String> some = names.subList(0, Math.min(names.size(), 30));
+        throw new GemmGuardException(
+                name != null
+                        ? file + ": " + Names.unknown("array", name, some)
+                        : file + ": holds " + names.size() + " arrays (" + String.join(", ", some)
+                                + "); name one, as in " + file + ":" + names.get(0));
+    }
+
+    /** Checks claimed sizes against the limit, and returns them as integers. */
+    static List<Integer> checkedSizes(String label, List<BigInteger> claimed) {
+        BigInteger count = claimed.stream().reduce(BigInteger.ONE, BigInteger::multiply);
+        if (claimed.stream().anyMatch(size -> size.signum() <= 0)) {
+            throw new GemmGuardException(label + ": the shape " + claimed + " holds no elements");
+        }
+        if (count.compareTo(BigInteger.valueOf(Dense.MAX_ELEMENTS)) > 0) {
+            throw new GemmGuardException(
+                    label + ": the header claims the shape " + claimed + ", which is past the limit of 2^30 elements");
+        }
+        return claimed.stream().map(BigInteger::intValue).toList();
+    }
+
+    static Size asMatrix(List<Integer> sizes) {
+        return sizes.size() >= 2 ? Size.of(sizes) : new Size(sizes.isEmpty() ? 1 : sizes.get(0), 1);
+    }
+}

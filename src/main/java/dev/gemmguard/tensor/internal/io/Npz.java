@@ -1,0 +1,72 @@
+package dev.gemmguard.tensor.internal.io;
+
+import dev.gemmguard.GemmGuardException;
+import java.io.IOException;
+import java.nio.channels.Channels;
+import java.nio.channels.ReadableByteChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipException;
+import java.util.zip.ZipFile;
+import org.jspecify.annotations.Nullable;
+
+/** NumPy's {@code .npz} archives, stored or deflated. */
+final class Npz {
+    /** Deflate cannot shrink anything further than this. */
+    private static final long BEST_COMPRESSION = 1032;
+
+    private Npz() {}
+
+    private interface Use<T> {
+        T apply(Npy.Header header, ReadableByteChannel data, BooleanSupplier isIntact) throws IOException;
+    }
+
+    static MatrixFile open(Path file, @Nullable String name) throws IOException {
+        Npy.Header checked = withEntry(file, name, (header, data, isIntact) -> header);
+        return MatrixFile.of(
+                file,
+                checked.label(),
+                checked.heapBytes(),
+                MatrixFile.asMatrix(checked.sizes()),
+                () -> withEntry(file, name, (header, data, isIntact) -> {
+                    Stored stored = header.read(data);
+                    if (!isIntact.getAsBoolean()) {
+                        throw new GemmGuardException(
+                                header.label() + ": damaged: the data does not match the archive's checksum");
+                    }
+                    return stored;
+                }));
+    }
+
+    private static <T> T withEntry(Path file, @Nullable String name, Use<T> use) throws IOException {
+        try (ZipFile zip = new ZipFile(file.toFile())) {
+            List<String> names = zip.stream()
+                    .map(ZipEntry::getName)
+                    .filter(entry -> entry.endsWith(".npy") && !entry.startsWith("__MACOSX/"))
+                    .map(entry -> entry.substring(0, entry.length() - 4))
+                    .toList();
+            String chosen = MatrixFile.choose(file, name, names);
+            ZipEntry entry = Objects.requireNonNull(zip.getEntry(chosen + ".npy"));
+            if (entry.getSize() / (entry.getMethod() == ZipEntry.STORED ? 1 : BEST_COMPRESSION) > Files.size(file)) {
+                throw new ZipException(
+                        chosen + " claims " + entry.getSize() + " bytes, more than the archive can hold");
+            }
+            CRC32 checksum = new CRC32();
+            try (ReadableByteChannel data =
+                    Channels.newChannel(new CheckedInputStream(zip.getInputStream(entry), checksum))) {
+                return use.apply(
+                        Npy.header(data, entry.getSize(), file + ":" + chosen),
+                        data,
+                        () -> checksum.getValue() == entry.getCrc());
+            }
+        } catch (ZipException | IllegalArgumentException e) {
+            throw new GemmGuardException(file + ": truncated, damaged or not an .npz archive: " + e.getMessage(), e);
+        }
+    }
+}
