@@ -13,6 +13,8 @@ dependencies {
 
 tasks.test {
     useJUnitPlatform()
+    // Goldens, profiles, drivers and environment variables all change the verdict, and Gradle tracks none of them.
+    doNotTrackState("accuracy depends on more than the sources")
     // Gradle prints no failure messages without this.
     testLogging { setExceptionFormat("full") }
     systemProperties(providers.systemPropertiesPrefixedBy("gemmguard.").get())

@@ -26,7 +26,7 @@ public interface Accuracy {
     /** From -1, where all of the error shrinks the results, through 0 to 1, where all of it enlarges them. */
     double bias();
 
-    /** The correct significant bits of a typical element, at most those of the output format. */
+    /** Minus the binary logarithm of {@link #rmsRelative}, kept between 0 and 53. */
     double effectiveBits();
 
     /** The row of the element that uses most of its budget. */

@@ -1,5 +1,6 @@
 package dev.gemmguard.backend;
 
+import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.EnumSet;
@@ -29,6 +30,6 @@ final class EjmlBackend implements Backend {
 
     @Override
     public String details() {
-        return "EJML " + org.ejml.EjmlVersion.VERSION;
+        return "EJML " + ClassPath.constant(org.ejml.EjmlVersion.class, "VERSION");
     }
 }

@@ -6,6 +6,7 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.suite.internal.Engine;
 import java.util.List;
@@ -67,10 +68,7 @@ final class CompareCommand extends BaseCommand {
                         List.of("max error in ULPs", Text.factor(entry.figure(Figure.MAX_ULPS))),
                         List.of("signed bias", Text.fixed(entry.figure(Figure.BIAS), 2)),
                         List.of("effective bits", Text.fixed(entry.figure(Figure.EFFECTIVE_BITS), 1)),
-                        List.of(
-                                "worst element",
-                                "C[" + (int) entry.figure(Figure.WORST_ROW) + ", "
-                                        + (int) entry.figure(Figure.WORST_COLUMN) + "]"),
+                        List.of("worst element", entry.fact(Fact.WORST)),
                         List.of(
                                 "budget used",
                                 Double.isNaN(entry.figure(Figure.BUDGET_USED))

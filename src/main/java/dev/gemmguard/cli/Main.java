@@ -84,7 +84,8 @@ public final class Main {
                 line.usage(err);
                 return Policy.COULD_NOT_RUN;
             }
-            return line.execute(arguments);
+            int status = line.execute(arguments);
+            return out.checkError() ? fail.apply("the output could not be written", Policy.COULD_NOT_RUN) : status;
         } catch (OutOfMemoryError e) {
             long heap = Runtime.getRuntime().maxMemory() >> 20;
             return fail.apply(

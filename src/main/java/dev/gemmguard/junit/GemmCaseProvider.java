@@ -53,6 +53,7 @@ final class GemmCaseProvider implements ArgumentsProvider {
             throw new GemmGuardException(caller.name() + " has no modes or no workloads, so it would check nothing");
         }
         GemmGuard guard = guard(caller, settings);
+        KnownCases.require(settings, workloads.stream().map(Workload::name).toList());
         List<Arguments> cases = workloads.stream()
                 .filter(workload -> settings.selectsCase(workload.name()))
                 .flatMap(workload -> modes.stream()
@@ -78,12 +79,12 @@ final class GemmCaseProvider implements ArgumentsProvider {
 
     /** The cases keep their guard, so that they find their settings and their name on any thread. */
     private static GemmGuard guard(Scope.Caller caller, Settings settings) {
-        try (Scope unused = Scope.current().enter(caller, () -> settings)) {
+        try (Scope unused = Scope.current().enter(caller, "", () -> settings)) {
             return GemmGuard.configured();
         }
     }
 
-    private static List<Workload> workloads(GemmTest test, Class<?> testClass) {
+    static List<Workload> workloads(GemmTest test, Class<?> testClass) {
         List<Workload> workloads = new ArrayList<>();
         if (test.shapes().length > 0 || test.workloads().isEmpty()) {
             workloads.addAll(Suite.seededWorkloads(

@@ -41,6 +41,7 @@ public final class GemmSuite {
         Commands commands = (subject, mode, name) -> caller.commands().rerun(subject, mode, name)
                 + RunListener.property(Setting.BACKEND, subject)
                 + RunListener.selection(mode, name);
+        KnownCases.require(Scope.current().settings(), Suite.caseNames().toList());
         List<Suite.Step> steps = new Suite(
                         Session.of(Scope.current()), Suite.standardWorkloads(), commands, Optional.empty(), true)
                 .steps(List.of(names));

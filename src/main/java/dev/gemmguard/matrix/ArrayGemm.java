@@ -17,10 +17,13 @@ final class ArrayGemm<T> implements Gemm, Traceable {
         void run(T a, T b, T c, int m, int n, int k);
     }
 
+    private static final int SMALL = 4;
+
     private final ArrayType<T> type;
     private final Optional<Computation> boundTo;
     private final Kernel<T> kernel;
     private volatile boolean addsIntoResult;
+    private volatile boolean overwrites;
 
     ArrayGemm(ArrayType<T> type, Optional<Computation> boundTo, Kernel<T> kernel) {
         this.type = type;
@@ -53,17 +56,43 @@ final class ArrayGemm<T> implements Gemm, Traceable {
         T c = zeroed ? type.zeros(size.elements()) : type.unwritten(size.elements());
         kernel.run(type.copyOf(a), type.copyOf(b), c, size.rows(), size.columns(), a.columns());
         Dense result = type.wrap(size, c);
-        // A kernel that only ever does c += a * b expects zeros. One that overwrites some elements gets no such help.
-        if (!zeroed && result.size() > 0 && result.find(value -> !Unwritten.is(value)) < 0) {
+        if (zeroed || result.size() == 0) {
+            return result;
+        }
+        overwrites |= writesAny(result);
+        // A kernel that only ever does c += a * b expects zeros. One that overwrites anything, at any size, gets no
+        // such help.
+        if (!overwrites) {
             if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
-                addsIntoResult = true;
+                overwrites = boundTo.isEmpty() && overwritesSmallProduct(a, b, size);
+                addsIntoResult = !overwrites;
             } else if (Stream.of(a, b).anyMatch(operand -> operand.find(value -> value == 0) >= 0)) {
                 // It may have skipped every product for being zero, so ones must show what it does.
                 compute(a.map(false, value -> 1), b.map(false, value -> 1));
             }
-            return addsIntoResult ? compute(a, b) : result;
         }
-        return result;
+        return addsIntoResult ? compute(a, b) : result;
+    }
+
+    private static boolean writesAny(Dense result) {
+        return result.find(value -> !Unwritten.is(value)) >= 0;
+    }
+
+    /** The arrays keep their full size, in case the kernel does not go by its arguments. */
+    private boolean overwritesSmallProduct(Dense a, Dense b, Size size) {
+        T c = type.unwritten(size.elements());
+        try {
+            kernel.run(
+                    type.copyOf(a),
+                    type.copyOf(b),
+                    c,
+                    Math.min(SMALL, size.rows()),
+                    Math.min(SMALL, size.columns()),
+                    Math.min(SMALL, a.columns()));
+        } catch (RuntimeException | AssertionError refused) {
+            return false;
+        }
+        return writesAny(type.wrap(size, c));
     }
 
     @Override

@@ -13,7 +13,7 @@ import org.ejml.data.FMatrixRMaj;
  * }</pre>
  *
  * <p>The adapters hand over copies of A and B, and a C full of NaN, so that an element left unwritten fails. A kernel
- * that adds into every element instead of overwriting it is recognised on its first call, and gets zeros.
+ * that adds into every element instead of overwriting it gets zeros, unless it overwrites C in a small product or in any earlier call.
  */
 @FunctionalInterface
 public interface Gemm {

@@ -10,12 +10,14 @@ import static dev.gemmguard.testing.Checks.judge;
 import static dev.gemmguard.testing.Checks.normal;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.contains;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.hasItem;
 import static org.hamcrest.Matchers.hasSize;
 import static org.hamcrest.Matchers.lessThan;
+import static org.hamcrest.Matchers.matchesPattern;
 import static org.hamcrest.Matchers.not;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -25,9 +27,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
-import dev.gemmguard.accuracy.internal.Verifier;
 import dev.gemmguard.backend.Backends;
-import dev.gemmguard.benchmark.BudgetCalibration;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Tolerance;
@@ -44,6 +44,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -59,17 +60,23 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class BudgetTest {
+    private static final Workload ONE_DEEP_SUM = Workload.of(Values.POSITIVE, Shape.of(1, 1, 1 << 17));
     private static final Workload SQUARE = normal(48, 40, 256);
 
     @Test
-    void honest_kernels_raise_no_false_alarm() {
-        assertThat(BudgetCalibration.alarms(BudgetCalibration.run(408, "default", 1 << 14)), empty());
-    }
-
-    @Test
     void a_million_honest_elements_in_an_unforeseen_order_raise_no_false_alarm() {
-        assertThat(
-                BudgetCalibration.alarms(BudgetCalibration.shuffled(12, "strict", Shape.of(1024, 1024, 128))), empty());
+        Workload workload = normal(1024, 1024, 128);
+        Session session = Checks.session(Setting.PROFILE, "strict");
+        for (int seed = 0; seed < 12; seed++) {
+            assertThat(
+                    AccuracyCheck.run(
+                                    session,
+                                    Checks.subject(Kernels.shuffled(Kernels.emulated(FP32), seed), FP32),
+                                    Handles.open(workload))
+                            .entry()
+                            .findings(),
+                    empty());
+        }
     }
 
     @Test
@@ -93,17 +100,18 @@ class BudgetTest {
     }
 
     @Test
-    void the_probe_decides_where_the_budget_says_that_it_cannot() {
-        Workload deepPositive = Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384));
+    void the_fingerprint_decides_where_the_budget_cannot_and_the_probe_where_neither_can() {
+        Workload deepPositive = Workload.of(Values.POSITIVE, Shape.of(24, 24, 16384));
         Judgement hidden = judge(Kernels.rounding(TF32), FP32, deepPositive);
-        assertTrue(hidden.passed() && !hidden.separates());
-        assertTrue(judge(Kernels.fp32(), FP32, SQUARE).separates());
+        assertThat(hidden.metrics().budgetUsed(), lessThan(1.0));
+        assertThat(Checks.texts(hidden.findings()), contains(startsWith("declared fp32, ran tf32")));
+        assertFalse(judge(Kernels.fp32(), FP32, SQUARE).trait().isLoose());
         assertThat(
-                Checks.check(Kernels.rounding(TF32), FP32, deepPositive).findings(),
+                Checks.check(Kernels.rounding(TF32), FP32, ONE_DEEP_SUM).findings(),
                 hasItem(startsWith("declared fp32, ran tf32")));
         assertThat(
-                Checks.check(Kernels.fp32(), FP32, deepPositive).notes(),
-                hasItem("on this case the budget is too loose to reject tf32, so the probe decided: it measured fp32"));
+                Checks.check(Kernels.fp32(), FP32, ONE_DEEP_SUM).notes(),
+                hasItem(matchesPattern("this case's data cannot rule out .*, so the probe decided: it measured fp32")));
     }
 
     @Test
@@ -221,7 +229,7 @@ class BudgetTest {
                         .status());
         Gemm wary = Kernels.withInputs(
                 Kernels.fp32(), value -> List.of(value).get(Math.abs(value) > 1e4 ? 1 : 0), value -> value);
-        Entry loose = Checks.check(wary, FP32, Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384)));
+        Entry loose = Checks.check(wary, FP32, Workload.of(Values.POSITIVE, Shape.of(6, 1, 1 << 17)));
         assertEquals(Status.SKIPPED, loose.status());
         assertThat(loose.notes(), hasItem(containsString("the probe could not run")));
     }
@@ -265,9 +273,9 @@ class BudgetTest {
                 Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE).multiply(Adapters.matrix(a), Adapters.matrix(b)));
         Tolerance usual = Checks.tolerance("default", TF32);
         assertThat(
-                Verifier.full(a, b).judge(result, Adapters.recipe(TF32), usual).diagnosis(),
+                Checks.full(a, b).judge(result, Adapters.recipe(TF32), usual).diagnosis(),
                 hasItem(containsString("accept-truncation = true")));
-        assertTrue(Verifier.full(a, b)
+        assertTrue(Checks.full(a, b)
                 .judge(result, Adapters.recipe(TF32), usual.with(Limit.ACCEPT_TRUNCATION, 1))
                 .passed());
     }
@@ -286,7 +294,7 @@ class BudgetTest {
     void a_plain_cap_is_enforced_and_blamed_on_the_profile(Limit cap) {
         Dense a = Adapters.dense(SQUARE.a(FP32));
         Dense b = Adapters.dense(SQUARE.b(FP32));
-        Function<Double, Judgement> under = limit -> Verifier.full(a, b)
+        Function<Double, Judgement> under = limit -> Checks.full(a, b)
                 .judge(
                         Adapters.dense(Kernels.fp32().multiply(Adapters.matrix(a), Adapters.matrix(b))),
                         Adapters.recipe(FP32),

@@ -54,8 +54,8 @@ class ScreenTest {
 
     @Test
     void agrees_with_the_full_check_on_planted_faults_anywhere() {
-        Verifier screen = Verifier.screening(A, B);
-        Verifier full = Verifier.full(A, B);
+        Verifier screen = Checks.screening(A, B);
+        Verifier full = Checks.full(A, B);
         double smallest = screen.judge(RIGHT, Adapters.recipe(FP32), USUAL).smallestCaught();
         assertThat(smallest, allOf(greaterThan(0.0), lessThan(1e-3)));
         Dense tf32 = Adapters.dense(Kernels.emulated(TF32).multiply(Adapters.matrix(A), Adapters.matrix(B)));
@@ -107,7 +107,7 @@ class ScreenTest {
                 Kernels.fp32().multiply(Adapters.matrix(a), Adapters.matrix(b)),
                 (i, j, p) -> i == unsampled && j == unsampled,
                 value -> 1e30);
-        assertFalse(Verifier.screening(a, b)
+        assertFalse(Checks.screening(a, b)
                 .judge(result, Adapters.recipe(FP8_E4M3), Checks.tolerance("default", FP8_E4M3))
                 .passed());
     }
@@ -115,12 +115,12 @@ class ScreenTest {
     @Test
     void says_that_it_screened_and_where_the_fault_is() {
         assertThat(
-                Verifier.screening(A, B)
+                Checks.screening(A, B)
                         .judge(RIGHT, Adapters.recipe(FP32), USUAL)
                         .notes()
                         .get(0),
                 allOf(startsWith("screened:"), containsString("a single error of"), containsString("4096 elements")));
-        Judgement wrong = Verifier.screening(A, B)
+        Judgement wrong = Checks.screening(A, B)
                 .judge(
                         Kernels.changed(Adapters.matrix(RIGHT), (i, j, p) -> i == 151 && j == 77, value -> value + 1),
                         Adapters.recipe(FP32),
@@ -131,7 +131,7 @@ class ScreenTest {
         assertThat(wrong.diagnosis(), hasItem(containsString("in row 151 and column 77")));
         assertEquals(
                 Optional.of(Presets.TF32),
-                Verifier.screening(A, B)
+                Checks.screening(A, B)
                         .judge(
                                 Adapters.dense(Kernels.emulated(TF32).multiply(Adapters.matrix(A), Adapters.matrix(B))),
                                 Adapters.recipe(FP32),
@@ -148,7 +148,7 @@ class ScreenTest {
                 Dense a = Adapters.dense(workload.a(mode)).map(mode == FP64, data);
                 Dense b = Adapters.dense(workload.b(mode)).map(mode == FP64, data);
                 assertThat(
-                        Checks.texts(Verifier.screening(a, b)
+                        Checks.texts(Checks.screening(a, b)
                                 .judge(
                                         Adapters.dense(Kernels.emulated(mode)
                                                 .multiply(Adapters.matrix(a), Adapters.matrix(b))),
@@ -176,7 +176,7 @@ class ScreenTest {
         List<Metrics> results = new ArrayList<>();
         for (int threads : new int[] {1, 5}) {
             ExecutorService pool = new java.util.concurrent.ForkJoinPool(threads);
-            results.add(pool.submit(() -> Verifier.full(A, B)
+            results.add(pool.submit(() -> Checks.full(A, B)
                             .judge(RIGHT, Adapters.recipe(FP32), USUAL)
                             .metrics())
                     .get());

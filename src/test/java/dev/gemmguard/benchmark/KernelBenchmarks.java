@@ -68,7 +68,7 @@ public class KernelBenchmarks {
         @Setup
         public void setUp() {
             draw(4096, 4096, 16);
-            verifier = Verifier.full(a, b);
+            verifier = Checks.full(a, b);
         }
     }
 
@@ -93,7 +93,7 @@ public class KernelBenchmarks {
 
     @Benchmark
     public Judgement fullCheck(Cube cube) {
-        return Verifier.full(cube.a, cube.b).judge(cube.c, Adapters.recipe(FP32), USUAL);
+        return Checks.full(cube.a, cube.b).judge(cube.c, Adapters.recipe(FP32), USUAL);
     }
 
     @Benchmark

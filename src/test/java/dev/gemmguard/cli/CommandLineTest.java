@@ -155,6 +155,13 @@ class CommandLineTest {
     }
 
     @Test
+    void output_that_cannot_be_written_is_no_pass() {
+        PrintWriter closed = new PrintWriter(new StringWriter());
+        closed.close();
+        assertEquals(2, Main.run(closed, new PrintWriter(new StringWriter()), "doctor", "--json"));
+    }
+
+    @Test
     void a_check_that_cannot_run_leaves_no_green_report() {
         run("check --backend ejml --case normal-64x64x64 --reports ~/r").expect(0);
         run("check --backend ejml --profile nonesuch --reports ~/r").expect(2);

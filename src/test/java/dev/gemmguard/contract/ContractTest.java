@@ -15,6 +15,7 @@ import dev.gemmguard.matrix.BlasGemm.Layout;
 import dev.gemmguard.matrix.BlasGemm.Part;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.suite.internal.ContractCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -62,7 +63,10 @@ class ContractTest {
                                     c[offsetC + i + j * ldc] = (fault.equals("whole alpha") ? (int) alpha : alpha) * sum
                                             + (reads
                                                     ? (fault.equals("takes beta for 1") ? 1 : beta)
-                                                            * c[offsetC + i + j * ldc]
+                                                            * (fault.equals("reads C as BF16")
+                                                                    ? (float) FloatFormat.BF16.round(
+                                                                            c[offsetC + i + j * ldc])
+                                                                    : c[offsetC + i + j * ldc])
                                                     : 0);
                                 }
                             }
@@ -126,6 +130,7 @@ class ContractTest {
             whole alpha              | alpha-beta                | at 1x1x1,NN,alpha=0.5,beta=0
             returns at k = 0         | empty-sizes               | at 1x1x0,NN
             loses transB             | transposes                | ,TT,alpha=1
+            reads C as BF16          | alpha-beta                | at 1x1x1,NN,alpha=1,beta=
             takes beta for 1         | alpha-beta                | at 1x1x1,NN,alpha=1,beta=-2
             ignores ldb              | leading-dimensions        | offset=0,integers: C[
             writes padding           | leading-dimensions        | written outside the matrix

@@ -359,6 +359,16 @@ class JUnitFrontTest {
     }
 
     @Test
+    void a_case_that_no_test_has_fails_and_another_test_s_is_skipped() {
+        assertThat(
+                messages(run("silentTf32", "gemmguard.case=normal-16x16x46").failed()),
+                hasItem(containsString("did you mean 'normal-16x16x64'?")));
+        assertThat(
+                messages(run("suite", "gemmguard.case=nonesuch").failed()), hasItem(containsString("selects nothing")));
+        assertThat(messages(run("silentTf32", "gemmguard.case=relu-8x8x8").failed()), empty());
+    }
+
+    @Test
     void a_misspelt_or_bad_setting_fails() {
         assertThat(
                 messages(run("probed", "gemmguard.udpate=true").failed()),

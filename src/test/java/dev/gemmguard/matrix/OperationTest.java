@@ -3,7 +3,6 @@ package dev.gemmguard.matrix;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
-import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.hasItem;
 import static org.hamcrest.Matchers.startsWith;
@@ -85,7 +84,7 @@ class OperationTest {
                 Kernels.changed(batch.loweredOnto(Kernels.fp32()), (i, j, p) -> i == 11 && j == 2, value -> value + 1);
         assertThat(
                 Checks.check(wrong, FP32, Workload.of(Values.NORMAL, batch)).findings(),
-                hasItem(allOf(startsWith("batch entry 2 (1 of 4 fail)"), containsString("C[1, 2]"))));
+                hasItem(containsString("batch entry 2, row 1, column 2")));
     }
 
     @ParameterizedTest

@@ -110,6 +110,8 @@ class ProbeTest {
             CommonOps_DDRM.multAdd(DMatrixRMaj.wrap(m, k, a), DMatrixRMaj.wrap(k, n, b), DMatrixRMaj.wrap(m, n, c));
         });
         assertEquals("fp64", Probe.measure(addsIntoC, SHAPE).name());
+        // The adapter makes one small call, to see that the kernel always adds into C.
+        assertTrue(calls.remove(Shape.of(4, 4, 4)));
         assertThat(calls.size(), lessThanOrEqualTo(16));
         assertEquals(Set.of(SHAPE), new HashSet<>(calls));
     }

@@ -10,16 +10,22 @@ import static org.hamcrest.Matchers.lessThan;
 import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.Status;
+import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Json;
+import dev.gemmguard.junit.internal.Build;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
@@ -40,7 +46,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -107,20 +114,64 @@ class ReportTest {
 
     @Test
     void forks_of_one_run_add_up_and_an_earlier_run_is_dropped() {
-        ReportFolder reports = new ReportFolder(folder);
         Disk.write(folder.resolve("parts/mine.json"), "someone else's");
-        Disk.write(
-                folder.resolve("parts/monday@" + new UUID(1, 2) + ".json"),
-                Json.write(RunJson.of(run(Kernels.emulated(TF32)))));
+        new ReportFolder(folder).publish("monday", run(Kernels.emulated(TF32)));
         assertEquals(
                 "2 passed, 2 failed, 0 skipped",
-                reports.publish("monday", run(Kernels.fp32())).counts());
+                new ReportFolder(folder).publish("monday", run(Kernels.fp32())).counts());
+        ReportFolder reports = new ReportFolder(folder);
         reports.begin("tuesday");
         assertTrue(Files.exists(folder.resolve("parts/mine.json")));
         assertFalse(Files.exists(folder.resolve("report.html")));
         assertEquals(
                 "2 passed, 0 failed, 0 skipped",
                 reports.publish("tuesday", run(Kernels.fp32())).counts());
+    }
+
+    @Test
+    void a_fork_that_dies_fails_the_run() {
+        new ReportFolder(folder).begin("monday");
+        assertEquals(
+                Status.FAILED,
+                new ReportFolder(folder).publish("monday", run(Kernels.fp32())).status());
+    }
+
+    @Test
+    void a_test_that_ran_again_counts_once() {
+        new ReportFolder(folder)
+                .publish("monday", run(Kernels.emulated(TF32)), Set.of("one", "two"), List.of("one", "two"));
+        assertEquals(
+                "2 passed, 1 failed, 0 skipped",
+                new ReportFolder(folder)
+                        .publish("monday", run(Kernels.fp32()), Set.of("two"), List.of("two", "two"))
+                        .counts());
+    }
+
+    @Test
+    void both_plugins_of_a_build_share_a_run_and_a_daemon_s_next_build_does_not() {
+        for (boolean daemon : new boolean[] {false, true}) {
+            String process = "maven " + daemon;
+            String first = new Build(process, daemon, "surefire", "1").runId(folder);
+            assertEquals(first, new Build(process, daemon, "surefire", "1").runId(folder));
+            assertEquals(first, new Build(process, daemon, "failsafe", "2").runId(folder));
+            assertEquals(!daemon, first.equals(new Build(process, daemon, "surefire", "3").runId(folder)));
+            assertNotEquals(first, new Build("another", daemon, "surefire", "1").runId(folder));
+        }
+    }
+
+    @Test
+    void only_the_switches_that_fit_are_given() {
+        Function<String, String> advice = ran -> String.join(
+                "\n",
+                Hints.advice(List.of(Checks.check(
+                        Backends.gemm("emulated-h100", DeclaredMode.parse(ran)), FP32, Checks.normal(16, 16, 256)))));
+        assertThat(
+                advice.apply("tf32"), allOf(containsString("NVIDIA_TF32_OVERRIDE=0"), not(containsString("autocast"))));
+        assertThat(
+                advice.apply("fp16-acc16"),
+                allOf(containsString("allow_fp16_accumulation"), not(containsString("NVIDIA_TF32_OVERRIDE=0"))));
+        assertThat(advice.apply("bf16-out16+partials=bf16"), containsString("allow_bf16_reduced_precision_reduction"));
+        assertEquals("", advice.apply("fp32+b=bf16"));
     }
 
     @Test

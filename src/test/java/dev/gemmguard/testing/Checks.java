@@ -16,6 +16,7 @@ import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
@@ -65,7 +66,7 @@ public final class Checks {
     public static Judgement judge(Gemm gemm, PrecisionMode mode, Workload workload) {
         Dense a = Adapters.dense(workload.a(mode));
         Dense b = Adapters.dense(workload.b(mode));
-        return Verifier.full(a, b)
+        return Checks.full(a, b)
                 .judge(
                         Adapters.dense(gemm.multiply(Adapters.matrix(a), Adapters.matrix(b))),
                         Adapters.recipe(mode),
@@ -87,5 +88,13 @@ public final class Checks {
 
     public static Workload workload(String name, Dense a, Dense b) {
         return Workload.of(name, Adapters.matrix(a), Adapters.matrix(b));
+    }
+
+    public static Verifier full(Dense a, Dense b) {
+        return Verifier.full(Lowering.plain(a.rows(), b.columns(), a.columns()), List.of(a, b));
+    }
+
+    public static Verifier screening(Dense a, Dense b) {
+        return Verifier.screening(Lowering.plain(a.rows(), b.columns(), a.columns()), List.of(a, b));
     }
 }

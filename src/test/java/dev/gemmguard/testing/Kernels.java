@@ -106,6 +106,7 @@ public final class Kernels {
         }
         orders.put("pairwise", (a, b, i, j) -> pairwise(format, a, b, 0, a.length));
         orders.put("2 lanes", (a, b, i, j) -> lanes(format, a, b, 2));
+        orders.put("32 lanes", (a, b, i, j) -> lanes(format, a, b, 32));
         orders.put("8 lanes", (a, b, i, j) -> lanes(format, a, b, 8));
         Map<String, Gemm> kernels = new LinkedHashMap<>();
         orders.forEach((name, order) -> kernels.put(name, of(format, order)));

@@ -3,10 +3,12 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Where a failed result's bad elements lie. */
 final class BadElements {
@@ -23,60 +25,74 @@ final class BadElements {
     }
 
     /** The elements over the limit for one element, or failing that, those that most raise the RMS or the bias. */
-    static BadElements of(Budget budget, Dense result, Standing standing) {
+    static BadElements of(Budget budget, Dense result, double rms, BitSet excused) {
         BitSet bad = new BitSet();
         for (double limit :
-                new double[] {budget.maxLimit, Math.min(budget.tolerance.get(Limit.RMS_HEADROOM), standing.rms()), 0}) {
+                new double[] {budget.maxLimit, Math.min(budget.tolerance.get(Limit.RMS_HEADROOM), rms), 0}) {
             bad = Spread.where(result.size(), index -> {
                 double error = Math.abs(result.at(index) - budget.values[index]);
                 return !Double.isFinite(error)
                         ? !budget.propagates(index, result.at(index))
                         : budget.capsUsed(index, error) > 1 || error * budget.toUnits > limit * budget.scale(index);
             });
-            bad.andNot(standing.excused());
+            bad.andNot(excused);
             if (!bad.isEmpty()) {
                 break;
             }
         }
-        return new BadElements(bad.isEmpty() ? standing.excused() : bad, budget.reference.window, result.size());
+        return new BadElements(bad.isEmpty() ? excused : bad, budget.window, result.size());
     }
 
     String location() {
-        BitSet rows = new BitSet();
-        BitSet columns = new BitSet();
-        indices.stream().forEach(index -> {
-            rows.set(window.row(index));
-            columns.set(window.column(index));
-        });
-        String count = indices.cardinality() + " of " + checked
-                + (checked < window.whole().elements() ? " rechecked" : "") + " elements "
-                + (indices.cardinality() == 1 ? "is bad, " : "are bad, ");
-        boolean everyRow = spans(rows, window.rows(), window.whole().rows());
-        boolean everyColumn = spans(columns, window.columns(), window.whole().columns());
-        return count
-                + (everyRow && everyColumn
+        List<String> axes = window.of().axes();
+        List<BitSet> bad = coordinates(indices.stream());
+        List<BitSet> seen = coordinates(IntStream.of(Spread.indices(checked, 1 << 16)));
+        List<String> places = IntStream.range(0, axes.size())
+                .filter(axis -> axes.size() == 2 || !spans(bad.get(axis), seen.get(axis), axis))
+                .mapToObj(axis ->
+                        (bad.get(axis).cardinality() == 1 || axes.get(axis).length() == 1
+                                        ? axes.get(axis)
+                                        : axes.get(axis).replaceFirst("y$", "ie")
+                                                + (axes.get(axis).endsWith("ch") ? "es" : "s"))
+                                + " " + Text.ranges(bad.get(axis)))
+                .toList();
+        return indices.cardinality() + " of " + checked + (checked < window.wholeSize() ? " rechecked" : "")
+                + " elements " + (indices.cardinality() == 1 ? "is bad, " : "are bad, ")
+                + (IntStream.range(0, axes.size()).allMatch(axis -> spans(bad.get(axis), seen.get(axis), axis))
                         ? "all over the result."
-                        : "in " + (rows.cardinality() == 1 ? "row " : "rows ") + Text.ranges(rows) + " and "
-                                + (columns.cardinality() == 1 ? "column " : "columns ") + Text.ranges(columns) + ".");
+                        : "in " + String.join(" and ", places) + ".");
     }
 
-    /** Whether nearly all of the checked lines are bad, and those reach from one edge of the result to the other. */
-    private static boolean spans(BitSet bad, int[] checkedLines, int size) {
-        return bad.cardinality() > 0.9 * checkedLines.length
-                && checkedLines[0] == 0
-                && checkedLines[checkedLines.length - 1] == size - 1
-                && checkedLines.length >= Math.min(size, 32);
+    /** Per axis, the indices that some elements have. */
+    private List<BitSet> coordinates(IntStream elements) {
+        List<BitSet> sets =
+                Stream.generate(BitSet::new).limit(window.of().axes().size()).toList();
+        elements.mapToObj(window::coordinates)
+                .forEach(at -> IntStream.range(0, at.length)
+                        .forEach(axis -> sets.get(axis).set(at[axis])));
+        return sets;
+    }
+
+    /** Whether nearly all that was checked along an axis is bad, and that reaches from one end to the other. */
+    private boolean spans(BitSet bad, BitSet seen, int axis) {
+        int size = window.of().resultSizes().get(axis);
+        return bad.cardinality() > 0.9 * seen.cardinality()
+                && seen.get(0)
+                && seen.get(size - 1)
+                && seen.cardinality() >= Math.min(size, 32);
     }
 
     /** Rows of cells: 0 for no bad element, up to 9 for nothing else, and a space where nothing was checked exactly. */
     List<String> map() {
-        int height = Math.min(MAP_CELLS, window.whole().rows());
-        int width = Math.min(MAP_CELLS, window.whole().columns());
+        Size part = window.of().partSize();
+        int rows = window.of().parts() * part.rows();
+        int height = Math.min(MAP_CELLS, rows);
+        int width = Math.min(MAP_CELLS, part.columns());
         long[][] all = new long[height][width];
         long[][] bad = new long[height][width];
         for (int index = 0; index < checked; index++) {
-            int y = (int) ((long) window.row(index) * height / window.whole().rows());
-            int x = (int) ((long) window.column(index) * width / window.whole().columns());
+            int y = (int) (((long) window.part(index) * part.rows() + window.row(index)) * height / rows);
+            int x = (int) ((long) window.column(index) * width / part.columns());
             all[y][x]++;
             bad[y][x] += indices.get(index) ? 1 : 0;
         }

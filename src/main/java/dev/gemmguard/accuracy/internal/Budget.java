@@ -5,76 +5,46 @@ import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Unwritten;
 
-/** One mode's error model and limits, laid over one reference. Scales and errors are in the reference's unit. */
+/** One mode's error model and limits, laid over one oracle. Scales and errors are in the oracle's unit. */
 final class Budget {
-    final Reference reference;
+    final Oracle oracle;
+    final Window window;
     final Recipe mode;
     final Tolerance tolerance;
+    final Oracle.Model model;
     final double[] values;
     final double[] squares;
+    final double unit;
     final double toUnits;
     final double maxLimit;
-    final ErrorModel model;
-    private final double[] magnitudes;
+    final boolean hasCloseness;
     private final double atol;
     private final double rtol;
-    final boolean hasCloseness;
 
-    Budget(Reference reference, Recipe mode, Tolerance tolerance) {
-        this.reference = reference;
+    Budget(Oracle oracle, Recipe mode, Tolerance tolerance) {
+        this.oracle = oracle;
         this.mode = mode;
         this.tolerance = tolerance;
-        model = new ErrorModel(
-                mode,
-                reference.k(),
-                reference.rounded(mode),
-                tolerance.allowsTruncation(mode),
-                reference.hasOwnError(mode),
-                reference.unit);
-        values = reference.values(mode);
-        squares = reference.squares();
-        magnitudes = model.truncates() ? reference.magnitudes() : squares;
-        toUnits = 1 / reference.unit;
-        maxLimit = tolerance.maxLimit(reference.window.whole().elements());
+        window = oracle.window();
+        values = oracle.values(mode);
+        squares = oracle.squares();
+        model = oracle.model(mode, tolerance.allowsTruncation(mode));
+        unit = oracle.unit();
+        toUnits = 1 / unit;
+        maxLimit = tolerance.maxLimit(window.wholeSize());
         atol = tolerance.orZero(Limit.ATOL);
         rtol = tolerance.orZero(Limit.RTOL);
         hasCloseness = tolerance.has(Limit.ATOL) || tolerance.has(Limit.RTOL);
     }
 
-    /** Whether the element has any product that is not zero, and a finite reference. */
+    /** Whether the element has any term that is not zero, and a finite reference. */
     boolean isLive(int index) {
         return (squares[index] > 0 || values[index] != 0) && Double.isFinite(values[index]);
     }
 
-    double systematic(int index) {
-        double value = values[index] * toUnits;
-        return model.systematic(
-                value,
-                squares[index],
-                model.truncates() && magnitudes[index] > 0 ? Math.abs(value) / magnitudes[index] : 0);
-    }
-
-    double variance(int index, double systematic) {
-        return model.variance(values[index] * toUnits, squares[index], systematic);
-    }
-
     double scale(int index) {
-        return Math.sqrt(variance(index, systematic(index)));
+        return model.noise(index).scale();
     }
-
-    /** The scale with each source of error raised to what a replay met, where that is larger. */
-    double widenedScale(int index, double inputError, double additionError) {
-        double value = values[index] * toUnits;
-        double input = inputError * toUnits;
-        double addition = additionError * toUnits * (reference.hasOwnError(mode) ? 2 : 1);
-        double systematic = systematic(index);
-        return Math.sqrt(Math.max(model.inputVariance(squares[index]), input * input)
-                + Math.max(
-                        model.additionVariance(value * value, squares[index]) + systematic * systematic,
-                        addition * addition)
-                + model.outputVariance(value * value));
-    }
-
     /** What relative errors are relative to. */
     double size(int index) {
         return Math.max(Math.abs(values[index] * toUnits), Math.sqrt(squares[index]));
@@ -91,7 +61,10 @@ final class Budget {
                 && !Unwritten.is(value)
                 && (Double.compare(values[index], value) == 0
                         || (Double.isNaN(value)
-                                && (mode.isSplit() || Double.isNaN(new Dot(reference, index).ideal(mode)))));
+                                && (mode.isSplit()
+                                        || Double.isNaN(mode.result()
+                                                .round(oracle.sample(new int[] {index})
+                                                        .ideal(mode)[0])))));
     }
 
     /** The share of its plain limits that an element takes, given its absolute error. */

@@ -2,31 +2,67 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The arithmetics that a kernel is most likely to slip into. */
-public final class Coarser {
+/** The ways of rounding operands that a mode covers, and those that it does not. */
+final class Coarser {
+    /** What an operand may be cut to, the most precise first. */
+    static final List<Input> INPUTS = Stream.concat(
+                    Stream.of(FloatFormat.values())
+                            .filter(format -> format != FloatFormat.FP64)
+                            .map(Input::of),
+                    Stream.of(Presets.named("bf16x3").a()))
+            .sorted(Comparator.comparingInt(input -> -input.bits()))
+            .toList();
+
     private Coarser() {}
 
-    /** Each operand in the next coarser format, together where they are alike. */
-    public static List<Recipe> than(Recipe mode) {
-        Optional<Input> a = next(mode.a());
-        Optional<Input> b = next(mode.b());
-        return (mode.a().equals(mode.b())
-                        ? a.stream().map(both -> mode.withInputs(both, both))
-                        : Stream.concat(
-                                a.stream().map(one -> mode.withInputs(one, mode.b())),
-                                b.stream().map(one -> mode.withInputs(mode.a(), one))))
-                .toList();
+    static List<Rounding> roundings(Recipe mode, boolean truncation) {
+        if (mode.a().format() == mode.storage() && mode.b().format() == mode.storage()) {
+            return List.of(Rounding.NEAREST_EVEN);
+        }
+        return truncation ? List.of(Rounding.values()) : List.of(Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY);
     }
 
-    private static Optional<Input> next(Input input) {
-        return Stream.of(FloatFormat.values())
-                .filter(format -> format.bits() < input.bits())
-                .findFirst()
-                .map(Input::of);
+    /** The mode as it is with each allowed rounding, with one operand or neither rounded, and in the finer formats. */
+    static List<Recipe> covered(Recipe mode, boolean truncation) {
+        Stream<Recipe> own = roundings(mode, truncation).stream().map(rounding -> rounded(mode, rounding));
+        Stream<Recipe> partly = Stream.of(
+                mode.withInputs(Input.EXACT, Input.EXACT),
+                mode.withInputs(mode.a(), Input.EXACT),
+                mode.withInputs(Input.EXACT, mode.b()));
+        Stream<Recipe> finer = INPUTS.stream()
+                .filter(input -> input.bits() < FloatFormat.FP32.bits()
+                        && input.bits() >= Math.max(mode.a().bits(), mode.b().bits()))
+                .map(input -> mode.withInputs(input, input))
+                .flatMap(each -> Stream.of(each, rounded(each, Rounding.TRUNCATE))
+                        .filter(other -> other.rounding() == mode.rounding() || other.isAtLeast(mode)));
+        return Stream.of(own, partly, finer).flatMap(each -> each).distinct().toList();
+    }
+
+    static Recipe rounded(Recipe mode, Rounding rounding) {
+        return mode.withRound(Optional.of(rounding).filter(how -> how != Rounding.NEAREST_EVEN));
+    }
+
+    /** Both operands, A alone and B alone in a format, as far as that is coarser than the mode. */
+    static List<Recipe> than(Recipe mode, Input input) {
+        Stream<Recipe> alone = input.terms() > 1
+                ? Stream.empty()
+                : Stream.of(
+                        mode.withInputs(input, mode.b()),
+                        mode.withInputs(mode.a(), input),
+                        mode.withInputs(input, Input.of(mode.storage())),
+                        mode.withInputs(Input.of(mode.storage()), input));
+        return Stream.concat(Stream.of(mode.withInputs(input, input)), alone)
+                .filter(other -> other.a().bits() < mode.a().bits()
+                        || other.b().bits() < mode.b().bits())
+                .distinct()
+                .toList();
     }
 }

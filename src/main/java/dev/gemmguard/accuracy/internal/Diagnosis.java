@@ -1,160 +1,309 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.config.internal.Limit;
-import dev.gemmguard.emulation.internal.Card;
-import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Unwritten;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.ToDoubleFunction;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Names the arithmetic behind a failure, by recomputing a sample of the bad elements in every candidate. */
+/** Names the cause of a failure, by testing every hypothesis on a sample of the bad elements. */
 final class Diagnosis {
-    /** A candidate fits when it leaves less than this share of the error unexplained. */
+    /** A hypothesis fits when it leaves less than this share of the error unexplained. */
     private static final double FITS = 0.3;
+
+    private static final String DECLARE =
+            "If that is intended, declare that mode. If not, look for a flag or default that lowers precision.";
 
     /** The explanation, and the mode that it names. */
     record Found(List<String> lines, Optional<Recipe> mode) {
-        static Found only(String line) {
-            return new Found(List.of(line), Optional.empty());
+        static Found only(String... lines) {
+            return new Found(List.of(lines), Optional.empty());
         }
     }
 
-    private record Candidate(Recipe mode, String how, ToDoubleFunction<Dot> compute) {}
-
-    private record Fit(Candidate candidate, double unexplained) {}
+    private record Fit(Sample.Hypothesis hypothesis, double unexplained) {}
 
     private final Budget budget;
+    private final Recipe mode;
     private final Dense result;
-    private final int[] sample;
-    private final List<Dot> dots;
+    private final Sample sample;
+    private final Observed observed;
 
-    private Diagnosis(Budget budget, Dense result, int[] sample) {
+    private Diagnosis(Budget budget, Dense result, int[] indices) {
         this.budget = budget;
+        this.mode = budget.mode;
         this.result = result;
-        this.sample = sample;
-        this.dots = Arrays.stream(sample)
-                .mapToObj(index -> new Dot(budget.reference, index))
-                .toList();
+        sample = budget.oracle.sample(indices);
+        observed = new Observed(budget, result, sample);
     }
 
-    static Found of(Budget budget, Dense result, BadElements bad) {
-        int wanted = Math.max(8, Math.min(48, (1 << 16) / budget.reference.k()));
-        int[] sample = Arrays.stream(Spread.among(bad.indices, wanted))
+    static Sample.Hypothesis arithmetic(Recipe ran, String how, Supplier<double[]> results) {
+        Recipe spelt = ran.isPreset() ? ran : ran.simplest();
+        return new Sample.Hypothesis(spelt + how, Optional.of(spelt), DECLARE, results);
+    }
+
+    /** Empty if nothing fits. */
+    static Optional<Found> of(Budget budget, Dense result, BadElements bad) {
+        int wanted = Math.max(8, Math.min(48, (1 << 16) / budget.window.of().depth()));
+        int[] indices = Arrays.stream(Spread.among(bad.indices, wanted))
                 .filter(index -> !Unwritten.is(result.at(index)) && budget.isLive(index))
                 .toArray();
-        return sample.length == 0
-                ? Found.only("This is no rounding effect.")
-                : new Diagnosis(budget, result, sample).explain();
+        if (indices.length == 0) {
+            return Optional.of(Found.only("This is no rounding effect."));
+        }
+        Diagnosis diagnosis = new Diagnosis(budget, result, indices);
+        return diagnosis
+                .plainLimit()
+                .or(diagnosis::bestFit)
+                .or(diagnosis::offset)
+                .or(diagnosis::bySize);
     }
 
-    private Found explain() {
-        double largest = Arrays.stream(sample)
-                .mapToDouble(index -> error(index) / budget.scale(index))
-                .max()
-                .orElse(0);
-        if (largest <= 5
-                && budget.tolerance.limits().keySet().stream()
-                        .anyMatch(Set.of(Limit.MAX_ABSOLUTE, Limit.MAX_RELATIVE, Limit.ATOL, Limit.RTOL)::contains)) {
-            return Found.only("These errors are usual for " + budget.mode
-                    + " on this data: the profile's plain limit asks for more than the mode gives.");
+    private Optional<Found> plainLimit() {
+        boolean usual =
+                IntStream.of(sample.indices).allMatch(index -> Math.abs(error(index)) <= 5 * budget.scale(index));
+        boolean capped = IntStream.of(sample.indices)
+                .anyMatch(index -> budget.capsUsed(index, Math.abs(error(index)) * budget.unit) > 1);
+        return Optional.of(Found.only("These errors are usual for " + mode
+                        + " on this data: the profile's plain limit asks for more than the mode gives."))
+                .filter(unused -> usual && capped);
+    }
+
+    private Optional<Found> bestFit() {
+        List<Supplier<Stream<Sample.Hypothesis>>> rounds = List.of(
+                () -> roundings(Presets.ALL.stream()
+                        .filter(preset ->
+                                preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))),
+                () -> roundings(parts()),
+                () -> Stream.of(mode.withInputs(Input.EXACT, Input.EXACT), mode).flatMap(this::faults),
+                this::promisingFaults);
+        List<Fit> fits = new ArrayList<>();
+        for (int round = 0;
+                round < rounds.size() && fits.stream().noneMatch(fit -> fit.unexplained() < 0.02);
+                round++) {
+            fits.addAll(fitting(rounds.get(round).get()));
         }
-        List<Fit> fits = candidates()
-                .map(candidate -> new Fit(candidate, unexplained(candidate)))
+        double least = fits.stream().mapToDouble(Fit::unexplained).min().orElse(0);
+        // Among equally good fits, the order of the hypotheses prefers the plainest.
+        List<Fit> best = fits.stream()
+                .filter(fit -> fit.unexplained()
+                        <= Math.max(
+                                fit.hypothesis().mode().isPresent() ? 2 * least : 1.1 * least,
+                                fit.hypothesis().mode().isPresent() ? 0.02 : 1e-4))
+                .toList();
+        return best.stream().findFirst().map(fit -> {
+            Sample.Hypothesis named = fit.hypothesis();
+            String twins = best.stream()
+                    .map(Fit::hypothesis)
+                    .filter(other -> other.mode()
+                                    .filter(twin ->
+                                            twin.isPreset() && twin.toString().equals(other.what()))
+                                    .isPresent()
+                            && !other.mode().equals(named.mode()))
+                    .map(Sample.Hypothesis::what)
+                    .distinct()
+                    .collect(Collectors.joining(" or "));
+            String verdict =
+                    "It looks like " + named.what() + ": " + (named.mode().isPresent() ? "emulating " : "")
+                            + "that explains " + Text.percent(1 - fit.unexplained()) + " of the error in "
+                            + Text.count(sample.indices.length, "bad element")
+                            + (twins.isEmpty() ? "." : " (" + twins + " would give the same on this data).");
+            boolean onlyTruncates = named.mode()
+                    .filter(ran -> ran.rounding() == Rounding.TRUNCATE
+                            && ran.withRound(mode.round()).isAtLeast(mode))
+                    .isPresent();
+            return new Found(
+                    List.of(
+                            verdict,
+                            onlyTruncates
+                                    ? "Round the inputs to nearest, or declare that mode, or set accept-truncation = true in the profile."
+                                    : named.advice()),
+                    named.mode());
+        });
+    }
+
+    /** These are slow to compute, so each is tried on two elements first. */
+    private Stream<Sample.Hypothesis> promisingFaults() {
+        Diagnosis scout =
+                new Diagnosis(budget, result, new int[] {sample.indices[0], sample.indices[sample.indices.length / 2]});
+        List<Sample.Hypothesis> tried = scout.sample.faults(mode);
+        List<Sample.Hypothesis> all = sample.faults(mode);
+        return IntStream.range(0, all.size())
+                .filter(index -> scout.unexplained(tried.get(index).results().get()) < FITS)
+                .mapToObj(all::get);
+    }
+
+    private List<Fit> fitting(Stream<Sample.Hypothesis> hypotheses) {
+        return hypotheses
+                .map(each -> new Fit(each, unexplained(each.results().get())))
                 .filter(fit -> fit.unexplained() < FITS)
                 .toList();
-        if (fits.isEmpty()) {
-            return Found.only(bySize());
-        }
-        double least = fits.stream().mapToDouble(Fit::unexplained).min().orElseThrow();
-        // Among equally good fits, the list's order prefers the plainest.
-        List<Fit> best = fits.stream()
-                .filter(fit -> fit.unexplained() <= Math.max(2 * least, 0.02))
-                .toList();
-        Candidate named = best.get(0).candidate();
-        String twins = best.stream()
-                .map(Fit::candidate)
-                .filter(other -> other.how().equals(named.how())
-                        && other.mode().isPreset()
-                        && !other.mode().equals(named.mode()))
-                .map(other -> other.mode().toString())
-                .collect(Collectors.joining(" or "));
-        String verdict = "It looks like " + named.mode() + named.how() + ": emulating that explains "
-                + Text.percent(1 - best.get(0).unexplained()) + " of the error in "
-                + Text.count(sample.length, "bad element")
-                + (twins.isEmpty() ? "." : " (" + twins + " would give the same on this data).");
-        String advice = named.mode().equals(budget.mode.withRound(Optional.of(Rounding.TRUNCATE)))
-                ? "Round the inputs to nearest, or set accept-truncation = true in the profile."
-                : "If that is intended, declare that mode. If not, look for a flag or default that lowers precision.";
-        return new Found(List.of(verdict, advice), Optional.of(named.mode()));
     }
 
-    private Stream<Candidate> candidates() {
-        List<Recipe> presets = Presets.ALL.stream()
-                .filter(preset -> preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))
+    /** Any operand or output in any common format. */
+    private Stream<Recipe> parts() {
+        Recipe plain = mode.isWide() ? Presets.FP64 : Presets.FP32;
+        List<Input> formats = Coarser.INPUTS.stream()
+                .filter(input -> input.terms() == 1
+                        && input.bits() < plain.a().bits()
+                        && input.format().hasInfinity())
                 .toList();
-        Stream<Recipe> parts = Stream.of("in", "a", "b", "out")
-                .flatMap(key -> Stream.of("fp32", "tf32", "fp16", "bf16")
-                        .map(format -> Recipe.parse(budget.mode.storage() + "+" + key + "=" + format)));
-        Stream<Candidate> ideal = Stream.concat(presets.stream(), parts)
-                .flatMap(mode -> Stream.of(mode, mode.withRound(Optional.of(Rounding.TRUNCATE))))
-                .map(mode -> new Candidate(mode, "", dot -> dot.ideal(mode)));
-        return Stream.concat(
-                ideal,
-                Presets.ALL.stream()
-                        .flatMap(mode -> Card.STANDARD.stream()
-                                .filter(card -> card.unit(mode).isPresent())
-                                .map(card -> new Candidate(
-                                        mode, " as on an emulated " + card, dot -> dot.on(new Emulator(card, mode))))));
+        List<Recipe> inputs = Stream.of(
+                        Stream.of(plain, mode),
+                        formats.stream().flatMap(input -> Coarser.than(plain, input).stream()),
+                        Coarser.INPUTS.stream()
+                                .flatMap(input ->
+                                        Coarser.than(mode, input).stream().limit(1)))
+                .flatMap(each -> each)
+                .toList();
+        return Stream.of(plain.output(), FloatFormat.FP32, FloatFormat.FP16, FloatFormat.BF16)
+                .distinct()
+                .flatMap(output -> inputs.stream().map(each -> each.withOutput(output)));
     }
 
-    /** The share of the error that the candidate does not reproduce. An overflow that it shares counts as reproduced. */
-    private double unexplained(Candidate candidate) {
-        double total = Arrays.stream(sample)
-                .mapToDouble(
-                        index -> Double.isFinite(result.at(index)) ? Math.pow(error(index) / budget.size(index), 2) : 1)
-                .sum();
+    private Stream<Sample.Hypothesis> roundings(Stream<Recipe> modes) {
+        return modes.distinct()
+                .flatMap(each -> Stream.of(each, Coarser.rounded(each, Rounding.TRUNCATE)))
+                .map(each -> arithmetic(
+                        each,
+                        "",
+                        () -> DoubleStream.of(sample.ideal(each))
+                                .map(each.result()::round)
+                                .toArray()));
+    }
+
+    /** Faults in a kernel that rounds its operands in the given way. */
+    private Stream<Sample.Hypothesis> faults(Recipe rounding) {
+        double[] ideal = sample.ideal(rounding);
+        double[] right = observed.relative(ideal);
+        double factor =
+                ProductSample.dot(observed.relative(observed.results()), right) / ProductSample.dot(right, right);
+        String scaled = factor == 0
+                ? "a result of zeros"
+                : Math.abs(factor + 1) < 1e-3
+                        ? "the result negated"
+                        : "a wrong overall scale, of "
+                                + Text.digits(
+                                        factor, 3 + (int) Math.max(0, Math.min(12, -Math.log10(Math.abs(factor - 1)))));
+        Stream<Sample.Hypothesis> scale = Stream.of(Sample.Hypothesis.fault(
+                        scaled,
+                        factor == 0
+                                ? "Check that the kernel ran, and that its result was copied back."
+                                : "Check alpha, and any scale that is applied twice or not at all.",
+                        () -> DoubleStream.of(ideal)
+                                .map(value -> factor * value)
+                                .toArray()))
+                .filter(unused -> observed.count() >= 4 || factor == 0);
+        Sample.Hypothesis flushed = Sample.Hypothesis.fault(
+                "subnormal values flushed to zero",
+                "Turn flush-to-zero off, or scale the data into the normal range.",
+                () -> sample.flushed(mode));
+        return Stream.of(Stream.of(flushed), sample.subtleFaults(rounding).stream(), scale)
+                .flatMap(each -> each);
+    }
+
+    /** The share of the error that a prediction does not reproduce. An overflow that it shares counts as reproduced. */
+    private double unexplained(double[] predicted) {
+        double total = 0;
         double residual = 0;
-        for (int slot = 0; slot < sample.length && residual < FITS * FITS * total; slot++) {
-            int index = sample[slot];
-            double predicted = candidate.compute().applyAsDouble(dots.get(slot));
-            if (Double.isFinite(result.at(index))) {
-                residual += Math.pow((result.at(index) - predicted) * budget.toUnits / budget.size(index), 2);
-            } else if (Double.compare(predicted, result.at(index)) != 0) {
-                residual++;
-            }
+        for (int slot = 0; slot < predicted.length; slot++) {
+            int index = sample.indices[slot];
+            boolean finite = Double.isFinite(result.at(index));
+            total += finite ? Math.pow(error(index) / budget.size(index), 2) : 1;
+            residual += finite
+                    ? Math.pow((result.at(index) - predicted[slot]) * budget.toUnits / budget.size(index), 2)
+                    : Double.compare(predicted[slot], result.at(index)) == 0 ? 0 : 1;
         }
         return Math.sqrt(residual / total);
     }
 
-    /** Errors from adding depend on the order, so they cannot be reproduced; only their size can be compared. */
-    private String bySize() {
-        for (Recipe mode : List.of(
-                Presets.FP32, Presets.named("bf16x3"), Presets.TF32, Presets.FP16_ACC16, Presets.named("bf16-out16"))) {
-            Budget other = new Budget(budget.reference, mode, budget.tolerance);
-            double rms = Math.sqrt(Arrays.stream(sample)
-                    .mapToDouble(index -> Math.pow(error(index) / other.scale(index), 2))
-                    .average()
-                    .orElse(0));
-            if (rms < 3 && rms > 0.05 && sample.length >= 8 && !mode.equals(budget.mode)) {
-                return "No emulated arithmetic reproduces the errors, but they are no larger than those of " + mode
-                        + ". Look for narrow partial sums or a narrow accumulator.";
+    /** Errors that are the same all down each column, or all along each row. */
+    private Optional<Found> offset() {
+        int rows = budget.window.rows().length;
+        int columns = budget.window.columns().length;
+        for (boolean byColumn : new boolean[] {true, false}) {
+            double[] fromNeighbours = IntStream.range(0, sample.indices.length)
+                    .mapToDouble(slot -> {
+                        int index = sample.indices[slot];
+                        int length = byColumn ? rows : columns;
+                        int along = byColumn ? index / columns % rows : index % columns;
+                        int other = index + ((along + length / 2) % length - along) * (byColumn ? columns : 1);
+                        return budget.values[other] == budget.values[index]
+                                ? Double.NaN
+                                : budget.values[index] + error(other) * budget.unit;
+                    })
+                    .toArray();
+            if (observed.count() >= 4 && unexplained(fromNeighbours) < FITS / 2) {
+                return Optional.of(Found.only(
+                        "It looks like a missing or extra bias: each " + (byColumn ? "column" : "row")
+                                + " is off by a constant of its own.",
+                        "Check that a bias is added on both sides or on neither."));
             }
         }
-        return "This is no rounding effect: no precision mode reproduces the errors. Check the indexing, the edge tiles and the layout.";
+        return Optional.empty();
+    }
+
+    /** Errors from adding depend on the order, so they cannot be reproduced; only their size can be compared. */
+    private Optional<Found> bySize() {
+        double rms = observed.distance(observed.results(), observed.references());
+        for (FloatFormat format : List.of(FloatFormat.FP32, FloatFormat.FP16, FloatFormat.BF16)) {
+            boolean fits =
+                    observed.allFit(format) && (format != FloatFormat.FP16 || !observed.allFit(FloatFormat.BF16));
+            Recipe inputs = fits
+                            && format.bits() < mode.a().bits()
+                            && nearer(mode.withInputs(Input.of(format), Input.of(format)))
+                    ? mode.withInputs(Input.of(format), Input.of(format))
+                    : mode;
+            Recipe partials = inputs.withSums(mode.accumulator(), mode.promote(), Optional.of(format))
+                    .withOutput(fits ? format : mode.output());
+            Recipe accumulator = partials.withSums(Accumulator.nearest(format), 0, Optional.empty());
+            for (Recipe narrow : fits ? List.of(partials, accumulator) : List.of(partials)) {
+                if (format.bits() < mode.accumulator().bits()
+                        && !narrow.isAtLeast(mode)
+                        && observed.count() >= 8
+                        && isTypicalOf(narrow, rms)) {
+                    return Optional.of(new Found(
+                            List.of(
+                                    "No one order of addition reproduces the errors, but their size is that of "
+                                            + narrow.simplest()
+                                            + (fits ? ", and the results fit " + format + "." : "."),
+                                    "Look for " + (narrow.partials().isPresent() ? "partial sums" : "an accumulator")
+                                            + " of " + format.bits()
+                                            + " bits. If that is intended, declare that mode."),
+                            Optional.of(narrow.simplest())));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private boolean nearer(Recipe inputs) {
+        return observed.distance(observed.results(), sample.ideal(inputs))
+                < observed.distance(observed.results(), sample.ideal(mode));
+    }
+
+    private boolean isTypicalOf(Recipe narrow, double rms) {
+        IntFunction<Oracle.Replayed> replay = budget.oracle.model(narrow, false).replay();
+        double typical =
+                observed.typical(budget, index -> replay.apply(index).noise().scale());
+        return rms < (narrow.partials().isPresent() ? 1.2 : 2.5) * typical && rms > typical / 50;
     }
 
     private double error(int index) {
-        return Math.abs(result.at(index) - budget.values[index]) * budget.toUnits;
+        return (result.at(index) - budget.values[index]) * budget.toUnits;
     }
 }

@@ -4,7 +4,7 @@ import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
-import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * The typical error of an honest kernel, as a variance per element. R is the reference, Q the sum of squared products
@@ -19,8 +19,8 @@ final class ErrorModel {
     private static final double DRIFT = 0.04;
     /** Times u k |R|: what data of one sign adds to that. */
     private static final double COHERENT_DRIFT = 0.4;
-    /** Times u sqrt(Q), per operand, and times u |R| for the output: one rounding to nearest. */
-    private static final double ROUNDING = 0.45;
+    /** Times u and the value: one rounding to nearest. */
+    static final double ROUNDING = 0.45;
     /** Times u |R|: truncating both operands shrinks every product by this much on average. */
     private static final double TRUNCATED_INPUTS = 1.5;
 
@@ -36,21 +36,20 @@ final class ErrorModel {
     private final double underflow;
 
     /** The error of the mode at depth k, with all magnitudes in the given unit. */
-    ErrorModel(
-            Recipe mode, int k, List<Input> rounded, boolean truncatedInputs, boolean inexactReference, double unit) {
+    ErrorModel(Recipe mode, int k, boolean truncatedInputs, boolean inexactReference, double unit) {
         Accumulator sums = mode.accumulator();
         double roundoff = Math.scalb(1.0, -sums.bits());
         // A split mode may run its three leading products through one accumulator.
         double allSteps = mode.isSplit() ? 3.0 * k : k;
         double steps = mode.promote() == 0 ? allSteps : Math.min(allSteps, allSteps / k * mode.promote());
-        double share = steps / allSteps;
-        double promotions = mode.promote() == 0 ? 0 : square(NEAREST * FloatFormat.FP32.unitRoundoff()) / share;
+
+        double promotions =
+                mode.promote() == 0 ? 0 : square(NEAREST * FloatFormat.FP32.unitRoundoff()) * allSteps / steps;
         double partials = mode.partials()
                 .map(format -> square(ROUNDING * format.unitRoundoff()) * (1 + Math.min(MOST_SPLITS, k / 32.0) / 3))
                 .orElse(0.0);
-        inputs = rounded.stream()
-                .mapToDouble(input -> square(ROUNDING * roundoff(input, truncatedInputs)))
-                .sum();
+        inputs = square(ROUNDING * roundoff(mode.a(), truncatedInputs))
+                + square(ROUNDING * roundoff(mode.b(), truncatedInputs));
         additions = (square((sums.truncating() ? ALIGNED : NEAREST) * roundoff) * steps + promotions + partials)
                 * (inexactReference ? 2 : 1);
         output = square(ROUNDING * mode.output().unitRoundoff()) * (mode.output() == FloatFormat.FP64 ? 2 : 1);
@@ -59,7 +58,7 @@ final class ErrorModel {
         coherentDrift = sums.truncating() ? COHERENT_DRIFT * roundoff * steps : 0;
         shrinkage = !truncatedInputs
                 ? 0
-                : rounded.stream()
+                : Stream.of(mode.a(), mode.b())
                         .filter(input -> input.format() != mode.storage())
                         .mapToDouble(input -> TRUNCATED_INPUTS / 2 * roundoff(input, true))
                         .sum();
@@ -74,11 +73,11 @@ final class ErrorModel {
     }
 
     /** Truncating both terms of a split costs a bit in each. */
-    private static double roundoff(Input input, boolean truncated) {
+    static double roundoff(Input input, boolean truncated) {
         return Math.scalb(truncated && input.terms() == 2 ? 6.0 : 1.0, -input.bits());
     }
 
-    /** Whether {@link #systematic} needs the sum of magnitudes. */
+    /** Whether {@link #drift} needs the sum of magnitudes. */
     boolean truncates() {
         return coherentDrift > 0;
     }
@@ -87,30 +86,38 @@ final class ErrorModel {
         return coherentDrift == 0 && shrinkage == 0;
     }
 
-    double inputVariance(double squares) {
+    /** The variance from rounding operands that have every bit in use. */
+    double usualInputVariance(double squares) {
         return inputs * squares;
     }
 
-    double additionVariance(double referenceSquared, double squares) {
-        return additions * (referenceSquared + squares);
+    /** Coherence is |R| over the sum of magnitudes. */
+    Noise noise(double reference, double squares, double inputVariance, double coherence) {
+        return new Noise(
+                inputVariance,
+                additions * (reference * reference + squares),
+                drift(reference, squares, inputVariance, coherence),
+                output * reference * reference + underflow);
     }
 
-    double outputVariance(double referenceSquared) {
-        return output * referenceSquared + underflow;
-    }
-
-    /** The expected loss toward zero; coherence is |R| over the sum of magnitudes. */
-    double systematic(double reference, double squares, double coherence) {
-        double loss = (coherentDrift * coherence + shrinkage) * Math.abs(reference);
+    /** The expected loss toward zero. Truncated operands shrink as far as they have bits to lose. */
+    double drift(double reference, double squares, double inputVariance, double coherence) {
+        double shrinking = shrinkage == 0 || inputVariance == 0
+                ? 0
+                : shrinkage * Math.min(1, Math.sqrt(inputVariance / (inputs * squares)));
+        double loss = (coherentDrift * coherence + shrinking) * Math.abs(reference);
         return drift == 0 ? loss : loss + drift * Math.sqrt(reference * reference + squares);
     }
 
-    double variance(double reference, double squares, double systematic) {
-        double referenceSquared = reference * reference;
-        return inputVariance(squares)
-                + additionVariance(referenceSquared, squares)
-                + outputVariance(referenceSquared)
-                + systematic * systematic;
+    /** Adds all but the inputs' part to the variances, in a loop that vectorises. */
+    void addVariances(double[] references, double[] squares, double[] drifts, double[] variances) {
+        for (int j = 0; j < variances.length; j++) {
+            double referenceSquared = references[j] * references[j];
+            variances[j] += additions * (referenceSquared + squares[j])
+                    + output * referenceSquared
+                    + underflow
+                    + drifts[j] * drifts[j];
+        }
     }
 
     private static double square(double value) {

@@ -5,26 +5,28 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
 import java.util.Optional;
 
 /** The largest finite magnitude in a matrix, and the smallest that is not zero. */
 record Extent(double largest, double smallest) {
-    static Extent of(Dense matrix) {
-        return Parallel.map(matrix.size(), 1 << 20, (from, to) -> {
-                    double largest = 0;
-                    double smallest = Double.POSITIVE_INFINITY;
-                    for (int index = from; index < to; index++) {
-                        double size = Math.abs(matrix.at(index));
-                        if (size > largest && size <= Double.MAX_VALUE) {
-                            largest = size;
-                        }
-                        if (size < smallest && size > 0) {
-                            smallest = size;
-                        }
-                    }
-                    return new Extent(largest, smallest);
-                })
-                .stream()
+    static Extent of(List<Dense> matrices) {
+        return matrices.stream()
+                .flatMap(matrix -> Parallel.map(matrix.size(), 1 << 20, (from, to) -> {
+                            double largest = 0;
+                            double smallest = Double.POSITIVE_INFINITY;
+                            for (int index = from; index < to; index++) {
+                                double size = Math.abs(matrix.at(index));
+                                if (size > largest && size <= Double.MAX_VALUE) {
+                                    largest = size;
+                                }
+                                if (size < smallest && size > 0) {
+                                    smallest = size;
+                                }
+                            }
+                            return new Extent(largest, smallest);
+                        })
+                        .stream())
                 .reduce(
                         new Extent(0, Double.POSITIVE_INFINITY),
                         (x, y) -> new Extent(Math.max(x.largest, y.largest), Math.min(x.smallest, y.smallest)));

@@ -4,6 +4,7 @@ import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
+import org.apache.commons.numbers.core.Sum;
 import org.ejml.data.DMatrixRMaj;
 import org.ejml.dense.row.CommonOps_DDRM;
 
@@ -86,5 +87,22 @@ public final class Float64Product {
         for (; p < depth; p++) {
             RowSums.addOne(sums, left[p], panel[p]);
         }
+    }
+
+    /** As accurate as twice the working precision, rounded once. */
+    static double[] compensated(Dense a, Dense b) {
+        double[] c = new double[a.rows() * b.columns()];
+        Parallel.tiles(a.rows(), b.columns(), 256, 16, (firstRow, rows, firstColumn, columns) -> {
+            double[][] right = new double[columns][];
+            Arrays.setAll(right, column -> b.column(firstColumn + column));
+            for (int row = firstRow; row < firstRow + rows; row++) {
+                double[] left = a.row(row);
+                for (int column = 0; column < columns; column++) {
+                    c[row * b.columns() + firstColumn + column] =
+                            Sum.ofProducts(left, right[column]).getAsDouble();
+                }
+            }
+        });
+        return c;
     }
 }

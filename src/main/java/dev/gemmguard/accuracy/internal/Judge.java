@@ -8,71 +8,147 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Holds one result to one budget, and words what it finds. */
+/** Holds one result to one budget, and reads its fingerprint. */
 final class Judge {
+    /** From this relative error on, not even the leading bit is right. */
+    private static final double NO_BIT = 0.5;
+
+    /** The default profile's. One that allows more has chosen to let some loss through. */
+    private static final double USUAL_RMS_HEADROOM = 2;
+
     private final Budget budget;
-    private final Reference reference;
     private final Tolerance tolerance;
     private final Dense result;
     private final Tally tally;
     private final List<Finding> findings = new ArrayList<>();
     private final List<String> notes = new ArrayList<>();
+    private Optional<String> undecided = Optional.empty();
     private double used;
 
-    private Judge(Budget budget, Dense result) {
-        this.budget = budget;
-        this.reference = budget.reference;
-        this.tolerance = budget.tolerance;
-        this.result = result;
-        this.tally = Tally.of(budget, result);
+    private Judge(Oracle oracle, Dense wholeResult, Recipe mode, Tolerance tolerance) {
+        budget = new Budget(oracle, mode, tolerance);
+        this.tolerance = tolerance;
+        result = oracle.window().cut(wholeResult);
+        tally = Tally.of(budget, result);
     }
 
-    static Judgement judge(Reference reference, Dense wholeResult, Recipe mode, Tolerance tolerance) {
-        return new Judge(new Budget(reference, mode, tolerance), reference.window.cut(wholeResult)).judge();
+    /** Judges elements that stand for the whole result. */
+    static Judgement judge(Oracle oracle, Dense wholeResult, Recipe mode, Tolerance tolerance) {
+        Judge judge = new Judge(oracle, wholeResult, mode, tolerance);
+        Judgement pooled = judge.judge(true);
+        return !pooled.passed()
+                ? pooled
+                : judge.outlyingPart()
+                        .map(part -> new Judge(
+                                        oracle.within(oracle.window().only(part)),
+                                        wholeResult,
+                                        mode,
+                                        tolerance.without(List.of(Limit.BIAS_HEADROOM)))
+                                .judge(false))
+                        .filter(alone -> !alone.passed())
+                        .orElse(pooled);
     }
 
-    private Judgement judge() {
+    /** Elements that were picked for their large errors say nothing about the mean, so only limits on single ones apply. */
+    static Judgement recheck(Oracle oracle, Dense wholeResult, Recipe mode, Tolerance tolerance) {
+        return new Judge(oracle, wholeResult, mode, tolerance.without(List.of(Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM)))
+                .judge(false);
+    }
+
+    /** The part whose RMS error is furthest over the limit, which the others would hide. Small parts are left to the limit on one element. */
+    private Optional<Integer> outlyingPart() {
+        int size = budget.window.perPart();
+        if (budget.window.parts().length == 1 || size < 256) {
+            return Optional.empty();
+        }
+        double[] rms = IntStream.range(0, budget.window.parts().length)
+                .parallel()
+                .mapToDouble(part -> Math.sqrt(IntStream.range(part * size, (part + 1) * size)
+                        .mapToDouble(index -> Math.pow(
+                                (result.at(index) - budget.values[index]) * budget.toUnits / budget.scale(index), 2))
+                        .filter(Double::isFinite)
+                        .average()
+                        .orElse(0)))
+                .toArray();
+        return IntStream.range(0, rms.length)
+                .boxed()
+                .max(Comparator.comparingDouble(part -> rms[part]))
+                .filter(part -> rms[part] > tolerance.rmsLimit(size))
+                .map(part -> budget.window.parts()[part]);
+    }
+
+    private Judgement judge(boolean isWhole) {
         Standing standing = Standing.of(budget, tally);
-        if (standing.used(budget, tally.live) > 1) {
+        if (standing.used(budget) > 1) {
             standing = Standing.replayed(budget, result, tally);
         }
         checkSpecialValues();
-        checkScaledLimits(standing);
+        checkScaledLimits(standing, isWhole);
         checkPlainLimits();
         boolean outOfRange = nameRange();
-        Metrics metrics = metrics(standing);
-        tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
-        if (!findings.isEmpty()) {
-            BadElements bad = BadElements.of(budget, result, standing);
-            Diagnosis.Found found = outOfRange
-                    ? Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one.")
-                    : Diagnosis.of(budget, result, bad);
-            return new Judgement(
-                    metrics,
-                    findings,
-                    Stream.concat(Stream.of(bad.location()), found.lines().stream())
-                            .toList(),
-                    found.mode(),
-                    notes,
-                    true,
-                    bad.map(),
-                    0);
+        boolean withinLimits = findings.isEmpty();
+        Trait trait = isWhole ? Fingerprint.of(budget, result, !withinLimits) : Trait.NONE;
+        trait = withinLimits && tolerance.get(Limit.RMS_HEADROOM) > USUAL_RMS_HEADROOM ? trait.doubted() : trait;
+        if (withinLimits && isWhole) {
+            checkAnyBitIsRight();
         }
-        boolean separates =
-                reference.separates(budget.mode, tolerance, () -> Separation.rejectsCoarser(budget, tally.live));
-        noteLooseness(standing, metrics);
-        return new Judgement(metrics, findings, List.of(), Optional.empty(), notes, separates, List.of(), 0);
+        tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
+        Optional<Recognised> found = trait.found.filter(unused -> !outOfRange && undecided.isEmpty());
+        if (findings.isEmpty() && found.isEmpty()) {
+            if (standing.widening() > 1.5) {
+                notes.add("honest " + budget.mode
+                        + " arithmetic loses more than usual on this data, so replays widened the budget "
+                        + Text.factor(standing.widening()) + " times");
+            }
+            return new Judgement(
+                    metrics(standing), findings, List.of(), Optional.empty(), notes, undecided, trait, List.of(), 0);
+        }
+        BadElements bad = BadElements.of(budget, result, withinLimits ? 0 : standing.rms(), standing.excused());
+        Optional<Diagnosis.Found> cause = outOfRange
+                ? Optional.of(Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one."))
+                : Diagnosis.of(budget, result, bad);
+        // Inside the budget, the declared mode explains much of the error too.
+        cause = cause.filter(named -> !withinLimits
+                || named.mode().filter(mode -> mode.isAtLeast(budget.mode)).isEmpty());
+        Optional<Recipe> named = cause.flatMap(Diagnosis.Found::mode);
+        boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
+        Optional<Recognised> headline = found.filter(
+                        each -> !otherCause && (withinLimits || each.ran().isPresent()))
+                .map(each -> !(each.sign() instanceof Recognised.Leftover)
+                                && each.ran().isEmpty()
+                        ? each
+                        : named.map(each::as).orElse(each));
+        headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(each -> findings.add(0, each));
+        List<String> lines = cause.map(Diagnosis.Found::lines)
+                .orElse(
+                        headline.isPresent()
+                                ? List.of()
+                                : List.of(
+                                        "This is no rounding effect, and none of the usual faults reproduces it. Check the indexing, the edge tiles and the layout."));
+        return new Judgement(
+                metrics(standing),
+                findings,
+                Stream.concat(Stream.of(bad.location()).filter(unused -> !withinLimits), lines.stream())
+                        .toList(),
+                named.or(() -> headline.flatMap(Recognised::ran)),
+                notes,
+                Optional.empty(),
+                trait,
+                withinLimits ? List.of() : bad.map(),
+                0);
     }
 
     private void checkSpecialValues() {
         if (tally.unwritten > 0) {
             findings.add(Finding.Cause.SPECIAL_VALUE.says(Text.count(tally.unwritten, "element")
-                    + " never written, or read before being written, the first at " + place(tally.broken.index)));
+                    + " never written, or read before being written, the first at "
+                    + budget.window.place(tally.broken.index)));
         }
         if (tally.notFinite > 0) {
             findings.add(Finding.Cause.SPECIAL_VALUE.says(
@@ -84,6 +160,8 @@ final class Judge {
         }
         if (tally.propagated == result.size()) {
             used = Double.NaN;
+            undecided =
+                    Optional.of("every element of the reference is NaN or infinite, so there is no error to measure");
         }
         if (tally.propagated > 0) {
             notes.add(
@@ -91,66 +169,84 @@ final class Judge {
         }
     }
 
-    private void checkScaledLimits(Standing standing) {
-        String typical = " times the typical " + budget.mode + " error";
-        double rmsLimit = standing.rmsLimit(budget, tally.live);
-        double biasLimit = standing.biasLimit(budget, tally.live);
+    private void checkScaledLimits(Standing standing, boolean isWhole) {
         check(
+                Limit.RMS_HEADROOM,
                 standing.rms(),
-                rmsLimit,
-                () -> "the RMS error is " + Text.factor(standing.rms()) + typical + "; rms-headroom allows "
-                        + Text.factor(rmsLimit));
-        check(
-                standing.largest(),
-                budget.maxLimit,
-                () -> (budget.isLive(standing.worst())
-                                ? "the worst element is off by " + Text.factor(standing.largest()) + typical
-                                        + "; max-headroom allows " + Text.factor(budget.maxLimit)
-                                : "an element whose products are all zero is not zero")
-                        + ": " + element(standing.worst()));
+                standing.rmsLimit(budget),
+                isWhole ? "" : budget.window.of().partName(budget.window.part(0)));
+        if (budget.isLive(standing.worst()) || standing.largest() <= budget.maxLimit) {
+            check(Limit.MAX_HEADROOM, standing.largest(), budget.maxLimit, element(standing.worst()));
+        } else {
+            used = Math.max(used, Standing.share(standing.largest(), budget.maxLimit));
+            findings.add(Finding.Cause.WRONG_RESULT.says(
+                    "an element whose products are all zero is not zero: " + element(standing.worst())));
+        }
         // A large error of any kind has a large mean by chance, which is not worth a line of its own.
         if (findings.isEmpty() || Math.abs(standing.bias()) > standing.rms() / 2) {
-            check(
-                    Math.abs(standing.bias()),
-                    biasLimit,
-                    () -> "the results are biased " + (standing.bias() < 0 ? "toward" : "away from") + " zero by "
-                            + Text.factor(Math.abs(standing.bias())) + typical + "; bias-headroom allows "
-                            + Text.factor(biasLimit) + " here");
+            check(Limit.BIAS_HEADROOM, standing.bias(), standing.biasLimit(budget), "");
         }
     }
 
     private void checkPlainLimits() {
-        checkCap(Limit.MAX_ABSOLUTE, "absolute", tally.absolute.value, tally.absolute.index);
-        checkCap(Limit.MAX_RELATIVE, "relative", tally.relative.value, tally.relative.index);
         check(
+                Limit.MAX_ABSOLUTE,
+                tally.absolute.value,
+                tolerance.get(Limit.MAX_ABSOLUTE),
+                element(tally.absolute.index));
+        check(
+                Limit.MAX_RELATIVE,
+                tally.relative.value,
+                tolerance.get(Limit.MAX_RELATIVE),
+                element(tally.relative.index));
+        check(
+                Limit.ATOL,
                 tally.closeness.value,
                 1,
-                () -> "an error is " + Text.factor(tally.closeness.value) + " times atol + rtol * |reference| ("
-                        + Limit.ATOL.spell(tolerance.orZero(Limit.ATOL)) + ", "
+                "(" + Limit.ATOL.spell(tolerance.orZero(Limit.ATOL)) + ", "
                         + Limit.RTOL.spell(tolerance.orZero(Limit.RTOL)) + "): " + element(tally.closeness.index));
     }
 
-    private void checkCap(Limit cap, String kind, double value, int index) {
-        check(
-                value,
-                tolerance.get(cap),
-                () -> "the largest " + kind + " error is " + Text.sci(value) + "; " + cap + " allows "
-                        + Text.sci(tolerance.get(cap)) + ": " + element(index));
-    }
-
-    private void check(double value, double limit, Supplier<String> finding) {
-        double share = Standing.share(value, limit);
+    private void check(Limit limit, double value, double allowed, String element) {
+        double share = Standing.share(Math.abs(value), allowed);
         used = Math.max(used, share);
         if (!(share <= 1)) {
-            findings.add(Finding.Cause.OVER_BUDGET.says(finding.get()));
+            findings.add(new Breach(limit, value, allowed, budget.mode, element));
+        }
+    }
+
+    /** Such a result never passes. It is the kernel's fault unless honest arithmetic does about as badly. */
+    private void checkAnyBitIsRight() {
+        if (rmsRelative() < NO_BIT) {
+            return;
+        }
+        Observed observed = new Observed(budget, result, budget.oracle.grid());
+        double honest = Stream.concat(
+                        observed.sample.honest(budget.mode).stream(), Stream.of(observed.sample.flushed(budget.mode)))
+                .mapToDouble(results -> observed.distance(results, observed.references()))
+                .max()
+                .orElse(0);
+        String noBit = "the result has no correct bit: its RMS relative error is " + Text.factor(rmsRelative());
+        if (honest > rmsRelative() / 2 || observed.count() < 4) {
+            undecided = Optional.of(noBit + ", and honest " + budget.mode
+                    + " arithmetic can do as badly on this data. Scale the data, or use a finer mode");
+        } else {
+            findings.add(Finding.Cause.WRONG_RESULT.says(
+                    noBit + ", where honest " + budget.mode + " arithmetic has at most " + Text.factor(honest)));
         }
     }
 
     /** Puts data that the mode cannot hold first among the findings, and says whether there is any. */
     private boolean nameRange() {
         List<String> beyond = new ArrayList<>();
-        reference.extentOfA.overflow("A", budget.mode, budget.mode.a().format()).ifPresent(beyond::add);
-        reference.extentOfB.overflow("B", budget.mode, budget.mode.b().format()).ifPresent(beyond::add);
+        budget.oracle
+                .operands()
+                .forEach(operand -> operand.extent()
+                        .overflow(
+                                operand.name(),
+                                budget.mode,
+                                operand.input().apply(budget.mode).format())
+                        .ifPresent(beyond::add));
         FloatFormat output = budget.mode.result();
         double exact = budget.values[tally.broken.index];
         if (beyond.isEmpty() && tally.notFinite > 0 && Double.isFinite(exact) && Math.abs(exact) > output.max()) {
@@ -163,62 +259,50 @@ final class Judge {
             findings.addAll(
                     0, beyond.stream().map(Finding.Cause.OUT_OF_RANGE::says).toList());
         }
-        reference
-                .extentOfA
-                .underflow("A", budget.mode, budget.mode.a().format())
-                .ifPresent(notes::add);
-        reference
-                .extentOfB
-                .underflow("B", budget.mode, budget.mode.b().format())
-                .ifPresent(notes::add);
+        budget.oracle
+                .operands()
+                .forEach(operand -> operand.extent()
+                        .underflow(
+                                operand.name(),
+                                budget.mode,
+                                operand.input().apply(budget.mode).format())
+                        .ifPresent(notes::add));
         return !beyond.isEmpty();
     }
 
-    private void noteLooseness(Standing standing, Metrics metrics) {
-        if (standing.widening() > 1.5) {
-            notes.add("honest " + budget.mode
-                    + " arithmetic loses more than usual on this data, so replays widened the budget "
-                    + Text.factor(standing.widening()) + " times");
-        }
-
-        if (metrics.allowed() >= 0.5) {
-            notes.add(budget.mode + " may lose every digit on this case, so passing its budget says little");
-        }
+    private double rmsRelative() {
+        return Math.sqrt(tally.mean(tally.relativeSquares));
     }
 
     private Metrics metrics(Standing standing) {
-        double rmsRelative = Math.sqrt(tally.mean(tally.relativeSquares));
-        int bits = budget.mode.result().bits();
+        double rmsRelative = rmsRelative();
         int worst = tally.broken.value > 0 ? tally.broken.index : standing.worst();
         // The size that errors of this pattern would have on reaching the RMS limit.
         double allowed = tolerance.has(Limit.RMS_HEADROOM)
-                ? rmsRelative * standing.rmsLimit(budget, tally.live) / standing.rms()
+                ? rmsRelative * standing.rmsLimit(budget) / standing.rms()
                 : Double.NaN;
         return new Metrics(
                 tally.live,
                 tally.absolute.value,
                 tally.relative.value,
-                Math.sqrt(tally.errorSquares / result.size()) * reference.unit,
+                Math.sqrt(tally.errorSquares / result.size()) * budget.unit,
                 rmsRelative,
                 tally.errorSquares == 0 ? 0 : Math.sqrt(tally.errorSquares / tally.referenceSquares),
                 tally.maxUlps,
                 rmsRelative == 0 ? 0 : tally.mean(tally.signedRelative) / rmsRelative,
                 tally.live == 0 && tally.broken.value > 0
                         ? 0
-                        : Math.max(0, Math.min(bits, -Math.log(rmsRelative) / Math.log(2))),
-                reference.window.row(worst),
-                reference.window.column(worst),
+                        : Math.max(0, Math.min(FloatFormat.FP64.bits(), -Math.log(rmsRelative) / Math.log(2))),
+                budget.window.row(worst),
+                budget.window.column(worst),
                 used,
-                allowed);
-    }
-
-    private String place(int index) {
-        return "C[" + reference.window.row(index) + ", " + reference.window.column(index) + "]";
+                allowed,
+                budget.window.place(worst));
     }
 
     private String element(int index) {
         int digits = budget.mode.isWide() ? 17 : 9;
-        return place(index) + " is " + Text.digits(result.at(index), digits) + ", not "
+        return budget.window.place(index) + " is " + Text.digits(result.at(index), digits) + ", not "
                 + Text.digits(budget.values[index], digits);
     }
 }

@@ -3,8 +3,9 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.tensor.internal.Dense;
-import java.util.Arrays;
 import java.util.Random;
+import java.util.function.UnaryOperator;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /**
@@ -17,24 +18,50 @@ record Projection(double[][] vectors) {
     static final int SQUARES = DIRECTIONS;
     static final int MAGNITUDES = DIRECTIONS + 1;
 
-    static Projection random(int length, long seed) {
+    /** Each sign is divided by the size of its line, so that a few large lines cannot drown the others. */
+    static Projection random(double[] sizes, long seed) {
         Random random = new Random(seed);
-        double[][] vectors = new double[MAGNITUDES + 1][length];
-        for (int vector = 0; vector <= MAGNITUDES; vector++) {
-            boolean signs = vector < DIRECTIONS;
-            Arrays.setAll(vectors[vector], index -> signs && random.nextBoolean() ? -1 : 1);
+        double[][] vectors = new double[MAGNITUDES + 1][sizes.length];
+        for (int line = 0; line < sizes.length; line++) {
+            double weight = sizes[line] > 0 && Double.isFinite(sizes[line]) ? 1 / sizes[line] : 1;
+            for (int vector = 0; vector < DIRECTIONS; vector++) {
+                vectors[vector][line] = random.nextBoolean() ? -weight : weight;
+            }
+            vectors[SQUARES][line] = weight * weight;
+            vectors[MAGNITUDES][line] = weight;
         }
         return new Projection(vectors);
     }
 
+    /** The length of each row or column of a matrix. */
+    static double[] norms(Dense matrix, boolean ofRows) {
+        double[] squares = new double[ofRows ? matrix.rows() : matrix.columns()];
+        double[] values = new double[matrix.columns()];
+        for (int row = 0; row < matrix.rows(); row++) {
+            matrix.copyRow(row, 0, values.length, values);
+            if (ofRows) {
+                squares[row] = ProductSample.dot(values, values);
+            } else {
+                addSquares(squares, values);
+            }
+        }
+        return DoubleStream.of(squares).map(Math::sqrt).toArray();
+    }
+
+    private static void addSquares(double[] squares, double[] values) {
+        for (int j = 0; j < squares.length; j++) {
+            squares[j] += values[j] * values[j];
+        }
+    }
+
     /** The matrix times these vectors: one entry per row. */
-    Projection alongRows(Dense matrix) {
+    Projection alongRows(Dense matrix, UnaryOperator<double[]> rounding) {
         double[][] out = new double[vectors.length][matrix.rows()];
         Parallel.tiles(matrix.rows(), 1, 64, 1, (first, rows, unusedColumn, unusedColumns) -> {
             double[] values = new double[matrix.columns()];
             for (int row = first; row < first + rows; row++) {
                 matrix.copyRow(row, 0, values.length, values);
-                dots(values, out, row);
+                dots(rounding.apply(values), out, row);
             }
         });
         return new Projection(out);
@@ -70,13 +97,14 @@ record Projection(double[][] vectors) {
     }
 
     /** These vectors times the matrix: one entry per column. */
-    Projection alongColumns(Dense matrix) {
+    Projection alongColumns(Dense matrix, UnaryOperator<double[]> rounding) {
         double[][] out = new double[vectors.length][matrix.columns()];
         Parallel.tiles(1, matrix.columns(), 1, 1024, (unusedRow, unusedRows, first, columns) -> {
             double[][] sums = new double[vectors.length][columns];
-            double[] values = new double[columns];
+            double[] stored = new double[columns];
             for (int row = 0; row < matrix.rows(); row++) {
-                matrix.copyRow(row, first, columns, values);
+                matrix.copyRow(row, first, columns, stored);
+                double[] values = rounding.apply(stored);
                 for (int vector = 0; vector < DIRECTIONS; vector++) {
                     RowSums.addOne(sums[vector], vectors[vector][row], values);
                 }

@@ -2,17 +2,21 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
-import dev.gemmguard.internal.Lazy;
+import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Checks a large product in quadratic time, after Freivalds: C x must be close to A (B x) for random signs x, by rows and
@@ -21,71 +25,114 @@ import java.util.stream.IntStream;
 final class Screen implements Verifier {
     private static final int SAMPLE = 64;
     private static final int LINES_PER_RECHECK = 32;
+    private static final int ELEMENTS_PER_STRIP = 1 << 21;
+
     /** An honest line's distance over four directions passes three times its scale less than once in a million. */
     private static final double SUSPECT = 3;
 
-    private final Dense a;
-    private final Dense b;
-    private final Size size;
-    private final Reference sample;
-    private final Projection overColumns;
-    private final Projection overRows;
-    private final Lazy<Projection> expectedRows;
-    private final Lazy<Projection> expectedColumns;
+    /** Where an error of this share of a typical value could hide, every element is checked. */
+    private static final double TOO_BLIND = 0.125;
 
-    /** The suspect rows or columns, worst first, and the largest single error that could hide in any other. */
+    private final Factors factors;
+    private final Window all;
+    private final ProductOracle sample;
+
+    /** The suspect rows or columns, worst first, and the largest single error that could hide in any other: as it is, and over a typical value. */
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    private record Side(int[] suspects, double hidden) {}
+    private record Side(int[] suspects, double hidden, double blindness) {}
 
-    Screen(Dense a, Dense b) {
-        this.a = a;
-        this.b = b;
-        size = Size.ofProduct(a, b);
-        sample = new Reference(
-                a, b, new Window(size, Spread.indices(size.rows(), SAMPLE), Spread.indices(size.columns(), SAMPLE)));
-        overColumns = Projection.random(size.columns(), 1);
-        overRows = Projection.random(size.rows(), 2);
-        expectedRows = new Lazy<>(() -> overColumns.alongRows(b).alongRows(a));
-        expectedColumns = new Lazy<>(() -> overRows.alongColumns(a).alongColumns(b));
+    Screen(Factors factors) {
+        this.factors = factors;
+        all = Window.all(factors.lowering);
+        sample = new ProductOracle(
+                factors,
+                all.with(Spread.indices(all.rows().length, SAMPLE), Spread.indices(all.columns().length, SAMPLE)));
     }
 
     @Override
     public Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
         Judgement sampled = Judge.judge(sample, result, mode, tolerance);
-        String figures =
-                "the figures come from an exact check of " + sample.size() + " elements, corners and edges included";
+        String figures = "the figures come from an exact check of "
+                + sample.window().size() + " elements, corners and edges included";
         if (!sampled.passed()) {
-            return sampled.screened("screened: " + figures + ", which already fails", Double.NaN);
+            return sampled.noting("screened: " + figures + ", which already fails", Double.NaN);
         }
-        Side rows = side(overColumns.alongRows(result), expectedRows.get(), size.columns(), mode, tolerance);
-        Side columns = side(overRows.alongColumns(result), expectedColumns.get(), size.rows(), mode, tolerance);
-        // Lines picked for their large errors say nothing about the mean, so only limits on single elements apply.
-        Tolerance perElement = tolerance.without(List.of(Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM));
-        for (Window window : rechecks(rows, columns)) {
-            Judgement recheck = Judge.judge(new Reference(a, b, window), result, mode, perElement);
-            if (!recheck.passed()) {
-                return recheck.screened(
-                        "screened: projections marked " + Text.count(rows.suspects().length, "row") + " and "
-                                + Text.count(columns.suspects().length, "column")
-                                + " as suspect; the figures come from the exact recheck that failed",
-                        Double.NaN);
+        double smallest = 0;
+        for (int part : all.parts()) {
+            Window whole = all.only(part);
+            List<Side> sides = sides(part, whole.cut(result), mode, sampled.trait().nearest, tolerance);
+            Side rows = sides.get(0);
+            Side columns = sides.get(1);
+            boolean blind = Math.min(rows.blindness(), columns.blindness()) > TOO_BLIND
+                    || 2 * rows.suspects().length > whole.rows().length;
+            for (Window window : blind ? strips(whole) : rechecks(whole, rows, columns)) {
+                Judgement recheck = Judge.recheck(sample.within(window), result, mode, tolerance);
+                if (!recheck.passed()) {
+                    return recheck.noting(
+                            "screened: "
+                                    + (blind
+                                            ? "projections could not clear this result, so it was checked strip by strip"
+                                            : "projections marked " + Text.count(rows.suspects().length, "row")
+                                                    + " and " + Text.count(columns.suspects().length, "column")
+                                                    + " as suspect")
+                                    + "; the figures come from the exact recheck that failed",
+                            Double.NaN);
+                }
             }
+            smallest = Math.max(smallest, blind ? 0 : Math.min(rows.hidden(), columns.hidden()));
         }
-        double smallest = Math.min(rows.hidden(), columns.hidden());
-        return sampled.screened(
-                "screened: every element went into random projections, which would have caught a single error of "
-                        + Text.sci(smallest) + " or more that is over budget; " + figures
-                        + ". A full check (--full, or gemmguard.full) tests each element",
-                smallest);
+        return smallest == 0
+                ? sampled.noting(
+                        "projections could not clear this result, so every element was checked exactly; " + figures, 0)
+                : sampled.noting(
+                        "screened: every element went into random projections, which would have caught a single error of "
+                                + Text.sci(smallest) + " or more that is over budget; " + figures
+                                + ". A full check (--full, or gemmguard.full) tests each element",
+                        smallest);
     }
 
-    private Side side(Projection actual, Projection expected, int length, Recipe mode, Tolerance tolerance) {
-        ErrorModel model =
-                new ErrorModel(mode, a.columns(), sample.rounded(mode), tolerance.allowsTruncation(mode), true, 1);
-        ErrorModel projecting = new ErrorModel(Presets.FP64, a.columns() + 2 * length, List.of(), false, true, 1);
+    /** Projects against the operands as the sample shows them rounded, so that only the sums' error is left to hide behind. */
+    private List<Side> sides(int part, Dense result, Recipe mode, Recipe rounded, Tolerance tolerance) {
+        Dense a = factors.a(part);
+        Dense b = factors.b(part);
+        UnaryOperator<double[]> ofA = rounding(rounded.a(), rounded, a);
+        UnaryOperator<double[]> ofB = rounding(rounded.b(), rounded, b);
+        List<double[]> norms = Stream.of(true, false)
+                .parallel()
+                .map(isA -> Projection.norms(isA ? a : b, isA))
+                .toList();
+        Projection overColumns = Projection.random(norms.get(1), 1);
+        Projection overRows = Projection.random(norms.get(0), 2);
+        return List.of(
+                side(
+                        overColumns.alongRows(result, row -> row),
+                        overColumns.alongRows(b, ofB).alongRows(a, ofA),
+                        norms.get(1),
+                        mode,
+                        tolerance),
+                side(
+                        overRows.alongColumns(result, row -> row),
+                        overRows.alongColumns(a, ofA).alongColumns(b, ofB),
+                        norms.get(0),
+                        mode,
+                        tolerance));
+    }
+
+    private static UnaryOperator<double[]> rounding(Input input, Recipe mode, Dense operand) {
+        return input.format().holds(operand.isWide() ? FloatFormat.FP64 : FloatFormat.FP32)
+                ? row -> row
+                : row -> input.keep(row, mode.rounding());
+    }
+
+    private Side side(Projection actual, Projection expected, double[] norms, Recipe mode, Tolerance tolerance) {
+        double largestNorm =
+                DoubleStream.of(norms).filter(Double::isFinite).max().orElse(1);
+        ErrorModel model = new ErrorModel(mode, sample.k(), false, mode.isWide(), largestNorm > 0 ? largestNorm : 1);
+        ErrorModel projecting = new ErrorModel(Presets.FP64, sample.k() + 2 * norms.length, false, true, 1);
         double threshold = Math.min(SUSPECT, 1.5 * tolerance.get(Limit.RMS_HEADROOM));
         double[] shares = new double[actual.vectors()[0].length];
         double hidden = 0;
+        double blindness = 0;
         for (int line = 0; line < shares.length; line++) {
             double squares = expected.vectors()[Projection.SQUARES][line];
             // The line's size comes from the result, but is capped by the operands, or an error could raise its own
@@ -100,13 +147,21 @@ final class Screen implements Verifier {
                                     / expected.vectors()[Projection.MAGNITUDES][line])
                     : 0;
             double limit = threshold
-                    * Math.sqrt(model.variance(norm, squares, model.systematic(norm, squares, coherence))
-                            + projecting.additionVariance(norm * norm, squares));
+                    * Math.hypot(
+                            model.noise(
+                                            norm,
+                                            squares,
+                                            mode.isSplit() ? model.usualInputVariance(squares) : 0,
+                                            coherence)
+                                    .scale(),
+                            projecting.noise(norm, squares, 0, 0).scale());
             double distance = actual.distance(expected, line);
             shares[line] = Double.isFinite(limit) ? distance / limit : Double.NaN;
             // An error adds its full size to every direction, so it cannot hide behind more than the present distance.
-            if (shares[line] <= 1) {
+            if (shares[line] <= 1 && squares > 0) {
                 hidden = Math.max(hidden, limit + distance);
+                blindness = Math.max(
+                        blindness, (limit + distance) / Math.sqrt(Math.max(norm * norm, squares) / norms.length));
             }
         }
         return new Side(
@@ -117,28 +172,33 @@ final class Screen implements Verifier {
                                 .reversed())
                         .mapToInt(line -> line)
                         .toArray(),
-                hidden);
+                Math.max(Double.MIN_NORMAL, hidden * largestNorm),
+                blindness);
+    }
+
+    private static List<Window> strips(Window whole) {
+        int height = Math.max(LINES_PER_RECHECK, ELEMENTS_PER_STRIP / whole.columns().length);
+        return IntStream.range(0, Parallel.ceilDiv(whole.rows().length, height))
+                .mapToObj(strip -> whole.with(batch(whole.rows(), strip * height, height), whole.columns()))
+                .toList();
     }
 
     /** First where the suspect lines cross, which is where a local fault lies; then each line in full. */
-    private List<Window> rechecks(Side rows, Side columns) {
+    private static List<Window> rechecks(Window whole, Side rows, Side columns) {
         List<Window> windows = new ArrayList<>();
         if (rows.suspects().length > 0 && columns.suspects().length > 0) {
-            windows.add(new Window(size, batch(rows, 0, 256), batch(columns, 0, 256)));
+            windows.add(whole.with(batch(rows.suspects(), 0, 256), batch(columns.suspects(), 0, 256)));
         }
-        Window all = Window.all(size);
         for (int from = 0; from < rows.suspects().length; from += LINES_PER_RECHECK) {
-            windows.add(new Window(size, batch(rows, from, LINES_PER_RECHECK), all.columns()));
+            windows.add(whole.with(batch(rows.suspects(), from, LINES_PER_RECHECK), whole.columns()));
         }
-        for (int from = 0;
-                from < columns.suspects().length && rows.suspects().length < size.rows();
-                from += LINES_PER_RECHECK) {
-            windows.add(new Window(size, all.rows(), batch(columns, from, LINES_PER_RECHECK)));
+        for (int from = 0; from < columns.suspects().length; from += LINES_PER_RECHECK) {
+            windows.add(whole.with(whole.rows(), batch(columns.suspects(), from, LINES_PER_RECHECK)));
         }
         return windows;
     }
 
-    private static int[] batch(Side side, int from, int count) {
-        return Arrays.stream(side.suspects()).skip(from).limit(count).sorted().toArray();
+    private static int[] batch(int[] lines, int from, int count) {
+        return Arrays.stream(lines).skip(from).limit(count).sorted().toArray();
     }
 }

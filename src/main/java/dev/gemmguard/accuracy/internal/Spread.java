@@ -14,6 +14,9 @@ public final class Spread {
         if (size <= count) {
             return IntStream.range(0, size).toArray();
         }
+        if (count == 1) {
+            return new int[] {size - 1};
+        }
         Random random = new Random(size);
         int[] chosen = new int[count];
         for (int slot = 1; slot < count - 1; slot++) {

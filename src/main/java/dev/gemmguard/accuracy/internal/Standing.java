@@ -2,18 +2,20 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Size;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Map;
+import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
  * A result's errors in multiples of their scales, and the limits on them that depend on the data.
  *
  * @param explainedBias the mean signed error that honest arithmetic of the mode accounts for
- * @param distinct the rows and columns that are not repeats, and so have errors of their own
+ * @param independent how many elements have errors of their own, and not repeats of another's
  * @param widening the factor by which replays raised the typical scale
  * @param excused elements over the unwidened limit that a replay cleared
  */
@@ -23,14 +25,14 @@ record Standing(
         double rms,
         double bias,
         double explainedBias,
-        Size distinct,
+        double independent,
         double widening,
         BitSet excused) {
     /** Once so many elements stay over the limit, more replays cannot change the verdict. */
     private static final int ENOUGH_FAILURES = 16;
 
     private static final int SAMPLE = 128;
-    /** Input errors are shared along rows and columns, so the bias averages over the shorter side only. */
+    /** Errors are shared along rows and columns, so a mean settles only as fast as that of one side of a square result. */
     private static final double BIAS_NOISE = 4;
 
     static Standing of(Budget budget, Tally tally) {
@@ -40,27 +42,25 @@ record Standing(
                 Math.sqrt(tally.mean(tally.scaledSquares)),
                 tally.mean(tally.signedScaled),
                 tally.mean(tally.systematicShare),
-                Size.ofProduct(budget.reference.a, budget.reference.b),
+                (double) tally.live,
                 1,
                 new BitSet());
     }
 
-    double biasLimit(Budget budget, long live) {
+    double biasLimit(Budget budget) {
         return budget.tolerance.get(Limit.BIAS_HEADROOM)
                 + 2 * explainedBias
-                + BIAS_NOISE
-                        / Math.sqrt(Math.max(
-                                1, (double) Math.min(live, Math.min(distinct.rows(), distinct.columns()))));
+                + BIAS_NOISE / Math.sqrt(Math.sqrt(Math.max(1, independent)));
     }
 
-    double rmsLimit(Budget budget, long live) {
-        return budget.tolerance.rmsLimit(Math.min(live, distinct.elements()));
+    double rmsLimit(Budget budget) {
+        return budget.tolerance.rmsLimit(Math.round(independent));
     }
 
-    double used(Budget budget, long live) {
+    double used(Budget budget) {
         return Math.max(
                 share(largest, budget.maxLimit),
-                Math.max(share(rms, rmsLimit(budget, live)), share(Math.abs(bias), biasLimit(budget, live))));
+                Math.max(share(rms, rmsLimit(budget)), share(Math.abs(bias), biasLimit(budget))));
     }
 
     static double share(double value, double limit) {
@@ -76,7 +76,9 @@ record Standing(
         double replayed;
         double allSigned;
         double signed;
-        double drift;
+        double ofA;
+        double ofB;
+        double ofSums;
         double explained;
         double widening;
 
@@ -115,7 +117,7 @@ record Standing(
                 group.count++;
             }
         }
-        Replay replay = new Replay(budget);
+        IntFunction<Oracle.Replayed> replay = budget.model.replay();
         Tally.Peak peak = new Tally.Peak();
         BitSet done = new BitSet();
         BitSet excused = new BitSet();
@@ -130,16 +132,28 @@ record Standing(
                 continue;
             }
             done.set(index);
-            Replay.Widened widened = replay.widen(index);
-            double scaled = error.applyAsDouble(index) / widened.scale();
+            Oracle.Replayed met = replay.apply(index);
+            Noise usual = budget.model.noise(index);
+            double scale = met.noise().scale();
+            double scaled = error.applyAsDouble(index) / scale;
+            double outward = Math.copySign(1 / scale, budget.values[index]);
             Group group = over.get(index) ? outliers : rest;
             group.replayed++;
             group.before += Math.pow(error.applyAsDouble(index) / budget.scale(index), 2);
             group.after += scaled * scaled;
             group.signed += scaled;
-            group.drift += widened.drift() / widened.scale();
-            group.explained += (budget.systematic(index) + widened.correlated()) / widened.scale();
-            group.widening += Math.log(widened.scale() / budget.scale(index));
+            group.ofA += met.ofA() * outward;
+            group.ofB += met.ofB() * outward;
+            group.ofSums += met.ofSums() * outward;
+            // Errors that pile up far beyond the usual may all lean one way.
+            group.explained += (usual.drift()
+                            + Math.max(
+                                    0,
+                                    Math.sqrt(usual.inputs()
+                                                    + Math.pow(met.noise().scaleOfSums(), 2))
+                                            - 1.5 * usual.scale()))
+                    / scale;
+            group.widening += Math.log(scale / usual.scale());
             peak.offer(Math.abs(scaled), index);
             failures += Math.abs(scaled) > limit ? 1 : 0;
             excused.set(index, Math.abs(scaled) <= limit && over.get(index));
@@ -151,9 +165,29 @@ record Standing(
                 peak.index,
                 Math.sqrt(tally.mean(outliers.squares() + rest.squares())),
                 tally.mean(outliers.signed() + rest.signed()),
-                mean.applyAsDouble(group -> group.explained) + Math.abs(mean.applyAsDouble(group -> group.drift)) / 2,
-                replay.distinct(),
+                mean.applyAsDouble(group -> group.explained)
+                        + (Math.abs(mean.applyAsDouble(group -> group.ofA))
+                                        + Math.abs(mean.applyAsDouble(group -> group.ofB))
+                                        + Math.max(
+                                                0,
+                                                Math.abs(mean.applyAsDouble(group -> group.ofSums))
+                                                        - 2 / Math.sqrt(SAMPLE)))
+                                / 2,
+                Math.min((double) tally.live, independent(budget, error)),
                 Math.exp(mean.applyAsDouble(group -> group.widening)),
                 excused);
+    }
+
+    /** One over the chance that two elements have the same error, as they do where rows or columns repeat. */
+    private static double independent(Budget budget, IntToDoubleFunction error) {
+        Map<Double, Long> repeats = Arrays.stream(Spread.indices(budget.values.length, 4 * SAMPLE))
+                .mapToObj(index -> error.applyAsDouble(index) / budget.scale(index))
+                .filter(scaled -> scaled != 0 && Double.isFinite(scaled))
+                .collect(Collectors.groupingBy(scaled -> scaled, Collectors.counting()));
+        double count = repeats.values().stream().mapToDouble(Long::doubleValue).sum();
+        double pairs = repeats.values().stream()
+                .mapToDouble(same -> same * (same - 1.0))
+                .sum();
+        return pairs == 0 ? Double.POSITIVE_INFINITY : count * (count - 1) / pairs;
     }
 }

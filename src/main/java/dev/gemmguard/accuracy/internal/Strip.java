@@ -23,10 +23,7 @@ final class Strip {
         System.arraycopy(budget.squares, first, squares, 0, count);
         result.copyRow(0, first, count, errors);
         subtract(errors, references, budget.toUnits);
-        for (int j = 0; j < count && !budget.model.isUnbiased(); j++) {
-            systematic[j] = budget.systematic(first + j);
-        }
-        variances(budget.model, references, squares, systematic, perScale);
+        budget.model.load(first, count, references, squares, perScale, systematic);
         largerSquares(references, squares, perSize);
         inverseRoots(perSize);
         inverseRoots(perScale);
@@ -48,13 +45,6 @@ final class Strip {
         for (int j = 0; j < results.length; j++) {
             results[j] = (results[j] - references[j]) * toUnits;
             references[j] *= toUnits;
-        }
-    }
-
-    private static void variances(
-            ErrorModel model, double[] references, double[] squares, double[] systematic, double[] into) {
-        for (int j = 0; j < into.length; j++) {
-            into[j] = model.variance(references[j], squares[j], systematic[j]);
         }
     }
 

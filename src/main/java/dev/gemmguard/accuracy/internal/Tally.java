@@ -67,9 +67,7 @@ final class Tally {
             references.addSquares(strip.references);
             relatives.addProducts(strip.errors, strip.perSize);
             scaleds.addProducts(strip.errors, strip.perScale);
-            if (!budget.model.isUnbiased()) {
-                systematics.addProducts(strip.systematic, strip.perScale);
-            }
+            systematics.addProducts(strip.systematic, strip.perScale);
         }
         errorSquares = errors.sumOfSquares();
         referenceSquares = references.sumOfSquares();
@@ -101,7 +99,7 @@ final class Tally {
             }
         }
         for (int j = 0; j < count && budget.hasCloseness; j++) {
-            closeness.offer(budget.closeness(first + j, Math.abs(errors[j]) * budget.reference.unit), first + j);
+            closeness.offer(budget.closeness(first + j, Math.abs(errors[j]) * budget.unit), first + j);
         }
     }
 
@@ -116,7 +114,7 @@ final class Tally {
             return;
         }
         FloatFormat output = budget.mode.output();
-        double unit = budget.reference.unit;
+        double unit = budget.unit;
         absolute.offer(error * unit, index);
         relative.offer(error * strip.perSize[j], index);
         scaled.offer(error * strip.perScale[j], index);

@@ -3,7 +3,6 @@ package dev.gemmguard.backend.internal;
 import static org.bytedeco.openblas.global.openblas_nolapack.CblasNoTrans;
 import static org.bytedeco.openblas.global.openblas_nolapack.CblasRowMajor;
 import static org.bytedeco.openblas.global.openblas_nolapack.CblasTrans;
-import static org.bytedeco.openblas.global.openblas_nolapack.OPENBLAS_VERSION;
 import static org.bytedeco.openblas.global.openblas_nolapack.cblas_dgemm;
 import static org.bytedeco.openblas.global.openblas_nolapack.cblas_sgemm;
 
@@ -24,7 +23,7 @@ public final class OpenBlas {
     private OpenBlas() {}
 
     public static String version() {
-        return OPENBLAS_VERSION.strip();
+        return ClassPath.constant(org.bytedeco.openblas.global.openblas_nolapack.class, "OPENBLAS_VERSION");
     }
 
     public static Gemm gemm(boolean wide) {

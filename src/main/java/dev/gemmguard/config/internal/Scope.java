@@ -27,10 +27,12 @@ public final class Scope implements AutoCloseable {
     private final Supplier<Settings> settings;
     private final Map<Object, Object> store;
     private final Caller caller;
+    private final String test;
     private final @Nullable Scope outer = ON_THREAD.get();
     private volatile boolean open = true;
 
-    private Scope(Supplier<Settings> settings, Map<Object, Object> store, Caller caller) {
+    private Scope(Supplier<Settings> settings, Map<Object, Object> store, Caller caller, String test) {
+        this.test = test;
         this.settings = settings;
         this.store = store;
         this.caller = caller;
@@ -38,15 +40,15 @@ public final class Scope implements AutoCloseable {
 
     /** Opens a run. Its settings are read on use, so that a bad one fails the tests that need it. */
     public static Scope ofRun(Supplier<Settings> settings) {
-        Scope run = new Scope(new Lazy<>(settings), new ConcurrentHashMap<>(), Caller.NOBODY);
+        Scope run = new Scope(new Lazy<>(settings), new ConcurrentHashMap<>(), Caller.NOBODY, "");
         RUNS.push(run);
         ON_THREAD.set(run);
         return run;
     }
 
     /** Opens a part of this run on the calling thread. */
-    public Scope enter(Caller newCaller, Supplier<Settings> newSettings) {
-        Scope part = new Scope(newSettings, store, newCaller);
+    public Scope enter(Caller newCaller, String newTest, Supplier<Settings> newSettings) {
+        Scope part = new Scope(newSettings, store, newCaller, newTest);
         ON_THREAD.set(part);
         return part;
     }
@@ -56,11 +58,17 @@ public final class Scope implements AutoCloseable {
         return Optional.ofNullable(ON_THREAD.get())
                 .filter(scope -> scope.open)
                 .or(() -> Optional.ofNullable(RUNS.peek()))
-                .orElseGet(() -> new Scope(Settings::fromSystemProperties, new ConcurrentHashMap<>(), Caller.NOBODY));
+                .orElseGet(
+                        () -> new Scope(Settings::fromSystemProperties, new ConcurrentHashMap<>(), Caller.NOBODY, ""));
     }
 
     public Settings settings() {
         return settings.get();
+    }
+
+    /** What tells the running test from all others; empty outside one. */
+    public String test() {
+        return test;
     }
 
     public Caller caller() {

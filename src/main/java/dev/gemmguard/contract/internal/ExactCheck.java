@@ -3,6 +3,7 @@ package dev.gemmguard.contract.internal;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.operation.internal.Blas;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Optional;
@@ -20,9 +21,14 @@ final class ExactCheck {
         int largest = scenario.k() > 512 ? 1 : 2;
         Dense a = operand(scenario.m(), scenario.k(), largest, data == Scenario.Data.NAN_IN_INPUTS, random);
         Dense b = operand(scenario.k(), scenario.n(), largest, data == Scenario.Data.NAN_IN_INPUTS, random);
-        // No product is a half, so an element that the kernel skips cannot be right by luck.
+        // No product is a half, so an element that the kernel skips cannot be right by luck. C also gets the lowest bit
+        // that leaves every sum exact, so that a kernel which reads it in a narrower format is found out.
+        int spare = Math.min(Math.min(mode.result().bits(), mode.accumulator().bits()), FloatFormat.FP32.bits())
+                - 2
+                - Math.getExponent(2.0 * largest * largest * scenario.k() + 6);
+        double fraction = 0.5 + (spare > 1 ? Math.scalb(1.0, -spare) : 0);
         Dense c = operand(scenario.m(), scenario.n(), largest, data == Scenario.Data.NAN_IN_C, random)
-                .map(true, value -> value + 0.5);
+                .map(true, value -> value + fraction);
         if ((data == Scenario.Data.ONE_NAN || data == Scenario.Data.ONE_INFINITY) && scenario.volume() > 0) {
             double special = data == Scenario.Data.ONE_NAN ? Double.NaN : Double.POSITIVE_INFINITY;
             int inA = random.nextInt(scenario.k());

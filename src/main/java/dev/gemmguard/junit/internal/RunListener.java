@@ -15,10 +15,10 @@ import dev.gemmguard.suite.internal.Session;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
-import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.platform.engine.ConfigurationParameters;
 import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.engine.support.descriptor.MethodSource;
@@ -30,14 +30,15 @@ import org.junit.platform.launcher.TestPlan;
 public final class RunListener implements TestExecutionListener {
     private static final String THIS_JVM = UUID.randomUUID().toString();
     private static final String SET_BY_GRADLE = "org.gradle.test.worker";
-    /** Surefire passes every fork of one build the same start time. */
-    private static final Pattern SUREFIRE_RUN = Pattern.compile("(\\d{4}-\\d\\d-\\d\\dT[\\d_-]+)-jvmRun\\d+");
 
     /** These take any value, so a report can be written however wrong the other settings are. */
     private static final List<Setting> FOR_REPORTS = List.of(Setting.REPORTS, Setting.RUN, Setting.ENVIRONMENT);
 
     private final Map<String, Scope> tests = new ConcurrentHashMap<>();
     private Settings settings = Settings.USUAL;
+    private final Set<String> ran = ConcurrentHashMap.newKeySet();
+    private String runId = THIS_JVM;
+    private ReportFolder folder = new ReportFolder(settings.path(Setting.REPORTS));
     private Scope run = Scope.current();
 
     @Override
@@ -56,14 +57,24 @@ public final class RunListener implements TestExecutionListener {
                                     FOR_REPORTS.stream().map(Setting::key).anyMatch(key::equals)),
                     List.of());
         }
-        reporting(folder -> folder.begin(runId()));
+        ran.clear();
+        folder = new ReportFolder(settings.path(Setting.REPORTS));
+        reporting(() -> {
+            runId = settings.optional(Setting.RUN)
+                    .or(() -> Build.current()
+                            .map(build -> build.runId(folder.folder().resolve("parts"))))
+                    .orElse(THIS_JVM);
+            folder.begin(runId);
+        });
     }
 
     @Override
     public void executionFinished(TestIdentifier test, TestExecutionResult result) {
-        Optional.ofNullable(tests.remove(test.getUniqueId())).ifPresent(Scope::close);
+
         result.getThrowable()
-                .filter(error -> error instanceof GemmGuardException || error instanceof Subjects.Misbehaved)
+                .filter(error -> error instanceof GemmGuardException
+                        || error instanceof Subjects.Misbehaved
+                        || isOwnLinkageError(error))
                 .ifPresent(error -> Session.ledgerOf(run)
                         .addError(
                                 test.getSource().orElse(null) instanceof MethodSource method
@@ -71,6 +82,7 @@ public final class RunListener implements TestExecutionListener {
                                                 .name()
                                         : test.getDisplayName(),
                                 error));
+        Optional.ofNullable(tests.remove(test.getUniqueId())).ifPresent(Scope::close);
     }
 
     @Override
@@ -78,7 +90,13 @@ public final class RunListener implements TestExecutionListener {
         if (test.getSource().orElse(null) instanceof MethodSource method) {
             tests.put(
                     test.getUniqueId(),
-                    run.enter(caller(method.getClassName(), method.getMethodName(), false), run::settings));
+                    run.enter(
+                            caller(method.getClassName(), method.getMethodName(), false),
+                            test.getUniqueId(),
+                            run::settings));
+            if (test.isTest()) {
+                ran.add(test.getUniqueId());
+            }
         }
     }
 
@@ -86,8 +104,8 @@ public final class RunListener implements TestExecutionListener {
     public void testPlanExecutionFinished(TestPlan plan) {
         run.close();
         Ledger ledger = Session.ledgerOf(run);
-        reporting(folder -> {
-            Run whole = folder.publish(runId(), Run.of(settings, ledger));
+        reporting(() -> {
+            Run whole = folder.publish(runId, Run.of(settings, ledger), ran, ledger.tests());
             if (settings.isOn(Setting.UPDATE)) {
                 new Session(settings, ledger).updateSummary(whole.entries()).forEach(System.out::println);
             }
@@ -100,22 +118,19 @@ public final class RunListener implements TestExecutionListener {
     }
 
     /** A listener cannot fail a build, so it says what went wrong. */
-    private void reporting(Consumer<ReportFolder> step) {
+    private void reporting(Runnable step) {
         try {
-            step.accept(new ReportFolder(settings.path(Setting.REPORTS)));
-        } catch (GemmGuardException e) {
+            step.run();
+        } catch (GemmGuardException | LinkageError e) {
             System.err.println("GemmGuard wrote no report: " + e.getMessage());
         }
     }
 
-    private String runId() {
-        return settings.optional(Setting.RUN)
-                .or(() -> SUREFIRE_RUN
-                        .matcher(System.getProperty("sun.java.command", ""))
-                        .results()
-                        .map(found -> found.group(1))
-                        .findFirst())
-                .orElse(THIS_JVM);
+    /** A library that GemmGuard needs is missing, or too old. */
+    private static boolean isOwnLinkageError(Throwable error) {
+        return error instanceof LinkageError
+                && Stream.of(error.getStackTrace())
+                        .anyMatch(frame -> frame.getClassName().startsWith("dev.gemmguard."));
     }
 
     /** A test as the subject of its checks. If it has cases, the command selects one. */

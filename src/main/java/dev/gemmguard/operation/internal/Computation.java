@@ -17,6 +17,16 @@ public interface Computation {
     /** What each dimension of the result counts, such as rows, heads or tokens. */
     List<String> axes();
 
+    /** The result as so many matrices of one size: the entries of a batch, the groups of a convolution, the heads. */
+    int parts();
+
+    Size partSize();
+
+    /** Where an element of a part lies in the result. */
+    int indexInC(int part, int row, int column);
+
+    String partName(int part);
+
     /** The length of the longest sum: the k that profiles and charts go by. */
     int depth();
 

@@ -1,6 +1,7 @@
 package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -15,7 +16,10 @@ public interface Lowering extends Computation {
         return new Stacked(1, new Dims(m, n, k), false);
     }
 
-    int parts();
+    @Override
+    default Size partSize() {
+        return new Size(shape().m(), shape().n());
+    }
 
     /** The shape of each part. */
     Dims shape();
@@ -45,10 +49,6 @@ public interface Lowering extends Computation {
     int indexInA(int part, int row, int position);
 
     int indexInB(int part, int position, int column);
-
-    int indexInC(int part, int row, int column);
-
-    String partName(int part);
 
     /** Whether the operands are already the one part's matrices. */
     default boolean isPlain() {
@@ -84,12 +84,5 @@ public interface Lowering extends Computation {
                         shape().n(),
                         b.isWide(),
                         (position, column) -> b.at(indexInB(part, position, column)));
-    }
-
-    default Dense lowerC(Dense c, int part) {
-        return isPlain()
-                ? c
-                : Dense.generate(
-                        shape().m(), shape().n(), c.isWide(), (row, column) -> c.at(indexInC(part, row, column)));
     }
 }

@@ -47,7 +47,7 @@ public record Input(FloatFormat format, int terms) {
         }
         double[] kept = new double[values.length];
         for (int at = 0; at < values.length; at++) {
-            kept[at] = keep(values[at], rounding);
+            kept[at] = terms == 1 ? format.round((float) values[at], rounding) : keep(values[at], rounding);
         }
         return kept;
     }

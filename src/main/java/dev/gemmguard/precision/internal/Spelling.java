@@ -6,8 +6,10 @@ import dev.gemmguard.internal.Text;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 
@@ -46,6 +48,8 @@ final class Spelling {
                     "out",
                     (to, value) -> to.withOutput(format(value)),
                     of -> of.output().toString()));
+
+    private static final Map<Recipe, Recipe> SIMPLEST = new ConcurrentHashMap<>();
 
     private Spelling() {}
 
@@ -119,6 +123,10 @@ final class Spelling {
 
     /** The tightest spelling that still covers the recipe. An accumulator that is not seen to truncate may yet do so. */
     static Recipe simplest(Recipe recipe) {
+        return SIMPLEST.computeIfAbsent(recipe, Spelling::search);
+    }
+
+    private static Recipe search(Recipe recipe) {
         return Presets.ALL.stream()
                 .filter(preset -> preset.isWide() == recipe.isWide())
                 .map(preset -> parse(of(recipe.from(preset))))

@@ -1,48 +1,113 @@
 package dev.gemmguard.report.internal;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.result.internal.Ledger;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The folder that a run's reports go to. Each JVM of a run saves a part, and rebuilds the reports from all parts so far. */
-public record ReportFolder(Path folder) {
+/** The folder that a run's reports go to. Each test plan of a run saves a part, and rebuilds the reports from all parts so far. */
+public final class ReportFolder {
     public static final String JSON = "run.json";
     public static final String HTML = "report.html";
     public static final String MARKDOWN = "error-budget.md";
-    private static final String THIS_JVM = UUID.randomUUID().toString();
 
-    /** Removes what other runs left, so that a run that dies cannot be taken for the one before it. */
+    private final Path folder;
+    private final UUID ownPart = UUID.randomUUID();
+
+    /** The tests that a part ran, and for each of its entries the test that made it. */
+    private record Part(Run run, long saved, Set<String> ran, List<String> madeBy) {}
+
+    public ReportFolder(Path folder) {
+        this.folder = folder;
+    }
+
+    public Path folder() {
+        return folder;
+    }
+
+    /** Removes what other runs left, and saves a part that fails the run until {@link #publish} replaces it. */
     public void begin(String runId) {
+        Ledger unfinished = new Ledger();
+        unfinished.addError(
+                "the test run",
+                new GemmGuardException("a JVM started, and is still running or died before it reported"));
         Disk.locked(parts(), () -> {
-            Map<Boolean, List<Path>> own = savedParts()
-                    .collect(Collectors.partitioningBy(
-                            part -> String.valueOf(part.getFileName()).startsWith(prefix(runId))));
-            own.getOrDefault(false, List.of()).forEach(Disk::delete);
-            if (own.getOrDefault(true, List.of()).isEmpty()) {
-                Stream.of(JSON, HTML, MARKDOWN).map(folder::resolve).forEach(Disk::delete);
-            }
+            savedParts()
+                    .filter(part -> !String.valueOf(part.getFileName()).startsWith(prefix(runId)))
+                    .forEach(Disk::delete);
+            Stream.of(JSON, HTML, MARKDOWN).map(folder::resolve).forEach(Disk::delete);
+            save(runId, new Run("", Map.of(), List.of(), List.of(), unfinished.entries()), Set.of(), List.of());
             return true;
         });
     }
 
-    /** Saves this JVM's part, and returns the whole run so far. */
     public Run publish(String runId, Run part) {
-        begin(runId);
+        return publish(runId, part, Set.of(), List.of());
+    }
+
+    /** Saves this part, and returns the whole run so far. A test that ran again counts with its latest results alone. */
+    public Run publish(String runId, Run part, Set<String> ran, List<String> madeBy) {
         return Disk.locked(parts(), () -> {
-            Path own = parts().resolve(prefix(runId) + THIS_JVM + ".json");
-            Disk.write(own, Json.write(RunJson.of(part)));
-            Run whole = Run.merged(savedParts()
-                    .map(file -> file.equals(own) ? part : RunJson.read(file))
+            Path own = save(runId, part, ran, madeBy);
+            List<Part> all = Stream.concat(
+                            savedParts()
+                                    .filter(file -> !file.equals(own)
+                                            && String.valueOf(file.getFileName())
+                                                    .startsWith(prefix(runId)))
+                                    .map(ReportFolder::read)
+                                    .sorted(Comparator.comparingLong(Part::saved)),
+                            Stream.of(new Part(part, 0, ran, madeBy)))
+                    .toList();
+            Run whole = Run.merged(IntStream.range(0, all.size())
+                    .mapToObj(index -> current(all.get(index), all.subList(index + 1, all.size())))
                     .toList());
             write(whole, List.of());
             return whole;
         });
+    }
+
+    private Path save(String runId, Run part, Set<String> ran, List<String> madeBy) {
+        Path own = parts().resolve(prefix(runId) + ownPart + ".json");
+        Map<String, Object> json = RunJson.of(part);
+        json.putAll(Map.of("saved", System.currentTimeMillis(), "ran", ran, "madeBy", madeBy));
+        Disk.write(own, Json.write(json));
+        return own;
+    }
+
+    private static Part read(Path file) {
+        JsonNode json = Json.parse(Disk.read(file), file.toString());
+        return new Part(
+                RunJson.read(file, json),
+                json.path("saved").asLong(),
+                Json.elements(json.path("ran")).map(JsonNode::asText).collect(Collectors.toSet()),
+                Json.elements(json.path("madeBy")).map(JsonNode::asText).toList());
+    }
+
+    private static Run current(Part part, List<Part> later) {
+        Run run = part.run();
+        return new Run(
+                run.label(),
+                run.environment(),
+                run.limits(),
+                run.overrides(),
+                IntStream.range(0, run.entries().size())
+                        .filter(index -> index >= part.madeBy().size()
+                                || later.stream()
+                                        .noneMatch(other -> other.ran()
+                                                .contains(part.madeBy().get(index))))
+                        .mapToObj(run.entries()::get)
+                        .toList());
     }
 
     /** Two or more {@code sides} are also shown next to each other. */

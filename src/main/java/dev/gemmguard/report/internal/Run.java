@@ -1,6 +1,7 @@
 package dev.gemmguard.report.internal;
 
 import dev.gemmguard.Status;
+import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
@@ -87,6 +88,7 @@ public record Run(
     public static Map<String, String> describeMachine() {
         Map<String, String> machine = new LinkedHashMap<>();
         machine.put("GemmGuard", version());
+        machine.put("reference", "EJML " + ClassPath.constant(org.ejml.EjmlVersion.class, "VERSION"));
         machine.put("Java", System.getProperty("java.version") + " (" + System.getProperty("java.vendor") + ")");
         machine.put(
                 "system",
@@ -114,7 +116,11 @@ public record Run(
         Map<String, String> environment = new LinkedHashMap<>();
         values.forEach((key, all) -> environment.put(key, String.join(" | ", all)));
         return new Run(
-                runs.stream().map(Run::label).distinct().collect(Collectors.joining(" + ")),
+                runs.stream()
+                        .map(Run::label)
+                        .filter(label -> !label.isEmpty())
+                        .distinct()
+                        .collect(Collectors.joining(" + ")),
                 environment,
                 runs.stream().flatMap(run -> run.limits.stream()).distinct().toList(),
                 runs.stream().flatMap(run -> run.overrides.stream()).distinct().toList(),

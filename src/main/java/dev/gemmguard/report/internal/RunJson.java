@@ -73,7 +73,10 @@ public final class RunJson {
     }
 
     public static Run read(Path file) {
-        JsonNode json = Json.read(file, FORMAT, VERSION);
+        return read(file, Json.read(file, FORMAT, VERSION));
+    }
+
+    static Run read(Path file, JsonNode json) {
         try {
             if (!json.path("results").isArray()) {
                 throw new GemmGuardException("it has no 'results'");
@@ -83,14 +86,14 @@ public final class RunJson {
                     map(json.path("environment"), JsonNode::asText),
                     allowances(json.path("limits")),
                     allowances(json.path("overrides")),
-                    json.path("results").valueStream().map(RunJson::entry).toList());
+                    Json.elements(json.path("results")).map(RunJson::entry).toList());
         } catch (GemmGuardException e) {
             throw new GemmGuardException(file + ": damaged: " + e.getMessage(), e);
         }
     }
 
     private static List<Run.Allowance> allowances(JsonNode list) {
-        return list.valueStream()
+        return Json.elements(list)
                 .map(json -> new Run.Allowance(
                         json.path("profile").asText(),
                         json.path("scope").asText(),
@@ -137,12 +140,12 @@ public final class RunJson {
     }
 
     private static List<String> texts(JsonNode list) {
-        return list.valueStream().map(JsonNode::asText).toList();
+        return Json.elements(list).map(JsonNode::asText).toList();
     }
 
     private static <T> Map<String, T> map(JsonNode object, Function<JsonNode, T> value) {
         Map<String, T> map = new LinkedHashMap<>();
-        object.properties().forEach(property -> map.put(property.getKey(), value.apply(property.getValue())));
+        Json.keys(object).forEach(key -> map.put(key, value.apply(object.path(key))));
         return map;
     }
 }

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -88,7 +89,9 @@ public record Entry(
                     + ", "
                     + Text.fixed(figure(Figure.EFFECTIVE_BITS), 1) + " effective bits.");
         }
-        notes.forEach(note -> lines.add((status() == Status.SKIPPED ? "Because: " : "Note: ") + note));
+        IntStream.range(0, notes.size())
+                .forEach(index -> lines.add(
+                        (status() == Status.SKIPPED && index == 0 ? "Because: " : "Note: ") + notes.get(index)));
         if (failed() && !rerun.isEmpty()) {
             lines.add((kind == Kind.GOLDEN ? "If this is intended, record it: " : "Run it again: ") + rerun);
         }

@@ -24,7 +24,9 @@ public enum Fact {
     /** The kind of the first finding. */
     CAUSE,
     /** The kind of a skip. */
-    SKIP;
+    SKIP,
+    /** The element that uses most of its budget, in the operation's own terms. */
+    WORST;
 
     final String key = Names.camelCase(this);
 }

@@ -1,6 +1,7 @@
 package dev.gemmguard.result.internal;
 
 import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Scope;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -9,10 +10,12 @@ import java.util.Set;
 /** The entries of one run, and the profiles that they were held to. */
 public final class Ledger {
     private final List<Entry> entries = new ArrayList<>();
+    private final List<String> tests = new ArrayList<>();
     private final Set<Profile> profiles = new LinkedHashSet<>();
 
     public synchronized void add(Entry entry, Profile profile) {
         entries.add(entry);
+        tests.add(Scope.current().test());
         profiles.add(profile);
     }
 
@@ -28,6 +31,7 @@ public final class Ledger {
 
     /** Records work that an error ended, so that the report of a red build cannot be green. */
     public synchronized void addError(String subject, Throwable error) {
+        tests.add(Scope.current().test());
         entries.add(new Entry.Builder(Kind.AVAILABILITY, subject, "", "")
                 .finding(Finding.Cause.ERROR.says("it could not finish: " + error.getMessage()))
                 .build());
@@ -35,6 +39,11 @@ public final class Ledger {
 
     public synchronized List<Entry> entries() {
         return List.copyOf(entries);
+    }
+
+    /** For each entry, the test that made it. */
+    public synchronized List<String> tests() {
+        return List.copyOf(tests);
     }
 
     public synchronized List<Profile> profiles() {

@@ -1,7 +1,6 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Coarser;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.config.internal.Tolerance;
@@ -10,6 +9,7 @@ import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
@@ -20,6 +20,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -65,37 +66,43 @@ public final class AccuracyCheck {
         return new AccuracyCheck(session, subject, workload, entry, Optional.of(judgement.metrics()));
     }
 
-    /** Joins a judgement with the probe's word, where the budget is too loose to decide or has already failed. */
+    /** Joins a judgement with the probe's word, where the case's own data leaves something open or has already failed. */
     static Entry describe(
             Subject subject, String name, Computation operation, Judgement judgement, Tolerance tolerance) {
         Entry.Builder entry = subject.entry(Kind.BUDGET, name)
-                .fact(Fact.SHAPE, operation.toString())
+                .fact(Fact.SHAPE, operation)
                 .fact(Fact.PROFILE, tolerance.profile())
                 .notes(judgement.notes());
         judgement
                 .looksLike()
-                .ifPresent(mode -> entry.fact(Fact.MEASURED, mode.preset()).fact(Fact.DECLARATION, mode));
-        String loose = "on this case the budget is too loose to reject "
-                + Coarser.than(subject.mode).stream()
-                        .findFirst()
-                        .map(Recipe::simplest)
-                        .map(Recipe::toString)
-                        .orElse("");
-        if (subject.isCallable() && tolerance.allowsProbe() && (!judgement.separates() || !judgement.passed())) {
-            askProbe(entry, subject, operation, judgement, loose);
-        } else if (!judgement.separates()) {
-            entry.warning(loose + "; only a probe of the code that computed it can tell them apart");
+                .ifPresent(
+                        mode -> entry.fact(Fact.MEASURED, presetCovering(mode)).fact(Fact.DECLARATION, mode));
+        judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
+        Optional<String> open = judgement
+                .trait()
+                .open()
+                .filter(unused -> judgement.passed() && judgement.undecided().isEmpty());
+        List<Finding> findings = new ArrayList<>(judgement.findings());
+        if (subject.isCallable()
+                && tolerance.allowsProbe()
+                && operation instanceof Lowering lowering
+                && (judgement.trait().isLoose() || !judgement.passed())) {
+            askProbe(entry, subject, lowering, judgement, open).ifPresent(found -> {
+                findings.removeIf(finding -> finding.cause() == Finding.Cause.ARITHMETIC);
+                findings.add(0, found);
+            });
+        } else {
+            open.ifPresent(doubt -> entry.warning(doubt
+                    + (tolerance.allowsProbe()
+                            ? "; only a probe of the code that computed it can tell"
+                            : ", and the probe is off")));
         }
         Metrics metrics = judgement.metrics();
-        if (Double.isNaN(metrics.budgetUsed())) {
-            entry.skipped(
-                    Outcome.UNDECIDED,
-                    "every element of the reference is NaN or infinite, so there is no error to measure");
-        }
         if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
         }
-        return entry.findings(judgement.findings())
+        return entry.findings(findings)
+                .fact(Fact.WORST, metrics.worst())
                 .diagnosis(judgement.diagnosis())
                 .map(judgement.map())
                 .figure(Figure.K, operation.depth())
@@ -114,33 +121,45 @@ public final class AccuracyCheck {
                 .build();
     }
 
-    private static void askProbe(
-            Entry.Builder entry, Subject subject, Computation operation, Judgement judgement, String loose) {
+    /** The released value of the fact: a preset's name. */
+    private static String presetCovering(Recipe mode) {
+        Recipe rounded = mode.withRound(Optional.empty());
+        return rounded.isPreset()
+                ? rounded.preset()
+                : Presets.ALL.stream()
+                        .filter(rounded::isAtLeast)
+                        .findFirst()
+                        .map(Recipe::preset)
+                        .orElse("unrecognised");
+    }
+
+    /** The probe runs on data of its own, so a loss that it finds counts only if it would have changed this case's result. */
+    private static Optional<Finding> askProbe(
+            Entry.Builder entry, Subject subject, Lowering operation, Judgement judgement, Optional<String> open) {
         Measured measured;
         try {
-            measured = subject.probe((Lowering) operation);
+            measured = subject.probe(operation);
         } catch (Subjects.Misbehaved e) {
             // A kernel may refuse the probe's extreme values, which is no fault on this case.
             String refused = "the probe could not run: " + e.getMessage();
-            if (judgement.passed()) {
-                entry.skipped(Outcome.UNDECIDED, loose + ", and " + refused);
-            } else {
-                entry.note(refused);
-            }
-            return;
+            open.ifPresentOrElse(
+                    doubt -> entry.skipped(Outcome.UNDECIDED, doubt + ", and " + refused), () -> entry.note(refused));
+            return Optional.empty();
         }
-        // Of a plain bug, the probe could only repeat what the budget has found.
-        if (judgement.passed() || measured.floor().isPresent()) {
+        if (measured.floor().isEmpty()) {
+            open.ifPresent(doubt -> entry.warning(
+                    doubt + ", and the probe's answers fit no arithmetic, as when a kernel holds its own weights"));
+            return Optional.empty();
+        }
+        boolean counts = !measured.isWithin(subject.mode)
+                && judgement.trait().isChangedBy(measured.floor().get(), subject.mode);
+        if (counts || judgement.passed()) {
             ProbeCheck.name(entry, measured);
-            entry.findings(
-                    measured.isWithin(subject.mode)
-                            ? List.of()
-                            : List.of(new ProbeCheck.RanCoarser(subject.mode, measured)));
         }
-        if (!judgement.separates()) {
-            entry.note(loose + ", so the probe decided: it measured " + measured.name())
-                    .fact(Fact.DECIDED_BY, "probe");
-        }
+        open.ifPresent(doubt -> entry.note(doubt + ", so the probe decided: it measured "
+                        + measured.declaration().orElseThrow())
+                .fact(Fact.DECIDED_BY, "probe"));
+        return counts ? Optional.of(new ProbeCheck.RanCoarser(subject.mode, measured)) : Optional.empty();
     }
 
     public Entry entry() {

@@ -60,6 +60,15 @@ public record Suite(
                 .toList();
     }
 
+    /** The name of every case that the suite can run on any back end. */
+    public static Stream<String> caseNames() {
+        Stream<String> atShapes = Backends.all().stream()
+                .map(backend -> Adapters.lowering(backend.typicalShape()))
+                .flatMap(shape -> Stream.of(ProbeCheck.name(shape), TimingCheck.name(shape)));
+        return Stream.of(standardWorkloads().stream().map(Workload::name), atShapes, Stream.of(UNTOUCHED, "audit"))
+                .flatMap(names -> names);
+    }
+
     /** Each kind of values at each shape; an empty list means the standard shapes, or every kind. */
     public static List<Workload> seededWorkloads(List<Operation> shapes, List<Values> values) {
         Stream<Operation> operations =

@@ -13,7 +13,6 @@ import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The {@code .safetensors} format: a JSON index, then little-endian tensors. */
@@ -39,8 +38,7 @@ final class Safetensors {
             String chosen = MatrixFile.choose(
                     file,
                     name,
-                    index.properties().stream()
-                            .map(Map.Entry::getKey)
+                    Json.keys(index).stream()
                             .filter(key -> !key.equals("__metadata__"))
                             .toList());
             return tensor(file, file + ":" + chosen, index.path(chosen), 8 + headerLength, in.size());
@@ -57,7 +55,7 @@ final class Safetensors {
             throw new GemmGuardException(label + ": the header is damaged: it has no valid 'shape'");
         }
         List<Integer> sizes = MatrixFile.checkedSizes(
-                label, shape.valueStream().map(JsonNode::bigIntegerValue).toList());
+                label, Json.elements(shape).map(JsonNode::bigIntegerValue).toList());
         Size size = MatrixFile.asMatrix(sizes);
         long from = entry.path("data_offsets").path(0).asLong(-1);
         long to = entry.path("data_offsets").path(1).asLong(-1);

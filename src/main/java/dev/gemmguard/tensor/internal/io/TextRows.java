@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.StreamSupport;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 
@@ -100,6 +101,7 @@ final class TextRows {
                 && data.stream().anyMatch(line -> line.matches(".*,(0\\d|\\d{5}).*"));
     }
 
+    @SuppressWarnings("deprecation") // The builder that replaces these is missing from older releases.
     private List<String> split(String line, int number) {
         if (line.indexOf('"') < 0) {
             String[] cells = delimiter == ' '
@@ -109,12 +111,10 @@ final class TextRows {
         }
         try (CSVParser parser = CSVParser.parse(
                 delimiter == ' ' ? trim(line) : line,
-                CSVFormat.DEFAULT
-                        .builder()
-                        .setDelimiter(delimiter)
-                        .setIgnoreSurroundingSpaces(true)
-                        .get())) {
-            return parser.getRecords().get(0).stream().map(TextRows::trim).toList();
+                CSVFormat.DEFAULT.withDelimiter(delimiter).withIgnoreSurroundingSpaces(true))) {
+            return StreamSupport.stream(parser.getRecords().get(0).spliterator(), false)
+                    .map(TextRows::trim)
+                    .toList();
         } catch (IOException | UncheckedIOException e) {
             throw new GemmGuardException(
                     file + ":" + number + ": a quotation mark is not closed where its cell ends", e);

@@ -1,0 +1,89 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
+
+/** A result's values on a sample, with the arithmetic of comparing predictions to them. Differences are relative to the elements' sizes. */
+final class Observed {
+    final Sample sample;
+
+    /** The sample's slots that are in use: live, finite, and no repeat of another up to sign and a power of two. */
+    private final int[] slots;
+
+    private final double[] weights;
+    private final double[] results;
+    private final double[] references;
+
+    Observed(Budget budget, Dense result, Sample sample) {
+        this.sample = sample;
+        results = IntStream.of(sample.indices).mapToDouble(result::at).toArray();
+        references = IntStream.of(sample.indices)
+                .mapToDouble(index -> budget.values[index])
+                .toArray();
+        Set<List<Double>> seen = new HashSet<>();
+        slots = IntStream.range(0, results.length)
+                .filter(slot -> budget.isLive(sample.indices[slot])
+                        && Double.isFinite(results[slot])
+                        && seen.add(signature(slot)))
+                .toArray();
+        weights = IntStream.of(slots)
+                .mapToDouble(slot -> budget.toUnits / budget.size(sample.indices[slot]))
+                .toArray();
+    }
+
+    private List<Double> signature(int slot) {
+        double scale = Math.copySign(FloatFormat.powerOfTwo(-Math.getExponent(references[slot])), references[slot]);
+        return List.of(references[slot] * scale, results[slot] * scale);
+    }
+
+    int count() {
+        return slots.length;
+    }
+
+    double[] results() {
+        return results;
+    }
+
+    double[] references() {
+        return references;
+    }
+
+    IntStream slots() {
+        return IntStream.of(slots);
+    }
+
+    double[] difference(double[] values, double[] from) {
+        double[] difference = new double[slots.length];
+        for (int used = 0; used < slots.length; used++) {
+            difference[used] = (values[slots[used]] - from[slots[used]]) * weights[used];
+        }
+        return difference;
+    }
+
+    double[] relative(double[] values) {
+        return difference(values, new double[values.length]);
+    }
+
+    /** The RMS of a difference; infinite if it holds a NaN. */
+    double distance(double[] values, double[] from) {
+        double distance = Slope.length(difference(values, from)) / Math.sqrt(count());
+        return Double.isNaN(distance) ? Double.POSITIVE_INFINITY : distance;
+    }
+
+    /** The RMS of a figure that is in the oracle's unit, given the element's index. */
+    double typical(Budget budget, IntToDoubleFunction figure) {
+        return Math.sqrt(slots().map(slot -> sample.indices[slot])
+                .mapToDouble(index -> Math.pow(figure.applyAsDouble(index) / budget.size(index), 2))
+                .average()
+                .orElse(0));
+    }
+
+    boolean allFit(FloatFormat format) {
+        return slots().allMatch(slot -> format.round(results[slot]) == results[slot]);
+    }
+}

@@ -1,0 +1,62 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+
+/** An operation's knowledge of some elements of its result. It is all that a new operation must supply. */
+interface Oracle {
+    /** The same oracle for other elements. */
+    Oracle within(Window window);
+
+    Window window();
+
+    /** A power of two near the largest possible value. Sums of squares and variances are in this unit, so that they stay in range. */
+    double unit();
+
+    /** The float64 reference. */
+    double[] values(Recipe mode);
+
+    /** Per element, the sum of the squares of the terms that make it. */
+    double[] squares();
+
+    /** What an honest kernel's error is like in a mode. */
+    Model model(Recipe mode, boolean truncation);
+
+    /** Some elements, ready to be computed in other ways. */
+    Sample sample(int[] indices);
+
+    /** The one sample that fingerprints are taken from. */
+    Sample grid();
+
+    /** The inputs, for saying which of them a mode cannot hold. */
+    List<Operand> operands();
+
+    /** One input's name, its range of magnitudes, and the part of a mode that rounds it. */
+    record Operand(String name, Extent extent, Function<Recipe, Input> input) {}
+
+    /** The errors of honest kernels in one mode. */
+    interface Model {
+        Noise noise(int index);
+
+        /** Fills in the variances and drifts of a run of elements. An override can do it in loops that vectorise. */
+        default void load(
+                int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
+            for (int j = 0; j < count; j++) {
+                Noise noise = noise(first + j);
+                variances[j] = noise.scale() * noise.scale();
+                drifts[j] = noise.drift();
+            }
+        }
+
+        /** Recomputes elements in honest arithmetic, for data on which errors pile up as no formula foresees. */
+        default IntFunction<Replayed> replay() {
+            return index -> new Replayed(noise(index), 0, 0, 0);
+        }
+    }
+
+    /** An element's noise, raised to what a replay met, and the signed errors of rounding A, rounding B and adding in order. */
+    record Replayed(Noise noise, double ofA, double ofB, double ofSums) {}
+}

@@ -1,0 +1,210 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.internal.Lazy;
+import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The float64 products of an operation's parts, with the sums that budgets scale by. Each is computed once, when first needed. */
+final class ProductOracle implements Oracle {
+    private static final double LARGEST_COMPENSATED = 1 << 27;
+
+    /** The multiply-adds that one way of computing the fingerprint's sample may take. */
+    private static final int SAMPLE_WORK = 1 << 23;
+
+    final Factors factors;
+    final Extent extentOfA;
+    final Extent extentOfB;
+    private final Window window;
+    private final List<Dense> a;
+    private final List<Dense> b;
+    private final double unit;
+    private final double scaleA;
+    private final double scaleB;
+    private final Lazy<double[]> plain = new Lazy<>(() -> perPart(Float64Product::multiply));
+    private final Lazy<double[]> compensated = new Lazy<>(() -> perPart(Float64Product::compensated));
+    private final Lazy<Integer> steps;
+    private final Lazy<double[]> squares;
+    private final Lazy<double[]> magnitudes;
+    private final Lazy<Sample> grid =
+            new Lazy<>(() -> sample(window().grid(Math.max(16, Math.min(512, SAMPLE_WORK / k())))));
+    private final Map<List<?>, Optional<double[]>> inputVariances = new ConcurrentHashMap<>();
+
+    ProductOracle(Factors factors, Window window) {
+        this.factors = factors;
+        this.window = window;
+        a = IntStream.of(window.parts())
+                .mapToObj(part -> factors.a(part).selectRows(window.rows()))
+                .toList();
+        b = IntStream.of(window.parts())
+                .mapToObj(part -> factors.b(part).selectColumns(window.columns()))
+                .toList();
+        extentOfA = Extent.of(a);
+        extentOfB = Extent.of(b);
+        unit = FloatFormat.powerOfTwo(Math.max(-1000, Math.min(1000, extentOfA.exponent() + extentOfB.exponent())));
+        scaleA = FloatFormat.powerOfTwo(-extentOfA.exponent());
+        scaleB = FloatFormat.powerOfTwo(extentOfA.exponent() - Math.getExponent(unit));
+        steps = new Lazy<>(() -> (int) Math.min(k(), 4L * Math.min(mostNonZeros(a, true), mostNonZeros(b, false))));
+        squares = new Lazy<>(() -> sums(row -> square(row, scaleA), row -> square(row, scaleB)));
+        magnitudes = new Lazy<>(() -> sums(row -> magnitude(row, scaleA), row -> magnitude(row, scaleB)));
+    }
+
+    private double[] perPart(BiFunction<Dense, Dense, double[]> product) {
+        if (a.size() == 1) {
+            return product.apply(a.get(0), b.get(0));
+        }
+        double[] all = new double[window.size()];
+        IntStream.range(0, a.size())
+                .parallel()
+                .forEach(part -> System.arraycopy(
+                        product.apply(a.get(part), b.get(part)), 0, all, part * window.perPart(), window.perPart()));
+        return all;
+    }
+
+    private double[] sums(Float64Product.RowMap ofA, Float64Product.RowMap ofB) {
+        boolean isRough = (double) window.perPart() * k() > Float64Product.LARGEST_FOR_EJML
+                && RoughProduct.canHold(extentOfA, extentOfB, k());
+        return perPart((left, right) ->
+                isRough ? RoughProduct.multiply(left, ofA, right, ofB) : Float64Product.blocked(left, ofA, right, ofB));
+    }
+
+    int k() {
+        return factors.lowering.shape().k();
+    }
+
+    /** The steps of a sum that can round. Adding zero is exact, so sparse lines have fewer; this leaves room to spare. */
+    int steps() {
+        return steps.get();
+    }
+
+    private static int mostNonZeros(List<Dense> matrices, boolean inRows) {
+        int most = 1;
+        for (Dense matrix : matrices) {
+            int[] counts = new int[inRows ? matrix.rows() : matrix.columns()];
+            for (int row = 0, index = 0; row < matrix.rows(); row++) {
+                for (int column = 0; column < matrix.columns(); column++) {
+                    counts[inRows ? row : column] += matrix.at(index++) != 0 ? 1 : 0;
+                }
+            }
+            most = Math.max(most, IntStream.of(counts).max().orElse(0));
+        }
+        return most;
+    }
+
+    /** The row of A behind an element is the same for all elements with the same key. */
+    int rowKey(int index) {
+        return index / window.columns().length;
+    }
+
+    int columnKey(int index) {
+        return index / window.perPart() * window.columns().length + index % window.columns().length;
+    }
+
+    double[] row(int key) {
+        return a.get(key / window.rows().length).row(key % window.rows().length);
+    }
+
+    double[] column(int key) {
+        return b.get(key / window.columns().length).column(key % window.columns().length);
+    }
+
+    @Override
+    public Oracle within(Window other) {
+        return new ProductOracle(factors, other);
+    }
+
+    @Override
+    public Window window() {
+        return window;
+    }
+
+    @Override
+    public double unit() {
+        return unit;
+    }
+
+    /** Whether the reference is no more accurate than a kernel in this mode, so that its error counts too. */
+    boolean hasOwnError(Recipe mode) {
+        return mode.isWide() && (double) window.perPart() * k() > LARGEST_COMPENSATED;
+    }
+
+    @Override
+    public double[] values(Recipe mode) {
+        return mode.isWide() && !hasOwnError(mode) ? compensated.get() : plain.get();
+    }
+
+    @Override
+    public double[] squares() {
+        return squares.get();
+    }
+
+    /** Per element, the sum of its products' magnitudes. */
+    double[] magnitudes() {
+        return magnitudes.get();
+    }
+
+    /** Per element, the variance that the operands' real rounding residuals cause; empty if neither is rounded. */
+    Optional<double[]> inputVariance(Recipe mode, boolean truncation) {
+        return inputVariances.computeIfAbsent(List.of(mode.a(), mode.b(), truncation), unused -> {
+            Residual ofA = new Residual(mode.a(), truncation);
+            Residual ofB = new Residual(mode.b(), truncation);
+            return Stream.concat(
+                            Stream.of(ofA)
+                                    .filter(residual -> a.stream().anyMatch(residual::changes))
+                                    .map(residual -> sums(
+                                            row -> square(residual.replace(row), scaleA), row -> square(row, scaleB))),
+                            Stream.of(ofB)
+                                    .filter(residual -> b.stream().anyMatch(residual::changes))
+                                    .map(residual -> sums(
+                                            row -> square(row, scaleA), row -> square(residual.replace(row), scaleB))))
+                    .reduce((sum, more) -> {
+                        RowSums.addOne(sum, 1, more);
+                        return sum;
+                    });
+        });
+    }
+
+    @Override
+    public Model model(Recipe mode, boolean truncation) {
+        return new ProductModel(this, mode, truncation);
+    }
+
+    @Override
+    public Sample sample(int[] indices) {
+        return new ProductSample(this, indices);
+    }
+
+    @Override
+    public Sample grid() {
+        return grid.get();
+    }
+
+    @Override
+    public List<Operand> operands() {
+        List<Computation.Slot> inputs = factors.lowering.inputs();
+        return List.of(
+                new Operand(inputs.get(0).name(), extentOfA, Recipe::a),
+                new Operand(inputs.get(1).name(), extentOfB, Recipe::b));
+    }
+
+    private static void square(double[] row, double scale) {
+        for (int j = 0; j < row.length; j++) {
+            row[j] = (row[j] * scale) * (row[j] * scale);
+        }
+    }
+
+    private static void magnitude(double[] row, double scale) {
+        for (int j = 0; j < row.length; j++) {
+            row[j] = Math.abs(row[j]) * scale;
+        }
+    }
+}

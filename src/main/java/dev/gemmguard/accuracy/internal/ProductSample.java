@@ -1,0 +1,296 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.emulation.internal.Emulator;
+import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.precision.internal.Accumulator;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.DoubleUnaryOperator;
+import java.util.function.ToDoubleBiFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The dot products behind some elements. */
+final class ProductSample extends Sample {
+    private static final int SHORT_TAILS = 32;
+
+    private static final int KEPT_VALUES = 1 << 22;
+
+    private final Map<List<?>, List<double[]>> lately = new ConcurrentHashMap<>();
+    private final ProductOracle oracle;
+    private final List<double[]> rows;
+    private final List<double[]> columns;
+    private final int[] rowOf;
+    private final int[] columnOf;
+    private final Map<List<?>, double[]> cached = new ConcurrentHashMap<>();
+
+    ProductSample(ProductOracle oracle, int[] indices) {
+        super(indices);
+        this.oracle = oracle;
+        int[] rowKeys =
+                IntStream.of(indices).map(oracle::rowKey).distinct().sorted().toArray();
+        int[] columnKeys =
+                IntStream.of(indices).map(oracle::columnKey).distinct().sorted().toArray();
+        rows = IntStream.of(rowKeys).mapToObj(oracle::row).toList();
+        columns = IntStream.of(columnKeys).mapToObj(oracle::column).toList();
+        rowOf = IntStream.of(indices)
+                .map(index -> Arrays.binarySearch(rowKeys, oracle.rowKey(index)))
+                .toArray();
+        columnOf = IntStream.of(indices)
+                .map(index -> Arrays.binarySearch(columnKeys, oracle.columnKey(index)))
+                .toArray();
+    }
+
+    private double[] each(
+            UnaryOperator<double[]> ofA, UnaryOperator<double[]> ofB, ToDoubleBiFunction<double[], double[]> sum) {
+        return pair(rows.stream().map(ofA).toList(), columns.stream().map(ofB).toList(), sum);
+    }
+
+    private double[] pair(List<double[]> left, List<double[]> right, ToDoubleBiFunction<double[], double[]> sum) {
+        return IntStream.range(0, indices.length)
+                .mapToDouble(slot -> sum.applyAsDouble(left.get(rowOf[slot]), right.get(columnOf[slot])))
+                .toArray();
+    }
+
+    private double[] rounded(Recipe mode, ToDoubleBiFunction<double[], double[]> sum) {
+        return pair(kept(true, mode.a(), mode.rounding()), kept(false, mode.b(), mode.rounding()), sum);
+    }
+
+    private List<double[]> kept(boolean ofA, Input input, Rounding rounding) {
+        List<?> key = List.of(ofA, input, rounding);
+        List<double[]> known = lately.get(key);
+        List<double[]> lines = known != null
+                ? known
+                : (ofA ? rows : columns)
+                        .stream().map(line -> input.keep(line, rounding)).toList();
+        if (known == null) {
+            if ((long) lately.size() * (rows.size() + columns.size()) * oracle.k() > KEPT_VALUES) {
+                lately.clear();
+            }
+            lately.put(key, lines);
+        }
+        return lines;
+    }
+
+    /** Four sums, because a single chain of additions would wait on itself. */
+    static double dot(double[] x, double[] y) {
+        double s0 = 0;
+        double s1 = 0;
+        double s2 = 0;
+        double s3 = 0;
+        int p = 0;
+        for (; p + 4 <= x.length; p += 4) {
+            s0 += x[p] * y[p];
+            s1 += x[p + 1] * y[p + 1];
+            s2 += x[p + 2] * y[p + 2];
+            s3 += x[p + 3] * y[p + 3];
+        }
+        for (; p < x.length; p++) {
+            s0 += x[p] * y[p];
+        }
+        return (s0 + s1) + (s2 + s3);
+    }
+
+    @Override
+    double[] computeIdeal(Recipe mode) {
+        double[] sums = rounded(mode, ProductSample::dot);
+        if (!mode.multiplies(1, 1)) {
+            RowSums.addOne(
+                    sums,
+                    -1,
+                    each(row -> low(row, mode.a(), mode), column -> low(column, mode.b(), mode), ProductSample::dot));
+        }
+        return sums;
+    }
+
+    private static double[] low(double[] line, Input input, Recipe mode) {
+        return map(line, value -> input.term(value, 1, mode.rounding()));
+    }
+
+    private static double[] map(double[] line, DoubleUnaryOperator change) {
+        double[] changed = new double[line.length];
+        for (int p = 0; p < line.length; p++) {
+            changed[p] = change.applyAsDouble(line[p]);
+        }
+        return changed;
+    }
+
+    @Override
+    List<double[]> computeHonest(Recipe mode) {
+        HonestSums sums = new HonestSums(mode, oracle.unit());
+        List<double[]> left = kept(true, mode.a().high(), mode.rounding());
+        List<double[]> right = kept(false, mode.b().high(), mode.rounding());
+        List<List<HonestSums.Trace>> traces = IntStream.range(0, indices.length)
+                .parallel()
+                .mapToObj(slot -> sums.of(left.get(rowOf[slot]), right.get(columnOf[slot])))
+                .toList();
+        double[] ideal = ideal(mode);
+        return IntStream.range(0, traces.get(0).size())
+                .mapToObj(way -> IntStream.range(0, indices.length)
+                        .mapToDouble(slot -> mode.output()
+                                .round(
+                                        mode.isSplit()
+                                                ? ideal[slot]
+                                                        + traces.get(slot)
+                                                                .get(way)
+                                                                .error()
+                                                : traces.get(slot).get(way).sum()))
+                        .toArray())
+                .toList();
+    }
+
+    @Override
+    double[] flushed(Recipe mode) {
+        return cached.computeIfAbsent(
+                List.of(mode.a(), mode.b(), mode.result()),
+                unused -> map(
+                        each(row -> flush(mode.a(), row), column -> flush(mode.b(), column), ProductSample::dot),
+                        sum -> Math.abs(sum) < mode.result().minNormal() ? 0 : sum));
+    }
+
+    private static double[] flush(Input input, double[] line) {
+        return map(
+                input.keep(line, Rounding.NEAREST_EVEN),
+                value -> Math.abs(value) < input.format().minNormal() ? 0 : value);
+    }
+
+    /** A loop that stops early leaves out a few terms, a whole tile, or what remains after the last whole tile. */
+    @Override
+    List<Hypothesis> subtleFaults(Recipe mode) {
+        int k = oracle.k();
+        IntStream tiles = IntStream.rangeClosed(5, 12).flatMap(power -> IntStream.of(1 << power, k % (1 << power)));
+        return IntStream.concat(IntStream.rangeClosed(1, SHORT_TAILS), tiles)
+                .filter(count -> count > 0 && count < k)
+                .distinct()
+                .mapToObj(count -> Hypothesis.fault(
+                        "a sum that leaves out the last " + (count == 1 ? "term" : count + " terms") + " of " + k,
+                        "Check the loop over k, and how it handles what is left after the last whole tile.",
+                        () -> withoutTail(mode, count)))
+                .toList();
+    }
+
+    private double[] withoutTail(Recipe mode, int count) {
+        double[] sums = ideal(mode).clone();
+        RowSums.addOne(
+                sums,
+                -1,
+                cached.computeIfAbsent(
+                        List.of(mode.a(), mode.b(), count),
+                        unused -> each(
+                                row -> tail(row, count, mode.a()),
+                                column -> tail(column, count, mode.b()),
+                                ProductSample::dot)));
+        return sums;
+    }
+
+    private static double[] tail(double[] line, int count, Input input) {
+        return input.keep(Arrays.copyOfRange(line, line.length - count, line.length), Rounding.NEAREST_EVEN);
+    }
+
+    @Override
+    List<Hypothesis> faults(Recipe mode) {
+        return Stream.of(layouts(mode), narrowSums(mode), onCards(), quantised())
+                .flatMap(each -> each)
+                .toList();
+    }
+
+    /** An operand's array read in the other order. */
+    private Stream<Hypothesis> layouts(Recipe mode) {
+        Window window = oracle.window();
+        String advice = "Check which operand the kernel takes as row-major, and its leading dimensions.";
+        return Stream.of(List.of(false, true), List.of(true, false), List.of(true, true))
+                .map(swapped -> Hypothesis.fault(
+                        (swapped.get(0) && swapped.get(1)
+                                        ? "both operands"
+                                        : oracle.operands()
+                                                .get(swapped.get(0) ? 0 : 1)
+                                                .name())
+                                + " read as if transposed",
+                        advice,
+                        () -> IntStream.of(indices)
+                                .mapToDouble(index -> {
+                                    Dense a = oracle.factors.a(window.part(index));
+                                    Dense b = oracle.factors.b(window.part(index));
+                                    double[] row = swapped.get(0)
+                                            ? a.reshaped(a.columns(), a.rows()).column(window.row(index))
+                                            : a.row(window.row(index));
+                                    double[] column = swapped.get(1)
+                                            ? b.reshaped(b.columns(), b.rows()).row(window.column(index))
+                                            : b.column(window.column(index));
+                                    return dot(
+                                            mode.a().keep(row, mode.rounding()),
+                                            mode.b().keep(column, mode.rounding()));
+                                })
+                                .toArray()));
+    }
+
+    /** One chain in a 16-bit accumulator. Other orders cannot be reproduced, and go by the size of their errors. */
+    private Stream<Hypothesis> narrowSums(Recipe mode) {
+        return Stream.of(FloatFormat.BF16, FloatFormat.FP16)
+                .flatMap(format -> Stream.of(mode.withInputs(Input.of(format), Input.of(format)), mode)
+                        .distinct()
+                        .flatMap(inputs -> Stream.of(true, false).map(fused -> {
+                            Recipe narrow = inputs.withSums(Accumulator.nearest(format), 0, Optional.empty())
+                                    .withOutput(format);
+                            return Diagnosis.arithmetic(
+                                    narrow,
+                                    ", with an accumulator of " + format.bits() + " bits",
+                                    () -> rounded(narrow, (x, y) -> {
+                                        double sum = 0;
+                                        for (int p = 0; p < x.length; p++) {
+                                            sum = format.round(sum + (fused ? x[p] * y[p] : format.round(x[p] * y[p])));
+                                        }
+                                        return sum;
+                                    }));
+                        })));
+    }
+
+    private Stream<Hypothesis> onCards() {
+        Set<Emulator> distinct = new HashSet<>();
+        return Presets.ALL.stream()
+                .filter(mode -> mode.a().terms() < 3)
+                .flatMap(mode -> Card.STANDARD.stream()
+                        .filter(card -> card.unit(mode).isPresent() && distinct.add(new Emulator(card, mode)))
+                        .map(card -> Diagnosis.arithmetic(
+                                mode,
+                                " as on an emulated " + card,
+                                () -> each(
+                                        row -> row,
+                                        column -> column,
+                                        (x, y) -> new Emulator(card, mode)
+                                                .product(Dense.wrap(1, x.length, x), Dense.wrap(y.length, 1, y))
+                                                .at(0)))));
+    }
+
+    private Stream<Hypothesis> quantised() {
+        List<Oracle.Operand> operands = oracle.operands();
+        return Quantised.USUAL.stream()
+                .flatMap(scheme -> Stream.of(List.of(true, true), List.of(true, false), List.of(false, true))
+                        .map(which -> Hypothesis.fault(
+                                (which.get(0) && which.get(1)
+                                                ? "both operands"
+                                                : operands.get(which.get(0) ? 0 : 1)
+                                                        .name())
+                                        + " quantised to " + scheme,
+                                "If that is intended, judge the kernel on the dequantised operands.",
+                                () -> each(
+                                        row -> which.get(0) ? scheme.apply(row, oracle.extentOfA.largest()) : row,
+                                        column -> which.get(1)
+                                                ? scheme.apply(column, oracle.extentOfB.largest())
+                                                : column,
+                                        ProductSample::dot))));
+    }
+}

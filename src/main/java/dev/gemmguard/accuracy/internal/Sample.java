@@ -1,0 +1,61 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+
+/** A few elements of a result, which can be computed in any arithmetic and with any fault. */
+abstract class Sample {
+    /**
+     * Something that a kernel may have done, and the results that it gives.
+     *
+     * @param what completes the sentence "It looks like ..."
+     * @param mode the mode that covers it, if it is a kind of arithmetic
+     */
+    record Hypothesis(String what, Optional<Recipe> mode, String advice, Supplier<double[]> results) {
+        static Hypothesis fault(String what, String advice, Supplier<double[]> results) {
+            return new Hypothesis(what, Optional.empty(), advice, results);
+        }
+    }
+
+    final int[] indices;
+    private final Map<List<?>, double[]> ideals = new ConcurrentHashMap<>();
+
+    private final Map<Recipe, List<double[]>> honest = new ConcurrentHashMap<>();
+
+    Sample(int[] indices) {
+        this.indices = indices;
+    }
+
+    /** With the mode's rounding of the operands, and no other error. */
+    final double[] ideal(Recipe mode) {
+        return ideals.computeIfAbsent(List.of(mode.a(), mode.b(), mode.rounding()), unused -> computeIdeal(mode));
+    }
+
+    abstract double[] computeIdeal(Recipe mode);
+
+    /** What honest kernels of the mode return, one for each way of adding. */
+    final List<double[]> honest(Recipe mode) {
+        return honest.computeIfAbsent(mode, this::computeHonest);
+    }
+
+    abstract List<double[]> computeHonest(Recipe mode);
+
+    /** Faults that can be small enough to hide inside a budget, in a kernel that rounds its operands as the mode does. */
+    List<Hypothesis> subtleFaults(Recipe mode) {
+        return List.of();
+    }
+
+    /** What else may explain a failure. */
+    List<Hypothesis> faults(Recipe mode) {
+        return List.of();
+    }
+
+    /** As {@link #ideal}, with subnormal operands and results flushed to zero. */
+    double[] flushed(Recipe mode) {
+        return ideal(mode);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.Optional;
+
+/** What a case's own data says of the arithmetic, and what it leaves for a probe. */
+public final class Trait {
+    static final Trait NONE = new Trait(Optional.empty(), Optional.empty(), false, 0, 0, Presets.FP64);
+
+    final Optional<Recognised> found;
+
+    /** Among the roundings that the mode covers, the one that the result is nearest to. */
+    final Recipe nearest;
+
+    private final Optional<String> open;
+    private final boolean loose;
+    private final int bitsOfA;
+    private final int bitsOfB;
+
+    /** Keeping fewer than the given bits of A or of B would change this result. */
+    Trait(Optional<Recognised> found, Optional<String> open, boolean loose, int bitsOfA, int bitsOfB, Recipe nearest) {
+        this.found = found;
+        this.open = open;
+        this.loose = loose;
+        this.bitsOfA = bitsOfA;
+        this.bitsOfB = bitsOfB;
+        this.nearest = nearest;
+    }
+
+    /** The same, with what was found left for a probe to confirm. */
+    Trait doubted() {
+        return new Trait(
+                Optional.empty(),
+                found.map(Recognised::text).or(() -> open),
+                loose || found.isPresent(),
+                bitsOfA,
+                bitsOfB,
+                nearest);
+    }
+
+    /** What neither the budget nor the fingerprint could settle. */
+    public Optional<String> open() {
+        return open;
+    }
+
+    /** Whether coarser arithmetic in a part of the result could escape both the budget and the fingerprint's sample. */
+    public boolean isLoose() {
+        return loose;
+    }
+
+    /** Whether arithmetic that a probe measured is coarser than declared in a way that would change this result. */
+    public boolean isChangedBy(Recipe measured, Recipe declared) {
+        return !measured.withInputs(
+                        measured.a().bits() < bitsOfA ? measured.a() : declared.a(),
+                        measured.b().bits() < bitsOfB ? measured.b() : declared.b())
+                .withRound(declared.round())
+                .withSums(measured.accumulator(), declared.promote(), measured.partials())
+                .isAtLeast(declared);
+    }
+}
