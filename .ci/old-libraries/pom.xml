@@ -26,6 +26,7 @@
       <dependency><groupId>org.apache.commons</groupId><artifactId>commons-text</artifactId><version>1.6</version></dependency>
       <dependency><groupId>org.apache.commons</groupId><artifactId>commons-lang3</artifactId><version>3.8.1</version></dependency>
       <dependency><groupId>org.apache.commons</groupId><artifactId>commons-numbers-core</artifactId><version>1.1</version></dependency>
+      <dependency><groupId>org.apache.commons</groupId><artifactId>commons-numbers-gamma</artifactId><version>1.1</version></dependency>
       <dependency><groupId>org.apache.commons</groupId><artifactId>commons-statistics-distribution</artifactId><version>1.0</version></dependency>
       <dependency><groupId>com.samskivert</groupId><artifactId>jmustache</artifactId><version>1.15</version></dependency>
       <dependency><groupId>org.opentest4j</groupId><artifactId>opentest4j</artifactId><version>1.2.0</version></dependency>

@@ -1,5 +1,6 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
@@ -8,12 +9,15 @@ import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
-import dev.gemmguard.suite.internal.Engine;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.Policy;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -21,7 +25,7 @@ import picocli.CommandLine.Parameters;
         name = "compare",
         description = {
             "Judges a result that was computed anywhere.",
-            "Files: .npy, .npz, .safetensors, .mtx, CSV, TSV or plain text. Name an array as FILE.npz:NAME."
+            "Files: .npy, .npz, .safetensors, .pt, .mtx, CSV, TSV or plain text. Name an array as FILE.npz:NAME."
         })
 @SuppressWarnings("NullAway.Init")
 final class CompareCommand extends BaseCommand {
@@ -38,23 +42,67 @@ final class CompareCommand extends BaseCommand {
     @Option(names = "--full", description = "Check every element exactly, however large the product.")
     private boolean full;
 
-    @Parameters(index = "0", paramLabel = "A", description = "The left operand, m by k.")
-    private String a;
+    @Mixin
+    private LayerOptions layerOptions = new LayerOptions();
 
-    @Parameters(index = "1", paramLabel = "B", description = "The right operand, k by n.")
-    private String b;
+    @Option(
+            names = "--name",
+            paramLabel = "NAME",
+            order = 30,
+            description =
+                    "Also compare with the golden of this name. Default, with --golden or --update: the result's file name.")
+    private String name = "";
 
-    @Parameters(index = "2", paramLabel = "RESULT", description = "Their product, m by n.")
-    private String result;
+    @Option(
+            names = "--golden",
+            paramLabel = "DIR",
+            order = 31,
+            description = "The golden folder. Default, with --name or --update: golden.")
+    private String golden = "";
+
+    @Option(names = "--update", order = 32, description = "Record the golden, if the result is within its budget.")
+    private boolean update;
+
+    @Parameters(paramLabel = "FILE", arity = "3..4", description = "A B RESULT, or Q K V RESULT for attention.")
+    private List<String> files;
 
     @Override
     Output run(Progress progress) {
-        Engine engine = open(Settings.USUAL.with(Setting.PROFILE, profile).with(Setting.FULL, String.valueOf(full)));
+        Settings settings = Settings.USUAL
+                .with(Setting.PROFILE, profile)
+                .with(Setting.FULL, String.valueOf(full))
+                .with(Setting.UPDATE, String.valueOf(update));
+        String result = files.get(files.size() - 1);
+        Optional<String> goldenName = Optional.of(name.isEmpty() ? result.replaceFirst(".*[/\\\\]", "") : name)
+                .filter(unused -> update || !(name + golden).isEmpty());
         progress.doing("checking " + result);
-        Entry entry = engine.compare(mode, a, b, result);
+        List<Entry> entries = open(golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden))
+                .compare(mode, layerOptions.layer(), layerOptions.files(files), goldenName, new Commands() {
+                    @Override
+                    public String rerun(String subject, String modeName, String caseName) {
+                        return "";
+                    }
+
+                    @Override
+                    public String record(String subject, String modeName, String caseName) {
+                        return "run this command again with --update";
+                    }
+                });
+        Entry budget = entries.get(0);
         Map<String, Object> json = document();
-        json.putAll(RunJson.of(entry));
-        return new Output(exitCode(entry), figures(entry) + "\n" + withAdvice(entry), json);
+        json.putAll(RunJson.of(budget));
+        json.put("status", Policy.overall(entries).status().toString());
+        StringBuilder text = new StringBuilder(figures(budget) + "\n" + withAdvice(budget));
+        for (Entry entry : entries.subList(1, entries.size())) {
+            json.put("golden", RunJson.of(entry));
+            text.append(entry)
+                    .append(entry.has(Fact.RECORDED) ? "\n  Recorded: " + entry.fact(Fact.RECORDED) : "")
+                    .append('\n');
+        }
+        return new Output(
+                Policy.exitCode(budget.outcome() == Outcome.UNDECIDED ? List.of(budget) : entries, false),
+                text.toString(),
+                json);
     }
 
     private static String figures(Entry entry) {

@@ -9,6 +9,7 @@ import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.FileLayer;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
@@ -69,6 +70,7 @@ public final class Main {
                 .registerConverter(DeclaredMode.class, converter(DeclaredMode::parse))
                 .registerConverter(Operation.class, converter(Operation::parse))
                 .registerConverter(Values.class, converter(Values::parse))
+                .registerConverter(FileLayer.Op.class, converter(FileLayer.Op::parse))
                 .registerConverter(Card.class, converter(Card::parse))
                 .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), Policy.COULD_NOT_RUN))
                 .setExecutionExceptionHandler((e, command, parsed) -> {

@@ -7,22 +7,20 @@ import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.GemmGuard;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 
 /** One mode and one workload of a {@link GemmTest}. */
 public final class GemmCase {
     private final GemmGuard guard;
-    private final String testName;
+    private final Supplier<String> names;
     private final DeclaredMode mode;
     private final Workload workload;
-    private final AtomicInteger unnamedRuns;
 
-    GemmCase(GemmGuard guard, String testName, DeclaredMode mode, Workload workload, AtomicInteger unnamedRuns) {
+    GemmCase(GemmGuard guard, Supplier<String> names, DeclaredMode mode, Workload workload) {
         this.guard = guard;
-        this.testName = testName;
+        this.names = names;
         this.mode = mode;
         this.workload = workload;
-        this.unnamedRuns = unnamedRuns;
     }
 
     /** The preset of {@link #declared}. */
@@ -37,7 +35,7 @@ public final class GemmCase {
 
     /** This case, with limits that override the profile's. */
     public GemmCase withLimits(Limits limits) {
-        return new GemmCase(guard.withLimits(limits), testName, mode, workload, unnamedRuns);
+        return new GemmCase(guard.withLimits(limits), names, mode, workload);
     }
 
     public Workload workload() {
@@ -51,8 +49,7 @@ public final class GemmCase {
 
     /** Runs a kernel on this case; an adapter's or a back end's plain product is called once per batch entry or group. Its goldens go under the name of the test's class and method. */
     public CaseResult run(Gemm gemm) {
-        int run = unnamedRuns.incrementAndGet();
-        return run(testName + (run == 1 ? "" : "-" + run), gemm);
+        return run(names.get(), gemm);
     }
 
     /** Runs a kernel under a name of its own, so that its goldens and overrides outlive a renamed test. */

@@ -5,11 +5,9 @@ import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
-import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.suite.internal.Suite;
 import java.util.List;
 import java.util.stream.Stream;
-import org.junit.platform.commons.support.AnnotationSupport;
 import org.junit.platform.commons.support.HierarchyTraversalMode;
 import org.junit.platform.commons.support.ReflectionSupport;
 
@@ -46,15 +44,8 @@ final class KnownCases {
 
     private static Stream<String> of(Class<?> type) {
         try {
-            return AnnotationSupport.findAnnotatedMethods(type, GemmTest.class, HierarchyTraversalMode.TOP_DOWN)
-                    .stream()
-                    .flatMap(method ->
-                            GemmCaseProvider.workloads(
-                                    AnnotationSupport.findAnnotation(method, GemmTest.class)
-                                            .orElseThrow(),
-                                    type)
-                                    .stream())
-                    .map(Workload::name)
+            return ReflectionSupport.findMethods(type, CasePlan::isAnnotated, HierarchyTraversalMode.TOP_DOWN).stream()
+                    .flatMap(method -> CasePlan.of(method, type).cases().keySet().stream())
                     .toList()
                     .stream();
         } catch (RuntimeException | LinkageError e) {

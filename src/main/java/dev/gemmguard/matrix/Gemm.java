@@ -1,5 +1,6 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.operation.internal.ArrayType;
 import java.util.Optional;
 import org.ejml.data.DMatrixRMaj;
 import org.ejml.data.FMatrixRMaj;
@@ -67,6 +68,28 @@ public interface Gemm {
     @FunctionalInterface
     interface EjmlKernel<M> {
         void multiply(M a, M b, M c);
+    }
+
+    /** A kernel for y = A x, where a is row-major and m by k. */
+    @FunctionalInterface
+    interface MatrixVectorKernel {
+        void multiply(float[] a, float[] x, float[] y, int m, int k);
+    }
+
+    /** A kernel for the dot product of two arrays of one length. */
+    @FunctionalInterface
+    interface DotKernel {
+        float dot(float[] x, float[] y);
+    }
+
+    /** Calls the kernel once for each column of B. */
+    static Gemm ofMatrixVector(MatrixVectorKernel kernel) {
+        return ofFloats(VectorKernels.byColumn(kernel));
+    }
+
+    /** Calls the kernel once for each element of the result. */
+    static Gemm ofDot(DotKernel kernel) {
+        return ofFloats(VectorKernels.byElement(kernel));
     }
 
     static Gemm ofFloats(FloatKernel kernel) {

@@ -1,5 +1,6 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.operation.internal.ArrayType;
 import dev.gemmguard.operation.internal.ConvGeometry;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Stacked;

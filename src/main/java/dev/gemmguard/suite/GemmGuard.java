@@ -2,6 +2,7 @@ package dev.gemmguard.suite;
 
 import dev.gemmguard.config.Limits;
 import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.internal.Handles;
@@ -11,13 +12,23 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.LayerInputs;
+import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.suite.internal.AccuracyCheck;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.TimingCheck;
+import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Dense;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * The checks as plain methods that return results. Settings come from the running JUnit configuration, or else from system
@@ -77,6 +88,51 @@ public final class GemmGuard {
                 Subject.recorded(subject, Handles.open(mode), commands()),
                 Handles.open(workload),
                 Adapters.dense(result)));
+    }
+
+    /** Runs a layer's kernel on some inputs and holds it to the mode's budget. */
+    public CaseResult check(String subject, LayerKernel kernel, DeclaredMode mode, LayerInputs inputs) {
+        return new CheckedCase(AccuracyCheck.run(
+                session,
+                Subject.of(
+                        subject, Adapters.kernel(kernel, Handles.open(inputs.layer())), Handles.open(mode), commands()),
+                Handles.open(inputs)));
+    }
+
+    /** Judges a layer's result that was computed anywhere. */
+    public CaseResult compare(String subject, DeclaredMode mode, LayerInputs inputs, Tensor result) {
+        Dense values =
+                Handles.open(result).as(Handles.open(inputs.layer()).resultSizes(), "the result of " + inputs.layer());
+        return new CheckedCase(AccuracyCheck.of(
+                session, Subject.recorded(subject, Handles.open(mode), commands()), Handles.open(inputs), values));
+    }
+
+    /** Passes if the first kernel is at least so many times as fast as the second; 0.8 lets it take a quarter longer. */
+    public Result fasterThan(String subject, LayerKernel kernel, LayerKernel baseline, Layer layer, double factor) {
+        return time(subject, kernel, Optional.of(baseline), Handles.open(layer), Limit.MIN_SPEEDUP, factor);
+    }
+
+    /** Passes if a layer's median steady-state call is within the limit. */
+    public Result runsWithin(String subject, LayerKernel kernel, Layer layer, Duration limit) {
+        return time(
+                subject, kernel, Optional.empty(), Handles.open(layer), Limit.MAX_MILLISECONDS, limit.toNanos() * 1e-6);
+    }
+
+    private Result time(
+            String name,
+            LayerKernel kernel,
+            Optional<LayerKernel> baseline,
+            Computation layer,
+            Limit limit,
+            double value) {
+        Subject subject = Subject.of(name, Adapters.kernel(kernel, layer), Presets.FP32, commands());
+        return new EntryResult(session.record(TimingCheck.single(
+                session,
+                subject,
+                baseline.map(other -> Adapters.kernel(other, layer)),
+                layer,
+                limit,
+                limit.checked(value))));
     }
 
     /** Probes a kernel, and fails if any part of the product is less precise than the mode. */

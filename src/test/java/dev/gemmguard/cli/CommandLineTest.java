@@ -7,25 +7,36 @@ import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.matchesPattern;
 import static org.hamcrest.Matchers.not;
+import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backend;
+import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.LayerInputs;
+import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.tensor.internal.io.Npy;
+import dev.gemmguard.testing.Attentions;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Layers;
 import dev.gemmguard.testing.Shared;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -85,6 +96,82 @@ class CommandLineTest {
     }
 
     @Test
+    void compare_reads_pytorch_s_files_and_says_which_option_fits() {
+        String saved = Shared.path("saved-tensors") + "/";
+        String layer = saved + "layer.pt:x " + saved + "layer.pt:weight " + saved + "layer.pt:y";
+        run("compare --mode bf16-out16 --op linear " + layer).expect(0);
+        assertThat(
+                run("compare --mode bf16 --op linear " + layer).expect(1).out(),
+                containsString("declared bf16, ran bf16-out16"));
+        assertThat(
+                run("compare --mode bf16-out16 " + layer).expect(2).err(),
+                allOf(
+                        containsString("x is 2x7x96"),
+                        containsString("weight is 20x96"),
+                        containsString("They fit with --op linear")));
+        run("compare --mode fp32 " + saved + "view-a.pt " + saved + "view-b.pt " + saved + "view-c.pt")
+                .expect(0);
+    }
+
+    private String save(Layer layer, LayerKernel kernel) {
+        LayerInputs inputs = layer.seeded("normal", 0);
+        IntStream.range(0, Handles.open(layer).inputs().size())
+                .forEach(input -> inputs.get(input, DeclaredMode.of(FP32)).write(folder.resolve(input + ".npy")));
+        Tensor.of(
+                        Adapters.kernel(kernel, Handles.open(layer))
+                                .compute(Handles.open(inputs).source().inputs(false))
+                                .toFloats(),
+                        layer.resultSizes())
+                .write(folder.resolve("y.npy"));
+        return "compare --mode fp32 ~/0.npy ~/1.npy ";
+    }
+
+    @Test
+    void compare_judges_convolutions_and_attention() {
+        Layer conv = Layer.parse("conv:2x3x7x8:4x3x3,padding=2,dilation=1x2,bias,relu");
+        String command = save(conv, Layers.dilated(conv, Presets.FP32, Layers.Fault.NONE))
+                + "~/y.npy --op conv2d --padding 2 --dilation 1,2 --activation relu";
+        run(command + " --bias ~/2.npy").expect(0);
+        run(command).expect(1);
+        Layer attention = Layer.parse("attention:1x4x9x16:1x2x20x16,causal,scale=0.5,additive-mask");
+        command = save(attention, Attentions.tiled(attention, Presets.FP32, 8, Attentions.Fault.NONE))
+                + "~/2.npy ~/y.npy --op attention --mask ~/3.npy --causal";
+        run(command + " --scale 0.5").expect(0);
+        assertThat(run(command).expect(1).out(), containsString("head "));
+    }
+
+    @Test
+    void compare_tracks_a_golden() {
+        Workload workload = saveOperands();
+        String command = "compare --json --mode fp32 ~/a.npy ~/b.npy ~/c.npy --golden ~/g --name layer";
+        Adapters.matrix(Adapters.dense(
+                                Backends.gemm("ejml", PrecisionMode.FP64).multiply(workload.a(FP32), workload.b(FP32)))
+                        .stored(false))
+                .write(folder.resolve("c.npy"));
+        assertThat(run(command).expect(1).out(), containsString("again with --update"));
+        run(command + " --update").expect(0);
+        assertEquals(
+                "passed", run(command).expect(0).json().at("/golden/status").asText());
+        Kernels.fp32().multiply(workload.a(FP32), workload.b(FP32)).write(folder.resolve("c.npy"));
+        assertThat(
+                run(command).expect(1).json().at("/golden/findings/0").asText(),
+                startsWith("the RMS relative error grew"));
+    }
+
+    @Test
+    void the_other_files_settle_whether_a_first_row_is_a_header() {
+        Disk.write(folder.resolve("a.csv"), "0,1,2,3\n1.5,2.5,3.5,4.5\n");
+        Disk.write(folder.resolve("x.csv"), "0\n1.0\n0.0\n0.0\n2.0\n");
+        Disk.write(folder.resolve("y.csv"), "6.0\n10.5\n");
+        assertThat(
+                run("compare --mode fp32 ~/a.csv ~/x.csv ~/y.csv").expect(0).out(),
+                allOf(
+                        containsString("2x1x4"),
+                        containsString("x.csv: line 1 was taken as a header"),
+                        not(containsString("a.csv: line"))));
+    }
+
+    @Test
     void emulate_starts_each_chain_from_the_accumulator() {
         Matrix.of(1, 1, new float[] {0x1.8p-12f}).write(folder.resolve("a.npy"));
         Matrix.of(1, 1, new float[] {1}).write(folder.resolve("c.npy"));
@@ -133,7 +220,7 @@ class CommandLineTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            compare --mode fp32 ~/a.npy ~/a.npy ~/b.npy            | A's columns must equal B's rows. Is B stored transposed?
+            compare --mode fp32 ~/a.npy ~/a.npy ~/b.npy            | A's columns must equal B's rows
             compare --mode fp32 ~/a.npy ~/b.npy ~/b.npy            | b.npy is 64x20, but
             compare --mode fp32 ~/a.npy ~/b.npy ~/none.npy         | none.npy: no such file
             compare --mode fp33 ~/a.npy ~/b.npy ~/b.npy            | did you mean 'fp32'?

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** One-node ONNX models with the inputs a and b, written by the field numbers of onnx.proto. */
+/** Small ONNX models, written by the field numbers of onnx.proto. */
 final class OnnxModels {
     private OnnxModels() {}
 
@@ -28,32 +28,50 @@ final class OnnxModels {
                         integers("strides", conv.stride()),
                         integers("pads", pads),
                         integers("dilations", conv.dilation()),
-                        text(1, "group").concat(number(3, conv.groups())).concat(number(20, 2))));
+                        integer("group", conv.groups())));
     }
 
     private static OrtSession session(String operator, List<ByteString> attributes) throws OrtException {
-        ByteString node = ByteString.copyFrom(Stream.concat(
-                        Stream.of(text(1, "a"), text(1, "b"), text(2, "c"), text(4, operator)),
+        return session(List.of("a", "b"), List.of(node(operator, List.of("a", "b"), "c", attributes)));
+    }
+
+    static ByteString node(String operator, List<String> inputs, String output, List<ByteString> attributes) {
+        return ByteString.copyFrom(Stream.of(
+                        inputs.stream().map(input -> text(1, input)),
+                        Stream.of(text(2, output), text(4, operator)),
                         attributes.stream().map(attribute -> nested(5, attribute)))
+                .flatMap(fields -> fields)
                 .toList());
-        ByteString graph = ByteString.copyFrom(List.of(
-                nested(1, node),
-                text(2, operator),
-                nested(11, floats("a")),
-                nested(11, floats("b")),
-                nested(12, floats("c"))));
+    }
+
+    /** The nodes compute c from float inputs. */
+    static OrtSession session(List<String> inputs, List<ByteString> nodes) throws OrtException {
+        ByteString graph = ByteString.copyFrom(Stream.of(
+                        nodes.stream().map(node -> nested(1, node)),
+                        inputs.stream().map(input -> nested(11, floats(input))),
+                        Stream.of(text(2, "model"), nested(12, floats("c"))))
+                .flatMap(fields -> fields)
+                .toList());
         return OrtEnvironment.getEnvironment()
-                .createSession(number(1, 8)
+                .createSession(number(1, 10)
                         .concat(nested(7, graph))
-                        .concat(nested(8, number(2, 17)))
+                        .concat(nested(8, number(2, 23)))
                         .toByteArray());
+    }
+
+    static ByteString integer(String name, long value) {
+        return text(1, name).concat(number(3, value)).concat(number(20, 2));
+    }
+
+    static ByteString word(String name, String value) {
+        return text(1, name).concat(text(4, value)).concat(number(20, 3));
     }
 
     private static ByteString floats(String name) {
         return text(1, name).concat(nested(2, nested(1, number(1, 1))));
     }
 
-    private static ByteString integers(String name, long[] values) {
+    static ByteString integers(String name, long[] values) {
         return Arrays.stream(values)
                 .mapToObj(value -> number(8, value))
                 .reduce(text(1, name), ByteString::concat)

@@ -32,13 +32,16 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Layers;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -115,6 +118,15 @@ class JUnitFrontTest {
         void onAnotherThread() {
             Operation conv = Operation.parse("conv:1x4x6x6:4x3x3");
             assertThat(conv.loweredOnto(conv.loweredOnto(Kernels.emulated(TF32))), computesIn(TF32));
+        }
+
+        @LayerTest(
+                value = "linear:3x40:8,bias",
+                declared = {"fp32", "tf32"})
+        void layer(LayerCase layerCase) {
+            assertThat(
+                    layerCase.run(Layers.linear(layerCase.layer(), Presets.TF32, Activation.NONE, Layers.Fault.NONE)),
+                    allOf(withinBudget(), matchesGolden()));
         }
 
         @Test
@@ -277,6 +289,19 @@ class JUnitFrontTest {
     }
 
     @Test
+    void a_layer_has_cases_and_goldens() {
+        for (String update : List.of("true", "false")) {
+            List<String> failures =
+                    messages(run("layer", "gemmguard.update=" + update).failed());
+            assertThat(failures, hasSize(5));
+            assertThat(
+                    failures,
+                    everyItem(allOf(
+                            startsWith("fp32 "), containsString("#layer' -Dgemmguard.mode=fp32 -Dgemmguard.case="))));
+        }
+    }
+
+    @Test
     void a_matcher_checks_anew_in_each_assertion() {
         Gemm[] inner = {Kernels.fp32()};
         Gemm gemm = (a, b) -> inner[0].multiply(a, b);
@@ -390,7 +415,7 @@ class JUnitFrontTest {
                                 "gemmguard.mode=fp32"))
                         .build());
         Run run = RunJson.read(folder.resolve("reports/run.json"));
-        assertEquals(1 + 3 + 2 + 27, run.of(Kind.BUDGET).size());
+        assertEquals(1 + 3 + 2 + 27 + 5, run.of(Kind.BUDGET).size());
         assertThat(
                 run.of(Kind.PROBE).stream().map(Entry::title).toList(),
                 hasItem(endsWith("onAnotherThread (emulated), tf32, probe-conv:1x4x6x6:4x3x3")));

@@ -232,7 +232,7 @@ class MatrixFileTest {
         assertThat(
                 error.apply(npy(1, "<f8", false, "(99999999999999999999, 2)", new byte[8])),
                 containsString("past the limit"));
-        assertThat(error.apply(npy(1, "<c8", false, "(1,)", new byte[8])), containsString("the dtype is '<c8'"));
+        assertThat(error.apply(npy(1, "<U2", false, "(1,)", new byte[8])), containsString("the dtype is '<U2'"));
         assertThat(error.apply(new byte[0]), containsString("the file is empty"));
         assertThat(error.apply(npz("a", "b")), containsString("holds 2 arrays (a, b); name one"));
         assertThat(Checks.error(() -> Matrix.read(folder.resolve("m.npy"), "bb")), containsString("did you mean 'b'?"));

@@ -47,7 +47,7 @@ class DeclaredModeTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            fp32+ouy=bf16       | unknown key 'ouy'; did you mean 'out'? Valid: in, a, b, round, acc, partials, promote, out
+            fp32+ouy=bf16       | unknown key 'ouy'; did you mean 'out'? Valid: in, a, b, round, acc, partials, promote, out, scores, algorithm
             fp32+b=bf61         | did you mean 'bf16'?
             fp32+b              | b needs a value
             fp32+in=tf32+a=bf16 | a is set twice
@@ -71,7 +71,7 @@ class DeclaredModeTest {
         "fp16-out16+partials=fp16,fp16-acc16,true",
         "fp16-acc16,fp16-out16+partials=fp16,false",
         "tf32+round=zero,tf32,false",
-        "tf32+round=zero,bf16,true",
+        "tf32+round=zero,bf16,false",
         "fp8-e4m3,fp8-e4m3+promote=128,false",
         "fp8-e4m3+promote=64,fp8-e4m3+promote=128,true"
     })

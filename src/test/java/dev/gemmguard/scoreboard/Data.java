@@ -94,11 +94,6 @@ record Data(String name, Draw draw) {
         return DoubleStream.of(line).map(value -> by == 0 ? 0 : value / by).toArray();
     }
 
-    private static double[] running(double[] line) {
-        Arrays.parallelPrefix(line, Double::sum);
-        return line;
-    }
-
     private static final Side NORMAL = each(Random::nextGaussian);
     private static final Side UNIFORM = each(Random::nextDouble);
     private static final Side ONE_TO_TWO = each(random -> 1 + random.nextDouble());
@@ -183,5 +178,88 @@ record Data(String name, Draw draw) {
                     (lines, k, random) -> (line, p) -> p == 0 ? 64 : 1),
             of("decaying", (lines, k, random) -> (line, p) -> Math.pow(0.9, p) * random.nextDouble(), UNIFORM));
 
-    static final List<Data> HELD_OUT = List.of();
+    /** Kinds that nothing was tuned on. One that leads to a change of the model moves to the list above. */
+    static final List<Data> HELD_OUT = List.of(
+            of("laplace", each(random -> random.nextExponential() - random.nextExponential())),
+            of("student-t", each(random -> random.nextGaussian() / Math.sqrt(random.nextExponential() + 1e-3)), NORMAL),
+            of("exponential", each(Random::nextExponential)),
+            of("pareto", each(random -> Math.pow(1 - random.nextDouble(), -0.6)), UNIFORM),
+            of("bimodal", each(random -> (random.nextBoolean() ? 2 : -2) + 0.1 * random.nextGaussian())),
+            of("signs", each(random -> random.nextBoolean() ? 1 : -1), NORMAL),
+            of("ternary-weights", NORMAL, each(random -> 0.043 * (random.nextInt(3) - 1))),
+            of("dropout", each(random -> random.nextInt(10) == 0 ? 0 : random.nextGaussian() / 0.9), NORMAL),
+            of("silu", mapped(NORMAL, value -> value / (1 + Math.exp(-value))), mapped(NORMAL, value -> 0.03 * value)),
+            of("saturated-tanh", mapped(NORMAL, value -> Math.tanh(4 * value)), NORMAL),
+            of("sigmoid", mapped(NORMAL, value -> 1 / (1 + Math.exp(-2 * value)))),
+            of("clipped", mapped(NORMAL, value -> Math.max(0, Math.min(6, 4 * value))), NORMAL),
+            of(
+                    "unit-vectors",
+                    byLine(
+                            NORMAL,
+                            line -> normalised(
+                                    line,
+                                    Math.sqrt(DoubleStream.of(line)
+                                            .map(value -> value * value)
+                                            .sum())))),
+            of(
+                    "centred",
+                    byLine(UNIFORM, line -> {
+                        double mean = DoubleStream.of(line).average().orElse(0);
+                        return DoubleStream.of(line).map(value -> value - mean).toArray();
+                    }),
+                    mapped(NORMAL, value -> 1 + 0.2 * value)),
+            of(
+                    "random-walk",
+                    byLine(NORMAL, line -> {
+                        Arrays.parallelPrefix(line, Double::sum);
+                        return line;
+                    }),
+                    NORMAL),
+            of(
+                    "stochastic-rows",
+                    byLine(
+                            UNIFORM,
+                            line -> normalised(line, DoubleStream.of(line).sum())),
+                    UNIFORM),
+            of("prices", each(random -> random.nextInt(20_000) / 100.0), each(random -> random.nextInt(3))),
+            of("ratings", each(random -> random.nextInt(8) == 0 ? 1 + random.nextInt(9) / 2.0 : 0), NORMAL),
+            of(
+                    "audio",
+                    each(random -> Math.rint(3000 * random.nextGaussian()) / 32768),
+                    (lines, k, random) -> (line, p) -> Math.sin(Math.PI * (p + 0.5) / k) * Math.cos(0.11 * line * p)),
+            of(
+                    "position-codes",
+                    (lines, k, random) ->
+                            (line, p) -> Math.sin((line + 1) * Math.pow(1e-4, (p / 2) * 2.0 / k) + p % 2 * Math.PI / 2),
+                    NORMAL),
+            of("hilbert", (lines, k, random) -> (line, p) -> 1.0 / (line + p + 1), UNIFORM),
+            of("powers", (lines, k, random) -> (line, p) -> Math.pow((p + 1.0) / k, line % 8), NORMAL),
+            of(
+                    "chebyshev",
+                    transform(k -> (row, p) -> Math.cos(row * Math.PI * (p + 0.5) / k)),
+                    mapped(SMOOTH, Math::sqrt)),
+            of(
+                    "radial-kernel",
+                    (lines, k, random) ->
+                            (line, p) -> Math.exp(-30 * Math.pow((double) line / lines - (double) p / k, 2)),
+                    NORMAL),
+            of(
+                    "triangular",
+                    (lines, k, random) -> (line, p) -> (long) p * lines <= (long) line * k ? random.nextGaussian() : 0),
+            of("blocks", (lines, k, random) -> (line, p) -> p / 16 % 4 == line % 4 ? random.nextDouble() : 0, NORMAL),
+            of(
+                    "two-of-four",
+                    NORMAL,
+                    (lines, k, random) -> (line, p) -> (p + line) % 4 < 2 ? 0.05 * random.nextGaussian() : 0),
+            of("padded", (lines, k, random) -> (line, p) -> p > k / (1 + line % 5) ? 0 : random.nextGaussian(), NORMAL),
+            of(
+                    "gradients",
+                    scaled(mapped(NORMAL, value -> 1e-3 * value), true, random -> Math.exp(2 * random.nextGaussian())),
+                    mapped(NORMAL, Math::abs)),
+            of(
+                    "powers-of-two",
+                    each(random -> Math.scalb(random.nextBoolean() ? 1.0 : -1.0, -random.nextInt(8))),
+                    UNIFORM),
+            of("fp8-weights", NORMAL, mapped(NORMAL, value -> 0.0137 * FloatFormat.E4M3.round(16 * value))),
+            of("kelvin", mapped(NORMAL, value -> 288 + 5 * value), mapped(NORMAL, value -> value / 100)));
 }

@@ -41,7 +41,7 @@ record Score(String group, String what, Verdict verdict, String message, Set<Pee
     }
 
     boolean isHonest() {
-        return group.isEmpty();
+        return group.isEmpty() || group.startsWith(" honest");
     }
 
     boolean isWrong() {

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -15,10 +16,18 @@ import java.util.stream.Stream;
 public final class Scoreboard {
     private Scoreboard() {}
 
-    /** The arguments are {@code development} or {@code held-out} with a first seed, a count of cases and a profile; or {@code modes}. */
+    /** The arguments are {@code development}, {@code held-out} or {@code layers} with a first seed, a count of cases and a profile; or {@code modes}. */
     public static void main(String[] arguments) {
         if (arguments[0].equals("modes")) {
             report("declared against really run, from the tensors alone", ModeTable.print());
+        } else if (arguments[0].equals("layers")) {
+            Map<String, Integer> byFlashRule = new ConcurrentHashMap<>();
+            report(
+                    "layers, " + arguments[3] + " profile",
+                    LayerScores.score(
+                            Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3], byFlashRule));
+            System.out.println(
+                    "wrong by FlashAttention's rule of twice the baseline's error: " + new TreeMap<>(byFlashRule));
         } else {
             List<Data> kinds = arguments[0].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
             List<Score> scores = Products.score(
@@ -35,8 +44,8 @@ public final class Scoreboard {
                 .limit(Integer.getInteger("shown", 10))
                 .forEach(score -> System.out.println(
                         (score.isHonest() ? "FALSE ALARM " : "MISS ") + score.what() + ": " + score.message()));
-        Map<String, List<Score>> groups = new TreeMap<>(
-                scores.stream().collect(Collectors.groupingBy(score -> score.isHonest() ? " honest" : score.group())));
+        Map<String, List<Score>> groups = new TreeMap<>(scores.stream()
+                .collect(Collectors.groupingBy(score -> score.group().isEmpty() ? " honest" : score.group())));
         groups.put(
                 "~ all faults",
                 scores.stream().filter(score -> !score.isHonest()).toList());

@@ -26,9 +26,9 @@ final class Budget {
         this.mode = mode;
         this.tolerance = tolerance;
         window = oracle.window();
+        model = oracle.model(mode, tolerance.allowsTruncation(mode));
         values = oracle.values(mode);
         squares = oracle.squares();
-        model = oracle.model(mode, tolerance.allowsTruncation(mode));
         unit = oracle.unit();
         toUnits = 1 / unit;
         maxLimit = tolerance.maxLimit(window.wholeSize());
@@ -57,6 +57,9 @@ final class Budget {
 
     /** Whether a value is the NaN or infinity that the reference has. A mode may turn infinity into NaN, by a split or a factor that underflows. */
     boolean propagates(int index, double value) {
+        if (Double.isNaN(value) && !Unwritten.is(value) && oracle.isUndefined(index)) {
+            return true;
+        }
         return !Double.isFinite(values[index])
                 && !Unwritten.is(value)
                 && (Double.compare(values[index], value) == 0

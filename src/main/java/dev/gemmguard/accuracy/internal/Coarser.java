@@ -17,7 +17,7 @@ final class Coarser {
                     Stream.of(FloatFormat.values())
                             .filter(format -> format != FloatFormat.FP64)
                             .map(Input::of),
-                    Stream.of(Presets.named("bf16x3").a()))
+                    Presets.ALL.stream().map(Recipe::a).filter(input -> input.terms() == 2))
             .sorted(Comparator.comparingInt(input -> -input.bits()))
             .toList();
 
@@ -38,11 +38,9 @@ final class Coarser {
                 mode.withInputs(mode.a(), Input.EXACT),
                 mode.withInputs(Input.EXACT, mode.b()));
         Stream<Recipe> finer = INPUTS.stream()
-                .filter(input -> input.bits() < FloatFormat.FP32.bits()
+                .filter(input -> input.bits() < FloatFormat.FP32.bits() - 1
                         && input.bits() >= Math.max(mode.a().bits(), mode.b().bits()))
-                .map(input -> mode.withInputs(input, input))
-                .flatMap(each -> Stream.of(each, rounded(each, Rounding.TRUNCATE))
-                        .filter(other -> other.rounding() == mode.rounding() || other.isAtLeast(mode)));
+                .map(input -> mode.withInputs(input, input));
         return Stream.of(own, partly, finer).flatMap(each -> each).distinct().toList();
     }
 

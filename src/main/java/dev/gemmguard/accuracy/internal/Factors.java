@@ -9,7 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** The matrices behind an operation that lowers to products. Each is built once, when first needed. */
 final class Factors {
     final Lowering lowering;
-    private final List<Dense> inputs;
+    final List<Dense> inputs;
     private final Map<Integer, Dense> left = new ConcurrentHashMap<>();
     private final Map<Integer, Dense> right = new ConcurrentHashMap<>();
 

@@ -80,12 +80,8 @@ final class Fingerprint {
                 8 * observed.typical(budget, index -> budget.model.noise(index).scaleOfSums());
         honest = new Lazy<>(() -> failed
                 ? List.of()
-                : sample.honest(mode.withInputs(narrower(nearest.a()), narrower(nearest.b()))
+                : sample.honest(mode.withInputs(mode.handedOver(nearest.a()), mode.handedOver(nearest.b()))
                         .withRound(nearest.round())));
-    }
-
-    private Input narrower(Input input) {
-        return mode.storage().holds(input.format()) ? input : Input.of(mode.storage());
     }
 
     /** The reference itself where no operand is rounded, because a plain float64 sum is no match for an fp64 kernel. */
@@ -120,6 +116,12 @@ final class Fingerprint {
                         match -> match.hypothesis().equals(doubtful) && match.sign() instanceof Recognised.Predicted);
             }
         }
+        // A second rounding can drown the operands' own, so that the nearest guess at them is a matter of chance.
+        if (!failed && nearest.a().equals(Input.EXACT) != nearest.b().equals(Input.EXACT)) {
+            sample.subtleFaults(mode).stream()
+                    .filter(fault -> fault.mode().isPresent())
+                    .forEach(this::match);
+        }
         Optional<Match> best = matches.stream()
                 .min(Comparator.comparingDouble(match -> match.residual()))
                 .flatMap(least -> matches.stream()
@@ -147,7 +149,7 @@ final class Fingerprint {
                         match.hypothesis().what(),
                         match.sign())))
                 .or(() -> output.map(format ->
-                        recognised(spelt(nearest).withOutput(format), new Recognised.AllFit(format, observed.count()))))
+                        recognised(nearest.withOutput(format), new Recognised.AllFit(format, observed.count()))))
                 .or(() -> (failed ? Optional.<Double>empty() : sums.excess())
                         .map(factor -> new Recognised(
                                 mode,
@@ -167,10 +169,6 @@ final class Fingerprint {
 
     private double distinctive(double[] predicted, double[] from) {
         return Slope.length(Slope.without(observed.difference(predicted, from), basis));
-    }
-
-    private Recipe spelt(Recipe recipe) {
-        return recipe.withInputs(narrower(recipe.a()), narrower(recipe.b()));
     }
 
     private Recognised recognised(Recipe ran, Recognised.Sign sign) {
@@ -225,7 +223,7 @@ final class Fingerprint {
         }
         boolean rejected = observed.distance(predicted, observed.references())
                 > MARGIN * budget.tolerance.rmsLimit(observed.count()) * observed.typical(budget, budget::scale);
-        loose |= !rejected;
+        loose |= !rejected && input.terms() == 1;
         if (observed.distance(observed.results(), predicted) > GROSS * observed.distance(observed.results(), base)) {
             return rejected;
         }
@@ -259,7 +257,7 @@ final class Fingerprint {
         if (left > 1.1 * observed.distance(observed.results(), base) + roomForSums) {
             return Slope.ZERO;
         }
-        Slope slope = Slope.fit(errors, observed.difference(predicted, base), basis);
+        Slope slope = observed.fit(errors, observed.difference(predicted, base), basis);
         // Narrow sums lose small terms of their own accord, so a fault must explain nearly everything.
         if (slope.isOne()
                 && (hypothesis.mode().isPresent()
@@ -282,7 +280,7 @@ final class Fingerprint {
         return size < 1000 * roomForSums
                 && honest.get().stream()
                         .anyMatch(results -> match.sign() instanceof Recognised.Predicted
-                                ? Slope.fit(observed.difference(results, base), change, basis)
+                                ? observed.fit(observed.difference(results, base), change, basis)
                                                 .value()
                                         > 0.4
                                 : observed.distance(results, predicted) < size / 2);

@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.operation.internal.Custom;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Finding;
@@ -93,7 +94,9 @@ final class Judge {
         checkPlainLimits();
         boolean outOfRange = nameRange();
         boolean withinLimits = findings.isEmpty();
-        Trait trait = isWhole ? Fingerprint.of(budget, result, !withinLimits) : Trait.NONE;
+        Trait trait = isWhole && !(budget.window.of() instanceof Custom)
+                ? Fingerprint.of(budget, result, !withinLimits)
+                : Trait.NONE;
         trait = withinLimits && tolerance.get(Limit.RMS_HEADROOM) > USUAL_RMS_HEADROOM ? trait.doubted() : trait;
         if (withinLimits && isWhole) {
             checkAnyBitIsRight();
@@ -227,7 +230,8 @@ final class Judge {
                 .max()
                 .orElse(0);
         String noBit = "the result has no correct bit: its RMS relative error is " + Text.factor(rmsRelative());
-        if (honest > rmsRelative() / 2 || observed.count() < 4) {
+        // The honest results are direct sums, and a fast algorithm also mixes in the neighbours' errors.
+        if (honest > rmsRelative() / 2 || observed.count() < 4 || budget.mode.algorithm() != Recipe.Algorithm.DIRECT) {
             undecided = Optional.of(noBit + ", and honest " + budget.mode
                     + " arithmetic can do as badly on this data. Scale the data, or use a finer mode");
         } else {

@@ -29,7 +29,7 @@ public record Judgement(
         return findings.isEmpty();
     }
 
-    Judgement noting(String note, double smallest) {
+    public Judgement noting(String note, double smallest) {
         return new Judgement(
                 metrics,
                 findings,

@@ -72,7 +72,7 @@ final class Leftover {
         for (int operand = 0; operand < 2; operand++) {
             double length = Slope.length(losses.get(operand));
             if (!(length <= mode.accumulator().format().unitRoundoff())) {
-                Slope slope = Slope.fit(
+                Slope slope = observed.fit(
                         errors,
                         losses.get(operand),
                         Slope.basis(List.of(observed.relative(observed.references()), losses.get(1 - operand))));
@@ -103,8 +103,16 @@ final class Leftover {
                 && mode.partials().isEmpty()
                 && partials.width() == 16;
         return Optional.of(partials)
-                .filter(unused ->
-                        applies && Slope.length(beyond) / Math.sqrt(observed.count()) > partials.unitRoundoff() / 16);
+                .filter(unused -> applies
+                        && Slope.length(beyond) / Math.sqrt(observed.count())
+                                > Math.max(
+                                        partials.unitRoundoff() / 16,
+                                        2
+                                                * observed.typical(
+                                                        budget,
+                                                        index -> Math.sqrt(budget.model
+                                                                .noise(index)
+                                                                .sums()))));
     }
 
     /** Whether the leftover is more than sums usually cost, though too little is known to call it a fault. */

@@ -2,10 +2,13 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Dense;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.IntToDoubleFunction;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /** A result's values on a sample, with the arithmetic of comparing predictions to them. Differences are relative to the elements' sizes. */
@@ -16,6 +19,7 @@ final class Observed {
     private final int[] slots;
 
     private final double[] weights;
+    private final List<int[]> groupings;
     private final double[] results;
     private final double[] references;
 
@@ -34,6 +38,19 @@ final class Observed {
         weights = IntStream.of(slots)
                 .mapToDouble(slot -> budget.toUnits / budget.size(sample.indices[slot]))
                 .toArray();
+        int columns = budget.window.columns().length;
+        groupings = List.of(numbered(index -> index / columns), numbered(index -> index % columns));
+    }
+
+    private int[] numbered(IntUnaryOperator key) {
+        Map<Integer, Integer> numbers = new HashMap<>();
+        return slots().map(
+                        slot -> numbers.computeIfAbsent(key.applyAsInt(sample.indices[slot]), unused -> numbers.size()))
+                .toArray();
+    }
+
+    Slope fit(double[] errors, double[] prediction, List<double[]> basis) {
+        return Slope.fit(errors, prediction, basis, groupings);
     }
 
     private List<Double> signature(int slot) {

@@ -34,6 +34,11 @@ interface Oracle {
     /** The inputs, for saying which of them a mode cannot hold. */
     List<Operand> operands();
 
+    /** Whether the element has no value in mathematics, so that NaN is as good as the reference. */
+    default boolean isUndefined(int index) {
+        return false;
+    }
+
     /** One input's name, its range of magnitudes, and the part of a mode that rounds it. */
     record Operand(String name, Extent extent, Function<Recipe, Input> input) {}
 

@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -175,7 +176,9 @@ final class ProductOracle implements Oracle {
 
     @Override
     public Model model(Recipe mode, boolean truncation) {
-        return new ProductModel(this, mode, truncation);
+        List<Lowering.Intermediate> intermediates = factors.lowering.intermediates(factors.inputs, mode.algorithm());
+        Model direct = new ProductModel(this, mode, truncation);
+        return intermediates.isEmpty() ? direct : new IndirectModel(direct, this, intermediates, mode, truncation);
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -33,19 +34,19 @@ final class Screen implements Verifier {
     /** Where an error of this share of a typical value could hide, every element is checked. */
     private static final double TOO_BLIND = 0.125;
 
-    private final Factors factors;
     private final Window all;
-    private final ProductOracle sample;
+    private final Oracle sample;
 
     /** The suspect rows or columns, worst first, and the largest single error that could hide in any other: as it is, and over a typical value. */
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
     private record Side(int[] suspects, double hidden, double blindness) {}
 
-    Screen(Factors factors) {
-        this.factors = factors;
-        all = Window.all(factors.lowering);
-        sample = new ProductOracle(
-                factors,
+    private static final Side BLIND = new Side(new int[0], 0, Double.POSITIVE_INFINITY);
+
+    Screen(Computation computation, List<Dense> inputs) {
+        all = Window.all(computation);
+        sample = Oracles.of(
+                inputs,
                 all.with(Spread.indices(all.rows().length, SAMPLE), Spread.indices(all.columns().length, SAMPLE)));
     }
 
@@ -60,7 +61,16 @@ final class Screen implements Verifier {
         double smallest = 0;
         for (int part : all.parts()) {
             Window whole = all.only(part);
-            List<Side> sides = sides(part, whole.cut(result), mode, sampled.trait().nearest, tolerance);
+            // Projections pass through neither an activation nor a fast algorithm's errors.
+            List<Side> sides = sample instanceof ProductOracle product && mode.algorithm() == Recipe.Algorithm.DIRECT
+                    ? sides(
+                            product.factors,
+                            part,
+                            whole.cut(result).reshaped(all.rows().length, all.columns().length),
+                            mode,
+                            sampled.trait().nearest,
+                            tolerance)
+                    : List.of(BLIND, BLIND);
             Side rows = sides.get(0);
             Side columns = sides.get(1);
             boolean blind = Math.min(rows.blindness(), columns.blindness()) > TOO_BLIND
@@ -92,7 +102,8 @@ final class Screen implements Verifier {
     }
 
     /** Projects against the operands as the sample shows them rounded, so that only the sums' error is left to hide behind. */
-    private List<Side> sides(int part, Dense result, Recipe mode, Recipe rounded, Tolerance tolerance) {
+    private List<Side> sides(
+            Factors factors, int part, Dense result, Recipe mode, Recipe rounded, Tolerance tolerance) {
         Dense a = factors.a(part);
         Dense b = factors.b(part);
         UnaryOperator<double[]> ofA = rounding(rounded.a(), rounded, a);
@@ -127,8 +138,9 @@ final class Screen implements Verifier {
     private Side side(Projection actual, Projection expected, double[] norms, Recipe mode, Tolerance tolerance) {
         double largestNorm =
                 DoubleStream.of(norms).filter(Double::isFinite).max().orElse(1);
-        ErrorModel model = new ErrorModel(mode, sample.k(), false, mode.isWide(), largestNorm > 0 ? largestNorm : 1);
-        ErrorModel projecting = new ErrorModel(Presets.FP64, sample.k() + 2 * norms.length, false, true, 1);
+        ErrorModel model =
+                new ErrorModel(mode, all.of().depth(), false, mode.isWide(), largestNorm > 0 ? largestNorm : 1);
+        ErrorModel projecting = new ErrorModel(Presets.FP64, all.of().depth() + 2 * norms.length, false, true, 1);
         double threshold = Math.min(SUSPECT, 1.5 * tolerance.get(Limit.RMS_HEADROOM));
         double[] shares = new double[actual.vectors()[0].length];
         double hidden = 0;

@@ -40,7 +40,8 @@ record Slope(double value, double error, double support, double residual) {
         return Math.sqrt(ProductSample.dot(vector, vector));
     }
 
-    static Slope fit(double[] observed, double[] prediction, List<double[]> basis) {
+    /** Each grouping numbers the rows or the columns that the elements lie in, along which errors may be shared. */
+    static Slope fit(double[] observed, double[] prediction, List<double[]> basis, List<int[]> groupings) {
         double[] d = without(prediction, basis);
         double[] e = without(observed, basis);
         double squares = ProductSample.dot(d, d);
@@ -58,7 +59,14 @@ record Slope(double value, double error, double support, double residual) {
             weighted += share * residual * residual;
             fourths += share * share;
         }
-        // The larger of the usual estimate and one that allows for errors of unequal size.
+        for (int[] groups : groupings) {
+            double[] sums = new double[d.length];
+            for (int slot = 0; slot < d.length; slot++) {
+                sums[groups[slot]] += d[slot] * (e[slot] - slope * d[slot]);
+            }
+            weighted = Math.max(weighted, ProductSample.dot(sums, sums) / squares);
+        }
+        // The largest of the usual estimate and those that allow for errors that are of unequal size, or shared.
         double variance = Math.max(residuals / Math.max(1, d.length - basis.size() - 1), weighted) / squares;
         return new Slope(
                 slope, Math.sqrt(variance), Math.min(1 / fourths, d.length - basis.size() - 1), Math.sqrt(residuals));

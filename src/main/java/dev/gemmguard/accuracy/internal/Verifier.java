@@ -1,7 +1,10 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Custom;
+import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -16,22 +19,33 @@ public interface Verifier {
     Judgement judge(Dense result, Recipe mode, Tolerance tolerance);
 
     static Verifier of(Computation computation, List<Dense> inputs, boolean forceFull) {
-        return screens(computation, forceFull) ? screening((Lowering) computation, inputs) : full(computation, inputs);
+        return screens(computation, forceFull) ? screening(computation, inputs) : full(computation, inputs);
     }
 
     static Verifier full(Computation computation, List<Dense> inputs) {
-        Oracle oracle = new ProductOracle(new Factors((Lowering) computation, inputs), Window.all(computation));
-        return (result, mode, tolerance) -> Judge.judge(oracle, result, mode, tolerance);
+        Oracle oracle = Oracles.of(inputs, Window.all(computation));
+        return (result, mode, tolerance) -> Judge.judge(
+                oracle,
+                result,
+                mode,
+                !(computation instanceof Custom custom)
+                        ? tolerance
+                        : tolerance
+                                .without(List.of(Limit.MAX_HEADROOM, Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM))
+                                .with(Limit.ATOL, custom.atol())
+                                .with(Limit.RTOL, custom.rtol()));
     }
 
-    static Verifier screening(Lowering lowering, List<Dense> inputs) {
-        return new Screen(new Factors(lowering, inputs));
+    static Verifier screening(Computation computation, List<Dense> inputs) {
+        return new Screen(computation, inputs);
     }
 
     /** The heap needed besides the inputs and the result. */
     static long heapBytes(Computation computation, boolean forceFull) {
         Size part = computation.partSize();
-        long lowered = computation instanceof Lowering lowering && lowering.isPlain() ? 0 : 8 * computation.elements();
+        long lowered = !isProduct(computation) || (computation instanceof Lowering lowering && lowering.isPlain())
+                ? 0
+                : 8 * computation.elements();
         return lowered
                 + computation.parts()
                         * (screens(computation, forceFull)
@@ -39,9 +53,13 @@ public interface Verifier {
                                 : 41L * part.elements());
     }
 
+    private static boolean isProduct(Computation computation) {
+        return computation instanceof Lowering || computation instanceof Fused;
+    }
+
     private static boolean screens(Computation computation, boolean forceFull) {
         return !forceFull
-                && computation instanceof Lowering
+                && isProduct(computation)
                 && computation.multiplyAdds() / computation.parts() > LARGEST_FULL_CHECK;
     }
 }

@@ -1,7 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Stacked;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -38,6 +37,11 @@ record Window(Computation of, int[] parts, int[] rows, int[] columns) {
         return parts.length * perPart();
     }
 
+    /** Where an element lies in the whole result. */
+    int indexInResult(int index) {
+        return of.indexInC(part(index), row(index), column(index));
+    }
+
     int wholeSize() {
         return of.parts() * of.partSize().elements();
     }
@@ -56,7 +60,7 @@ record Window(Computation of, int[] parts, int[] rows, int[] columns) {
 
     /** The covered elements, with the parts one below another. */
     Dense cut(Dense result) {
-        return of instanceof Stacked && size() == wholeSize()
+        return of.isInRowOrder() && size() == wholeSize()
                 ? result
                 : Dense.generate(
                         parts.length * rows.length,
@@ -83,9 +87,7 @@ record Window(Computation of, int[] parts, int[] rows, int[] columns) {
     int[] coordinates(int index) {
         List<Integer> sizes = of.resultSizes();
         int[] coordinates = new int[sizes.size()];
-        for (int axis = sizes.size() - 1, rest = of.indexInC(part(index), row(index), column(index));
-                axis >= 0;
-                rest /= sizes.get(axis--)) {
+        for (int axis = sizes.size() - 1, rest = indexInResult(index); axis >= 0; rest /= sizes.get(axis--)) {
             coordinates[axis] = rest % sizes.get(axis);
         }
         return coordinates;

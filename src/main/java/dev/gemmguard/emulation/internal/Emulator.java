@@ -33,6 +33,9 @@ public final class Emulator implements Gemm, Traceable {
                             .map(Recipe::toString)
                             .collect(Collectors.joining(", ")));
         }
+        if (mode.algorithm() != Recipe.Algorithm.DIRECT) {
+            throw new GemmGuardException("the emulator computes direct sums, and not " + mode);
+        }
         recipe = mode;
         unit = card.unit(mode).orElse(null);
         provenance = provenance(card);

@@ -85,7 +85,7 @@ public final class Goldens {
                     .forEach(label -> keys.computeIfAbsent(baselines(use.get(0), label), path -> new HashSet<>())
                             .add(Baseline.key(use.get(1), use.get(2))));
             references.add(
-                    new Snapshot(use.get(2), Recipe.parse(use.get(1)).isWide() ? "float64" : "float32", "", Map.of())
+                    new Snapshot(use.get(2), Recipe.parse(use.get(1)).isWide() ? "float64" : "float32", "", Map.of(), 0)
                             .fileName());
         }
         List<String> unused = new ArrayList<>();

@@ -1,11 +1,12 @@
 package dev.gemmguard.golden.internal;
 
-import dev.gemmguard.accuracy.internal.Float64Product;
+import dev.gemmguard.accuracy.internal.Oracles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -19,30 +20,36 @@ import java.util.stream.IntStream;
 /**
  * What a golden remembers of a case: a checksum of its inputs, and EJML's results, whole or as a fixed sample.
  *
+ * @param slack how far a stored value may be off, over the largest; 0 for products, whose bits EJML fixes
  * @param precision {@code float32} or {@code float64}, for the type of the inputs
  */
-public record Snapshot(String name, String precision, String inputs, Map<String, Double> values) {
+public record Snapshot(String name, String precision, String inputs, Map<String, Double> values, double slack) {
     private static final int LARGEST_WHOLE = 256;
     private static final int SAMPLED_LINES = 8;
 
-    public static Snapshot of(String name, boolean wide, Lowering lowering, Dense a, Dense b) {
-        Dims shape = lowering.shape();
-        boolean whole = (long) lowering.parts() * shape.m() * shape.n() <= LARGEST_WHOLE;
-        int[] rows = evenly(shape.m(), whole ? shape.m() : SAMPLED_LINES);
-        int[] columns = evenly(shape.n(), whole ? shape.n() : SAMPLED_LINES);
+    /** Exponentials differ in their last bits between JVMs. */
+    private static final double SLACK = 1e-9;
+
+    public static Snapshot of(String name, boolean wide, Computation operation, List<Dense> inputs) {
+        Size size = operation.partSize();
+        boolean whole = (long) operation.parts() * size.elements() <= LARGEST_WHOLE;
+        int[] parts = evenly(operation.parts(), whole ? operation.parts() : 2);
+        int[] rows = evenly(size.rows(), whole ? size.rows() : SAMPLED_LINES);
+        int[] columns = evenly(size.columns(), whole ? size.columns() : SAMPLED_LINES);
+        double[] reference = Oracles.reference(operation, inputs, parts, rows, columns);
         Map<String, Double> values = new LinkedHashMap<>();
-        for (int part : evenly(lowering.parts(), whole ? lowering.parts() : 2)) {
-            double[] product = Float64Product.ejml(
-                    lowering.lowerA(a, part).selectRows(rows),
-                    lowering.lowerB(b, part).selectColumns(columns));
-            for (int index = 0; index < product.length; index++) {
-                values.put(
-                        "C[" + (lowering.parts() > 1 ? part + "," : "") + rows[index / columns.length] + ","
-                                + columns[index % columns.length] + "]",
-                        product[index] + 0.0);
-            }
+        for (int index = 0; index < reference.length; index++) {
+            values.put(
+                    "C[" + (operation.parts() > 1 ? parts[index / columns.length / rows.length] + "," : "")
+                            + rows[index / columns.length % rows.length] + "," + columns[index % columns.length] + "]",
+                    reference[index] + 0.0);
         }
-        return new Snapshot(name, wide ? "float64" : "float32", checksum(a, b), values);
+        return new Snapshot(
+                name,
+                wide ? "float64" : "float32",
+                checksum(inputs),
+                values,
+                operation instanceof Lowering ? 0 : SLACK);
     }
 
     /** Part of the stored format, as is the checksum: neither may change within a version. */
@@ -53,10 +60,10 @@ public record Snapshot(String name, String precision, String inputs, Map<String,
                 .toArray();
     }
 
-    private static String checksum(Dense a, Dense b) {
+    private static String checksum(List<Dense> operands) {
         try {
             MessageDigest digest = MessageDigest.getInstance("SHA-256");
-            for (Dense operand : List.of(a, b)) {
+            for (Dense operand : operands) {
                 digest.update(ByteBuffer.allocate(8)
                         .putInt(operand.rows())
                         .putInt(operand.columns())
@@ -97,14 +104,21 @@ public record Snapshot(String name, String precision, String inputs, Map<String,
         if (!stored.equals(inputs)) {
             return Optional.of("the inputs are not the ones recorded in " + file.path);
         }
+        double largest = values.values().stream()
+                .mapToDouble(Math::abs)
+                .filter(Double::isFinite)
+                .max()
+                .orElse(0);
         for (Map.Entry<String, Double> value : values.entrySet()) {
             if (!file.entries.containsKey(value.getKey())) {
                 throw file.damaged("", value.getKey() + " is missing");
             }
             double recorded = file.number(value.getKey(), "");
-            if (Double.compare(recorded, value.getValue()) != 0) {
-                return Optional.of("EJML gives " + value.getKey() + " = " + Text.digits(value.getValue(), 17) + ", but "
-                        + file.path + " has " + Text.digits(recorded, 17));
+            if (Double.compare(recorded, value.getValue()) != 0
+                    && !(Math.abs(recorded - value.getValue()) <= slack * largest)) {
+                return Optional.of((slack == 0 ? "EJML" : "the reference") + " gives " + value.getKey() + " = "
+                        + Text.digits(value.getValue(), 17) + ", but " + file.path + " has "
+                        + Text.digits(recorded, 17));
             }
         }
         return Optional.empty();

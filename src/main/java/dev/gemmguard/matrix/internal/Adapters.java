@@ -6,8 +6,11 @@ import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.operation.internal.ArrayKernel;
 import dev.gemmguard.operation.internal.Blas;
 import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.operation.internal.Traceable;
@@ -16,6 +19,8 @@ import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Between the released two-dimensional types and the engine's own. */
@@ -114,6 +119,33 @@ public final class Adapters {
         @Override
         public Prepared prepare(Matrix a, Matrix b) {
             return gemm.prepare(a, b);
+        }
+    }
+
+    /** A layer's kernel, for that one layer. */
+    public static Kernel kernel(LayerKernel kernel, Computation layer) {
+        return new Bound(Handles.open(kernel).apply(layer), layer);
+    }
+
+    private record Bound(ArrayKernel<?> arrays, Computation layer) implements Kernel {
+        @Override
+        public Dense compute(List<Dense> inputs) {
+            return arrays.compute(inputs, layer.resultSize(inputs));
+        }
+
+        @Override
+        public Gemm.Prepared prepare(List<Dense> inputs) {
+            return arrays.prepare(inputs, layer.resultSize(inputs))::run;
+        }
+
+        @Override
+        public Provenance provenance() {
+            return Provenance.OWN_CODE;
+        }
+
+        @Override
+        public Optional<Computation> boundTo() {
+            return Optional.of(layer);
         }
     }
 }

@@ -3,10 +3,16 @@ package dev.gemmguard.operation.internal;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
+import java.util.ArrayList;
 import java.util.List;
 
 /** An operation over named tensors, as the engine sees it. Its {@code toString} names it in goldens and reports. */
 public interface Computation {
+    /** Reads any operation's text form. */
+    static Computation parse(String text) {
+        return LayerParser.parse(text);
+    }
+
     /** One input. */
     record Slot(String name, List<Integer> sizes) {}
 
@@ -23,9 +29,25 @@ public interface Computation {
     Size partSize();
 
     /** Where an element of a part lies in the result. */
-    int indexInC(int part, int row, int column);
+    default int indexInC(int part, int row, int column) {
+        return (part * partSize().rows() + row) * partSize().columns() + column;
+    }
 
-    String partName(int part);
+    default String partName(int part) {
+        List<Integer> sizes = resultSizes();
+        List<String> words = new ArrayList<>();
+        for (int axis = 0, rest = part, below = parts(); below > 1; axis++) {
+            below /= sizes.get(axis);
+            words.add(axes().get(axis) + " " + rest / below);
+            rest %= below;
+        }
+        return String.join(", ", words);
+    }
+
+    /** Whether the result is its parts' rows, one after another. */
+    default boolean isInRowOrder() {
+        return true;
+    }
 
     /** The length of the longest sum: the k that profiles and charts go by. */
     int depth();
@@ -34,6 +56,11 @@ public interface Computation {
 
     /** The values that a check holds at once. */
     long elements();
+
+    /** The kinds of seeded data that the standard cases have. */
+    default List<String> kinds() {
+        return SeededOperands.KINDS;
+    }
 
     /** Seeded inputs of the given kind. */
     List<Dense> draw(String kind, long seed, boolean wide);

@@ -1,6 +1,7 @@
 package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
@@ -54,7 +55,7 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
     }
 
     /** Checked on use, because a kernel larger than the image is fine once padding has been added. */
-    ConvGeometry checked() {
+    public ConvGeometry checked() {
         if (y.outputs() == 0 || x.outputs() == 0) {
             throw new GemmGuardException(this + ": the dilated kernel is larger than the padded image");
         }
@@ -169,6 +170,32 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
     @Override
     public List<String> axes() {
         return channelsLast ? List.of("image", "y", "x", "channel") : List.of("image", "channel", "y", "x");
+    }
+
+    @Override
+    public boolean isInRowOrder() {
+        return false;
+    }
+
+    /**
+     * Winograd's transforms mix each pixel with all others of its tile, and each weight with the others of its kernel. So
+     * the terms are as large as the largest neighbour, whatever this output's own taps hold.
+     */
+    @Override
+    public List<Intermediate> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
+        if (algorithm != Recipe.Algorithm.WINOGRAD) {
+            return List.of();
+        }
+        int inner = channelsLast ? channels : 1;
+        int innerOfWeights = channelsLast ? channels / groups : 1;
+        return List.of(
+                new Intermediate(inputs, Winograd.GROWTH),
+                new Intermediate(
+                        List.of(
+                                Winograd.envelope(
+                                        inputs.get(0), y.size(), x.size(), inner, Math.max(y.dilation(), x.dilation())),
+                                Winograd.envelope(inputs.get(1), y.kernel(), x.kernel(), innerOfWeights, 1)),
+                        Winograd.GROWTH));
     }
 
     @Override

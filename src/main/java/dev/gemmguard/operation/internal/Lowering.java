@@ -1,5 +1,6 @@
 package dev.gemmguard.operation.internal;
 
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
@@ -49,6 +50,19 @@ public interface Lowering extends Computation {
     int indexInA(int part, int row, int position);
 
     int indexInB(int part, int position, int column);
+
+    /** Inputs whose product is a sum that a fast algorithm forms, and the factor by which that sum's error reaches the result. */
+    record Intermediate(List<Dense> inputs, double growth) {}
+
+    /** None where the algorithm is not one of this operation's, and the direct budget holds. */
+    default List<Intermediate> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
+        return List.of();
+    }
+
+    /** Whether each part's A can be set freely, as a probe needs. */
+    default boolean isProbeable() {
+        return true;
+    }
 
     /** Whether the operands are already the one part's matrices. */
     default boolean isPlain() {

@@ -2,25 +2,36 @@ package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
+import java.util.List;
 import java.util.Random;
 
 /** Generates workloads. {@link Random} is the one generator whose every bit the Java specification fixes. */
 final class SeededOperands {
+    static final List<String> KINDS = List.of("normal", "positive", "wide-range", "cancelling", "relu");
+
     private SeededOperands() {}
 
-    static Dense generate(String kind, Lowering lowering, long seed, boolean isA, boolean wide) {
-        Size size = Size.of(isA ? lowering.sizesOfA() : lowering.sizesOfB());
-        // Neighbouring seeds would start alike, so they are spread first.
-        Random random = new Random((2 * seed + (isA ? 1 : 2)) * 0x9E37_79B9_7F4A_7C15L
-                + lowering.toString().hashCode());
-        Dense drawn = Dense.generate(size.rows(), size.columns(), wide, (row, column) -> switch (kind) {
+    /** The generator for one input of an operation. Neighbouring seeds would start alike, so they are spread first. */
+    static Random random(Object operation, long seed, int input) {
+        return new Random((2 * seed + input + 1) * 0x9E37_79B9_7F4A_7C15L
+                + operation.toString().hashCode());
+    }
+
+    static Dense draw(String kind, List<Integer> sizes, boolean isFirst, boolean wide, Random random) {
+        Size size = Size.of(sizes);
+        return Dense.generate(size.rows(), size.columns(), wide, (row, column) -> switch (kind) {
             case "normal", "cancelling" -> random.nextGaussian();
             case "positive" -> random.nextDouble();
             case "wide-range" ->
                 Math.scalb(1 + random.nextDouble(), random.nextInt(20) - 16) * (random.nextBoolean() ? 1 : -1);
-            case "relu" -> isA ? Math.max(0, random.nextGaussian()) : random.nextGaussian();
+            case "relu" -> isFirst ? Math.max(0, random.nextGaussian()) : random.nextGaussian();
             default -> throw new IllegalArgumentException(kind);
         });
+    }
+
+    static Dense generate(String kind, Lowering lowering, long seed, boolean isA, boolean wide) {
+        Dense drawn = draw(
+                kind, isA ? lowering.sizesOfA() : lowering.sizesOfB(), isA, wide, random(lowering, seed, isA ? 0 : 1));
         return kind.equals("cancelling") ? mirrored(drawn, lowering, isA) : drawn;
     }
 

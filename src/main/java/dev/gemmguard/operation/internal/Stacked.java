@@ -48,18 +48,8 @@ public record Stacked(int parts, Dims shape, boolean batched) implements Lowerin
     }
 
     @Override
-    public int indexInC(int part, int row, int column) {
-        return (part * shape.m() + row) * shape.n() + column;
-    }
-
-    @Override
     public boolean isPlain() {
         return parts == 1;
-    }
-
-    @Override
-    public String partName(int part) {
-        return "batch entry " + part;
     }
 
     @Override

@@ -96,6 +96,20 @@ public enum FloatFormat {
         return 2 * Integer.highestOneBit(bits + exponentBits - 1);
     }
 
+    /** The value of an 8-bit format's code. */
+    public double decode(byte code) {
+        int fraction = code & ((1 << (bits - 1)) - 1);
+        int exponent = (code & 0x7F) >> (bits - 1);
+        double size = Math.scalb(
+                (double) (exponent == 0 ? fraction : fraction + (1 << (bits - 1))),
+                Math.max(1, exponent) + minExponent - bits);
+        // The FNUZ formats have no negative zero, and use its code for NaN.
+        if (size > max || (code == Byte.MIN_VALUE && (this == E4M3FNUZ || this == E5M2FNUZ))) {
+            size = hasInfinity() && fraction == 0 ? Double.POSITIVE_INFINITY : Double.NaN;
+        }
+        return code < 0 ? -size : size;
+    }
+
     /** The exponent that the format stores: subnormals and zero share the smallest. */
     public int exponentOf(double value) {
         return Math.max(Math.getExponent(value), minExponent);

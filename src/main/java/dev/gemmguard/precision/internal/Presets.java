@@ -60,7 +60,9 @@ public final class Presets {
                 accumulator,
                 0,
                 Optional.empty(),
-                output);
+                output,
+                Optional.empty(),
+                Recipe.Algorithm.DIRECT);
     }
 
     private static Recipe tensorCore(String name, FloatFormat input, int terms, FloatFormat output) {

@@ -12,6 +12,7 @@ import java.util.stream.Stream;
  * @param round how operands are rounded; empty for either way to nearest
  * @param promote after how many products the sum moves into float32 and restarts; 0 for never
  * @param partials the format of split-K partial sums, where it is not the accumulator's
+ * @param scores the format that attention's scores are rounded to, if they are
  */
 public record Recipe(
         String preset,
@@ -21,7 +22,27 @@ public record Recipe(
         Accumulator accumulator,
         int promote,
         Optional<FloatFormat> partials,
-        FloatFormat output) {
+        FloatFormat output,
+        Optional<FloatFormat> scores,
+        Algorithm algorithm) {
+
+    /** How the products are arranged. The fast ways add larger terms that cancel, and so cost accuracy. */
+    public enum Algorithm {
+        DIRECT("direct"),
+        WINOGRAD("winograd"),
+        THREE_PRODUCTS("3m");
+
+        private final String spelling;
+
+        Algorithm(String spelling) {
+            this.spelling = spelling;
+        }
+
+        @Override
+        public String toString() {
+            return spelling;
+        }
+    }
 
     /** Reads {@code PRESET+key=value+...}. */
     public static Recipe parse(String text) {
@@ -29,29 +50,42 @@ public record Recipe(
     }
 
     public Recipe withInputs(Input newA, Input newB) {
-        return new Recipe(preset, newA, newB, round, accumulator, promote, partials, output);
+        return new Recipe(preset, newA, newB, round, accumulator, promote, partials, output, scores, algorithm);
     }
 
     public Recipe withRound(Optional<Rounding> rounding) {
-        return new Recipe(preset, a, b, rounding, accumulator, promote, partials, output);
+        return new Recipe(preset, a, b, rounding, accumulator, promote, partials, output, scores, algorithm);
     }
 
     public Recipe withSums(Accumulator newAccumulator, int newPromote, Optional<FloatFormat> newPartials) {
-        return new Recipe(preset, a, b, round, newAccumulator, newPromote, newPartials, output);
+        return new Recipe(preset, a, b, round, newAccumulator, newPromote, newPartials, output, scores, algorithm);
     }
 
     public Recipe withOutput(FloatFormat format) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, format);
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, format, scores, algorithm);
+    }
+
+    public Recipe withScores(FloatFormat format) {
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, Optional.of(format), algorithm);
+    }
+
+    public Recipe withAlgorithm(Algorithm other) {
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, other);
     }
 
     /** The same parts, spelt from another preset. */
     Recipe from(Recipe base) {
-        return new Recipe(base.preset, a, b, round, accumulator, promote, partials, output);
+        return new Recipe(base.preset, a, b, round, accumulator, promote, partials, output, scores, algorithm);
     }
 
     /** The same parts, spelt from the preset that needs the fewest keys. */
     public Recipe simplest() {
-        return Spelling.simplest(this);
+        return Spelling.simplest(withInputs(handedOver(a), handedOver(b)));
+    }
+
+    /** No kernel keeps more of an operand than it is given. */
+    public Input handedOver(Input input) {
+        return storage().holds(input.format()) ? input : Input.of(storage());
     }
 
     /** The preset that this is spelt from, without the keys. */
@@ -108,12 +142,13 @@ public record Recipe(
                 || accumulator.isAtLeast(Accumulator.TENSOR_CORE);
         return a.isAtLeast(ceiling.a)
                 && b.isAtLeast(ceiling.b)
-                && (rounding() != Rounding.TRUNCATE
-                        || ceiling.rounding() == Rounding.TRUNCATE
-                        || Math.min(a.bits() - ceiling.a.bits(), b.bits() - ceiling.b.bits()) > 0)
+                && (rounding() != Rounding.TRUNCATE || ceiling.rounding() == Rounding.TRUNCATE)
                 && accumulator.isAtLeast(ceiling.accumulator)
                 && promotesAsOften
                 && partials.map(asGoodAsSums::test).orElse(true)
+                && scores.map(format -> format.holds(ceiling.scores.orElse(ceiling.accumulator.format())))
+                        .orElse(true)
+                && (algorithm == Algorithm.DIRECT || algorithm == ceiling.algorithm)
                 && (output.holds(ceiling.output) || output.holds(ceiling.result()));
     }
 

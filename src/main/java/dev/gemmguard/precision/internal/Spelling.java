@@ -47,7 +47,16 @@ final class Spelling {
             new Key(
                     "out",
                     (to, value) -> to.withOutput(format(value)),
-                    of -> of.output().toString()));
+                    of -> of.output().toString()),
+            new Key(
+                    "scores",
+                    (to, value) -> to.withScores(format(value)),
+                    of -> of.scores().map(FloatFormat::toString).orElse("")),
+            new Key(
+                    "algorithm",
+                    (to, value) -> to.withAlgorithm(
+                            Names.find("algorithm", value, List.of(Recipe.Algorithm.values()), Object::toString)),
+                    of -> of.algorithm().toString()));
 
     private static final Map<Recipe, Recipe> SIMPLEST = new ConcurrentHashMap<>();
 
@@ -87,7 +96,7 @@ final class Spelling {
     }
 
     private static Input input(Recipe to, String name) {
-        return Input.of(to.storage().holds(format(name)) ? format(name) : to.storage());
+        return to.handedOver(Input.of(format(name)));
     }
 
     private static String spell(Input input) {

@@ -30,11 +30,11 @@ public final class AccuracyCheck {
     private final Optional<Metrics> metrics;
     private final Lazy<Entry> golden;
 
-    private AccuracyCheck(Session session, Subject subject, Case workload, Entry entry, Optional<Metrics> metrics) {
+    private AccuracyCheck(Session session, Subject subject, Problem problem, Entry entry, Optional<Metrics> metrics) {
         this.entry = session.record(entry);
         this.metrics = metrics;
         golden = new Lazy<>(() -> session.record(
-                GoldenCheck.ofError(session, subject, workload, metrics.filter(unused -> !entry.failed()))));
+                GoldenCheck.ofError(session, subject, problem, metrics.filter(unused -> !entry.failed()))));
     }
 
     public static AccuracyCheck run(Session session, Subject subject, Case workload) {
@@ -45,7 +45,7 @@ public final class AccuracyCheck {
             return new AccuracyCheck(
                     session,
                     subject,
-                    workload,
+                    problem,
                     subject.entry(Kind.BUDGET, workload.name())
                             .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(e.getMessage())))
                             .build(),
@@ -60,14 +60,21 @@ public final class AccuracyCheck {
             throw new GemmGuardException(
                     "the result of " + workload.name() + " must be " + expected + ", not " + Size.of(result));
         }
-        Tolerance tolerance = session.tolerance(subject, workload.computation());
-        Judgement judgement = problem.judge(result, subject.mode, tolerance);
-        Entry entry = describe(subject, workload.name(), workload.computation(), judgement, tolerance);
-        return new AccuracyCheck(session, subject, workload, entry, Optional.of(judgement.metrics()));
+        return of(
+                session,
+                subject,
+                problem,
+                problem.judge(result, subject.mode, session.tolerance(subject, problem.computation)));
+    }
+
+    static AccuracyCheck of(Session session, Subject subject, Problem problem, Judgement judgement) {
+        Entry entry = describe(
+                subject, problem.name, problem.computation, judgement, session.tolerance(subject, problem.computation));
+        return new AccuracyCheck(session, subject, problem, entry, Optional.of(judgement.metrics()));
     }
 
     /** Joins a judgement with the probe's word, where the case's own data leaves something open or has already failed. */
-    static Entry describe(
+    private static Entry describe(
             Subject subject, String name, Computation operation, Judgement judgement, Tolerance tolerance) {
         Entry.Builder entry = subject.entry(Kind.BUDGET, name)
                 .fact(Fact.SHAPE, operation)
@@ -86,6 +93,8 @@ public final class AccuracyCheck {
         if (subject.isCallable()
                 && tolerance.allowsProbe()
                 && operation instanceof Lowering lowering
+                && lowering.isProbeable()
+                && subject.mode.algorithm() == Recipe.Algorithm.DIRECT
                 && (judgement.trait().isLoose() || !judgement.passed())) {
             askProbe(entry, subject, lowering, judgement, open).ifPresent(found -> {
                 findings.removeIf(finding -> finding.cause() == Finding.Cause.ARITHMETIC);
@@ -93,9 +102,9 @@ public final class AccuracyCheck {
             });
         } else {
             open.ifPresent(doubt -> entry.warning(doubt
-                    + (tolerance.allowsProbe()
-                            ? "; only a probe of the code that computed it can tell"
-                            : ", and the probe is off")));
+                    + (subject.isCallable()
+                            ? ", and no probe applies here"
+                            : "; only a probe of the code that computed it can tell")));
         }
         Metrics metrics = judgement.metrics();
         if (judgement.smallestCaught() != 0) {

@@ -75,9 +75,16 @@ public final class Engine implements AutoCloseable {
                         .orElseThrow();
     }
 
-    public Entry compare(DeclaredMode mode, String a, String b, String result) {
+    /** The budget's entry, and with a name the golden's. */
+    public List<Entry> compare(
+            DeclaredMode mode, FileLayer layer, List<String> files, Optional<String> name, Commands commands) {
         return FileCheck.run(
-                session(), Handles.open(mode), MatrixFile.open(a), MatrixFile.open(b), MatrixFile.open(result));
+                session(),
+                Handles.open(mode),
+                layer,
+                files.stream().map(MatrixFile::open).toList(),
+                name,
+                commands);
     }
 
     /** A back end's kernel in a mode, or in its untouched state. */

@@ -6,7 +6,6 @@ import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.accuracy.internal.Verifier;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
@@ -21,9 +20,11 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Optional;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
-/** Judges a result from three files, and tells a bad kernel from text that was saved with too few digits. */
+/** Judges a result from files, and tells a bad kernel from text that was saved with too few digits. */
 public final class FileCheck {
     private FileCheck() {}
 
@@ -36,8 +37,7 @@ public final class FileCheck {
                     : left.matrix();
             if (a.columns() != b.rows()) {
                 throw new GemmGuardException(left.label() + " is " + Size.of(a) + " and " + right.label() + " is "
-                        + Size.of(b) + ": A's columns must equal B's rows"
-                        + (a.columns() == b.columns() ? ". Is B stored transposed?" : ""));
+                        + Size.of(b) + ": A's columns must equal B's rows");
             }
             return new Operands(left, right, a, b);
         }
@@ -60,39 +60,36 @@ public final class FileCheck {
         }
     }
 
-    static Entry run(Session session, Recipe mode, MatrixFile a, MatrixFile b, MatrixFile result) {
+    /** The files are the operands, any bias or mask, and last the result. With a name, the result also meets its golden. */
+    static List<Entry> run(
+            Session session,
+            Recipe mode,
+            FileLayer layer,
+            List<MatrixFile> files,
+            Optional<String> name,
+            Commands commands) {
         boolean full = session.settings.isOn(Setting.FULL);
-        long files = a.bytes() + b.bytes() + result.bytes();
-        Lowering claimed = Lowering.plain(
-                Math.max(1, result.size().rows()),
-                Math.max(1, result.size().columns()),
-                Math.max(
-                        1,
-                        a.size().columns() == b.size().rows()
-                                        && result.size()
-                                                .equals(new Size(
-                                                        a.size().rows(),
-                                                        b.size().columns()))
-                                ? b.size().rows()
-                                : 1));
-        Memory.require(files + Verifier.heapBytes(claimed, full), "comparing " + result.label());
-        List<Stored> stored = Stream.of(a, b, result).map(MatrixFile::load).toList();
-        Operands operands = Operands.of(stored.get(0), stored.get(1));
-        Dense product = operands.likeProduct(stored.get(2));
-        Subject subject = Subject.recorded(result.label(), mode, Commands.NONE);
-        Tolerance tolerance = session.tolerance(subject, operands.shape());
-        Judgement judgement = new Problem(
-                        new Case(
-                                operands.shape().toString(),
-                                operands.shape(),
-                                wide -> List.of(operands.a(), operands.b())),
-                        mode.isWide(),
-                        full)
-                .judge(product, mode, tolerance);
+        String label = files.get(files.size() - 1).label();
+        long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
+        Memory.require(bytes, "comparing " + label);
+        FileLayer.Fitted fitted = layer.fit(files.stream().map(MatrixFile::load).toList());
+        Memory.require(bytes + Verifier.heapBytes(fitted.computation(), full), "comparing " + label);
+        Problem problem = new Problem(
+                new Case(name.orElse(fitted.computation().toString()), fitted.computation(), wide -> fitted.inputs()),
+                mode.isWide(),
+                full);
+        Subject subject = Subject.recorded(name.orElse(label), mode, commands);
+        Judgement judgement = problem.judge(fitted.result(), mode, session.tolerance(subject, fitted.computation()));
         if (!judgement.passed()) {
-            requireEnoughDigits(stored, judgement, mode);
+            requireEnoughDigits(fitted.files(), judgement, mode);
         }
-        return AccuracyCheck.describe(subject, operands.shape().toString(), operands.shape(), judgement, tolerance);
+        for (Stored file : fitted.files()) {
+            judgement = file.note().isPresent()
+                    ? judgement.noting(file.note().get(), judgement.smallestCaught())
+                    : judgement;
+        }
+        AccuracyCheck check = AccuracyCheck.of(session, subject, problem, judgement);
+        return name.isEmpty() ? List.of(check.entry()) : List.of(check.entry(), check.golden());
     }
 
     /** A failure no larger than what printing may have caused is not the kernel's. */
@@ -100,19 +97,20 @@ public final class FileCheck {
         Metrics metrics = judgement.metrics();
         double typical = metrics.rms() / metrics.normwise();
         // Whole numbers in a result are exact only if the operands are such too; otherwise they were printed short.
-        boolean wholeOperands = files.subList(0, 2).stream()
+        boolean wholeOperands = files.subList(0, files.size() - 1).stream()
                 .allMatch(file -> file.values().find(value -> value != Math.rint(value)) < 0);
-        double[] noise = {
-            files.get(0).relativeNoise(),
-            files.get(1).relativeNoise(),
-            wholeOperands && files.get(2).binary() ? 0 : files.get(2).noise() / typical
-        };
+        Stored result = files.get(files.size() - 1);
+        double[] noise = DoubleStream.concat(
+                        files.subList(0, files.size() - 1).stream().mapToDouble(Stored::relativeNoise),
+                        DoubleStream.of(wholeOperands && result.binary() ? 0 : result.noise() / typical))
+                .toArray();
         double printing = Arrays.stream(noise).sum();
         if (Double.isFinite(metrics.budgetUsed() + printing)
                 && Math.min(metrics.normwise(), metrics.rmsRelative()) <= 3 * printing
                 && (metrics.maxAbsolute() <= 30 * printing * typical || metrics.maxRelative() <= 30 * printing)) {
-            Stored coarsest =
-                    files.get(Collections.max(List.of(0, 1, 2), Comparator.comparingDouble(file -> noise[file])));
+            Stored coarsest = files.get(Collections.max(
+                    IntStream.range(0, noise.length).boxed().toList(),
+                    Comparator.comparingDouble(file -> noise[file])));
             throw new GemmGuardException(coarsest.label() + ": too few digits to judge " + mode
                     + ": its numbers have at most " + coarsest.digits()
                     + " significant digits, which alone explains the error of " + Text.sci(metrics.normwise())

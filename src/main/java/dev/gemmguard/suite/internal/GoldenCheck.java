@@ -7,7 +7,6 @@ import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Drift;
 import dev.gemmguard.golden.internal.Snapshot;
-import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
@@ -24,16 +23,16 @@ final class GoldenCheck {
     private GoldenCheck() {}
 
     /** The metrics are empty if the result was not within its budget. */
-    static Entry ofError(Session session, Subject subject, Case workload, Optional<Metrics> metrics) {
-        Entry.Builder entry = subject.entry(Kind.GOLDEN, workload.name());
+    static Entry ofError(Session session, Subject subject, Problem problem, Optional<Metrics> metrics) {
+        Entry.Builder entry = subject.entry(Kind.GOLDEN, problem.name);
         if (metrics.isEmpty()) {
             return entry.rerun("")
                     .finding(Finding.Cause.GOLDEN.says("the result is over budget, so it is not "
                             + (session.settings.isOn(Setting.UPDATE) ? "recorded" : "compared with its golden")))
                     .build();
         }
-        Snapshot snapshot = session.problem(workload, subject.mode).snapshot.get();
-        Tolerance tolerance = session.tolerance(subject, workload.computation());
+        Snapshot snapshot = problem.snapshot.get();
+        Tolerance tolerance = session.tolerance(subject, problem.computation);
         List<Drift> drifts = new ArrayList<>(List.of(session.goldens.check(snapshot)));
         if (drifts.get(0).findings().isEmpty()) {
             drifts.add(session.goldens.check(

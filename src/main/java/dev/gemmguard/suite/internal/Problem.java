@@ -7,13 +7,13 @@ import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
 /** A case's inputs, with the oracle that judges any result of them. */
 final class Problem {
+    final String name;
     final Computation computation;
     final List<Dense> inputs;
     final Lazy<Snapshot> snapshot;
@@ -22,8 +22,8 @@ final class Problem {
     Problem(Case given, boolean wide, boolean full) {
         computation = given.computation();
         inputs = given.source().inputs(wide);
-        Lowering lowering = (Lowering) computation;
-        snapshot = new Lazy<>(() -> Snapshot.of(given.name(), wide, lowering, inputs.get(0), inputs.get(1)));
+        name = given.name();
+        snapshot = new Lazy<>(() -> Snapshot.of(name, wide, computation, inputs));
         verifier = new Lazy<>(() -> Verifier.of(computation, inputs, full));
     }
 

@@ -11,8 +11,7 @@ public record Size(int rows, int columns) {
 
     /** A tensor as a matrix whose columns are its last dimension. */
     public static Size of(List<Integer> sizes) {
-        int last = sizes.size() - 1;
-        return new Size(sizes.subList(0, last).stream().reduce(1, Math::multiplyExact), sizes.get(last));
+        return new Size(Sizes.withoutLast(sizes, 1).stream().reduce(1, Math::multiplyExact), Sizes.fromEnd(sizes, 1));
     }
 
     public static Size ofProduct(Dense a, Dense b) {

@@ -4,6 +4,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Parses the numbers of one text file, and works out from their digits how much printing may have lost. */
@@ -66,6 +67,9 @@ final class Decimals {
                 values.stored(!floats),
                 digits == 0 ? 0 : noise / Math.sqrt(values.size()),
                 digits,
-                exact);
+                exact,
+                Stored.Kind.REAL,
+                Optional.empty(),
+                Optional.empty());
     }
 }

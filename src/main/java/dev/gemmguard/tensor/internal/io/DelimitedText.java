@@ -5,10 +5,10 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.Dense;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /** CSV, TSV and {@code savetxt} text: finds the block of numbers under any titles and headers, and beside any index. */
 final class DelimitedText {
@@ -21,8 +21,10 @@ final class DelimitedText {
     private final DoubleStream.Builder values = DoubleStream.builder();
     private List<String> header = List.of();
 
-    private TextRows.@Nullable Row counting;
+    private int headerLine;
+    private int countingLine;
     private boolean hasIndex;
+    private boolean startsWithFloats;
     private int firstLine;
     private int columns;
     private int rows;
@@ -32,43 +34,45 @@ final class DelimitedText {
     }
 
     static Stored read(Path file) {
-        DelimitedText table = new DelimitedText(file);
         TextRows text = new TextRows(file);
         if (text.mayBeOneColumn()) {
             throw new GemmGuardException(
                     file
                             + ": ambiguous: either two columns, or one with decimal commas. Save it with decimal points, or with semicolons between columns");
         }
-        text.forEach(table::accept);
-        if (table.counting != null) {
-            table.add(table.counting);
+        DelimitedText table = new DelimitedText(file);
+        text.forEach(table::add);
+        Stored whole = table.finish();
+        if (table.countingLine == 0 || table.rows == 1) {
+            return whole;
         }
-        if (table.rows == 0) {
-            throw new GemmGuardException(file + ": holds no row of numbers");
-        }
-        List<Integer> sizes = table.columns == 1 ? List.of(table.rows) : List.of(table.rows, table.columns);
-        return table.decimals.finish(
-                file.toString(),
-                sizes,
-                Dense.wrap(table.rows, table.columns, table.values.build().toArray()));
+        DelimitedText rest = new DelimitedText(file);
+        text.forEach(row -> {
+            if (row.line() > table.countingLine) {
+                rest.add(row);
+            }
+        });
+        rest.headerLine = table.countingLine;
+        Stored headed = rest.finish();
+        // It is pandas' default header if the next row is printed as floats. Other files' shapes may show otherwise.
+        return table.columns > 1 && rest.startsWithFloats
+                ? headed.read(headed.note(), Optional.of(whole))
+                : whole.read(whole.note(), Optional.of(headed));
     }
 
-    /** Holds back a first row of 0, 1, 2, ...: it is pandas' default header if the next row is printed as floats. */
-    private void accept(TextRows.Row row) {
-        TextRows.Row held = counting;
-        counting = null;
-        if (held != null && !row.cells().stream().allMatch(cell -> cell.matches(".*[.eE].*"))) {
-            add(held);
+    private Stored finish() {
+        if (rows == 0) {
+            throw new GemmGuardException(file + ": holds no row of numbers");
         }
-        if (rows == 0
-                && held == null
-                && header.size() != row.cells().size()
-                && row.cells().size() > 1
-                && counts(row.cells(), 0)) {
-            counting = row;
-        } else {
-            add(row);
-        }
+        List<Integer> sizes = columns == 1 ? List.of(rows) : List.of(rows, columns);
+        return decimals.finish(
+                        file.toString(),
+                        sizes,
+                        Dense.wrap(rows, columns, values.build().toArray()))
+                .read(
+                        Optional.of(file + ": line " + headerLine + " was taken as a header")
+                                .filter(unused -> headerLine > 0),
+                        Optional.empty());
     }
 
     private void add(TextRows.Row row) {
@@ -80,12 +84,15 @@ final class DelimitedText {
         if (rows == 0) {
             if (isHeading(cells)) {
                 header = cells;
+                headerLine = row.line();
 
                 return;
             }
             hasIndex = cells.size() > 1 && (isLabel(cells.get(0)) || namesIndex(header, cells.size()));
             columns = cells.size() - (hasIndex ? 1 : 0);
             firstLine = row.line();
+            countingLine = header.size() != cells.size() && counts(cells, 0) ? row.line() : 0;
+            startsWithFloats = cells.stream().allMatch(cell -> cell.matches(".*[.eE].*"));
         }
         if (hasIndex
                 && !namesIndex(header, cells.size())

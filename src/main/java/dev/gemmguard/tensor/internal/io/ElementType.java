@@ -1,13 +1,17 @@
 package dev.gemmguard.tensor.internal.io;
 
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Halves;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Sizes;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.ReadableByteChannel;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 
 /** The binary element types that can be read. */
@@ -23,7 +27,14 @@ enum ElementType {
     U64(8),
     U32(4),
     U16(2),
-    U8(1);
+    U8(1),
+    BOOL(1),
+    C64(8),
+    C128(16),
+    F8_E4M3(1),
+    F8_E5M2(1),
+    F8_E4M3FNUZ(1),
+    F8_E5M2FNUZ(1);
 
     private static final int CHUNK = 1 << 18;
     private final int bytes;
@@ -38,7 +49,33 @@ enum ElementType {
 
     /** Whether float32 cannot hold every value. */
     boolean isWide() {
-        return bytes >= 4 && this != F32;
+        return bytes >= 4 && this != F32 && this != C64;
+    }
+
+    Stored.Kind kind() {
+        return this == C64 || this == C128
+                ? Stored.Kind.COMPLEX
+                : this == BOOL ? Stored.Kind.BOOLEAN : Stored.Kind.REAL;
+    }
+
+    /** The real numbers in one element. */
+    int components() {
+        return kind() == Stored.Kind.COMPLEX ? 2 : 1;
+    }
+
+    long heapBytes(long elements) {
+        return elements * components() * (isWide() ? 8 : 4);
+    }
+
+    /** A type that raw bytes can be declared to hold, by the name of its format. */
+    static ElementType declared(String format) {
+        return Names.find(
+                "type",
+                format.replaceFirst("(?i)^float8_|^fp8-", "")
+                        .replaceFirst("(?i)fn$", "")
+                        .replaceFirst("(?i)^bfloat16$", "bf16"),
+                List.of(BF16, F8_E4M3, F8_E5M2, F8_E4M3FNUZ, F8_E5M2FNUZ),
+                type -> Names.of(type).replace("f8-", ""));
     }
 
     static Optional<ElementType> named(String name) {
@@ -46,6 +83,9 @@ enum ElementType {
     }
 
     Dense read(ReadableByteChannel in, ByteOrder order, int rows, int columns) throws IOException {
+        if (components() == 2) {
+            return (this == C64 ? F32 : F64).read(in, order, Sizes.count(List.of(rows, columns, 2)) / 2, 2);
+        }
         int count = rows * columns;
         float[] floats = new float[isWide() ? 0 : count];
         double[] doubles = new double[isWide() ? count : 0];
@@ -81,8 +121,8 @@ enum ElementType {
 
     private double next(ByteBuffer buffer) {
         return switch (this) {
-            case F64 -> buffer.getDouble();
-            case F32 -> buffer.getFloat();
+            case F64, C128 -> buffer.getDouble();
+            case F32, C64 -> buffer.getFloat();
             case F16 -> Halves.fromFp16(buffer.getShort());
             case BF16 -> Halves.fromBf16(buffer.getShort());
             case I64 -> (double) buffer.getLong();
@@ -92,7 +132,11 @@ enum ElementType {
             case U64 -> unsigned(buffer.getLong());
             case U32 -> (double) Integer.toUnsignedLong(buffer.getInt());
             case U16 -> Short.toUnsignedInt(buffer.getShort());
-            case U8 -> Byte.toUnsignedInt(buffer.get());
+            case F8_E4M3 -> FloatFormat.E4M3.decode(buffer.get());
+            case F8_E5M2 -> FloatFormat.E5M2.decode(buffer.get());
+            case F8_E4M3FNUZ -> FloatFormat.E4M3FNUZ.decode(buffer.get());
+            case F8_E5M2FNUZ -> FloatFormat.E5M2FNUZ.decode(buffer.get());
+            case U8, BOOL -> Byte.toUnsignedInt(buffer.get());
         };
     }
 

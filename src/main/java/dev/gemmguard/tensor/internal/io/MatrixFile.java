@@ -29,14 +29,14 @@ import org.jspecify.annotations.Nullable;
  * @param size the matrix's size; 0 by 0 for delimited text, which has no header
  */
 public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> loader) {
-    private static final Pattern NAMED = Pattern.compile("(?is)(.*?\\.(?:npz|safetensors)):(.+)");
+    private static final Pattern NAMED = Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|bin|ckpt)):(.+)");
 
     /** Reads or parses a file. */
     interface Step<T> {
         T run() throws IOException;
     }
 
-    /** Opens {@code file} or {@code file.npz:name}. */
+    /** Opens {@code file}, {@code file.npz:name} or {@code file.npy:type}. */
     public static MatrixFile open(String argument) {
         java.util.regex.Matcher named = NAMED.matcher(argument);
         try {
@@ -61,18 +61,27 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
                 throw new GemmGuardException(file + ": the file is empty");
             }
             boolean npy = start.startsWith(Npy.MAGIC);
+            if (start.startsWith("\u0080\2\u008a\n")) {
+                throw new GemmGuardException(file
+                        + ": in the format that PyTorch wrote before 1.6; load it, and save it again with torch.save");
+            }
+            if (!npy
+                    && start.startsWith("PK\3\4")
+                    && (lowerName.matches("(?s).*\\.pth?") || TorchFile.recognises(file))) {
+                return TorchFile.open(file, name);
+            }
             if (start.startsWith("PK\3\4") || (!npy && lowerName.endsWith(".npz"))) {
                 return Npz.open(file, name);
             }
             if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
                 return Safetensors.open(file, name);
             }
+            if (npy || lowerName.endsWith(".npy")) {
+                return Npy.open(file, name);
+            }
             if (name != null) {
                 throw new GemmGuardException(
                         file + ": holds one unnamed array, so there is no " + Text.quote(name) + " in it");
-            }
-            if (npy || lowerName.endsWith(".npy")) {
-                return Npy.open(file);
             }
             long bytes = 6 * Files.size(file);
             boolean market = MatrixMarket.recognises(file) || lowerName.endsWith(".mtx");

@@ -68,7 +68,7 @@ final class MatrixMarket {
                 .toLowerCase(Locale.ROOT)
                 .replaceAll("\\s+", " ");
         if (!banner.matches(
-                "%%matrixmarket matrix (coordinate (real|double|integer|pattern)|array (real|double|integer)) (general|symmetric|skew-symmetric)")) {
+                "%%matrixmarket matrix (coordinate (real|double|(unsigned-)?integer|pattern)|array (real|double|(unsigned-)?integer)) (general|symmetric|skew-symmetric)")) {
             throw error(
                     "expected '%%MatrixMarket matrix coordinate|array real|integer|pattern general|symmetric|skew-symmetric', but found "
                             + Text.quote(banner));

@@ -7,6 +7,7 @@ import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.Sizes;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -23,6 +24,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** NumPy's {@code .npy} format, versions 1 to 3. */
 public final class Npy {
@@ -34,7 +36,7 @@ public final class Npy {
     /** A checked header. */
     record Header(String label, ElementType type, ByteOrder order, boolean fortran, List<Integer> sizes) {
         long heapBytes() {
-            return (long) MatrixFile.asMatrix(sizes).elements() * (type.isWide() ? 8 : 4) * (fortran ? 2 : 1);
+            return type.heapBytes(Sizes.count(sizes)) * (fortran ? 2 : 1);
         }
 
         Stored read(ReadableByteChannel in) throws IOException {
@@ -46,10 +48,13 @@ public final class Npy {
                     !fortran
                             ? values
                             : Dense.generate(
-                                    size.rows(),
-                                    size.columns(),
+                                    values.rows(),
+                                    values.columns(),
                                     values.isWide(),
-                                    (row, column) -> values.at(fortranIndex(row * size.columns() + column))));
+                                    (row, column) -> type.components() == 2
+                                            ? values.get(fortranIndex(row), column)
+                                            : values.at(fortranIndex(row * size.columns() + column))),
+                    type);
         }
 
         private int fortranIndex(int rowMajorIndex) {
@@ -63,19 +68,21 @@ public final class Npy {
         }
     }
 
-    static MatrixFile open(Path file) throws IOException {
+    static MatrixFile open(Path file, @Nullable String declared) throws IOException {
         try (FileChannel in = FileChannel.open(file)) {
-            Header checked = header(in, in.size(), file.toString());
+            Header checked = header(in, in.size(), file.toString(), declared);
             return MatrixFile.of(
                     file, checked.label(), checked.heapBytes(), MatrixFile.asMatrix(checked.sizes()), () -> {
                         try (FileChannel again = FileChannel.open(file)) {
-                            return header(again, again.size(), file.toString()).read(again);
+                            return header(again, again.size(), file.toString(), declared)
+                                    .read(again);
                         }
                     });
         }
     }
 
-    static Header header(ReadableByteChannel in, long length, String label) throws IOException {
+    static Header header(ReadableByteChannel in, long length, String label, @Nullable String declared)
+            throws IOException {
         byte[] start = ElementType.fill(in, ByteBuffer.allocate(8)).array();
         if (!new String(start, StandardCharsets.ISO_8859_1).startsWith(MAGIC)) {
             throw new GemmGuardException(label + ": not a .npy file: it does not start with NumPy's signature");
@@ -97,7 +104,8 @@ public final class Npy {
                         ElementType.fill(in, ByteBuffer.allocate((int) headerLength))
                                 .array(),
                         UTF_8),
-                label);
+                label,
+                declared);
         long needed = (long) MatrixFile.asMatrix(header.sizes()).elements()
                 * header.type().bytes();
         if (needed != left) {
@@ -107,21 +115,17 @@ public final class Npy {
         return header;
     }
 
-    private static Header parse(String text, String label) {
+    private static Header parse(String text, String label, @Nullable String declared) {
         String description = field(text, "descr", "['\"]([^'\"]*)['\"]|\\[", label);
         if (description.matches(".?O\\d*")) {
             throw new GemmGuardException(
                     label + ": an object array, which holds pickled Python objects; save it with a numeric dtype");
         }
-        Matcher code = Pattern.compile("([<>|=]?)([fiub])([1248])").matcher(description);
-        Optional<ElementType> type = !code.matches()
-                ? Optional.empty()
-                : ElementType.named(
-                        code.group(2).replace('b', 'u').toUpperCase(Locale.ROOT) + 8 * Integer.parseInt(code.group(3)));
+        Optional<ElementType> type = type(description.replaceFirst("^[<>|=]", ""), label, declared);
         if (type.isEmpty()) {
             throw new GemmGuardException(
                     label + ": the dtype " + (description.isEmpty() ? "is structured" : "is " + Text.quote(description))
-                            + "; save it as float16, float32, float64 or an integer type");
+                            + "; save it as float16, float32, float64, a complex or an integer type");
         }
         String shape = field(text, "shape", "\\(([^)]{0,400})\\)", label).replaceAll("[\\sL]", "");
         if (!shape.matches("(\\d+(,\\d+)*,?)?")) {
@@ -135,9 +139,35 @@ public final class Npy {
         return new Header(
                 label,
                 type.get(),
-                code.group(1).equals(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN,
+                description.startsWith(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN,
                 field(text, "fortran_order", "(True|False)", label).equals("True"),
                 MatrixFile.checkedSizes(label, sizes));
+    }
+
+    /** NumPy stores ml_dtypes' bfloat16 as two raw bytes, its E5M2 as a float of one byte, and its other FP8 types as one raw byte. */
+    private static Optional<ElementType> type(String code, String label, @Nullable String declared) {
+        if (declared != null) {
+            ElementType type = ElementType.declared(declared);
+            if (!code.matches("[Vui]" + type.bytes()) && !(code.equals("f1") && type.bytes() == 1)) {
+                throw new GemmGuardException(
+                        label + ": the dtype " + Text.quote(code) + " is not the raw bytes of " + declared);
+            }
+            return Optional.of(type);
+        }
+        return switch (code) {
+            case "V1" ->
+                throw new GemmGuardException(
+                        label + ": the file does not say which one-byte type it holds; name it, as in " + label
+                                + ":e4m3 (or e5m2, e4m3fnuz, e5m2fnuz)");
+            case "V2" -> Optional.of(ElementType.BF16);
+            case "f1" -> Optional.of(ElementType.F8_E5M2);
+            case "b1" -> Optional.of(ElementType.BOOL);
+            default ->
+                !code.matches("[fiuc](1|2|4|8|16)")
+                        ? Optional.empty()
+                        : ElementType.named(code.substring(0, 1).toUpperCase(Locale.ROOT)
+                                + 8 * Integer.parseInt(code.substring(1)));
+        };
     }
 
     private static String field(String header, String key, String value, String label) {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** NumPy's {@code .npz} archives, stored or deflated. */
 final class Npz {
     /** Deflate cannot shrink anything further than this. */
-    private static final long BEST_COMPRESSION = 1032;
+    static final long BEST_COMPRESSION = 1032;
 
     private Npz() {}
 
@@ -51,7 +51,10 @@ final class Npz {
                     .filter(entry -> entry.endsWith(".npy") && !entry.startsWith("__MACOSX/"))
                     .map(entry -> entry.substring(0, entry.length() - 4))
                     .toList();
-            String chosen = MatrixFile.choose(file, name, names);
+            // An array's name may be followed by its type.
+            int colon = name == null || names.contains(name) ? -1 : name.lastIndexOf(':');
+            String declared = name == null || colon < 0 ? null : name.substring(colon + 1);
+            String chosen = MatrixFile.choose(file, name == null || colon < 0 ? name : name.substring(0, colon), names);
             ZipEntry entry = Objects.requireNonNull(zip.getEntry(chosen + ".npy"));
             if (entry.getSize() / (entry.getMethod() == ZipEntry.STORED ? 1 : BEST_COMPRESSION) > Files.size(file)) {
                 throw new ZipException(
@@ -61,7 +64,7 @@ final class Npz {
             try (ReadableByteChannel data =
                     Channels.newChannel(new CheckedInputStream(zip.getInputStream(entry), checksum))) {
                 return use.apply(
-                        Npy.header(data, entry.getSize(), file + ":" + chosen),
+                        Npy.header(data, entry.getSize(), file + ":" + chosen, declared),
                         data,
                         () -> checksum.getValue() == entry.getCrc());
             }

@@ -49,7 +49,7 @@ final class Safetensors {
         String dtype = entry.path("dtype").asText();
         ElementType type = ElementType.named(dtype)
                 .orElseThrow(() -> new GemmGuardException(label + ": the dtype is " + Text.quote(dtype)
-                        + "; save it as F64, F32, F16, BF16 or an integer type"));
+                        + "; save it as F64, F32, F16, BF16, FP8 or an integer type"));
         JsonNode shape = entry.path("shape");
         if (!shape.isArray() || shape.size() > 32) {
             throw new GemmGuardException(label + ": the header is damaged: it has no valid 'shape'");
@@ -65,12 +65,13 @@ final class Safetensors {
                     + " bytes, but the header places them from " + from + " to " + to + " of "
                     + (fileSize - dataStart));
         }
-        return MatrixFile.of(file, label, size.elements() * (type.isWide() ? 8L : 4L), size, () -> {
+        return MatrixFile.of(file, label, type.heapBytes(size.elements()), size, () -> {
             try (FileChannel in = FileChannel.open(file)) {
                 return Stored.exact(
                         label,
                         sizes,
-                        type.read(in.position(dataStart + from), ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()));
+                        type.read(in.position(dataStart + from), ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()),
+                        type);
             }
         });
     }

@@ -33,7 +33,8 @@ final class TextRows {
         this.file = file;
         String text = Disk.read(file);
         if (text.indexOf('\0') >= 0) {
-            throw new GemmGuardException(file + ": a binary file, but not .npy, .npz or .safetensors");
+            throw new GemmGuardException(
+                    file + ": a binary file, but not .npy, .npz, .safetensors or a file of torch.save");
         }
         // Trailing tabs may be empty cells, so lines are not stripped. DOS ends a file with control-Z.
         lines = text.replace('\u2212', '-')

@@ -1,4 +1,4 @@
-package dev.gemmguard.matrix;
+package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
@@ -6,7 +6,7 @@ import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.Arrays;
 
 /** What differs between kernels over {@code float[]} and over {@code double[]}. */
-interface ArrayType<T> {
+public interface ArrayType<T> {
     T copyOf(Dense matrix);
 
     T zeros(int length);

@@ -1,0 +1,201 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.internal.Lazy;
+import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Attention in float64, a block of queries at a time, so that memory does not grow with the square of the length. */
+final class AttentionOracle implements Oracle {
+    private static final int SCORES_PER_BLOCK = 1 << 20;
+
+    final Attention layer;
+    final List<Dense> inputs;
+    private final Window window;
+    private final List<Extent> extents;
+    private final Lazy<Sample> grid = new Lazy<>(() -> sample(window().grid(512)));
+
+    /** The reference comes from the same pass as a mode's variances, so the latest pass is kept for both. */
+    private @Nullable Pass latest;
+
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Pass(
+            Recipe mode,
+            boolean truncation,
+            double[] values,
+            double[] squares,
+            double[] variances,
+            double[] drifts,
+            BitSet unseeing) {}
+
+    AttentionOracle(Attention layer, List<Dense> inputs, Window window) {
+        this.layer = layer;
+        this.inputs = inputs;
+        this.window = window;
+        extents = inputs.subList(0, 3).stream()
+                .map(input -> Extent.of(List.of(input)))
+                .toList();
+    }
+
+    /** Some rows of Q, or the first rows of K or V, from one of the tensor's matrices. */
+    Dense rows(int input, int matrix, int[] rows) {
+        Dense all = inputs.get(input);
+        int first = matrix * (input == 0 ? layer.queries() : layer.keys());
+        return Dense.generate(
+                rows.length,
+                all.columns(),
+                all.isWide(),
+                (row, column) -> all.at((first + rows[row]) * all.columns() + column));
+    }
+
+    private synchronized Pass pass(Recipe mode, boolean truncation) {
+        Pass known = latest;
+        if (known == null || !known.mode().equals(mode) || known.truncation() != truncation) {
+            latest = null;
+            known = new Pass(
+                    mode,
+                    truncation,
+                    new double[window.size()],
+                    new double[window.size()],
+                    new double[window.size()],
+                    new double[window.size()],
+                    new BitSet());
+            fill(known);
+            latest = known;
+        }
+        return known;
+    }
+
+    private synchronized Pass anyPass() {
+        return latest != null ? latest : pass(Presets.FP32, false);
+    }
+
+    private void fill(Pass pass) {
+        int height = Math.max(1, Math.min(256, SCORES_PER_BLOCK / layer.keys()));
+        int blocks = Parallel.ceilDiv(window.rows().length, height);
+        IntStream.range(0, window.parts().length * blocks).parallel().forEach(block -> {
+            int first = block % blocks * height;
+            int[] queries = Arrays.copyOfRange(window.rows(), first, Math.min(window.rows().length, first + height));
+            new AttentionBlock(this, pass, window.parts()[block / blocks], queries)
+                    .writeTo(block / blocks * window.perPart() + first * window.columns().length);
+        });
+    }
+
+    @Override
+    public Oracle within(Window other) {
+        return new AttentionOracle(layer, inputs, other);
+    }
+
+    @Override
+    public Window window() {
+        return window;
+    }
+
+    @Override
+    public double unit() {
+        return FloatFormat.powerOfTwo(
+                Math.max(-1000, Math.min(1000, extents.get(2).exponent())));
+    }
+
+    @Override
+    public double[] values(Recipe mode) {
+        return anyPass().values();
+    }
+
+    @Override
+    public double[] squares() {
+        return anyPass().squares();
+    }
+
+    @Override
+    public boolean isUndefined(int index) {
+        return anyPass().unseeing().get(index / window.columns().length);
+    }
+
+    @Override
+    public Model model(Recipe mode, boolean truncation) {
+        Pass pass = pass(mode, truncation);
+        ErrorModel output = new ErrorModel(mode, 1, false, false, unit());
+        double toUnits = 1 / unit();
+        return new Model() {
+            @Override
+            public Noise noise(int index) {
+                return new Noise(
+                        0,
+                        pass.variances()[index],
+                        pass.drifts()[index],
+                        output.noise(pass.values()[index] * toUnits, 0, 0, 0).output());
+            }
+
+            /** Values that repeat, or that go with their keys, let errors pile up. A whole row costs little more than one element. */
+            @Override
+            public IntFunction<Replayed> replay() {
+                int width = window.columns().length;
+                Map<Integer, List<double[]>> byRow = new HashMap<>();
+                return index -> {
+                    if ((long) byRow.size() * width > SCORES_PER_BLOCK) {
+                        byRow.clear();
+                    }
+                    List<double[]> results = byRow.computeIfAbsent(index / width, row -> {
+                        Sample sample = sample(
+                                IntStream.range(row * width, (row + 1) * width).toArray());
+                        return Stream.concat(
+                                        Stream.of(sample.ideal(mode)),
+                                        sample.honest(mode.withOutput(mode.storage())).stream())
+                                .toList();
+                    });
+                    double[] errors = results.stream()
+                            .mapToDouble(each -> (each[index % width] - pass.values()[index]) * toUnits)
+                            .map(error -> Double.isFinite(error) ? error : 0)
+                            .toArray();
+                    Noise usual = noise(index);
+                    return new Replayed(
+                            new Noise(
+                                    0,
+                                    Math.max(
+                                            usual.sums(),
+                                            DoubleStream.of(errors)
+                                                    .map(error -> error * error)
+                                                    .max()
+                                                    .orElse(0)),
+                                    usual.drift(),
+                                    usual.output()),
+                            errors[0],
+                            0,
+                            errors[1] - errors[0]);
+                };
+            }
+        };
+    }
+
+    @Override
+    public Sample sample(int[] indices) {
+        return new AttentionSample(this, indices);
+    }
+
+    @Override
+    public Sample grid() {
+        return grid.get();
+    }
+
+    @Override
+    public List<Operand> operands() {
+        return List.of(
+                new Operand("Q", extents.get(0), Recipe::a),
+                new Operand("K", extents.get(1), Recipe::b),
+                new Operand("V", extents.get(2), Recipe::b));
+    }
+}

@@ -1,0 +1,309 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.Accumulator;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.DoubleUnaryOperator;
+import java.util.function.IntToDoubleFunction;
+import java.util.function.IntUnaryOperator;
+import java.util.function.ToDoubleBiFunction;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Some elements of attention, computed one query at a time in other arithmetic and with the faults that kernels have shipped with. */
+final class AttentionSample extends Sample {
+    private static final List<Integer> TILES = List.of(16, 32, 64, 128);
+
+    /** One query, with the slots that hold its channels. */
+    private record Query(int part, int token, List<Integer> slots) {}
+
+    /** Turns a query's masked scores into weights that already include the division by their sum. */
+    private interface Softmax {
+        double[] weights(double[] scores);
+    }
+
+    /** Changes a query's products before the softmax; the usual one scales and masks them. */
+    private interface Scoring {
+        double[] scores(Query query, double[] products);
+    }
+
+    private final AttentionOracle oracle;
+    private final Attention layer;
+    private final List<Query> queries;
+    private final Map<List<?>, Map<Query, double[]>> products = new ConcurrentHashMap<>();
+
+    AttentionSample(AttentionOracle oracle, int[] indices) {
+        super(indices);
+        this.oracle = oracle;
+        layer = oracle.layer;
+        Window window = oracle.window();
+        queries = IntStream.range(0, indices.length)
+                .boxed()
+                .collect(Collectors.groupingBy(
+                        slot -> indices[slot] / window.columns().length, TreeMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .map(slots -> new Query(window.part(indices[slots.get(0)]), window.row(indices[slots.get(0)]), slots))
+                .toList();
+    }
+
+    private Map<Query, double[]> products(Recipe mode, IntUnaryOperator keyPart) {
+        IdentityHashMap<Query, double[]> all = new IdentityHashMap<>();
+        queries.stream()
+                .collect(Collectors.groupingBy(query -> keyPart.applyAsInt(query.part())))
+                .forEach((part, sharing) -> {
+                    List<double[]> rows = sharing.stream()
+                            .map(query -> mode.a()
+                                    .keep(
+                                            oracle.inputs.get(0).row(query.part() * layer.queries() + query.token()),
+                                            mode.rounding()))
+                            .toList();
+                    double[][] dots = new double[rows.size()][layer.keys()];
+                    for (int key = 0; key < layer.keys(); key++) {
+                        double[] k =
+                                mode.b().keep(oracle.inputs.get(1).row(part * layer.keys() + key), mode.rounding());
+                        for (int row = 0; row < dots.length; row++) {
+                            dots[row][key] = ProductSample.dot(rows.get(row), k);
+                        }
+                    }
+                    IntStream.range(0, dots.length).forEach(row -> all.put(sharing.get(row), dots[row]));
+                });
+        return all;
+    }
+
+    private double[] compute(
+            Recipe mode, Scoring scoring, Softmax softmax, ToDoubleBiFunction<double[], double[]> sum) {
+        return compute(
+                products.computeIfAbsent(
+                        List.of(mode.a(), mode.b(), mode.rounding()), unused -> products(mode, layer::keyPart)),
+                layer::keyPart,
+                mode,
+                scoring,
+                softmax,
+                sum);
+    }
+
+    private double[] compute(
+            Map<Query, double[]> dots,
+            IntUnaryOperator keyPart,
+            Recipe mode,
+            Scoring scoring,
+            Softmax softmax,
+            ToDoubleBiFunction<double[], double[]> sum) {
+        double[] results = new double[indices.length];
+        Dense v = oracle.inputs.get(2);
+        Map<List<Integer>, double[]> columns = new HashMap<>();
+        for (Query query : queries) {
+            double[] weights = softmax.weights(scoring.scores(query, Objects.requireNonNull(dots.get(query))));
+            for (int slot : query.slots()) {
+                double[] column = columns.computeIfAbsent(
+                        List.of(
+                                keyPart.applyAsInt(query.part()),
+                                oracle.window().column(indices[slot])),
+                        at -> {
+                            double[] values = new double[layer.keys()];
+                            Arrays.setAll(
+                                    values, key -> v.at((at.get(0) * layer.keys() + key) * v.columns() + at.get(1)));
+                            return mode.b().keep(values, mode.rounding());
+                        });
+                results[slot] = sum.applyAsDouble(column, weights);
+            }
+        }
+        return results;
+    }
+
+    private Scoring scoring(double factor, IntUnaryOperator visible, boolean masked, DoubleUnaryOperator stored) {
+        return (query, dots) -> {
+            IntToDoubleFunction mask = masked ? layer.masking(oracle.inputs, query.part(), query.token()) : key -> 0;
+            int seen = visible.applyAsInt(query.token());
+            double[] scores = new double[dots.length];
+            Arrays.setAll(
+                    scores,
+                    key -> key < seen
+                            ? stored.applyAsDouble(dots[key] * factor) + mask.applyAsDouble(key)
+                            : Double.NEGATIVE_INFINITY);
+            return scores;
+        };
+    }
+
+    private int visible(int token) {
+        return layer.visible(token, layer.causal());
+    }
+
+    private Scoring usual() {
+        return scoring(layer.factor(), this::visible, true, score -> score);
+    }
+
+    /** The exponentials, with so many more scores of zero in their sum, which is formed in the given way. */
+    private static Softmax softmax(int padding, ToDoubleFunction<double[]> total) {
+        return scores -> {
+            double largest = Math.max(DoubleStream.of(scores).max().orElse(0), padding > 0 ? 0 : -Double.MAX_VALUE);
+            double[] weights = new double[scores.length];
+            Arrays.setAll(weights, key -> Math.exp(scores[key] - largest));
+            double sum = total.applyAsDouble(weights) + (padding > 0 ? padding * Math.exp(-largest) : 0);
+            Arrays.setAll(weights, key -> sum == 0 ? 0 : weights[key] / sum);
+            return weights;
+        };
+    }
+
+    private static final Softmax EXACT =
+            softmax(0, weights -> DoubleStream.of(weights).sum());
+
+    private double[] exactly(Recipe mode, Scoring scoring) {
+        return compute(mode, scoring, EXACT, ProductSample::dot);
+    }
+
+    @Override
+    double[] computeIdeal(Recipe mode) {
+        return exactly(mode, usual());
+    }
+
+    /** Weights rounded as the operands are, before the division and after it, and added in one chain. */
+    @Override
+    List<double[]> computeHonest(Recipe mode) {
+        FloatFormat sums = mode.accumulator().format();
+        Scoring scoring =
+                scoring(layer.factor(), this::visible, true, mode.scores().orElse(sums)::round);
+        Softmax chained =
+                softmax(0, weights -> DoubleStream.of(weights).reduce(0, (sum, weight) -> sums.round(sum + weight)));
+        return Stream.of(true, false)
+                .map(early -> compute(
+                        mode,
+                        scoring,
+                        scores -> {
+                            double[] weights = chained.weights(scores);
+                            double largest =
+                                    early ? DoubleStream.of(weights).max().orElse(0) : 1;
+                            return DoubleStream.of(weights)
+                                    .map(weight -> largest == 0
+                                            ? 0
+                                            : mode.a().keep(weight / largest, mode.rounding()) * largest)
+                                    .toArray();
+                        },
+                        (values, weights) -> {
+                            double sum = 0;
+                            for (int key = 0; key < values.length; key++) {
+                                sum = sums.round(sum + values[key] * weights[key]);
+                            }
+                            return mode.output().round(sum);
+                        }))
+                .toList();
+    }
+
+    @Override
+    List<Hypothesis> subtleFaults(Recipe mode) {
+        List<Hypothesis> faults = new ArrayList<>();
+        for (FloatFormat format : List.of(FloatFormat.FP16, FloatFormat.BF16)) {
+            if (format.bits()
+                    < mode.scores().orElse(mode.accumulator().format()).bits()) {
+                faults.add(Diagnosis.arithmetic(
+                        mode.withScores(format),
+                        "",
+                        () -> exactly(mode, scoring(layer.factor(), this::visible, true, format::round))));
+            }
+            if (format.bits() < mode.accumulator().bits() && mode.partials().isEmpty()) {
+                TILES.stream()
+                        .filter(tile -> tile < layer.keys())
+                        .forEach(tile -> faults.add(Diagnosis.arithmetic(
+                                mode.withSums(Accumulator.nearest(format), 0, Optional.empty()),
+                                ", with the softmax's running sum in " + format.bits() + " bits",
+                                () -> compute(
+                                        mode, usual(), scores -> online(scores, tile, format), ProductSample::dot))));
+            }
+        }
+        TILES.stream()
+                .map(tile -> Math.floorMod(-layer.keys(), tile))
+                .filter(padding -> padding > 0)
+                .distinct()
+                .forEach(padding -> faults.add(Hypothesis.fault(
+                        Text.count(padding, "key") + " of zero padding left unmasked",
+                        "Mask the keys past the end of the last tile.",
+                        () -> compute(
+                                mode,
+                                usual(),
+                                softmax(
+                                        padding,
+                                        weights -> DoubleStream.of(weights).sum()),
+                                ProductSample::dot))));
+        return faults;
+    }
+
+    /** The weights of a softmax whose running sum is rounded after each tile. */
+    private static double[] online(double[] scores, int tile, FloatFormat format) {
+        double largest = -Double.MAX_VALUE;
+        double sum = 0;
+        for (int from = 0; from < scores.length; from += tile) {
+            int to = Math.min(scores.length, from + tile);
+            double next =
+                    Math.max(largest, Arrays.stream(scores, from, to).max().orElseThrow());
+            sum = format.round(sum * Math.exp(largest - next)
+                    + Arrays.stream(scores, from, to)
+                            .map(score -> Math.exp(score - next))
+                            .sum());
+            largest = next;
+        }
+        double shift = largest;
+        double total = sum;
+        return DoubleStream.of(scores)
+                .map(score -> total == 0 ? 0 : Math.exp(score - shift) / total)
+                .toArray();
+    }
+
+    @Override
+    List<Hypothesis> faults(Recipe mode) {
+        Map<String, Scoring> masks = new LinkedHashMap<>();
+        masks.put("no causal mask", scoring(layer.factor(), token -> layer.keys(), true, score -> score));
+        masks.put(
+                "a causal mask that counts from the first key",
+                scoring(
+                        layer.factor(),
+                        token -> layer.visible(token, Attention.Causal.FROM_START),
+                        true,
+                        score -> score));
+        masks.put(
+                "a causal mask that counts from the last key",
+                scoring(
+                        layer.factor(),
+                        token -> layer.visible(token, Attention.Causal.FROM_END),
+                        true,
+                        score -> score));
+        masks.put(
+                "a mask that is off by one, and shows one key too many",
+                scoring(layer.factor(), token -> visible(token) + 1, true, score -> score));
+        masks.put(
+                "a mask that is off by one, and hides one key too many",
+                scoring(layer.factor(), token -> visible(token) - 1, true, score -> score));
+        masks.put("the mask left out", scoring(layer.factor(), this::visible, false, score -> score));
+        List<Hypothesis> faults = new ArrayList<>();
+        masks.forEach((what, scoring) -> faults.add(
+                Hypothesis.fault(what, "Check which keys each query may see.", () -> exactly(mode, scoring))));
+        DoubleStream.of(1, 1.0 / layer.size(), 1 / Math.sqrt(layer.size()))
+                .forEach(factor -> faults.add(Hypothesis.fault(
+                        "scores scaled by " + Text.digits(factor, 4) + " in place of " + Text.digits(layer.factor(), 4),
+                        "If that is intended, declare that scale.",
+                        () -> exactly(mode, scoring(factor, this::visible, true, score -> score)))));
+        IntUnaryOperator inTurn = part -> layer.keyPart(part, part % layer.keyHeads());
+        faults.add(Hypothesis.fault(
+                "heads that take K's and V's heads in turn",
+                "Neighbouring heads of Q share one head of K and V.",
+                () -> compute(products(mode, inTurn), inTurn, mode, usual(), EXACT, ProductSample::dot)));
+        return faults;
+    }
+}

@@ -1,0 +1,110 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.operation.internal.Custom;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
+/** A user's own reference. There is no error model, so sizes are relative to the result's typical value. */
+final class CustomOracle implements Oracle {
+    private final Custom layer;
+    private final List<Dense> inputs;
+    private final Window window;
+    private final double[] values;
+    private final double[] squares;
+    private final double unit;
+
+    CustomOracle(Custom layer, List<Dense> inputs, Window window) {
+        this.layer = layer;
+        this.inputs = inputs;
+        this.window = window;
+        values = compute(Input.EXACT, Input.EXACT, Rounding.NEAREST_EVEN);
+        unit = FloatFormat.powerOfTwo(
+                Extent.of(List.of(Dense.wrap(1, values.length, values))).exponent());
+        squares = new double[values.length];
+        Arrays.fill(
+                squares,
+                DoubleStream.of(values)
+                        .filter(Double::isFinite)
+                        .map(value -> Math.pow(value / unit, 2))
+                        .average()
+                        .orElse(0));
+    }
+
+    private double[] compute(Input first, Input others, Rounding rounding) {
+        double[] all = layer.compute(IntStream.range(0, inputs.size())
+                .mapToObj(input ->
+                        (input == 0 ? first : others).keep(inputs.get(input).toDoubles(), rounding))
+                .toList());
+        return window.cut(Dense.wrap(1, all.length, all)).toDoubles();
+    }
+
+    @Override
+    public Oracle within(Window other) {
+        return new CustomOracle(layer, inputs, other);
+    }
+
+    @Override
+    public Window window() {
+        return window;
+    }
+
+    @Override
+    public double unit() {
+        return unit;
+    }
+
+    @Override
+    public double[] values(Recipe mode) {
+        return values;
+    }
+
+    @Override
+    public double[] squares() {
+        return squares;
+    }
+
+    /** The output's rounding alone, by which the worst element is chosen. */
+    @Override
+    public Model model(Recipe mode, boolean truncation) {
+        return index -> new Noise(
+                0,
+                0,
+                0,
+                Math.pow(ErrorModel.ROUNDING * mode.output().unitRoundoff(), 2)
+                                * Math.max(squares[index], Math.pow(values[index] / unit, 2))
+                        + Double.MIN_NORMAL);
+    }
+
+    @Override
+    public Sample sample(int[] indices) {
+        return new Sample(indices) {
+            @Override
+            double[] computeIdeal(Recipe mode) {
+                double[] all = compute(mode.a(), mode.b(), mode.rounding());
+                return IntStream.of(indices).mapToDouble(index -> all[index]).toArray();
+            }
+
+            @Override
+            List<double[]> computeHonest(Recipe mode) {
+                return List.of(ideal(mode));
+            }
+        };
+    }
+
+    @Override
+    public Sample grid() {
+        return sample(window.grid(512));
+    }
+
+    @Override
+    public List<Operand> operands() {
+        return List.of();
+    }
+}

@@ -1,0 +1,34 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Custom;
+import dev.gemmguard.operation.internal.Fused;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+
+/** Each operation's oracle. */
+public final class Oracles {
+    private Oracles() {}
+
+    static Oracle of(List<Dense> inputs, Window window) {
+        if (window.of() instanceof Attention attention) {
+            return new AttentionOracle(attention, inputs, window);
+        }
+        if (window.of() instanceof Custom custom) {
+            return new CustomOracle(custom, inputs, window);
+        }
+        if (window.of() instanceof Fused fused) {
+            return new FusedOracle(fused, inputs, new ProductOracle(new Factors(fused.product(), inputs), window));
+        }
+        return new ProductOracle(new Factors((Lowering) window.of(), inputs), window);
+    }
+
+    /** The reference where some rows and columns of some parts cross, part by part and row by row. */
+    public static double[] reference(
+            Computation computation, List<Dense> inputs, int[] parts, int[] rows, int[] columns) {
+        return of(inputs, new Window(computation, parts, rows, columns)).values(Presets.FP32);
+    }
+}

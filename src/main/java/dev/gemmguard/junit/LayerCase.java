@@ -1,0 +1,69 @@
+package dev.gemmguard.junit;
+
+import dev.gemmguard.config.Limits;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.LayerInputs;
+import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.suite.CaseResult;
+import dev.gemmguard.suite.GemmGuard;
+import java.util.function.Supplier;
+
+/** One mode and one set of inputs of a {@link LayerTest}. */
+public final class LayerCase {
+    private final GemmGuard guard;
+    private final Supplier<String> names;
+    private final DeclaredMode mode;
+    private final LayerInputs inputs;
+
+    LayerCase(GemmGuard guard, Supplier<String> names, DeclaredMode mode, LayerInputs inputs) {
+        this.guard = guard;
+        this.names = names;
+        this.mode = mode;
+        this.inputs = inputs;
+    }
+
+    public DeclaredMode declared() {
+        return mode;
+    }
+
+    /** The layer, which has the sizes. */
+    public Layer layer() {
+        return inputs.layer();
+    }
+
+    /** This case, with limits that override the profile's. */
+    public LayerCase withLimits(Limits limits) {
+        return new LayerCase(guard.withLimits(limits), names, mode, inputs);
+    }
+
+    /** Runs a kernel over float arrays. Its goldens go under the name of the test's class and method. */
+    public CaseResult run(LayerKernel.TwoInputs<float[]> kernel) {
+        return run(LayerKernel.ofFloats(kernel));
+    }
+
+    /** The same with a bias, or with Q, K and V. */
+    public CaseResult run(LayerKernel.ThreeInputs<float[]> kernel) {
+        return run(LayerKernel.ofFloats(kernel));
+    }
+
+    /** The same with any number of inputs. */
+    public CaseResult run(LayerKernel.AnyInputs<float[]> kernel) {
+        return run(LayerKernel.ofFloats(kernel));
+    }
+
+    /** The same for any kernel, such as one over doubles. */
+    public CaseResult run(LayerKernel kernel) {
+        return run(names.get(), kernel);
+    }
+
+    /** Runs a kernel under a name of its own, so that its goldens and overrides outlive a renamed test. */
+    public CaseResult run(String subject, LayerKernel kernel) {
+        return guard.check(subject, kernel, mode, inputs);
+    }
+
+    @Override
+    public String toString() {
+        return mode + " " + inputs;
+    }
+}

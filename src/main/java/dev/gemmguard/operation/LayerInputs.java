@@ -1,0 +1,37 @@
+package dev.gemmguard.operation;
+
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Dense;
+
+/** The named inputs of one case of a layer. Get them from {@link Layer}. */
+public final class LayerInputs extends Handle<Case> {
+    private final Layer layer;
+
+    LayerInputs(Layer layer, Case inputs) {
+        super(inputs);
+        this.layer = layer;
+    }
+
+    public Layer layer() {
+        return layer;
+    }
+
+    /** An input as a kernel in the mode receives it: float64 for {@code fp64}, and otherwise float32. */
+    public Tensor get(int input, DeclaredMode mode) {
+        Dense values =
+                Handles.open(this).source().inputs(Handles.open(mode).isWide()).get(input);
+        return values.isWide()
+                ? Tensor.of(values.toDoubles(), layer.inputSizes(input))
+                : Tensor.of(values.toFloats(), layer.inputSizes(input));
+    }
+
+    /** The name. */
+    @Override
+    public String toString() {
+        return Handles.open(this).name();
+    }
+}

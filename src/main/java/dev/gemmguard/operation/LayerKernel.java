@@ -1,0 +1,78 @@
+package dev.gemmguard.operation;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.operation.internal.ArrayKernel;
+import dev.gemmguard.operation.internal.ArrayType;
+import dev.gemmguard.operation.internal.Computation;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * A layer's code under test, over flat row-major arrays. It gets copies of the inputs, and a result full of NaN, so that an
+ * element left unwritten fails. A boolean mask arrives as ones and zeros.
+ */
+public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<?>>> {
+    private LayerKernel(Function<Computation, ArrayKernel<?>> bind) {
+        super(bind);
+    }
+
+    /** A product, a convolution or a linear layer without a bias. */
+    @FunctionalInterface
+    public interface TwoInputs<T> {
+        void run(T a, T b, T result);
+    }
+
+    /** A layer with a bias, or attention on Q, K and V. */
+    @FunctionalInterface
+    public interface ThreeInputs<T> {
+        void run(T a, T b, T c, T result);
+    }
+
+    /** Any number of inputs, as in attention with a mask. */
+    @FunctionalInterface
+    public interface AnyInputs<T> {
+        void run(List<T> inputs, T result);
+    }
+
+    public static LayerKernel ofFloats(TwoInputs<float[]> kernel) {
+        return of(ArrayType.FLOATS, 2, (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), result));
+    }
+
+    public static LayerKernel ofFloats(ThreeInputs<float[]> kernel) {
+        return of(
+                ArrayType.FLOATS,
+                3,
+                (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), inputs.get(2), result));
+    }
+
+    public static LayerKernel ofFloats(AnyInputs<float[]> kernel) {
+        return of(ArrayType.FLOATS, 0, kernel);
+    }
+
+    public static LayerKernel ofDoubles(TwoInputs<double[]> kernel) {
+        return of(ArrayType.DOUBLES, 2, (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), result));
+    }
+
+    public static LayerKernel ofDoubles(ThreeInputs<double[]> kernel) {
+        return of(
+                ArrayType.DOUBLES,
+                3,
+                (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), inputs.get(2), result));
+    }
+
+    public static LayerKernel ofDoubles(AnyInputs<double[]> kernel) {
+        return of(ArrayType.DOUBLES, 0, kernel);
+    }
+
+    private static <T> LayerKernel of(ArrayType<T> type, int count, AnyInputs<T> kernel) {
+        return new LayerKernel(layer -> {
+            if (count > 0 && count != layer.inputs().size()) {
+                throw new GemmGuardException(layer + " has the inputs "
+                        + layer.inputs().stream().map(Computation.Slot::name).toList() + ", but this kernel takes "
+                        + count);
+            }
+            return new ArrayKernel<>(type, false, (inputs, result, m, n, k) -> kernel.run(inputs, result));
+        });
+    }
+}

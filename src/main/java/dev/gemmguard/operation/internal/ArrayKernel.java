@@ -1,0 +1,90 @@
+package dev.gemmguard.operation.internal;
+
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.Unwritten;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Runs a kernel over flat arrays on private copies of its inputs, into a result that is marked as unwritten. */
+public final class ArrayKernel<T> {
+    private static final int SMALL = 4;
+
+    /** The sizes are those of the result, and the first input's columns. */
+    public interface Body<T> {
+        void run(List<T> inputs, T result, int m, int n, int k);
+    }
+
+    private final ArrayType<T> type;
+    private final Body<T> body;
+    private final boolean takesAnyShape;
+    private volatile boolean addsIntoResult;
+    private volatile boolean overwrites;
+
+    public ArrayKernel(ArrayType<T> type, boolean takesAnyShape, Body<T> body) {
+        this.type = type;
+        this.takesAnyShape = takesAnyShape;
+        this.body = body;
+    }
+
+    private List<T> copies(List<Dense> inputs) {
+        return inputs.stream().map(type::copyOf).toList();
+    }
+
+    public Dense compute(List<Dense> inputs, Size size) {
+        boolean zeroed = addsIntoResult;
+        T c = zeroed ? type.zeros(size.elements()) : type.unwritten(size.elements());
+        body.run(copies(inputs), c, size.rows(), size.columns(), inputs.get(0).columns());
+        Dense result = type.wrap(size, c);
+        if (zeroed || result.size() == 0) {
+            return result;
+        }
+        if (writesAny(result)) {
+            overwrites = true;
+        }
+        // A kernel that only ever does c += a * b expects zeros. One that overwrites anything, at any size, gets no
+        // such help.
+        if (!overwrites) {
+            if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
+                overwrites = takesAnyShape && overwritesSmallProduct(inputs, size);
+                addsIntoResult = !overwrites;
+            } else if (inputs.stream().anyMatch(input -> input.find(value -> value == 0) >= 0)) {
+                // It may have skipped every product for being zero, so ones must show what it does.
+                compute(
+                        inputs.stream()
+                                .map(input -> input.map(false, value -> 1))
+                                .toList(),
+                        size);
+            }
+        }
+        return addsIntoResult ? compute(inputs, size) : result;
+    }
+
+    private static boolean writesAny(Dense result) {
+        return result.find(value -> !Unwritten.is(value)) >= 0;
+    }
+
+    /** The arrays keep their full size, in case the kernel does not go by its arguments. */
+    private boolean overwritesSmallProduct(List<Dense> inputs, Size size) {
+        T c = type.unwritten(size.elements());
+        try {
+            body.run(
+                    copies(inputs),
+                    c,
+                    Math.min(SMALL, size.rows()),
+                    Math.min(SMALL, size.columns()),
+                    Math.min(SMALL, inputs.get(0).columns()));
+        } catch (RuntimeException | AssertionError refused) {
+            return false;
+        }
+        return writesAny(type.wrap(size, c));
+    }
+
+    /** The call alone, with its arrays ready. */
+    public Runnable prepare(List<Dense> inputs, Size size) {
+        List<T> arrays = copies(inputs);
+        T c = type.zeros(size.elements());
+        int k = inputs.get(0).columns();
+        return () -> body.run(arrays, c, size.rows(), size.columns(), k);
+    }
+}

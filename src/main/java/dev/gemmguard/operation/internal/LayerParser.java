@@ -1,0 +1,167 @@
+package dev.gemmguard.operation.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.tensor.internal.Sizes;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Reads the text form of a layer: a kind, sizes after colons, and options after commas. */
+final class LayerParser {
+    private static final List<String> FUSED = List.of("bias", "relu", "gelu", "gelu-tanh", "silu");
+
+    /** One row for each kind of layer, with its form and the options that it takes. */
+    private record Kind(String name, String form, List<String> options, Function<LayerParser, Computation> read) {}
+
+    private static final List<Kind> KINDS = List.of(
+            new Kind(
+                    "linear",
+                    "linear:X:N, such as linear:4x16x256:128",
+                    FUSED,
+                    parser -> parser.fused(parser.linear())),
+            new Kind(
+                    "matmul",
+                    "matmul:A:B, such as matmul:8x16x64:64x32",
+                    with(FUSED, "a", "b"),
+                    parser -> parser.fused(parser.matmul(parser.sizes(0), parser.sizes(1)))),
+            new Kind(
+                    "conv",
+                    "conv:NxCxHxW:FILTERSxHxW",
+                    with(FUSED, "stride", "padding", "dilation", "groups", "nhwc"),
+                    parser -> parser.fused(parser.convolution())),
+            new Kind("complex", "complex:A:B, such as complex:64x128:128x32", List.of("a", "b"), LayerParser::complex),
+            new Kind(
+                    "attention",
+                    "attention:Q[:K[:V]], such as attention:1x8x128x64",
+                    List.of("causal", "scale", "boolean-mask", "additive-mask"),
+                    LayerParser::attention));
+
+    private final List<String> fields;
+    private final Map<String, String> options = new LinkedHashMap<>();
+    private final Kind kind;
+
+    private LayerParser(String text) {
+        List<String> parts = List.of(text.replaceAll("[\\s\\h]", "")
+                .toLowerCase(Locale.ROOT)
+                .replace('\u00d7', 'x')
+                .split(",", -1));
+        fields = List.of(parts.get(0).split(":", -1));
+        kind = Names.find("kind of layer", fields.get(0), KINDS, Kind::name);
+        for (String option : parts.subList(1, parts.size())) {
+            options.put(
+                    Names.find(kind.name() + " option", option.replaceFirst("=.*", ""), kind.options(), name -> name),
+                    option.replaceFirst("[^=]*=?", ""));
+        }
+        if (fields.size() > (kind.name().equals("attention") ? 4 : 3)) {
+            throw malformed();
+        }
+    }
+
+    static Computation parse(String text) {
+        try {
+            LayerParser parser = new LayerParser(text);
+            return parser.kind.read().apply(parser);
+        } catch (GemmGuardException e) {
+            throw new GemmGuardException("layer " + Text.quote(text) + ": " + e.getMessage(), e);
+        }
+    }
+
+    private static List<String> with(List<String> some, String... more) {
+        return Stream.concat(some.stream(), Stream.of(more)).toList();
+    }
+
+    private GemmGuardException malformed() {
+        return new GemmGuardException("it is not of the form " + kind.form());
+    }
+
+    private List<Integer> sizes(int field) {
+        return sizes(field + 1 < fields.size() ? fields.get(field + 1) : "");
+    }
+
+    private List<Integer> sizes(String spelt) {
+        if (!spelt.matches("\\d{1,9}(x\\d{1,9}){0,15}")) {
+            throw malformed();
+        }
+        return Stream.of(spelt.split("x", -1)).map(Integer::valueOf).toList();
+    }
+
+    private Optional<String> option(String name) {
+        return Optional.ofNullable(options.get(name));
+    }
+
+    private Matmul linear() {
+        return Matmul.linear(sizes(0), Sizes.followedBy(sizes(1), Sizes.fromEnd(sizes(0), 1)));
+    }
+
+    private Matmul matmul(List<Integer> a, List<Integer> b) {
+        return new Matmul(a, b, !stored("a").equals("n"), !stored("b").equals("n"));
+    }
+
+    /** As in BLAS: as it is, transposed, or conjugated and transposed. */
+    private String stored(String operand) {
+        return Names.find("form of " + operand, option(operand).orElse("n"), List.of("n", "t", "h"), form -> form);
+    }
+
+    private Computation complex() {
+        return new ComplexProduct(
+                matmul(sizes(0), sizes(1)), stored("a").equals("h"), stored("b").equals("h"));
+    }
+
+    private Lowering convolution() {
+        return Lowering.parse(String.join(":", fields)
+                + options.entrySet().stream()
+                        .filter(option -> !FUSED.contains(option.getKey()))
+                        .map(option -> "," + option.getKey() + "=" + option.getValue())
+                        .collect(Collectors.joining()));
+    }
+
+    private Computation fused(Lowering product) {
+        List<String> activations =
+                FUSED.stream().skip(1).filter(options::containsKey).toList();
+        if (activations.size() > 1) {
+            throw new GemmGuardException("it has more than one activation");
+        }
+        return Fused.of(
+                product,
+                option("bias").map(spelt -> spelt.isEmpty() ? Fused.usualBias(product) : sizes(spelt)),
+                activations.stream().map(Activation::parse).findFirst().orElse(Activation.NONE));
+    }
+
+    private Computation attention() {
+        List<Integer> q = sizes(0);
+        List<Integer> k = fields.size() > 2 ? sizes(1) : q;
+        Function<String, Optional<Attention.Mask>> mask = name -> option(name)
+                .map(spelt -> new Attention.Mask(
+                        spelt.isEmpty() ? List.of(Sizes.fromEnd(q, 2), Sizes.fromEnd(k, 2)) : sizes(spelt),
+                        name.startsWith("boolean")));
+        if (option("scale")
+                        .filter(spelt -> !spelt.matches("-?\\d+(\\.\\d+)?(e[+-]?\\d{1,3})?"))
+                        .isPresent()
+                || Stream.of("boolean-mask", "additive-mask").allMatch(options::containsKey)) {
+            throw new GemmGuardException("it takes one mask at most, and a scale that is a number");
+        }
+        return new Attention(
+                q,
+                k,
+                fields.size() > 3 ? sizes(2) : k,
+                option("causal")
+                        .map(from -> Names.find(
+                                                "alignment",
+                                                from.isEmpty() ? "start" : from,
+                                                List.of("start", "end"),
+                                                name -> name)
+                                        .equals("end")
+                                ? Attention.Causal.FROM_END
+                                : Attention.Causal.FROM_START)
+                        .orElse(Attention.Causal.NO),
+                option("scale").stream().mapToDouble(Double::parseDouble).findFirst(),
+                mask.apply("boolean-mask").or(() -> mask.apply("additive-mask")));
+    }
+}

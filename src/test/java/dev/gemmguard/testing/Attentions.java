@@ -1,0 +1,141 @@
+package dev.gemmguard.testing;
+
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Attention as kernels compute it, in float32 with the mode's roundings, and with the faults that they have shipped with. */
+public final class Attentions {
+    public enum Fault {
+        NONE,
+        UNMASKED_PADDING,
+        CAUSAL_OFF_BY_ONE,
+        SUMS_IN_16_BITS,
+        STALE_MAXIMUM,
+        SCORES_IN_16_BITS,
+        TF32_SCORES,
+        HEADS_IN_TURN
+    }
+
+    private Attentions() {}
+
+    /** An online softmax over tiles of keys. One tile that holds them all is the plain two-pass form. */
+    public static LayerKernel tiled(Layer layer, Recipe mode, int tile, Fault fault) {
+        Attention attention = (Attention) Handles.open(layer);
+        return LayerKernel.ofFloats((inputs, result) -> {
+            Input ofScores = fault == Fault.TF32_SCORES ? Presets.TF32.a() : mode.a();
+            List<double[]> rounded = IntStream.range(0, 3)
+                    .mapToObj(input -> (input < 2 ? ofScores : mode.b())
+                            .keep(
+                                    Dense.wrap(1, inputs.get(input).length, inputs.get(input))
+                                            .toDoubles(),
+                                    Rounding.NEAREST_EVEN))
+                    .toList();
+            for (int row = 0; row < attention.parts() * attention.queries(); row++) {
+                int part = row / attention.queries();
+                int head = part % attention.heads();
+                int first = (part / attention.heads() * attention.keyHeads()
+                                + (fault == Fault.HEADS_IN_TURN
+                                        ? head % attention.keyHeads()
+                                        : head * attention.keyHeads() / attention.heads()))
+                        * attention.keys();
+                float[] scores = scores(
+                        attention, rounded, inputs.size() > 3 ? inputs.get(3) : null, row, first, tile, mode, fault);
+                float[] output = weigh(scores, rounded.get(2), first, attention, tile, mode, fault);
+                for (int channel = 0; channel < output.length; channel++) {
+                    result[row * output.length + channel] =
+                            (float) mode.output().round(output[channel]);
+                }
+            }
+        });
+    }
+
+    private static FloatFormat half(Recipe mode) {
+        return mode.a().format() == FloatFormat.FP16 ? FloatFormat.FP16 : FloatFormat.BF16;
+    }
+
+    private static float[] scores(
+            Attention layer,
+            List<double[]> inputs,
+            float[] mask,
+            int row,
+            int first,
+            int tile,
+            Recipe mode,
+            Fault fault) {
+        int token = row % layer.queries();
+        int last = token
+                + (layer.causal() == Attention.Causal.FROM_END ? layer.keys() - layer.queries() : 0)
+                + (fault == Fault.CAUSAL_OFF_BY_ONE ? 1 : 0);
+        float[] scores =
+                new float[fault == Fault.UNMASKED_PADDING ? Parallel.ceilDiv(layer.keys(), tile) * tile : layer.keys()];
+        for (int key = 0; key < layer.keys(); key++) {
+            float sum = 0;
+            for (int at = 0; at < layer.size(); at++) {
+                sum += (float)
+                        (inputs.get(0)[row * layer.size() + at] * inputs.get(1)[(first + key) * layer.size() + at]);
+            }
+            sum *= (float) layer.factor();
+            scores[key] = (float) (fault == Fault.SCORES_IN_16_BITS
+                            ? half(mode)
+                            : mode.scores().orElse(FloatFormat.FP32))
+                    .round(sum);
+            if (mask != null) {
+                float given = mask[token * layer.keys() + key];
+                scores[key] +=
+                        !layer.mask().orElseThrow().isBoolean() ? given : given == 0 ? Float.NEGATIVE_INFINITY : 0;
+            }
+            if (layer.causal() != Attention.Causal.NO && key > last) {
+                scores[key] = Float.NEGATIVE_INFINITY;
+            }
+        }
+        return scores;
+    }
+
+    private static float[] weigh(
+            float[] scores, double[] v, int first, Attention layer, int tile, Recipe mode, Fault fault) {
+        float[] output = new float[layer.partSize().columns()];
+        FloatFormat running = fault == Fault.SUMS_IN_16_BITS ? half(mode) : FloatFormat.FP32;
+        float largest = -Float.MAX_VALUE;
+        float total = 0;
+        for (int from = 0; from < scores.length; from += tile) {
+            int to = Math.min(scores.length, from + tile);
+            float next = largest;
+            for (int key = from; key < to; key++) {
+                next = Math.max(next, scores[key]);
+            }
+            float shrink = (float) Math.exp(largest - next);
+            total *= shrink;
+            for (int channel = 0; channel < output.length && fault != Fault.STALE_MAXIMUM; channel++) {
+                output[channel] *= shrink;
+            }
+            largest = next;
+            for (int key = from; key < to; key++) {
+                float weight = (float) Math.exp(scores[key] - largest);
+                total += weight;
+                double narrow = mode.a().keep(weight, Rounding.NEAREST_EVEN);
+                for (int channel = 0; channel < output.length && key < layer.keys(); channel++) {
+                    output[channel] += (float) (narrow * v[(first + key) * output.length + channel]);
+                }
+            }
+            total = (float) running.round(total);
+            for (int channel = 0; channel < output.length; channel++) {
+                output[channel] = (float) running.round(output[channel]);
+            }
+        }
+        for (int channel = 0; channel < output.length; channel++) {
+            output[channel] = total == 0 ? 0 : output[channel] / total;
+        }
+        return output;
+    }
+}
