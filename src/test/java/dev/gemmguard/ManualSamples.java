@@ -11,9 +11,12 @@ import static org.hamcrest.MatcherAssert.assertThat;
 
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Cublas;
+import dev.gemmguard.config.Limits;
 import dev.gemmguard.junit.GemmCase;
 import dev.gemmguard.junit.GemmSuite;
 import dev.gemmguard.junit.GemmTest;
+import dev.gemmguard.junit.LayerCase;
+import dev.gemmguard.junit.LayerTest;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.BlasGemm.Layout;
 import dev.gemmguard.matrix.BlasGemm.Part;
@@ -23,6 +26,10 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.LayerInputs;
+import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.probe.Probe;
 import dev.gemmguard.suite.Algorithm;
 import dev.gemmguard.suite.CaseResult;
@@ -67,6 +74,39 @@ abstract class ManualSamples {
         Conv2d conv = (Conv2d) gemmCase.workload().operation();
         Gemm mine = conv.ofFloats((input, weights, output) -> convolve(conv, input, weights, output));
         assertThat(gemmCase.run(mine), withinBudget());
+    }
+
+    Layer.Reference reference;
+    LayerKernel layerKernel;
+
+    abstract void linearGelu(float[] x, float[] weight, float[] bias, float[] y);
+
+    abstract void attend(Layer layer, float[] q, float[] k, float[] v, float[] out);
+
+    @LayerTest("linear:4x16x256:128,bias,gelu")
+    void feedForward(LayerCase layerCase) {
+        layerCase.run((x, weight, bias, y) -> linearGelu(x, weight, bias, y)).assertPassed();
+    }
+
+    @LayerTest(value = "attention,causal", declared = "bf16-out16")
+    void attention(LayerCase layerCase) {
+        assertThat(layerCase.run((q, k, v, out) -> attend(layerCase.layer(), q, k, v, out)), withinBudget());
+    }
+
+    void custom() {
+        Layer cosine =
+                Layer.custom("cosine", List.of(new int[] {768}, new int[] {768}), new int[] {1}, reference, 1e-6, 0);
+        for (LayerInputs inputs : cosine.standardInputs()) {
+            GemmGuard.configured()
+                    .check("mine", layerKernel, DeclaredMode.of(FP32), inputs)
+                    .assertPassed();
+        }
+    }
+
+    @GemmTest(declared = "fp32+b=bf16")
+    void bf16Weights(GemmCase gemmCase) {
+        Limits limits = Limits.because("callers rely on two digits").maxRelative(1e-2);
+        gemmCase.withLimits(limits).run(kernel).assertPassed();
     }
 
     @TestFactory

@@ -90,6 +90,10 @@ record Data(String name, Draw draw) {
         return new Data(kind, (shape, random) -> new Stacked(1, shape, false).draw(kind, random.nextInt(), true));
     }
 
+    private static double difference(double first, double second) {
+        return first - second;
+    }
+
     private static double[] normalised(double[] line, double by) {
         return DoubleStream.of(line).map(value -> by == 0 ? 0 : value / by).toArray();
     }
@@ -180,7 +184,7 @@ record Data(String name, Draw draw) {
 
     /** Kinds that nothing was tuned on. One that leads to a change of the model moves to the list above. */
     static final List<Data> HELD_OUT = List.of(
-            of("laplace", each(random -> random.nextExponential() - random.nextExponential())),
+            of("laplace", each(random -> difference(random.nextExponential(), random.nextExponential()))),
             of("student-t", each(random -> random.nextGaussian() / Math.sqrt(random.nextExponential() + 1e-3)), NORMAL),
             of("exponential", each(Random::nextExponential)),
             of("pareto", each(random -> Math.pow(1 - random.nextDouble(), -0.6)), UNIFORM),
@@ -229,8 +233,8 @@ record Data(String name, Draw draw) {
                     (lines, k, random) -> (line, p) -> Math.sin(Math.PI * (p + 0.5) / k) * Math.cos(0.11 * line * p)),
             of(
                     "position-codes",
-                    (lines, k, random) ->
-                            (line, p) -> Math.sin((line + 1) * Math.pow(1e-4, (p / 2) * 2.0 / k) + p % 2 * Math.PI / 2),
+                    (lines, k, random) -> (line, p) ->
+                            Math.sin((line + 1) * Math.pow(1e-4, (double) (p - p % 2) / k) + p % 2 * Math.PI / 2),
                     NORMAL),
             of("hilbert", (lines, k, random) -> (line, p) -> 1.0 / (line + p + 1), UNIFORM),
             of("powers", (lines, k, random) -> (line, p) -> Math.pow((p + 1.0) / k, line % 8), NORMAL),

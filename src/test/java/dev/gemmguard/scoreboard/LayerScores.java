@@ -80,7 +80,8 @@ final class LayerScores {
     }
 
     private void products() {
-        Activation activation = Activation.values()[random.nextInt(Activation.values().length)];
+        List<Activation> activations = List.of(Activation.values());
+        Activation activation = activations.get(random.nextInt(activations.size()));
         Layer linear = Layer.parse("linear:" + size(1, 3) + "x" + size(2, 20) + "x" + size(8, 2048) + ":" + size(8, 48)
                 + ",bias" + (activation == Activation.NONE ? "" : "," + activation));
         LayerInputs ofLinear = linear.seeded(random.nextBoolean() ? "normal" : "relu", seed);

@@ -51,7 +51,7 @@ enum Peer {
                                 && (ownSquares > 0 || squares == 0);
                     case TRITON -> close(reference, result, 1e-2, mode.output().width() == 16 ? 1e-2 : 1e-3);
                     case KERNEL_BENCH ->
-                        inputs >= 24 && mode.output().bits() >= 24
+                        (inputs >= 24 && mode.output().bits() >= 24)
                                 ? close(reference, result, 1e-4, 1e-4)
                                 : close(reference, result, 1e-2, 1e-2);
                 };
