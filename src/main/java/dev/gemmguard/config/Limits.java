@@ -2,7 +2,7 @@ package dev.gemmguard.config;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Limit;
-import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Rule;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import java.util.EnumMap;
@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>{@code gemmCase.withLimits(Limits.because("callers rely on five digits").maxRelative(1e-5)).run(kernel)}</pre>
  */
-public final class Limits extends Handle<Profile.Rule> {
+public final class Limits extends Handle<Rule> {
     private Limits(Map<Limit, Double> limits, @Nullable String reason) {
-        super(new Profile.Rule(null, null, 1, Long.MAX_VALUE, limits, reason));
+        super(new Rule(null, null, 1, Long.MAX_VALUE, limits, reason));
     }
 
     /** No limits yet, with the reason that reports show. */

@@ -1,5 +1,9 @@
 package dev.gemmguard.interop;
 
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
@@ -35,6 +39,7 @@ import java.util.stream.Stream;
 import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.pytorch.DoubleOptional;
+import org.bytedeco.pytorch.Scalar;
 import org.bytedeco.pytorch.Tensor;
 import org.bytedeco.pytorch.TensorOptional;
 import org.bytedeco.pytorch.global.torch;
@@ -290,6 +295,38 @@ class LayersInteropTest {
                                 assertAllPass(Layer.parse(text), declared, onnx(Layer.parse(text), session));
                             }
                         })));
+    }
+
+    @Test
+    void unfused_attention_is_told_to_declare_its_scores() {
+        Layer layer = Layer.parse("attention:2x2x40x32");
+        LayerKernel unfused = LayerKernel.ofFloats((inputs, result) -> {
+            try (PointerScope unused = new PointerScope()) {
+                List<Tensor> in = IntStream.range(0, 3)
+                        .mapToObj(input -> Tensor.create(inputs.get(input), sizes(layer, input))
+                                .to(torch.ScalarType.BFloat16))
+                        .toList();
+                Tensor scores =
+                        torch.matmul(in.get(0), in.get(1).transpose(-1, -2)).div(new Scalar(Math.sqrt(32)));
+                new FloatPointer(torch.matmul(scores.softmax(-1), in.get(2))
+                                .to(torch.ScalarType.Float)
+                                .contiguous()
+                                .data_ptr())
+                        .get(result);
+            }
+        });
+        assertAllPass(layer, "bf16-out16+scores=bf16", unfused);
+        try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
+            assertThat(
+                    GemmGuard.configured()
+                            .check(
+                                    "library",
+                                    unfused,
+                                    DeclaredMode.parse("bf16-out16"),
+                                    layer.seeded("large-logits", 0))
+                            .toString(),
+                    allOf(startsWith("budget failed"), containsString("bf16-out16+scores=bf16")));
+        }
     }
 
     @Test

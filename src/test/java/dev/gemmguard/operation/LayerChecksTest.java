@@ -288,6 +288,61 @@ class LayerChecksTest {
     }
 
     @Test
+    void padding_queries_are_left_out_with_a_note_and_hide_nothing() {
+        Layer layer = Layer.parse("attention:2x1:1x1,additive-mask");
+        LayerInputs inputs = layer.inputs(
+                "padded",
+                Tensor.of(new float[] {1, 2}, 2, 1),
+                Tensor.of(new float[] {3}, 1, 1),
+                Tensor.of(new float[] {5}, 1, 1),
+                Tensor.of(new float[] {0, -1e9f}, 2, 1));
+        for (float padding : new float[] {0, 5, -7, Float.NaN}) {
+            CaseResult result = guard().compare("mine", FLOAT, inputs, Tensor.of(new float[] {5, padding}, 2, 1));
+            assertEquals(
+                    List.of(Status.PASSED, 0.0),
+                    List.of(result.status(), result.figures().get("rmsRelative")));
+            assertThat(result.notes(), hasItem(startsWith("1 element not checked")));
+            assertEquals(
+                    Status.FAILED,
+                    guard().compare("mine", FLOAT, inputs, Tensor.of(new float[] {5.001f, padding}, 2, 1))
+                            .status());
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "boolean-mask|true|the mask inverted",
+                "additive-mask|false|a mask of booleans that was given as numbers"
+            })
+    void a_mask_in_another_convention_is_named(String declared, boolean inverted, String words) {
+        Layer ran = Layer.parse("attention:1x2x9x16:1x2x40x16,boolean-mask");
+        LayerInputs drawn = ran.seeded("normal", 0);
+        Tensor[] tensors =
+                IntStream.range(0, 4).mapToObj(input -> drawn.get(input, FLOAT)).toArray(Tensor[]::new);
+        int[] sizes = tensors[3].sizes();
+        float[] mask = tensors[3].toFloats();
+        IntStream.range(0, mask.length).filter(at -> inverted).forEach(at -> mask[at] = 1 - mask[at]);
+        tensors[3] = Tensor.of(mask, sizes);
+        LayerKernel kernel = LayerKernel.ofFloats((inputs, result) -> Attentions.onArrays(
+                        ran, Presets.FP32, 16, Attentions.Fault.NONE)
+                .run(
+                        IntStream.range(0, 4)
+                                .mapToObj(input -> drawn.get(input, FLOAT).toFloats())
+                                .toList(),
+                        result));
+        assertThat(
+                check(
+                                kernel,
+                                "fp32",
+                                Layer.parse("attention:1x2x9x16:1x2x40x16," + declared)
+                                        .inputs("other", tensors))
+                        .toString(),
+                containsString(words));
+    }
+
+    @Test
     void a_layer_is_timed() {
         Layer layer = Layer.parse("linear:4x64:8,bias");
         Result result = guard().runsWithin(

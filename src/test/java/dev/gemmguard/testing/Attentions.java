@@ -31,8 +31,12 @@ public final class Attentions {
 
     /** An online softmax over tiles of keys. One tile that holds them all is the plain two-pass form. */
     public static LayerKernel tiled(Layer layer, Recipe mode, int tile, Fault fault) {
+        return LayerKernel.ofFloats(onArrays(layer, mode, tile, fault));
+    }
+
+    public static LayerKernel.AnyInputs<float[]> onArrays(Layer layer, Recipe mode, int tile, Fault fault) {
         Attention attention = (Attention) Handles.open(layer);
-        return LayerKernel.ofFloats((inputs, result) -> {
+        return (inputs, result) -> {
             Input ofScores = fault == Fault.TF32_SCORES ? Presets.TF32.a() : mode.a();
             List<double[]> rounded = IntStream.range(0, 3)
                     .mapToObj(input -> (input < 2 ? ofScores : mode.b())
@@ -57,7 +61,7 @@ public final class Attentions {
                             (float) mode.output().round(output[channel]);
                 }
             }
-        });
+        };
     }
 
     private static FloatFormat half(Recipe mode) {

@@ -6,6 +6,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
@@ -24,6 +25,9 @@ final class AttentionBlock {
     /** Smaller weights count for nothing, and their squares would be subnormal, which is slow. */
     private static final double NEGLIGIBLE = 1e-100;
 
+    /** Masks use -10000 and less in place of minus infinity, and bfloat16 holds that as -9984. */
+    private static final double MASKED_OUT = -9000;
+
     private final AttentionOracle oracle;
     private final AttentionOracle.Pass pass;
     private final Recipe mode;
@@ -34,6 +38,7 @@ final class AttentionBlock {
     private final double[] weights;
     private final double[] ofScores;
     private final double[] ofScoresAndWeights;
+    private final BitSet padding = new BitSet();
 
     AttentionBlock(AttentionOracle oracle, AttentionOracle.Pass pass, int part, int[] queries) {
         this.oracle = oracle;
@@ -99,6 +104,7 @@ final class AttentionBlock {
         double roundoff = Math.pow(mode.storage().unitRoundoff(), 2);
         int start = row * keys;
         double largest = Double.NEGATIVE_INFINITY;
+        double largestAdded = Double.NEGATIVE_INFINITY;
         for (int key = 0, at = start; key < keys; key++, at++) {
             double product = weights[at] * factor;
             double added = key < visible ? mask.applyAsDouble(key) : Double.NEGATIVE_INFINITY;
@@ -107,7 +113,9 @@ final class AttentionBlock {
                     + (perSquares * ofScores[at] + ofScoresAndWeights[at]) * factor * factor
                     + (roundoff + stored) * weights[at] * weights[at];
             largest = Math.max(largest, weights[at]);
+            largestAdded = Math.max(largestAdded, added);
         }
+        padding.set(row, Double.isFinite(largestAdded) && largestAdded <= MASKED_OUT);
         double total = 0;
         for (int at = start; at < start + keys; at++) {
             weights[at] = weights[at] == Double.NEGATIVE_INFINITY ? 0 : Math.exp(weights[at] - largest);
@@ -174,6 +182,12 @@ final class AttentionBlock {
                 synchronized (pass.unseeing()) {
                     pass.unseeing().set(start / v.columns() + row);
                 }
+            }
+            if (padding.get(row)) {
+                synchronized (pass.padding()) {
+                    pass.padding().set(start / v.columns() + row);
+                }
+                Arrays.fill(results, row * v.columns(), (row + 1) * v.columns(), Double.NaN);
             }
             for (int at = row * v.columns(); at < (row + 1) * v.columns(); at++) {
                 double o = results[at] * toUnits;

@@ -39,7 +39,8 @@ final class AttentionOracle implements Oracle {
             double[] squares,
             double[] variances,
             double[] drifts,
-            BitSet unseeing) {}
+            BitSet unseeing,
+            BitSet padding) {}
 
     AttentionOracle(Attention layer, List<Dense> inputs, Window window) {
         this.layer = layer;
@@ -72,6 +73,7 @@ final class AttentionOracle implements Oracle {
                     new double[window.size()],
                     new double[window.size()],
                     new double[window.size()],
+                    new BitSet(),
                     new BitSet());
             fill(known);
             latest = known;
@@ -123,6 +125,11 @@ final class AttentionOracle implements Oracle {
     @Override
     public boolean isUndefined(int index) {
         return anyPass().unseeing().get(index / window.columns().length);
+    }
+
+    @Override
+    public boolean isPadding(int index) {
+        return anyPass().padding().get(index / window.columns().length);
     }
 
     @Override

@@ -22,6 +22,7 @@ import java.util.function.IntToDoubleFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.function.ToDoubleBiFunction;
 import java.util.function.ToDoubleFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -30,6 +31,7 @@ import java.util.stream.Stream;
 /** Some elements of attention, computed one query at a time in other arithmetic and with the faults that kernels have shipped with. */
 final class AttentionSample extends Sample {
     private static final List<Integer> TILES = List.of(16, 32, 64, 128);
+    private static final DoubleUnaryOperator AS_GIVEN = DoubleUnaryOperator.identity();
 
     /** One query, with the slots that hold its channels. */
     private record Query(int part, int token, List<Integer> slots) {}
@@ -129,15 +131,16 @@ final class AttentionSample extends Sample {
         return results;
     }
 
-    private Scoring scoring(double factor, IntUnaryOperator visible, boolean masked, DoubleUnaryOperator stored) {
+    private Scoring scoring(
+            double factor, IntUnaryOperator visible, DoubleUnaryOperator ofMask, DoubleUnaryOperator stored) {
         return (query, dots) -> {
-            IntToDoubleFunction mask = masked ? layer.masking(oracle.inputs, query.part(), query.token()) : key -> 0;
+            IntToDoubleFunction mask = layer.masking(oracle.inputs, query.part(), query.token());
             int seen = visible.applyAsInt(query.token());
             double[] scores = new double[dots.length];
             Arrays.setAll(
                     scores,
                     key -> key < seen
-                            ? stored.applyAsDouble(dots[key] * factor) + mask.applyAsDouble(key)
+                            ? stored.applyAsDouble(dots[key] * factor) + ofMask.applyAsDouble(mask.applyAsDouble(key))
                             : Double.NEGATIVE_INFINITY);
             return scores;
         };
@@ -148,7 +151,7 @@ final class AttentionSample extends Sample {
     }
 
     private Scoring usual() {
-        return scoring(layer.factor(), this::visible, true, score -> score);
+        return scoring(layer.factor(), this::visible, AS_GIVEN, score -> score);
     }
 
     /** The exponentials, with so many more scores of zero in their sum, which is formed in the given way. */
@@ -180,7 +183,7 @@ final class AttentionSample extends Sample {
     List<double[]> computeHonest(Recipe mode) {
         FloatFormat sums = mode.accumulator().format();
         Scoring scoring =
-                scoring(layer.factor(), this::visible, true, mode.scores().orElse(sums)::round);
+                scoring(layer.factor(), this::visible, AS_GIVEN, mode.scores().orElse(sums)::round);
         Softmax chained =
                 softmax(0, weights -> DoubleStream.of(weights).reduce(0, (sum, weight) -> sums.round(sum + weight)));
         return Stream.of(true, false)
@@ -216,7 +219,8 @@ final class AttentionSample extends Sample {
                 faults.add(Diagnosis.arithmetic(
                         mode.withScores(format),
                         "",
-                        () -> exactly(mode, scoring(layer.factor(), this::visible, true, format::round))));
+                        () -> exactly(mode, scoring(layer.factor(), this::visible, AS_GIVEN, format::round))));
+                faults.add(Diagnosis.arithmetic(mode.withScores(format), "", () -> unfused(mode, format)));
             }
             if (format.bits() < mode.accumulator().bits() && mode.partials().isEmpty()) {
                 TILES.stream()
@@ -245,6 +249,18 @@ final class AttentionSample extends Sample {
         return faults;
     }
 
+    /** As plain tensor code runs: the products, the scaled scores, the masked ones and the weights are each stored. */
+    private double[] unfused(Recipe mode, FloatFormat format) {
+        Scoring scaled = scoring(layer.factor(), this::visible, AS_GIVEN, format::round);
+        UnaryOperator<double[]> stored =
+                values -> DoubleStream.of(values).map(format::round).toArray();
+        return compute(
+                mode,
+                (query, dots) -> stored.apply(scaled.scores(query, stored.apply(dots))),
+                scores -> stored.apply(EXACT.weights(scores)),
+                (values, weights) -> mode.output().round(ProductSample.dot(values, weights)));
+    }
+
     /** The weights of a softmax whose running sum is rounded after each tile. */
     private static double[] online(double[] scores, int tile, FloatFormat format) {
         double largest = -Double.MAX_VALUE;
@@ -269,28 +285,40 @@ final class AttentionSample extends Sample {
     @Override
     List<Hypothesis> faults(Recipe mode) {
         Map<String, Scoring> masks = new LinkedHashMap<>();
-        masks.put("no causal mask", scoring(layer.factor(), token -> layer.keys(), true, score -> score));
+        masks.put("no causal mask", scoring(layer.factor(), token -> layer.keys(), AS_GIVEN, score -> score));
         masks.put(
                 "a causal mask that counts from the first key",
                 scoring(
                         layer.factor(),
                         token -> layer.visible(token, Attention.Causal.FROM_START),
-                        true,
+                        AS_GIVEN,
                         score -> score));
         masks.put(
                 "a causal mask that counts from the last key",
                 scoring(
                         layer.factor(),
                         token -> layer.visible(token, Attention.Causal.FROM_END),
-                        true,
+                        AS_GIVEN,
                         score -> score));
         masks.put(
                 "a mask that is off by one, and shows one key too many",
-                scoring(layer.factor(), token -> visible(token) + 1, true, score -> score));
+                scoring(layer.factor(), token -> visible(token) + 1, AS_GIVEN, score -> score));
         masks.put(
                 "a mask that is off by one, and hides one key too many",
-                scoring(layer.factor(), token -> visible(token) - 1, true, score -> score));
-        masks.put("the mask left out", scoring(layer.factor(), this::visible, false, score -> score));
+                scoring(layer.factor(), token -> visible(token) - 1, AS_GIVEN, score -> score));
+        masks.put("the mask left out", scoring(layer.factor(), this::visible, added -> 0, score -> score));
+        boolean ofOnesAndZeros = layer.mask().filter(mask -> !mask.isBoolean()).isPresent()
+                && oracle.inputs.get(3).find(value -> value != 0 && value != 1) < 0;
+        masks.put(
+                ofOnesAndZeros
+                        ? "a mask of booleans that was given as numbers, which are added to the scores"
+                        : "the mask inverted",
+                scoring(
+                        layer.factor(),
+                        this::visible,
+                        added -> added == 0 ? Double.NEGATIVE_INFINITY : 0,
+                        score -> score));
+
         List<Hypothesis> faults = new ArrayList<>();
         masks.forEach((what, scoring) -> faults.add(
                 Hypothesis.fault(what, "Check which keys each query may see.", () -> exactly(mode, scoring))));
@@ -298,7 +326,7 @@ final class AttentionSample extends Sample {
                 .forEach(factor -> faults.add(Hypothesis.fault(
                         "scores scaled by " + Text.digits(factor, 4) + " in place of " + Text.digits(layer.factor(), 4),
                         "If that is intended, declare that scale.",
-                        () -> exactly(mode, scoring(factor, this::visible, true, score -> score)))));
+                        () -> exactly(mode, scoring(factor, this::visible, AS_GIVEN, score -> score)))));
         IntUnaryOperator inTurn = part -> layer.keyPart(part, part % layer.keyHeads());
         faults.add(Hypothesis.fault(
                 "heads that take K's and V's heads in turn",

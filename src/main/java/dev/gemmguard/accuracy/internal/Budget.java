@@ -57,7 +57,7 @@ final class Budget {
 
     /** Whether a value is the NaN or infinity that the reference has. A mode may turn infinity into NaN, by a split or a factor that underflows. */
     boolean propagates(int index, double value) {
-        if (Double.isNaN(value) && !Unwritten.is(value) && oracle.isUndefined(index)) {
+        if (!Unwritten.is(value) && (oracle.isPadding(index) || (Double.isNaN(value) && oracle.isUndefined(index)))) {
             return true;
         }
         return !Double.isFinite(values[index])

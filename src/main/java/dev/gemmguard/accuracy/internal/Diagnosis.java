@@ -89,7 +89,7 @@ final class Diagnosis {
                         .filter(preset ->
                                 preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))),
                 () -> roundings(parts()),
-                () -> Stream.of(mode.withInputs(Input.EXACT, Input.EXACT), mode).flatMap(this::faults),
+                () -> Stream.of(mode, mode.withInputs(Input.EXACT, Input.EXACT)).flatMap(this::faults),
                 this::promisingFaults);
         List<Fit> fits = new ArrayList<>();
         for (int round = 0;

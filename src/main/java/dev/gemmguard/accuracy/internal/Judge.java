@@ -166,9 +166,19 @@ final class Judge {
             undecided =
                     Optional.of("every element of the reference is NaN or infinite, so there is no error to measure");
         }
-        if (tally.propagated > 0) {
+        long padding = tally.propagated == 0
+                ? 0
+                : IntStream.range(0, result.size())
+                        .filter(budget.oracle::isPadding)
+                        .count();
+        if (padding > 0) {
             notes.add(
-                    Text.count(tally.propagated, "element") + " rightly NaN or infinite, and left out of the figures");
+                    Text.count(padding, "element")
+                            + " not checked: the mask gives every key of their queries a large negative number, which makes them padding");
+        }
+        if (tally.propagated > padding) {
+            notes.add(Text.count(tally.propagated - padding, "element")
+                    + " rightly NaN or infinite, and left out of the figures");
         }
     }
 

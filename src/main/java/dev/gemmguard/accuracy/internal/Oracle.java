@@ -39,6 +39,11 @@ interface Oracle {
         return false;
     }
 
+    /** Whether the element is only padding, for which libraries give all sorts of values. Its reference is NaN. */
+    default boolean isPadding(int index) {
+        return false;
+    }
+
     /** One input's name, its range of magnitudes, and the part of a mode that rounds it. */
     record Operand(String name, Extent extent, Function<Recipe, Input> input) {}
 

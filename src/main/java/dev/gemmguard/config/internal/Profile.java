@@ -10,39 +10,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** A tolerance profile with everything that it extends, as rules of which the later win. */
 public record Profile(String name, List<Rule> rules) {
     static final List<String> PACKAGED = List.of("default", "strict", "pytorch");
     private static final Map<String, Profile> LOADED = new ConcurrentHashMap<>();
-
-    /** Limits for some cases; only overrides have a reason. */
-    public record Rule(
-            @Nullable Recipe mode,
-            @Nullable String backend,
-            long minK,
-            long maxK,
-            Map<Limit, Double> limits,
-            @Nullable String reason) {
-        boolean applies(Recipe toMode, String subject, int k) {
-            return (mode == null || mode.equals(toMode) || mode.equals(toMode.base()))
-                    && (backend == null || backend.equals(subject))
-                    && k >= minK
-                    && k <= maxK;
-        }
-
-        private int rank() {
-            return reason != null ? 2 : mode != null && !mode.isPreset() ? 1 : 0;
-        }
-
-        public String scope() {
-            return (mode == null ? "every mode" : mode)
-                    + (backend == null ? "" : " on " + backend)
-                    + (minK > 1 ? ", k from " + minK : "")
-                    + (maxK < Long.MAX_VALUE ? ", k up to " + maxK : "");
-        }
-    }
 
     /** A path to a TOML file, or a name: first in {@code tolerance-profiles/}, then among the packaged profiles. */
     public static Profile load(String nameOrPath) {

@@ -95,8 +95,8 @@ final class ProfileParser {
         return String.valueOf(file.getFileName()).replaceFirst("(?i)\\.toml$", "");
     }
 
-    private Profile profile(String name, List<Profile.Rule> inherited) {
-        List<Profile.Rule> rules = new ArrayList<>(inherited);
+    private Profile profile(String name, List<Rule> inherited) {
+        List<Rule> rules = new ArrayList<>(inherited);
         table(root, "all").ifPresent(all -> rules.add(general(null, all)));
         table(root, "modes").ifPresent(modes -> {
             for (String key : modes.keySet()) {
@@ -119,15 +119,15 @@ final class ProfileParser {
         return new Profile(name, List.copyOf(rules));
     }
 
-    private Profile.Rule general(@Nullable Recipe mode, TomlTable table) {
+    private Rule general(@Nullable Recipe mode, TomlTable table) {
         onlyKeys(table, LIMITS);
         if (table.contains(Limit.PROBE.toString())) {
             throw error(table, Limit.PROBE.toString(), "probe belongs under [[override]], with a reason");
         }
-        return new Profile.Rule(mode, null, 1, Long.MAX_VALUE, limits(table), null);
+        return new Rule(mode, null, 1, Long.MAX_VALUE, limits(table), null);
     }
 
-    private Profile.Rule override(TomlTable table, int line) {
+    private Rule override(TomlTable table, int line) {
         onlyKeys(table, Stream.concat(SCOPE.stream(), LIMITS.stream()).toList());
         String reason = text(table, "reason");
         if (reason == null || reason.isBlank()) {
@@ -144,7 +144,7 @@ final class ProfileParser {
             throw error(table, "max-k", "max-k is below min-k, so the override could never apply");
         }
         String mode = text(table, "mode");
-        return new Profile.Rule(
+        return new Rule(
                 mode == null ? null : at(table, "mode", () -> Recipe.parse(mode)),
                 text(table, "backend"),
                 minK,

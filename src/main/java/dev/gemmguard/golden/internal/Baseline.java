@@ -63,7 +63,9 @@ public abstract class Baseline {
         // The baseline has three digits, which must not save an error that has exactly doubled.
         if (ratio >= allowed * 0.995) {
             findings.add("the RMS relative error grew " + Text.factor(ratio) + " times, from " + Text.sci(rms) + " to "
-                    + Text.sci(now.rmsRelative()) + "; regression fails from " + Text.factor(allowed));
+                    + Text.sci(now.rmsRelative())
+                    + (rms < floor ? ", counting from " + Text.sci(floor) + ", a quarter of the output's roundoff" : "")
+                    + "; regression fails from " + Text.factor(allowed));
         } else if (now.maxRelative() >= 2 * allowed * Math.max(max, 4 * floor)) {
             findings.add("the largest relative error grew from " + Text.sci(max) + " to " + Text.sci(now.maxRelative())
                     + "; regression fails from " + Text.factor(2 * allowed) + " times");

@@ -4,6 +4,7 @@ import dev.gemmguard.Status;
 import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Rule;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
@@ -76,7 +77,7 @@ public record Run(
                         spell(general.tolerance(mode, "", 1).limits()),
                         ""));
             }
-            for (Profile.Rule rule : profile.rules()) {
+            for (Rule rule : profile.rules()) {
                 Optional.ofNullable(rule.reason())
                         .ifPresent(reason -> overrides.add(
                                 new Allowance(profile.name(), rule.scope(), spell(rule.limits()), reason)));

@@ -14,6 +14,7 @@ import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.Stored;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -173,7 +174,15 @@ public record FileLayer(
                 ? "They fit with " + String.join(", or ", fitting)
                 : op == Op.ATTENTION
                         ? "Attention's tensors are [..., heads, tokens, size]; transpose them if tokens come before heads."
-                        : "No other option makes them fit.";
+                        : attempt(swapped(files)).isPresent()
+                                ? "They fit with the first two files the other way round."
+                                : "None of the common options makes them fit.";
+    }
+
+    private static List<Stored> swapped(List<Stored> files) {
+        List<Stored> swapped = new ArrayList<>(files);
+        Collections.swap(swapped, 0, 1);
+        return swapped;
     }
 
     private Stream<FileLayer> convolutions(List<Stored> files) {
