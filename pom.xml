@@ -502,7 +502,13 @@
                 <excludes>
                   <exclude>dev.gemmguard.internal</exclude>
                   <exclude>dev.gemmguard.*.internal</exclude>
+                  <!-- An annotation element with a default breaks nobody, but japicmp takes it for an abstract method. -->
+                  <exclude>dev.gemmguard.junit.GemmTest#declared()</exclude>
                 </excludes>
+                <!-- Internal types come and go. -->
+                <ignoreMissingClassesByRegularExpressions>
+                  <ignoreMissingClassesByRegularExpression>dev\.gemmguard\..*internal\..*</ignoreMissingClassesByRegularExpression>
+                </ignoreMissingClassesByRegularExpressions>
                 <onlyModified>true</onlyModified>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
