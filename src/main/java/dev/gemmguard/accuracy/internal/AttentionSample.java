@@ -31,6 +31,7 @@ import java.util.stream.Stream;
 /** Some elements of attention, computed one query at a time in other arithmetic and with the faults that kernels have shipped with. */
 final class AttentionSample extends Sample {
     private static final List<Integer> TILES = List.of(16, 32, 64, 128);
+    private static final int FEW_QUERIES = 64;
     private static final DoubleUnaryOperator AS_GIVEN = DoubleUnaryOperator.identity();
 
     /** One query, with the slots that hold its channels. */
@@ -178,7 +179,8 @@ final class AttentionSample extends Sample {
         return exactly(mode, usual());
     }
 
-    /** Weights rounded as the operands are, before the division and after it, and added in one chain. */
+    /** Weights rounded as the operands are, before the division and after it, and added in one chain. A narrow chain
+     * loses small terms, which the same loss in the divisor hides, so a wider divisor is tried too. */
     @Override
     List<double[]> computeHonest(Recipe mode) {
         FloatFormat sums = mode.accumulator().format();
@@ -186,28 +188,38 @@ final class AttentionSample extends Sample {
                 scoring(layer.factor(), this::visible, AS_GIVEN, mode.scores().orElse(sums)::round);
         Softmax chained =
                 softmax(0, weights -> DoubleStream.of(weights).reduce(0, (sum, weight) -> sums.round(sum + weight)));
-        return Stream.of(true, false)
-                .map(early -> compute(
-                        mode,
-                        scoring,
-                        scores -> {
-                            double[] weights = chained.weights(scores);
-                            double largest =
-                                    early ? DoubleStream.of(weights).max().orElse(0) : 1;
-                            return DoubleStream.of(weights)
-                                    .map(weight -> largest == 0
-                                            ? 0
-                                            : mode.a().keep(weight / largest, mode.rounding()) * largest)
-                                    .toArray();
-                        },
-                        (values, weights) -> {
-                            double sum = 0;
-                            for (int key = 0; key < values.length; key++) {
-                                sum = sums.round(sum + values[key] * weights[key]);
-                            }
-                            return mode.output().round(sum);
-                        }))
+        return Stream.concat(
+                        Stream.of(chained), Stream.of(EXACT).filter(unused -> sums.bits() < FloatFormat.FP32.bits()))
+                .flatMap(softmax -> Stream.of(true, false)
+                        .map(early -> compute(
+                                mode,
+                                scoring,
+                                scores -> {
+                                    double[] weights = softmax.weights(scores);
+                                    double largest = early
+                                            ? DoubleStream.of(weights).max().orElse(0)
+                                            : 1;
+                                    return DoubleStream.of(weights)
+                                            .map(weight -> largest == 0
+                                                    ? 0
+                                                    : mode.a().keep(weight / largest, mode.rounding()) * largest)
+                                            .toArray();
+                                },
+                                (values, weights) -> {
+                                    double sum = 0;
+                                    for (int key = 0; key < values.length; key++) {
+                                        sum = sums.round(sum + values[key] * weights[key]);
+                                    }
+                                    return mode.output().round(sum);
+                                })))
                 .toList();
+    }
+
+    /** All channels of a query share its scores' errors. */
+    @Override
+    boolean hasFewCauses(Recipe mode) {
+        return queries.size() < FEW_QUERIES
+                && mode.scores().orElse(mode.accumulator().format()).bits() < FloatFormat.FP32.bits();
     }
 
     @Override

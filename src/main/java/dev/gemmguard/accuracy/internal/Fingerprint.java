@@ -260,7 +260,7 @@ final class Fingerprint {
         Slope slope = observed.fit(errors, observed.difference(predicted, base), basis);
         // Narrow sums lose small terms of their own accord, so a fault must explain nearly everything.
         if (slope.isOne()
-                && (hypothesis.mode().isPresent()
+                && ((hypothesis.mode().isPresent() && !sample.hasFewCauses(mode))
                         || slope.residual() < 0.25 * Slope.length(Slope.without(errors, basis)))) {
             matches.add(new Match(
                     hypothesis,
@@ -268,6 +268,8 @@ final class Fingerprint {
                     slope.residual()));
         } else if (gain >= EXACT && observed.count() * Math.log(gain) / Math.log(2) >= CONVINCING_BITS) {
             matches.add(new Match(hypothesis, new Recognised.Reproduced(observed.count()), slope.residual()));
+        } else if (slope.isOne()) {
+            hypothesis.mode().ifPresent(open::add);
         }
         return slope;
     }

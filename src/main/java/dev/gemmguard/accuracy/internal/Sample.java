@@ -44,6 +44,11 @@ abstract class Sample {
 
     abstract List<double[]> computeHonest(Recipe mode);
 
+    /** Whether a few honest roundings make most of the sample's errors, which can then follow a prediction by chance. */
+    boolean hasFewCauses(Recipe mode) {
+        return false;
+    }
+
     /** Faults that can be small enough to hide inside a budget, in a kernel that rounds its operands as the mode does. */
     List<Hypothesis> subtleFaults(Recipe mode) {
         return List.of();
