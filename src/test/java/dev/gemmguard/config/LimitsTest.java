@@ -1,0 +1,46 @@
+package dev.gemmguard.config;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.hasItem;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.gemmguard.Status;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.suite.CaseResult;
+import dev.gemmguard.suite.GemmGuard;
+import dev.gemmguard.testing.Checks;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class LimitsTest {
+    private static final Limits NONE = Limits.because("a test");
+
+    private static CaseResult check(Limits limits) {
+        try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
+            return GemmGuard.configured()
+                    .withLimits(limits)
+                    .check(
+                            "mine",
+                            Backends.gemm("ejml", PrecisionMode.FP32),
+                            PrecisionMode.FP32,
+                            Checks.normal(32, 32, 256));
+        }
+    }
+
+    @Test
+    void each_tight_limit_fails_an_honest_kernel_under_its_own_name() {
+        assertEquals(Status.PASSED, check(NONE).status());
+        Map.of(
+                        "max-headroom",
+                        NONE.maxHeadroom(0.5),
+                        "rms-headroom",
+                        NONE.rmsHeadroom(0.01),
+                        "atol",
+                        NONE.closeTo(1e-12, 1e-12))
+                .forEach((key, limits) -> assertThat(check(limits).findings(), hasItem(containsString(key))));
+    }
+}
