@@ -1,5 +1,6 @@
 package dev.gemmguard.backend;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Names;
@@ -76,10 +77,9 @@ public final class Backends {
 
     /** The kernel of the given back end, which keeps that back end's origin wherever it is used. */
     public static Gemm gemm(Backend backend, DeclaredMode mode) {
-        require(backend, backend.declaredModes().contains(mode) ? null : mode.preset());
-        return Adapters.traced(
-                backend.gemm(mode),
-                new Provenance(Provenance.Source.valueOf(backend.origin().name()), backend.details()));
+        require(backend, backend.declaredModes().contains(mode) || (backend instanceof EmulatedBackend emulated && emulated.card().supports(Handles.open(mode))) ? null : mode.preset());
+        Gemm gemm = backend.gemm(mode);
+return backend instanceof EmulatedBackend ? gemm : Adapters.traced(gemm, new Provenance(Provenance.Source.valueOf(backend.origin().name()), backend.details()));
     }
 
     static void require(Backend backend, @Nullable PrecisionMode mode) {

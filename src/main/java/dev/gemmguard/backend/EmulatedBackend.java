@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** An NVIDIA card's arithmetic, computed on the CPU. */
+/** A card's arithmetic, computed on the CPU. */
 record EmulatedBackend(Card card) implements Backend {
     @Override
     public String name() {
@@ -31,7 +31,9 @@ record EmulatedBackend(Card card) implements Backend {
     }
 
     @Override
-    public Gemm gemm(PrecisionMode mode) {
+public Set<DeclaredMode> declaredModes() { return Emulator.ownModes(card).stream().map(Adapters::declared).collect(Collectors.toSet()); }
+
+@Override public Gemm gemm(PrecisionMode mode) {
         return gemm(DeclaredMode.of(mode));
     }
 

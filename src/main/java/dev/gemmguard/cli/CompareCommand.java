@@ -25,7 +25,7 @@ import picocli.CommandLine.Parameters;
         name = "compare",
         description = {
             "Judges a result that was computed anywhere.",
-            "Files: .npy, .npz, .safetensors, .pt, .mtx, CSV, TSV or plain text. Name an array as FILE.npz:NAME."
+            "Files: .npy, .npz, .safetensors, .gguf, .pt, .mtx, CSV, TSV or plain text. Name an array as FILE.npz:NAME, or a quantised layer as FILE.safetensors:LAYER."
         })
 @SuppressWarnings("NullAway.Init")
 final class CompareCommand extends BaseCommand {
@@ -63,7 +63,7 @@ final class CompareCommand extends BaseCommand {
     @Option(names = "--update", order = 32, description = "Record the golden, if the result is within its budget.")
     private boolean update;
 
-    @Parameters(paramLabel = "FILE", arity = "3..4", description = "A B RESULT, or Q K V RESULT for attention.")
+    @Parameters(paramLabel = "FILE", arity = "1..*", description = "A B RESULT, or Q K V RESULT for attention.")
     private List<String> files;
 
     @Override

@@ -1,5 +1,6 @@
 package dev.gemmguard.cli;
 
+import picocli.CommandLine.Mixin;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.precision.DeclaredMode;
@@ -31,8 +32,13 @@ final class EmulateCommand extends BaseCommand {
     @Parameters(index = "1", paramLabel = "B", description = "The right operand, k by n.")
     private String b;
 
-    @Option(
-            names = "--accumulator",
+    @Option(names = "--split-k", paramLabel = "N", description = "Share k out among N partial sums, in whole tiles of 128.")
+private int splits = 1;
+
+@Mixin
+private ScaleOptions scaleOptions = new ScaleOptions();
+
+@Option( names = "--accumulator",
             paramLabel = "C",
             description = "An m by n matrix that each chain starts from, in place of zero.")
     private String accumulator = "";
@@ -52,7 +58,7 @@ final class EmulateCommand extends BaseCommand {
         }
         progress.doing("emulating " + mode + " on the " + card);
         FileEmulation emulation =
-                FileEmulation.run(card, mode, a, b, Optional.of(accumulator).filter(name -> !name.isEmpty()), output);
+                FileEmulation.run(card, mode, splits, List.of(a, b), scaleOptions.scales(), Optional.of(accumulator).filter(name -> !name.isEmpty()), output);
         List<String> notes = emulation.notes();
         Map<String, Object> json = document();
         json.putAll(new TreeMap<>(Map.of(
@@ -62,8 +68,7 @@ final class EmulateCommand extends BaseCommand {
                 "emulated",
                 "gpu",
                 card.toString(),
-                "mode",
-                mode.toString(),
+                "mode", emulation.mode(), "splitK", splits, "confirmed", emulation.confirmed(), "details", emulation.model(),
                 "shape",
                 emulation.shape(),
                 "output",
@@ -72,7 +77,7 @@ final class EmulateCommand extends BaseCommand {
                 notes)));
         return new Output(
                 Policy.PASSED,
-                "Wrote " + output + ": " + emulation.result() + ", " + mode + " on an emulated " + card + ".\n"
+                "Wrote " + output + ": " + emulation.result() + ", " + emulation.mode() + " on an emulated " + card + ".\nThis is " + emulation.model() + ".\n"
                         + notes.stream().map(note -> "Note: " + note + "\n").collect(Collectors.joining()),
                 json);
     }

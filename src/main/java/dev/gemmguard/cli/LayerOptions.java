@@ -1,5 +1,7 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.suite.internal.FileScales;
+import picocli.CommandLine.Mixin;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
@@ -78,7 +80,10 @@ final class LayerOptions {
             description = "For attention: booleans that keep a key, or numbers that are added to the scores.")
     private @Nullable String mask;
 
-    FileLayer layer() {
+    @Mixin
+private ScaleOptions scaleOptions = new ScaleOptions();
+
+FileLayer layer() {
         String convolution = pair("stride", stride)
                 + pair("padding", padding)
                 + pair("dilation", dilation)
@@ -93,12 +98,13 @@ final class LayerOptions {
         require(
                 op != FileLayer.Op.ATTENTION || (bias == null && activation == null),
                 "attention takes no --bias or --activation; give an added bias as --mask");
-        return new FileLayer(
+        require(op != FileLayer.Op.ATTENTION || scaleOptions.scales().equals(FileScales.NONE), "attention takes no --a-scale or --b-scale");
+return new FileLayer(
                 op,
                 convolution,
                 Activation.parse(Objects.requireNonNullElse(activation, "none")),
                 causalEnd ? Attention.Causal.FROM_END : causal ? Attention.Causal.FROM_START : Attention.Causal.NO,
-                scale == null ? OptionalDouble.empty() : OptionalDouble.of(scale));
+                scale == null ? OptionalDouble.empty() : OptionalDouble.of(scale), scaleOptions.scales());
     }
 
     /** The operands, any bias or mask, and last the result. */

@@ -1,5 +1,6 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Json;
@@ -35,7 +36,7 @@ import picocli.CommandLine.Model.CommandSpec;
         subcommands = {
             CheckCommand.class,
             CompareCommand.class,
-            EmulateCommand.class,
+            QuantiseCommand.class, EmulateCommand.class,
             ProbeCommand.class,
             TimeCommand.class,
             ContractCommand.class,
@@ -71,7 +72,7 @@ public final class Main {
                 .registerConverter(Operation.class, converter(Operation::parse))
                 .registerConverter(Values.class, converter(Values::parse))
                 .registerConverter(FileLayer.Op.class, converter(FileLayer.Op::parse))
-                .registerConverter(Card.class, converter(Card::parse))
+                .registerConverter(Scheme.class, converter(Scheme::parse)).registerConverter(Card.class, converter(Card::parse))
                 .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), Policy.COULD_NOT_RUN))
                 .setExecutionExceptionHandler((e, command, parsed) -> {
                     if (!(e instanceof GemmGuardException || e instanceof Subjects.Misbehaved)) {

@@ -1,5 +1,6 @@
 package dev.gemmguard.junit;
 
+import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
@@ -65,7 +66,7 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
 
     private static CasePlan of(LayerTest test, Class<?> testClass) {
         Stream<LayerInputs> seeded = Stream.of(test.value())
-                .flatMap(Attention::atStandardSizes)
+                .flatMap(Attention::atStandardSizes).flatMap(QuantisedLinear::atStandardSizes)
                 .distinct()
                 .flatMap(text -> Layer.parse(text).standardInputs().stream());
         return new CasePlan(

@@ -1,5 +1,6 @@
 package dev.gemmguard.operation;
 
+import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.Case;
@@ -20,14 +21,11 @@ public final class LayerInputs extends Handle<Case> {
         return layer;
     }
 
-    /** An input as a kernel in the mode receives it: float64 for {@code fp64}, and otherwise float32. */
+    /** An input as a kernel in the mode receives it: float64 for {@code fp64}, and otherwise float32, unless it is quantised. */
     public Tensor get(int input, DeclaredMode mode) {
         Dense values =
                 Handles.open(this).source().inputs(Handles.open(mode).isWide()).get(input);
-        return values.isWide()
-                ? Tensor.of(values.toDoubles(), layer.inputSizes(input))
-                : Tensor.of(values.toFloats(), layer.inputSizes(input));
-    }
+        return Handles.wrap(Tensor.class, Shaped.of(Handles.open(layer).inputs().get(input).sizes(), values)); }
 
     /** The name. */
     @Override

@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** What a probe measured. */
 public interface Arithmetic {
-    /** A mode's name; or {@code mixed}, where precision differs within the product; or {@code unrecognised}. */
+    /** A preset's name, or the whole mode of a kernel that quantises; or {@code mixed}, where precision differs within the product; or {@code unrecognised}. */
     String name();
 
     /** The mode that fits every answer, if one does. */

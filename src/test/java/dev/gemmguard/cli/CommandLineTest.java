@@ -46,7 +46,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -58,17 +57,7 @@ class CommandLineTest {
     @TempDir
     Path folder;
 
-    /** Runs a command in this JVM; {@code ~} stands for the temporary folder. */
-    private Exit run(String command) {
-        StringWriter out = new StringWriter();
-        StringWriter err = new StringWriter();
-        String[] arguments = Pattern.compile(" ")
-                .splitAsStream(command)
-                .map(word -> word.replace("~", folder.toString()))
-                .toArray(String[]::new);
-        return new Exit(
-                Main.run(new PrintWriter(out), new PrintWriter(err), arguments), out.toString(), err.toString());
-    }
+private Exit run(String command) { return Terminal.run(folder, command); }
 
     private Workload saveOperands() {
         Workload workload = Checks.normal(24, 20, 64);

@@ -27,7 +27,7 @@ import java.util.stream.IntStream;
 /** Scores honest and faulty products through {@link GemmGuard#compare}, which has the three tensors and no kernel to probe. */
 final class Products {
     /** Coarser arithmetic counts if it moves the result further than honest kernels differ; any other fault, this many times as far. */
-    private static final double MATERIAL = 4;
+    static final double MATERIAL = 4;
 
     private Products() {}
 
@@ -106,7 +106,7 @@ final class Products {
         return scores;
     }
 
-    private static double distance(double[] x, double[] y) {
+    static double distance(double[] x, double[] y) {
         return Math.sqrt(IntStream.range(0, x.length)
                 .mapToDouble(index -> Math.pow(x[index] - y[index], 2))
                 .sum());

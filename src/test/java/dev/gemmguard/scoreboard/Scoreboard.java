@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 public final class Scoreboard {
     private Scoreboard() {}
 
-    /** The arguments are {@code development}, {@code held-out} or {@code layers} with a first seed, a count of cases and a profile; or {@code modes}. */
+    /** The arguments are {@code development}, {@code held-out}, {@code layers}, {@code quantised} or {@code quantised-held-out} with a first seed, a count of cases and a profile; or {@code modes}. */
     public static void main(String[] arguments) {
         if (arguments[0].equals("modes")) {
             report("declared against really run, from the tensors alone", ModeTable.print());
@@ -28,8 +28,11 @@ public final class Scoreboard {
                             Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3], byFlashRule));
             System.out.println(
                     "wrong by FlashAttention's rule of twice the baseline's error: " + new TreeMap<>(byFlashRule));
-        } else {
-            List<Data> kinds = arguments[0].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
+        } else if (arguments[0].startsWith("quantised")) {
+    List<Score> scores = QuantisedScores.score(arguments[0].equals("quantised") ? Data.DEVELOPMENT : Data.HELD_OUT, Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3]);
+    report("quantised operands, " + arguments[3] + " profile", scores);
+    reportPeers(scores);
+} else { List<Data> kinds = arguments[0].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
             List<Score> scores = Products.score(
                     kinds, Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3], 1 << 19);
             report(kinds.size() + " kinds of data, " + arguments[3] + " profile", scores);

@@ -33,7 +33,7 @@ final class BadElements {
                 double error = Math.abs(result.at(index) - budget.values[index]);
                 return !Double.isFinite(error)
                         ? !budget.propagates(index, result.at(index))
-                        : budget.capsUsed(index, error) > 1 || error * budget.toUnits > limit * budget.scale(index);
+                        : budget.isExact ? !budget.isExactly(index, result) : budget.capsUsed(index, error) > 1 || error * budget.toUnits > limit * budget.scale(index);
             });
             bad.andNot(excused);
             if (!bad.isEmpty()) {

@@ -1,5 +1,9 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.precision.internal.Recipe;
@@ -18,6 +22,10 @@ final class Budget {
     final double toUnits;
     final double maxLimit;
     final boolean hasCloseness;
+
+/** Whether the result is a sum of integers, with nothing after it. */
+final boolean isExact;
+
     private final double atol;
     private final double rtol;
 
@@ -26,6 +34,10 @@ final class Budget {
         this.mode = mode;
         this.tolerance = tolerance;
         window = oracle.window();
+if ((mode.quantises() || mode.isInteger()) && window.of() instanceof Attention) {
+    throw new GemmGuardException(mode + " is a mode for products; attention has no budget for quantising");
+}
+isExact = mode.isInteger() && oracle instanceof ProductOracle && !oracle.hasScales(mode);
         model = oracle.model(mode, tolerance.allowsTruncation(mode));
         values = oracle.values(mode);
         squares = oracle.squares();
@@ -42,7 +54,13 @@ final class Budget {
         return (squares[index] > 0 || values[index] != 0) && Double.isFinite(values[index]);
     }
 
-    double scale(int index) {
+    /** A result that is stored as floats may be the rounded sum. */
+boolean isExactly(int index, Dense result) {
+    return result.at(index) == values[index]
+            || ((!result.isWide() || mode.output() != FloatFormat.FP32) && result.at(index) == mode.output().round(values[index]));
+}
+
+double scale(int index) {
         return model.noise(index).scale();
     }
     /** What relative errors are relative to. */

@@ -1,5 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
+import java.util.function.Function;
+import dev.gemmguard.precision.internal.SchemeSearch;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -56,8 +58,8 @@ final class Diagnosis {
         return new Sample.Hypothesis(spelt + how, Optional.of(spelt), DECLARE, results);
     }
 
-    /** Empty if nothing fits. */
-    static Optional<Found> of(Budget budget, Dense result, BadElements bad) {
+    /** Empty if nothing fits. A guess goes by the size of the errors alone. */
+    static Optional<Found> of(Budget budget, Dense result, BadElements bad, boolean mayGuess) {
         int wanted = Math.max(8, Math.min(48, (1 << 16) / budget.window.of().depth()));
         int[] indices = Arrays.stream(Spread.among(bad.indices, wanted))
                 .filter(index -> !Unwritten.is(result.at(index)) && budget.isLive(index))
@@ -70,7 +72,7 @@ final class Diagnosis {
                 .plainLimit()
                 .or(diagnosis::bestFit)
                 .or(diagnosis::offset)
-                .or(diagnosis::bySize);
+                .or(() -> mayGuess ? diagnosis.bySize() : Optional.empty());
     }
 
     private Optional<Found> plainLimit() {
@@ -80,17 +82,17 @@ final class Diagnosis {
                 .anyMatch(index -> budget.capsUsed(index, Math.abs(error(index)) * budget.unit) > 1);
         return Optional.of(Found.only("These errors are usual for " + mode
                         + " on this data: the profile's plain limit asks for more than the mode gives."))
-                .filter(unused -> usual && capped);
+                .filter(unused -> usual && capped && !budget.isExact);
     }
 
     private Optional<Found> bestFit() {
-        List<Supplier<Stream<Sample.Hypothesis>>> rounds = List.of(
+        List<Supplier<Stream<Sample.Hypothesis>>> rounds = List.of(() -> variants().stream().flatMap(variant -> promising(of -> of.quantisationFaults(variant))),
                 () -> roundings(Presets.ALL.stream()
                         .filter(preset ->
                                 preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))),
                 () -> roundings(parts()),
-                () -> Stream.of(mode, mode.withInputs(Input.EXACT, Input.EXACT)).flatMap(this::faults),
-                this::promisingFaults);
+                () -> Stream.concat(variants().stream(), Stream.of(mode.withInputs(Input.EXACT, Input.EXACT))).flatMap(this::faults),
+() -> promising(of -> of.faults(mode)), this::quantised);
         List<Fit> fits = new ArrayList<>();
         for (int round = 0;
                 round < rounds.size() && fits.stream().noneMatch(fit -> fit.unexplained() < 0.02);
@@ -136,12 +138,31 @@ final class Diagnosis {
         });
     }
 
-    /** These are slow to compute, so each is tried on two elements first. */
-    private Stream<Sample.Hypothesis> promisingFaults() {
+    /** The mode under each scale rule, the same for both operands. */
+private List<Recipe> variants() {
+    List<Input> ofA = mode.a().variants();
+    List<Input> ofB = mode.b().variants();
+    return IntStream.range(0, Math.max(ofA.size(), ofB.size()))
+            .mapToObj(rule -> mode.withInputs(ofA.get(rule % ofA.size()), ofB.get(rule % ofB.size()))).toList();
+}
+
+/** The quantised formats that fit best, where the error is of a size that one of them could cause. */
+private Stream<Sample.Hypothesis> quantised() {
+    double error = observed.distance(observed.results(), observed.references());
+    if (!(budget.oracle instanceof ProductOracle || budget.oracle instanceof FusedOracle) || observed.count() < 4 || !(error > 1e-5 && error < 1)) {
+        return Stream.empty();
+    }
+    Recipe from = mode.quantises() ? mode.withInputs(mode.base().a(), mode.base().b()) : mode;
+    Recipe best = SchemeSearch.best(from, recipe -> unexplained(sample.ideal(recipe)));
+    return Stream.of(best, Coarser.rounded(best, Rounding.NEAREST_AWAY)).filter(Recipe::quantises)
+            .map(each -> arithmetic(best, "", () -> DoubleStream.of(sample.ideal(each)).map(mode.result()::round).toArray()));
+}
+
+/** These are slow to compute, so each is tried on two elements first. */
+    private Stream<Sample.Hypothesis> promising(Function<Sample, List<Sample.Hypothesis>> faults) { List<Sample.Hypothesis> all = faults.apply(sample); if (all.isEmpty()) { return Stream.empty(); }
         Diagnosis scout =
                 new Diagnosis(budget, result, new int[] {sample.indices[0], sample.indices[sample.indices.length / 2]});
-        List<Sample.Hypothesis> tried = scout.sample.faults(mode);
-        List<Sample.Hypothesis> all = sample.faults(mode);
+        List<Sample.Hypothesis> tried = faults.apply(scout.sample);
         return IntStream.range(0, all.size())
                 .filter(index -> scout.unexplained(tried.get(index).results().get()) < FITS)
                 .mapToObj(all::get);

@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Fused;
@@ -80,8 +81,11 @@ final class FusedOracle implements Oracle {
     public Model model(Recipe mode, boolean truncation) {
         Model ofProduct = product.model(mode, truncation);
         ErrorModel fromBias = new ErrorModel(mode, product.steps(), false, false, unit());
-        Residual ofBias = new Residual(
-                Input.of(mode.b().bits() < mode.output().bits() ? mode.b().format() : mode.output()), truncation);
+        // A bias has no scale, so beside scaled operands it is no FP8.
+FloatFormat ofOperands = !hasScales(mode) ? mode.b().format() : mode.b().format().width() == 8 ? FloatFormat.BF16
+        : mode.b().isQuantised() ? mode.base().b().format() : mode.b().format();
+Residual ofBias = new Residual(
+                Input.of(ofOperands.bits() < mode.output().bits() ? ofOperands : mode.output()), truncation);
         double[] sums = product.values(mode);
         double[] results = values(mode);
         double rounding = ErrorModel.ROUNDING * mode.output().unitRoundoff() / unit();
@@ -149,4 +153,7 @@ final class FusedOracle implements Oracle {
     public List<Operand> operands() {
         return product.operands();
     }
+
+@Override
+public boolean hasScales(Recipe mode) { return product.hasScales(mode); }
 }

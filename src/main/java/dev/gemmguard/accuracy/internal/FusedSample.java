@@ -78,4 +78,7 @@ final class FusedSample extends Sample {
                         () -> finish(product.ideal(mode), 1, other)));
         return Stream.concat(others, finish(product.faults(mode))).toList();
     }
+
+@Override
+List<Hypothesis> quantisationFaults(Recipe mode) { return finish(product.quantisationFaults(mode)).toList(); }
 }

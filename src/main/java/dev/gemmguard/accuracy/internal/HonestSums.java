@@ -1,5 +1,8 @@
 package dev.gemmguard.accuracy.internal;
 
+import java.util.stream.DoubleStream;
+import dev.gemmguard.precision.internal.Span;
+import java.util.function.ToDoubleFunction;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.internal.Parallel;
@@ -32,13 +35,14 @@ final class HonestSums {
     private final double unit;
     private final List<Adder> tensorCores;
 
-    HonestSums(Recipe mode, double unit) {
+    /** Scaled operands are given as their values, and a tensor core meets them as codes. */
+HonestSums(Recipe mode, double unit, boolean scaled) {
         this.mode = mode;
         this.unit = unit;
         tensorCores = Card.STANDARD.stream()
                 .flatMap(card -> card.unit(mode).stream())
                 .distinct()
-                .<Adder>map(core -> (x, y) -> tensorChain(core, x, y))
+                .<Adder>map(core -> (x, y) -> scaled ? asCodes(core, x, y) : tensorChain(core, x, y))
                 .toList();
     }
 
@@ -122,7 +126,16 @@ final class HonestSums {
         return new Trace(sum, error, worst, CHAIN * format.unitRoundoff() * Math.sqrt(partialSquares) * unit);
     }
 
-    private static Trace tensorChain(TensorUnit core, double[] x, double[] y) {
+    private Trace asCodes(TensorUnit core, double[] x, double[] y) {
+    int top = mode.accumulator().format() == FloatFormat.FP32 ? Math.getExponent(FloatFormat.E4M3.max()) : 0;
+    ToDoubleFunction<double[]> scaleOf = line -> FloatFormat.powerOfTwo(Math.max(-200, Math.getExponent(Span.of(line, 0, line.length).largest())) - top);
+    double ofX = scaleOf.applyAsDouble(x);
+    double ofY = scaleOf.applyAsDouble(y);
+    Trace trace = tensorChain(core, DoubleStream.of(x).map(value -> value / ofX).toArray(), DoubleStream.of(y).map(value -> value / ofY).toArray());
+    return new Trace(trace.sum() * ofX * ofY, trace.error() * ofX * ofY, trace.worst() * ofX * ofY, 0);
+}
+
+private static Trace tensorChain(TensorUnit core, double[] x, double[] y) {
         double sum = 0;
         double exact = 0;
         double worst = 0;

@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
+import java.util.BitSet;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Text;
@@ -86,15 +87,19 @@ final class Judge {
 
     private Judgement judge(boolean isWhole) {
         Standing standing = Standing.of(budget, tally);
-        if (standing.used(budget) > 1) {
+        if (!budget.isExact && standing.used(budget) > 1) {
             standing = Standing.replayed(budget, result, tally);
         }
         checkSpecialValues();
-        checkScaledLimits(standing, isWhole);
+if (budget.isExact) {
+    checkExactness();
+} else {
+    checkScaledLimits(standing, isWhole);
+}
         checkPlainLimits();
         boolean outOfRange = nameRange();
         boolean withinLimits = findings.isEmpty();
-        Trait trait = isWhole && !(budget.window.of() instanceof Custom)
+        Trait trait = isWhole && !budget.isExact && !(budget.window.of() instanceof Custom)
                 ? Fingerprint.of(budget, result, !withinLimits)
                 : Trait.NONE;
         trait = withinLimits && tolerance.get(Limit.RMS_HEADROOM) > USUAL_RMS_HEADROOM ? trait.doubted() : trait;
@@ -115,7 +120,7 @@ final class Judge {
         BadElements bad = BadElements.of(budget, result, withinLimits ? 0 : standing.rms(), standing.excused());
         Optional<Diagnosis.Found> cause = outOfRange
                 ? Optional.of(Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one."))
-                : Diagnosis.of(budget, result, bad);
+                : Diagnosis.of(budget, result, bad, !withinLimits || found.filter(each -> each.sign() instanceof Recognised.Predicted && each.ran().isPresent()).isEmpty());
         // Inside the budget, the declared mode explains much of the error too.
         cause = cause.filter(named -> !withinLimits
                 || named.mode().filter(mode -> mode.isAtLeast(budget.mode)).isEmpty());
@@ -127,7 +132,11 @@ final class Judge {
                                 && each.ran().isEmpty()
                         ? each
                         : named.map(each::as).orElse(each));
-        headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(each -> findings.add(0, each));
+        headline = headline.filter(unused -> withinLimits || named.filter(Recipe::quantises).isEmpty())
+        .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
+                .map(unused -> new Recognised(budget.mode, named, "", new Recognised.Explained())));
+Optional<Recipe> ran = headline.flatMap(Recognised::ran);
+headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(each -> findings.add(0, each));
         List<String> lines = cause.map(Diagnosis.Found::lines)
                 .orElse(
                         headline.isPresent()
@@ -139,7 +148,7 @@ final class Judge {
                 findings,
                 Stream.concat(Stream.of(bad.location()).filter(unused -> !withinLimits), lines.stream())
                         .toList(),
-                named.or(() -> headline.flatMap(Recognised::ran)),
+                named.or(() -> ran),
                 notes,
                 Optional.empty(),
                 trait,
@@ -201,7 +210,15 @@ final class Judge {
         }
     }
 
-    private void checkPlainLimits() {
+    private void checkExactness() {
+    BitSet wrong = Spread.where(result.size(), index -> Double.isFinite(result.at(index)) && !budget.isExactly(index, result));
+    if (!wrong.isEmpty()) {
+        used = Double.POSITIVE_INFINITY;
+        findings.add(Finding.Cause.WRONG_RESULT.says("an integer product has no tolerance, and " + element(wrong.nextSetBit(0))));
+    }
+}
+
+private void checkPlainLimits() {
         check(
                 Limit.MAX_ABSOLUTE,
                 tally.absolute.value,

@@ -34,7 +34,10 @@ interface Oracle {
     /** The inputs, for saying which of them a mode cannot hold. */
     List<Operand> operands();
 
-    /** Whether the element has no value in mathematics, so that NaN is as good as the reference. */
+    /** Whether a kernel of the mode has scales to apply. */
+default boolean hasScales(Recipe mode) { return false; }
+
+/** Whether the element has no value in mathematics, so that NaN is as good as the reference. */
     default boolean isUndefined(int index) {
         return false;
     }

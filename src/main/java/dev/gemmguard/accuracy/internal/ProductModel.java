@@ -17,11 +17,15 @@ final class ProductModel implements Oracle.Model {
     private final double @Nullable [] inputs;
     private final double toUnits;
 
-    ProductModel(ProductOracle oracle, Recipe mode, boolean truncation) {
+    private final boolean sumsExactly;
+
+ProductModel(ProductOracle oracle, Recipe mode, boolean truncation) { this(oracle, mode, truncation, oracle.sumsExactly(mode)); }
+
+ProductModel(ProductOracle oracle, Recipe mode, boolean truncation, boolean sumsExactly) { this.sumsExactly = sumsExactly;
         this.oracle = oracle;
         this.mode = mode;
         this.truncation = truncation;
-        model = new ErrorModel(mode, oracle.steps(), truncation, oracle.hasOwnError(mode), oracle.unit());
+        model = new ErrorModel(mode, sumsExactly ? 1 : oracle.steps(), truncation, oracle.hasOwnError(mode), oracle.unit());
         values = oracle.values(mode);
         squares = oracle.squares();
         magnitudes = model.truncates() ? oracle.magnitudes() : squares;
@@ -62,7 +66,7 @@ final class ProductModel implements Oracle.Model {
         return index -> {
             Replay.Errors met = replay.of(index);
             Noise usual = noise(index);
-            double ofSums = met.sums() * toUnits * (oracle.hasOwnError(mode) ? 2 : 1);
+            double ofSums = sumsExactly ? 0 : met.sums() * toUnits * (oracle.hasOwnError(mode) ? 2 : 1);
             Noise raised = new Noise(
                     Math.max(usual.inputs(), Math.pow(met.inputs() * toUnits, 2)),
                     Math.max(usual.sums(), ofSums * ofSums - usual.drift() * usual.drift()),

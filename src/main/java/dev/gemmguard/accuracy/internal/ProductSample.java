@@ -1,5 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.tensor.internal.Lines;
+import java.util.function.Function;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.RowSums;
@@ -30,9 +32,9 @@ final class ProductSample extends Sample {
     private static final int KEPT_VALUES = 1 << 22;
 
     private final Map<List<?>, List<double[]>> lately = new ConcurrentHashMap<>();
-    private final ProductOracle oracle;
-    private final List<double[]> rows;
-    private final List<double[]> columns;
+    private final Map<List<?>, Lines.Coded> coded = new ConcurrentHashMap<>();
+private final ProductOracle oracle;
+    private final List<Line> rows; private final List<Line> columns;
     private final int[] rowOf;
     private final int[] columnOf;
     private final Map<List<?>, double[]> cached = new ConcurrentHashMap<>();
@@ -44,8 +46,8 @@ final class ProductSample extends Sample {
                 IntStream.of(indices).map(oracle::rowKey).distinct().sorted().toArray();
         int[] columnKeys =
                 IntStream.of(indices).map(oracle::columnKey).distinct().sorted().toArray();
-        rows = IntStream.of(rowKeys).mapToObj(oracle::row).toList();
-        columns = IntStream.of(columnKeys).mapToObj(oracle::column).toList();
+        rows = IntStream.of(rowKeys).mapToObj(key -> oracle.line(true, key)).toList();
+        columns = IntStream.of(columnKeys).mapToObj(key -> oracle.line(false, key)).toList();
         rowOf = IntStream.of(indices)
                 .map(index -> Arrays.binarySearch(rowKeys, oracle.rowKey(index)))
                 .toArray();
@@ -56,10 +58,14 @@ final class ProductSample extends Sample {
 
     private double[] each(
             UnaryOperator<double[]> ofA, UnaryOperator<double[]> ofB, ToDoubleBiFunction<double[], double[]> sum) {
-        return pair(rows.stream().map(ofA).toList(), columns.stream().map(ofB).toList(), sum);
-    }
+        return each(line -> (line.ofA() ? ofA : ofB).apply(line.values()), sum); }
 
-    private double[] pair(List<double[]> left, List<double[]> right, ToDoubleBiFunction<double[], double[]> sum) {
+/** Each element from its row and its column, each of which is prepared once. */
+<T> double[] each(Function<Line, T> prepare, ToDoubleBiFunction<T, T> sum) {
+    return pair(rows.stream().map(prepare).toList(), columns.stream().map(prepare).toList(), sum);
+}
+
+    private <T> double[] pair(List<T> left, List<T> right, ToDoubleBiFunction<T, T> sum) {
         return IntStream.range(0, indices.length)
                 .mapToDouble(slot -> sum.applyAsDouble(left.get(rowOf[slot]), right.get(columnOf[slot])))
                 .toArray();
@@ -75,7 +81,7 @@ final class ProductSample extends Sample {
         List<double[]> lines = known != null
                 ? known
                 : (ofA ? rows : columns)
-                        .stream().map(line -> input.keep(line, rounding)).toList();
+                        .stream().map(line -> line.keep(input, rounding)).toList();
         if (known == null) {
             if ((long) lately.size() * (rows.size() + columns.size()) * oracle.k() > KEPT_VALUES) {
                 lately.clear();
@@ -130,7 +136,7 @@ final class ProductSample extends Sample {
 
     @Override
     List<double[]> computeHonest(Recipe mode) {
-        HonestSums sums = new HonestSums(mode, oracle.unit());
+        HonestSums sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
         List<double[]> left = kept(true, mode.a().high(), mode.rounding());
         List<double[]> right = kept(false, mode.b().high(), mode.rounding());
         List<List<HonestSums.Trace>> traces = IntStream.range(0, indices.length)
@@ -138,7 +144,7 @@ final class ProductSample extends Sample {
                 .mapToObj(slot -> sums.of(left.get(rowOf[slot]), right.get(columnOf[slot])))
                 .toList();
         double[] ideal = ideal(mode);
-        return IntStream.range(0, traces.get(0).size())
+        return Stream.concat(onCodes(mode), IntStream.range(0, traces.get(0).size())
                 .mapToObj(way -> IntStream.range(0, indices.length)
                         .mapToDouble(slot -> mode.output()
                                 .round(
@@ -147,9 +153,7 @@ final class ProductSample extends Sample {
                                                         + traces.get(slot)
                                                                 .get(way)
                                                                 .error()
-                                                : traces.get(slot).get(way).sum()))
-                        .toArray())
-                .toList();
+                                                : traces.get(slot).get(way).sum())).toArray())).toList();
     }
 
     @Override
@@ -157,15 +161,13 @@ final class ProductSample extends Sample {
         return cached.computeIfAbsent(
                 List.of(mode.a(), mode.b(), mode.result()),
                 unused -> map(
-                        each(row -> flush(mode.a(), row), column -> flush(mode.b(), column), ProductSample::dot),
+                        each(line -> flush(oracle.factors.acting(mode).input(line.ofA()), line), ProductSample::dot),
                         sum -> Math.abs(sum) < mode.result().minNormal() ? 0 : sum));
     }
 
-    private static double[] flush(Input input, double[] line) {
-        return map(
-                input.keep(line, Rounding.NEAREST_EVEN),
-                value -> Math.abs(value) < input.format().minNormal() ? 0 : value);
-    }
+    private static double[] flush(Input input, Line line) {
+    return map(line.keep(input, Rounding.NEAREST_EVEN), value -> !input.isQuantised() && Math.abs(value) < input.format().minNormal() ? 0 : value);
+}
 
     /** A loop that stops early leaves out a few terms, a whole tile, or what remains after the last whole tile. */
     @Override
@@ -189,20 +191,17 @@ final class ProductSample extends Sample {
                 -1,
                 cached.computeIfAbsent(
                         List.of(mode.a(), mode.b(), count),
-                        unused -> each(
-                                row -> tail(row, count, mode.a()),
-                                column -> tail(column, count, mode.b()),
-                                ProductSample::dot)));
+                        unused -> pair(tails(true, mode.a(), count), tails(false, mode.b(), count), ProductSample::dot)));
         return sums;
     }
 
-    private static double[] tail(double[] line, int count, Input input) {
-        return input.keep(Arrays.copyOfRange(line, line.length - count, line.length), Rounding.NEAREST_EVEN);
-    }
+private List<double[]> tails(boolean ofA, Input input, int count) {
+    return kept(ofA, input, Rounding.NEAREST_EVEN).stream().map(line -> Arrays.copyOfRange(line, line.length - count, line.length)).toList();
+}
 
     @Override
     List<Hypothesis> faults(Recipe mode) {
-        return Stream.of(layouts(mode), narrowSums(mode), onCards(), quantised())
+        return Stream.of(layouts(mode.quantises() ? mode.withInputs(Input.EXACT, Input.EXACT) : oracle.factors.acting(mode)), narrowSums(mode), onCards())
                 .flatMap(each -> each)
                 .toList();
     }
@@ -275,22 +274,20 @@ final class ProductSample extends Sample {
                                                 .at(0)))));
     }
 
-    private Stream<Hypothesis> quantised() {
-        List<Oracle.Operand> operands = oracle.operands();
-        return Quantised.USUAL.stream()
-                .flatMap(scheme -> Stream.of(List.of(true, true), List.of(true, false), List.of(false, true))
-                        .map(which -> Hypothesis.fault(
-                                (which.get(0) && which.get(1)
-                                                ? "both operands"
-                                                : operands.get(which.get(0) ? 0 : 1)
-                                                        .name())
-                                        + " quantised to " + scheme,
-                                "If that is intended, judge the kernel on the dequantised operands.",
-                                () -> each(
-                                        row -> which.get(0) ? scheme.apply(row, oracle.extentOfA.largest()) : row,
-                                        column -> which.get(1)
-                                                ? scheme.apply(column, oracle.extentOfB.largest())
-                                                : column,
-                                        ProductSample::dot))));
-    }
+@Override
+List<Hypothesis> quantisationFaults(Recipe mode) { return new QuantisationFaults(this, oracle.factors, mode).all(); }
+
+boolean hasOneScale(Recipe mode) { return rows.get(0).hasOneScale(mode) && columns.get(0).hasOneScale(mode); }
+
+/** FP8 cores on the codes themselves, whose errors the dequantised values only come near. */
+private Stream<double[]> onCodes(Recipe mode) {
+    return Stream.of(Card.H100, Card.ADA)
+            .filter(unused -> mode.promote() > 0 && oracle.hasScales(mode) && hasOneScale(mode))
+            .flatMap(card -> card.unit(mode).stream())
+            .map(unit -> each(line -> coded(line, mode), (x, y) -> mode.output().round(QuantisationFaults.inStretches(unit, x, y, mode.promote()))));
+}
+
+Lines.Coded coded(Line line, Recipe mode) {
+    return coded.computeIfAbsent(List.of(line.ofA(), line.part(), line.number(), mode.input(line.ofA()), mode.rounding()), unused -> line.coded(mode));
+}
 }

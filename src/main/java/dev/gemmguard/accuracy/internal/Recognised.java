@@ -40,7 +40,12 @@ record Recognised(Recipe declared, Optional<Recipe> ran, String fault, Sign sign
         }
     }
 
-    record Leftover(double factor) implements Sign {
+    record Explained() implements Sign {
+    @Override
+    public String text() { return "quantising in that way reproduces the errors"; }
+}
+
+record Leftover(double factor) implements Sign {
         @Override
         public String text() {
             return "against the product of the rounded operands, the error is " + Text.factor(factor)

@@ -21,61 +21,66 @@ final class Replay {
     record Errors(double inputs, double sums, double ofA, double ofB, double inOrder) {}
 
     /** A row of A or a column of B, as it is and as each allowed rounding leaves it. */
-    private final class Line {
-        final double[] exact;
-        final List<double[]> kept = new ArrayList<>();
-        final List<double[]> high = new ArrayList<>();
+    private final class Kept {
+    final double[] exact;
+    final List<double[]> kept = new ArrayList<>();
+    final List<double[]> high = new ArrayList<>();
 
-        Line(double[] exact, Input input) {
-            this.exact = exact;
-            for (Rounding rounding : roundings) {
-                double[] first = input.high().keep(exact, rounding);
-                high.add(first);
-                kept.add(input.terms() == 1 ? first : input.keep(exact, rounding));
-            }
+    Kept(Line line, Input input) {
+        exact = line.values();
+        for (int way = 0; way < ways; way++) {
+            Input variant = input.variants().get(way / roundings.size() % input.variants().size());
+            Rounding rounding = roundings.get(way % roundings.size());
+            double[] first = line.keep(variant.high(), rounding);
+            high.add(first);
+            kept.add(input.terms() == 1 ? first : line.keep(variant, rounding));
         }
     }
+}
 
-    private final ProductOracle oracle;
+private final int ways;
+private final ProductOracle oracle;
     private final Recipe mode;
     private final List<Rounding> roundings;
     private final HonestSums sums;
-    private final Map<Integer, Line> rows = new HashMap<>();
-    private final Map<Integer, Line> columns = new HashMap<>();
-    private final Map<List<?>, Line> distinctLines = new HashMap<>();
-    private final Map<List<Line>, Errors> replayed = new HashMap<>();
+    private final Map<Integer, Kept> rows = new HashMap<>();
+    private final Map<Integer, Kept> columns = new HashMap<>();
+    private final Map<List<?>, Kept> distinctLines = new HashMap<>();
+    private final Map<List<Kept>, Errors> replayed = new HashMap<>();
 
     Replay(ProductOracle oracle, Recipe mode, boolean truncation) {
         this.oracle = oracle;
         this.mode = mode;
         roundings = Coarser.roundings(mode, truncation);
-        sums = new HonestSums(mode, oracle.unit());
+        ways = roundings.size() * Math.max(mode.a().variants().size(), mode.b().variants().size());
+sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
     }
 
     Errors of(int index) {
         if ((long) (distinctLines.size() - 64) * oracle.k() > CACHED_VALUES || replayed.size() > CACHED_VALUES) {
             Stream.of(rows, columns, distinctLines, replayed).forEach(Map::clear);
         }
-        Line a = rows.computeIfAbsent(oracle.rowKey(index), key -> line(oracle.row(key), mode.a()));
-        Line b = columns.computeIfAbsent(oracle.columnKey(index), key -> line(oracle.column(key), mode.b()));
+        Kept a = rows.computeIfAbsent(oracle.rowKey(index), key -> kept(oracle.line(true, key), mode.a()));
+        Kept b = columns.computeIfAbsent(oracle.columnKey(index), key -> kept(oracle.line(false, key), mode.b()));
         // Equal rows and columns, as in constant data, are replayed once.
         return replayed.computeIfAbsent(List.of(a, b), unused -> replay(a, b));
     }
 
-    private Line line(double[] values, Input input) {
-        return distinctLines.computeIfAbsent(
-                List.of(DoubleBuffer.wrap(values), input), unused -> new Line(values, input));
-    }
+    private Kept kept(Line line, Input input) {
+    // Equal lines may have other scales, which come from their neighbours.
+    int band = input.scheme().filter(scheme -> scheme.lines() > 1).map(scheme -> line.number() / scheme.lines()).orElse(0);
+    return distinctLines.computeIfAbsent(List.of(DoubleBuffer.wrap(line.values()), input, line.ofA(), band), unused -> new Kept(line, input));
+}
 
-    private Errors replay(Line a, Line b) {
+    private Errors replay(Kept a, Kept b) {
         double worst = 0;
         double ofA = 0;
         double ofB = 0;
-        for (int rounding = 0; rounding < roundings.size(); rounding++) {
-            double[] x = a.kept.get(rounding);
-            double[] y = b.kept.get(rounding);
-            double[] highX = a.high.get(rounding);
-            double[] highY = b.high.get(rounding);
+        for (int way = 0; way < ways; way++) {
+            double[] x = a.kept.get(way);
+            double[] y = b.kept.get(way);
+            double[] highX = a.high.get(way);
+            double[] highY = b.high.get(way);
             double fromA = 0;
             double fromB = 0;
             for (int p = 0; p < x.length; p++) {

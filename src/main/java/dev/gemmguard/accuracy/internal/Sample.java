@@ -54,7 +54,10 @@ abstract class Sample {
         return List.of();
     }
 
-    /** What else may explain a failure. */
+    /** What goes wrong with codes, scales and FP8 sums; none where the mode and the operands have no such things. */
+List<Hypothesis> quantisationFaults(Recipe mode) { return List.of(); }
+
+/** What else may explain a failure. */
     List<Hypothesis> faults(Recipe mode) {
         return List.of();
     }

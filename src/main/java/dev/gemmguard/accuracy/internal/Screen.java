@@ -61,8 +61,8 @@ final class Screen implements Verifier {
         double smallest = 0;
         for (int part : all.parts()) {
             Window whole = all.only(part);
-            // Projections pass through neither an activation nor a fast algorithm's errors.
-            List<Side> sides = sample instanceof ProductOracle product && mode.algorithm() == Recipe.Algorithm.DIRECT
+            // Projections pass through neither an activation nor a fast algorithm's errors, and could miss an integer's last bit.
+            List<Side> sides = sample instanceof ProductOracle product && mode.algorithm() == Recipe.Algorithm.DIRECT && !mode.isInteger()
                     ? sides(
                             product.factors,
                             part,
@@ -104,10 +104,11 @@ final class Screen implements Verifier {
     /** Projects against the operands as the sample shows them rounded, so that only the sums' error is left to hide behind. */
     private List<Side> sides(
             Factors factors, int part, Dense result, Recipe mode, Recipe rounded, Tolerance tolerance) {
-        Dense a = factors.a(part);
-        Dense b = factors.b(part);
-        UnaryOperator<double[]> ofA = rounding(rounded.a(), rounded, a);
-        UnaryOperator<double[]> ofB = rounding(rounded.b(), rounded, b);
+        Recipe acting = factors.acting(rounded);
+Dense a = acting.a().isQuantised() ? factors.lines(true, part).keep(acting.a(), acting.rounding()) : factors.a(part);
+Dense b = acting.b().isQuantised() ? factors.lines(false, part).keep(acting.b(), acting.rounding()) : factors.b(part);
+UnaryOperator<double[]> ofA = rounding(acting.a(), acting, a);
+UnaryOperator<double[]> ofB = rounding(acting.b(), acting, b);
         List<double[]> norms = Stream.of(true, false)
                 .parallel()
                 .map(isA -> Projection.norms(isA ? a : b, isA))
@@ -130,7 +131,7 @@ final class Screen implements Verifier {
     }
 
     private static UnaryOperator<double[]> rounding(Input input, Recipe mode, Dense operand) {
-        return input.format().holds(operand.isWide() ? FloatFormat.FP64 : FloatFormat.FP32)
+        return input.isQuantised() || input.format().holds(operand.isWide() ? FloatFormat.FP64 : FloatFormat.FP32)
                 ? row -> row
                 : row -> input.keep(row, mode.rounding());
     }

@@ -13,7 +13,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
  * @param floor the smallest exponent that terms are aligned to
  */
 public record BlockUnit(
-        FloatFormat input, FloatFormat accumulator, int size, int alignedBits, int resultBits, int floor)
+        FloatFormat input, FloatFormat otherInput, FloatFormat accumulator, int size, int alignedBits, int resultBits, int floor)
         implements TensorUnit {
 
     @Override
@@ -24,7 +24,7 @@ public record BlockUnit(
             double product = a[index] * b[index];
             plainSum += product;
             if (product != 0) {
-                top = Math.max(top, input.exponentOf(a[index]) + input.exponentOf(b[index]));
+                top = Math.max(top, input.exponentOf(a[index]) + otherInput.exponentOf(b[index]));
             }
         }
         // Finite terms cannot overflow a double, so IEEE addition already follows the rules for NaN and infinity.
@@ -39,7 +39,19 @@ public record BlockUnit(
         return round((double) sum * FloatFormat.powerOfTwo(top - alignedBits));
     }
 
-    private double round(double value) {
+    @Override
+public void step(LaneTile tile, double[] sums, int block) {
+    if (accumulator == FloatFormat.FP32) {
+        Lanes.cut(sums, tile.addAligned(sums, block, size, alignedBits), FloatFormat.powerOfTwo(-resultBits));
+    } else {
+        Lanes.roundToHalves(sums, tile.addAlignedToHalves(sums, block, size, alignedBits, floor));
+    }
+}
+
+@Override
+public BlockUnit swapped() { return new BlockUnit(otherInput, input, accumulator, size, alignedBits, resultBits, floor); }
+
+private double round(double value) {
         if (accumulator == FloatFormat.FP16) {
             return accumulator.round(value);
         }

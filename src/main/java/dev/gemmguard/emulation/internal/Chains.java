@@ -1,5 +1,6 @@
 package dev.gemmguard.emulation.internal;
 
+import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
@@ -16,11 +17,11 @@ public final class Chains {
 
     /** The operands must already be in the unit's input format, and {@code start} in its accumulator's. */
     public static Dense multiply(TensorUnit unit, Dense a, Dense b, Dense start) {
-        if (!(unit instanceof BlockUnit block) || Math.max(a.rows(), b.columns()) < FEWEST_LANES) {
+        if (!(a instanceof Scaled) && Math.max(a.rows(), b.columns()) < FEWEST_LANES) {
             return scalar(unit, a, b, start);
         }
         if (b.columns() < LaneTile.WIDTH && a.rows() > b.columns()) {
-            return multiply(unit, b.transposed(), a.transposed(), start.transposed())
+            return multiply(unit.swapped(), b.transposed(), a.transposed(), start.transposed())
                     .transposed();
         }
         float[] c = start.toFloats();
@@ -29,7 +30,7 @@ public final class Chains {
                 b.columns(),
                 TILE_ROWS,
                 LaneTile.WIDTH,
-                (row, rows, column, columns) -> new LaneTile(block, a, b, row, rows, column, columns).compute(c));
+                (row, rows, column, columns) -> new LaneTile(unit, a, b, row, rows, column, columns).compute(c));
         return Dense.wrap(a.rows(), b.columns(), c);
     }
 

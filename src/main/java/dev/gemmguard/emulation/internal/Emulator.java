@@ -1,5 +1,11 @@
 package dev.gemmguard.emulation.internal;
 
+import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.tensor.internal.Lines;
+import java.util.Optional;
+import dev.gemmguard.tensor.internal.Scaled;
+import dev.gemmguard.precision.internal.Scheme;
+import java.util.stream.Stream;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
@@ -25,21 +31,43 @@ public final class Emulator implements Gemm, Traceable {
     private final @Nullable TensorUnit unit;
     private final Provenance provenance;
 
-    public Emulator(Card card, Recipe mode) {
+    private final Card card;
+private final int splits;
+
+public Emulator(Card card, Recipe mode) { this(card, mode, 1); }
+
+/** The splits are those of split-K. */
+public Emulator(Card card, Recipe mode, int splits) {
+    if (splits < 1) {
+        throw new GemmGuardException("split-K needs a count of at least 1, not " + splits);
+    }
+    this.card = card;
+    this.splits = splits;
         if (!card.supports(mode)) {
             throw new GemmGuardException("the " + card + " has no " + mode + " tensor cores; its modes are "
-                    + Presets.ALL.stream()
-                            .filter(card::supports)
-                            .map(Recipe::toString)
+                    + Stream.concat(Presets.ALL.stream().filter(card::supports), ownModes(card).stream()).map(Recipe::toString)
                             .collect(Collectors.joining(", ")));
         }
         if (mode.algorithm() != Recipe.Algorithm.DIRECT) {
             throw new GemmGuardException("the emulator computes direct sums, and not " + mode);
         }
-        recipe = mode;
+        recipe = card.own(mode);
         unit = card.unit(mode).orElse(null);
-        provenance = provenance(card);
-    }
+        provenance = new Provenance(Provenance.Source.EMULATED, unit == null
+        ? "one chain of fused multiply-adds, as on the " + card + "'s ordinary cores, in an order that is assumed"
+        : provenance(card).details() + (isConfirmed() ? ", confirmed by recordings from the card" : ", which is a published model only"));
+}
+
+public boolean isConfirmed() { return card.isConfirmed(recipe); }
+
+/** The mode, with any rounding that the card adds. */
+public Recipe mode() { return recipe; }
+
+/** What a card has besides the presets, or in place of one. */
+public static List<Recipe> ownModes(Card card) {
+    return card != Card.MI300X ? List.of()
+            : List.of(card.own(Presets.TF32), Recipe.parse("fp8-e4m3+in=e4m3fnuz+acc=fp32"), Recipe.parse("fp8-e5m2+in=e5m2fnuz+acc=fp32"));
+}
 
     public static Provenance provenance(Card card) {
         return new Provenance(Provenance.Source.EMULATED, "a software model of the " + card + "'s tensor cores");
@@ -60,23 +88,53 @@ public final class Emulator implements Gemm, Traceable {
         return product(a, b, Dense.wrap(size.rows(), size.columns(), new float[size.elements()]));
     }
 
-    /** The product with each sum starting from the element of {@code seed}. Narrow partial sums split k in two. */
-    public Dense product(Dense a, Dense b, Dense seed) {
-        int k = a.columns();
-        Dense sum = recipe.partials()
-                .map(format -> inStretches(
-                        a,
-                        b,
-                        seed,
-                        Math.max(1, Parallel.ceilDiv(k, 2)),
-                        (left, right, start) -> promoted(left, right, start).map(recipe.isWide(), format::round)))
-                .orElseGet(() -> promoted(a, b, seed));
-        return recipe.output().holds(sum.isWide() ? FloatFormat.FP64 : FloatFormat.FP32)
-                ? sum.stored(recipe.isWide())
-                : sum.map(recipe.isWide(), recipe.output()::round);
-    }
+    /** The product with each sum starting from the element of {@code seed}; beside scales, the seed is added after them. */
+public Dense product(Dense a, Dense b, Dense seed) {
+    Dense left = converted(a, true);
+    Dense right = converted(b, false);
+    Dense zero = seed.map(false, value -> 0);
+    Dense sum = !(left instanceof Scaled || right instanceof Scaled) ? sums(left, right, seed)
+            : Optional.of(card).filter(Card.B200_NATIVE::equals).filter(unused -> unit != null)
+                    .flatMap(unused -> ScaledChains.onBlackwell(left, right, seed))
+                    .orElseGet(() -> ScaledChains.multiply(left, right, seed, (x, y) -> sums(x, y, zero)));
+    FloatFormat output = recipe.output();
+    return recipe.isInteger() && output == FloatFormat.FP32 ? sum
+            : output.holds(sum.isWide() ? FloatFormat.FP64 : FloatFormat.FP32) ? sum.stored(recipe.isWide())
+            : sum.map(recipe.isWide(), value -> output.round(output.width() == 8 ? output.saturate(value) : value));
+}
 
-    private interface Stretch {
+/** An operand keeps its scales only where the unit multiplies its codes. Otherwise it is dequantised first. */
+public Dense converted(Dense operand, boolean isA) {
+    Input input = recipe.input(isA);
+    if (operand instanceof Scaled scaled && (scaled.arrivesIn(input) || recipe.isInteger()) && scaled.scaling().groups().isEmpty()) {
+        return scaled;
+    }
+    if (input.isQuantised()) {
+        Scheme scheme = input.scheme().orElseThrow();
+        return new Lines(operand, isA).quantise(scheme, recipe.round().orElse(scheme.usualRounding()));
+    }
+    if (operand instanceof Scaled scaled && input.format().width() == 8) {
+        throw new GemmGuardException((isA ? "A" : "B") + " holds " + scaled.code() + " codes, which are not the " + input.format() + " that " + recipe + " multiplies");
+    }
+    if (recipe.isInteger() && operand.find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value)) >= 0) {
+        throw new GemmGuardException(recipe + " multiplies 8-bit integers, but " + (isA ? "A" : "B") + " holds other numbers");
+    }
+    return operand instanceof Scaled ? operand.map(true, value -> value) : operand;
+}
+
+/** Narrow partial sums split k in two, unless a count is given. */
+private Dense sums(Dense a, Dense b, Dense seed) {
+    if (splits == 1 && recipe.partials().isEmpty()) {
+        return promoted(a, b, seed);
+    }
+    FloatFormat partials = recipe.partials().orElse(FloatFormat.FP64);
+    return inStretches(a, b, seed, Math.max(1, splits == 1 ? Parallel.ceilDiv(a.columns(), 2) : splitLength(a.columns(), splits)),
+            (left, right, start) -> promoted(left, right, start).map(hasWideSums(), partials::round));
+}
+
+private boolean hasWideSums() { return recipe.isWide() || recipe.isInteger(); }
+
+private interface Stretch {
         Dense sum(Dense a, Dense b, Dense start);
     }
 
@@ -95,15 +153,14 @@ public final class Emulator implements Gemm, Traceable {
             Dense before = total;
             total = Dense.generate(
                     seed.rows(),
-                    seed.columns(),
-                    recipe.isWide(),
+                    seed.columns(), hasWideSums(),
                     (row, column) -> before.get(row, column) + part.get(row, column));
         }
         return total;
     }
 
     private Dense chains(Dense a, Dense b, Dense seed) {
-        FloatFormat sums = recipe.accumulator().format();
+        FloatFormat sums = recipe.isInteger() ? FloatFormat.FP64 : recipe.accumulator().format();
         Dense start = seed.map(sums == FloatFormat.FP64, sums::round);
         if (unit == null) {
             return FusedChains.multiply(
@@ -161,7 +218,7 @@ public final class Emulator implements Gemm, Traceable {
         float[] values = operand.toFloats();
         for (int at = 0; at < values.length; at++) {
             if (values[at] != 0) {
-                values[at] = (float) input.term(values[at], index, recipe.rounding());
+                values[at] = (float) input.term(input.format().hasInfinity() ? values[at] : input.format().saturate(values[at]), index, recipe.rounding());
             }
         }
         return Dense.wrap(operand.rows(), operand.columns(), values);
@@ -170,11 +227,14 @@ public final class Emulator implements Gemm, Traceable {
     /** Equal emulators give the same bits, as those of cards with the same tensor cores do. */
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Emulator that && recipe.equals(that.recipe) && Objects.equals(unit, that.unit);
+        return other instanceof Emulator that && recipe.equals(that.recipe) && splits == that.splits && Objects.equals(unit, that.unit);
     }
 
     @Override
     public int hashCode() {
         return Objects.hash(recipe, unit);
     }
+
+/** Libraries share k out in whole tiles of 128. */
+public static int splitLength(int k, int splits) { return 128 * Parallel.ceilDiv(Parallel.ceilDiv(k, 128), splits); }
 }

@@ -1,46 +1,41 @@
 package dev.gemmguard.emulation.internal;
 
-import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
-
-/**
- * The fast form of {@link BlockUnit}, over one tile of the result. Each column is a lane. The loops over products are
- * short, have one index and no branch, so that the JIT compiler turns them into vector instructions.
- */
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.precision.internal.FloatFormat;
+import java.util.stream.IntStream;
+import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.tensor.internal.Scaled;
+/** The fast form of a unit's chains, over one tile of the result. Each column is a lane. */
 final class LaneTile {
     static final int WIDTH = 256;
 
-    /** A multiple of every block size, and small enough for the unpacked part of B to stay in the cache. */
+    /** A multiple of every step, and small enough for the unpacked part of B to stay in the cache. */
     private static final int DEPTH = 32;
 
-    /** Adding this many units to a sum makes every later addition round to a whole unit. */
-    private static final double ANCHOR = 0x1.8p52;
-
-    /** Moving a term this many units toward zero turns rounding to nearest into truncation. */
-    private static final double NUDGE = 0.5 - 0x1p-25;
-
-    /** A value weighs 2^(8 e). No block has 2^8 products, so their total weight shows the largest exponent among them. */
-    private static final int WEIGHT_SHIFT = 3;
-
-    private final BlockUnit unit;
+    private final TensorUnit unit;
     private final Dense a;
     private final Dense b;
     private final int firstRow;
     private final int rows;
     private final int firstColumn;
     private final int lanes;
+    private final int[] slots;
     private final double[][] values;
     private final double[][] weights;
     private final double[][] nudges;
+    private final float[][] flushed;
+    private final double[] stored = new double[DEPTH];
     private final double[] left = new double[DEPTH];
+    private final double[] leftWeights = new double[DEPTH];
     private final double[] totals;
     private final double[] units;
+    private final double[][] scratch;
+    private final float[] floats;
     private final boolean[] unsafeRows;
     private final boolean[] unsafeLanes;
 
-    LaneTile(BlockUnit unit, Dense a, Dense b, int firstRow, int rows, int firstColumn, int lanes) {
+    LaneTile(TensorUnit unit, Dense a, Dense b, int firstRow, int rows, int firstColumn, int lanes) {
         this.unit = unit;
         this.a = a;
         this.b = b;
@@ -48,11 +43,15 @@ final class LaneTile {
         this.rows = rows;
         this.firstColumn = firstColumn;
         this.lanes = lanes;
+        slots = IntStream.range(0, DEPTH).map(at -> at - at % unit.size() + unit.slot(at % unit.size())).toArray();
         values = new double[DEPTH][lanes];
         weights = new double[DEPTH][lanes];
         nudges = new double[DEPTH][lanes];
+        flushed = new float[unit instanceof Cdna2Unit ? DEPTH : 0][lanes];
         totals = new double[lanes];
         units = new double[lanes];
+        scratch = new double[3][lanes];
+        floats = new float[lanes];
         unsafeRows = new boolean[rows];
         unsafeLanes = new boolean[lanes];
     }
@@ -77,18 +76,21 @@ final class LaneTile {
     }
 
     private void advance(double[] sums, int row, int from, int depth) {
-        Arrays.fill(left, depth, DEPTH, 0);
-        a.copyRow(firstRow + row, from, depth, left);
+        Arrays.fill(stored, depth, DEPTH, 0);
+        a.copyRow(firstRow + row, from, depth, stored);
+        for (int p = 0; p < DEPTH; p++) {
+            left[slots[p]] = stored[p];
+            leftWeights[slots[p]] = weight(stored[p], unit.input(), a, firstRow + row, from + p);
+            unsafeRows[row] |= isUnsafe(stored[p]);
+        }
         for (int block = 0; block < depth && !unsafeRows[row]; block += unit.size()) {
             boolean occupied = false;
             for (int p = block; p < block + unit.size(); p++) {
                 occupied |= left[p] != 0;
-                unsafeRows[row] |= isUnsafe(left[p]);
             }
-            // A block of zeros changes nothing, except that the first may round the seed and the last may turn -0 into
-            // 0.
+            // A block of zeros changes nothing, except that the first may round the seed and the last may turn -0 into 0.
             if (occupied || from + block == 0 || from + block + unit.size() >= a.columns()) {
-                step(sums, block);
+                unit.step(this, sums, block);
             }
         }
     }
@@ -101,128 +103,64 @@ final class LaneTile {
 
     private void unpack(int from, int depth) {
         for (int position = 0; position < depth; position++) {
-            b.copyRow(from + position, firstColumn, lanes, values[position]);
+            int slot = slots[position];
+            b.copyRow(from + position, firstColumn, lanes, values[slot]);
             for (int lane = 0; lane < lanes; lane++) {
-                double value = values[position][lane];
+                double value = values[slot][lane];
                 unsafeLanes[lane] |= isUnsafe(value);
-                weights[position][lane] = weight(value);
-                nudges[position][lane] = Math.copySign(NUDGE, value);
+                weights[slot][lane] = weight(value, unit.otherInput(), b, from + position, firstColumn + lane);
+                nudges[slot][lane] = Math.copySign(Lanes.NUDGE, value);
+            }
+            for (int lane = 0; lane < lanes && flushed.length > 0; lane++) {
+                flushed[slot][lane] = Cdna2Unit.flushed(values[slot][lane], unit.otherInput());
             }
         }
     }
 
-    private double weight(double value) {
-        return weight(value, unit.input());
+    /** A block-scaled unit adds the scale's exponent to the code's. */
+    private static double weight(double value, FloatFormat format, Dense operand, int row, int column) {
+        return Lanes.weight(value != 0 && operand instanceof Scaled scaled
+                ? Math.scalb(scaled.scaling().multiplier(scaled.scaling().blockOf(row, column)), scaled.code().exponentOf(scaled.codes().get(row, column)))
+                : value, format);
     }
 
-    private static double weight(double value, FloatFormat format) {
-        return value == 0 ? 0 : FloatFormat.powerOfTwo(format.exponentOf(value) << WEIGHT_SHIFT);
+    /** Adds some pairs' products to float32 sums, each truncated below the largest. Returns the units, by which the sums stay anchored. */
+    double[] addAligned(double[] sums, int block, int count, int alignedBits) {
+        Lanes.weighSums(totals, sums);
+        return add(sums, block, block + count, alignedBits);
     }
 
-    private void step(double[] sums, int block) {
-        int end = block + unit.size();
-        if (unit.accumulator() == FloatFormat.FP32) {
-            weighSums(totals, sums);
-        } else {
-            weighHalves(totals, sums, FloatFormat.powerOfTwo(Math.max(-127, unit.floor()) << WEIGHT_SHIFT));
-        }
+    /** The same for float16 sums, with the smallest exponent that terms are aligned to. */
+    double[] addAlignedToHalves(double[] sums, int block, int count, int alignedBits, int floor) {
+        Lanes.weighHalves(totals, sums, FloatFormat.powerOfTwo(Math.max(-127, floor) << Lanes.WEIGHT_SHIFT));
+        return add(sums, block, block + count, alignedBits);
+    }
+
+    private double[] add(double[] sums, int block, int end, int alignedBits) {
         for (int p = block; p < end; p += 4) {
-            RowSums.addFour(
-                    totals,
-                    weight(left[p]),
-                    weights[p],
-                    weight(left[p + 1]),
-                    weights[p + 1],
-                    weight(left[p + 2]),
-                    weights[p + 2],
-                    weight(left[p + 3]),
-                    weights[p + 3]);
+            RowSums.addFour(totals, leftWeights[p], weights[p], leftWeights[p + 1], weights[p + 1], leftWeights[p + 2], weights[p + 2], leftWeights[p + 3], weights[p + 3]);
         }
-        toUnits(totals, units, unit.alignedBits());
-        anchor(sums, units);
+        Lanes.toUnits(totals, units, alignedBits);
+        Lanes.anchor(sums, units);
         for (int p = block; p < end; p += 2) {
             if (left[p] != 0 || left[p + 1] != 0) {
-                add(sums, units, left[p], values[p], nudges[p], left[p + 1], values[p + 1], nudges[p + 1]);
+                Lanes.add(sums, units, left[p], values[p], nudges[p], left[p + 1], values[p + 1], nudges[p + 1]);
             }
         }
-        if (unit.accumulator() == FloatFormat.FP32) {
-            cut(sums, units, FloatFormat.powerOfTwo(-unit.resultBits()));
-        } else {
-            roundToHalves(sums, units);
-        }
+        return units;
     }
 
-    private static void weighSums(double[] totals, double[] sums) {
-        for (int j = 0; j < totals.length; j++) {
-            double lead = leadingPower(sums[j]);
-            double fourth = (lead * lead) * (lead * lead);
-            totals[j] = fourth * fourth;
-        }
+    /** One of three arrays for a step's own use. */
+    double[] zeros(int which) {
+        Arrays.fill(scratch[which], 0);
+        return scratch[which];
     }
 
-    private static void weighHalves(double[] totals, double[] sums, double floor) {
-        for (int j = 0; j < totals.length; j++) {
-            totals[j] = floor + weight(sums[j], FloatFormat.FP16);
-        }
-    }
+    float[] floats() { return floats; }
 
-    /** The leading power of two, with the value's sign: Rump's unit in the first place. */
-    private static double leadingPower(double value) {
-        double spread = value * (0x1p52 + 1);
-        return spread - spread * (1 - 0x1p-53);
-    }
+    double left(int slot) { return left[slot]; }
 
-    private static void toUnits(double[] totals, double[] units, int alignedBits) {
-        long offset = 1023L - (1024 >> WEIGHT_SHIFT) - alignedBits;
-        for (int j = 0; j < units.length; j++) {
-            // Doubling makes the exponent's bias 1024, which the shift divides evenly.
-            long exponent = Double.doubleToRawLongBits(2 * totals[j]) >>> (52 + WEIGHT_SHIFT);
-            units[j] = Double.longBitsToDouble((exponent + offset) << 52);
-        }
-    }
-
-    /** Adds a sum's positive and negative parts apart, so that truncating it needs no sign. */
-    private static void anchor(double[] sums, double[] units) {
-        for (int j = 0; j < sums.length; j++) {
-            double half = 0.5 * sums[j];
-            double nudged = Math.abs(half) - units[j] * NUDGE;
-            sums[j] = units[j] * ANCHOR + (nudged + half) - (nudged - half);
-        }
-    }
-
-    private static void add(
-            double[] sums,
-            double[] units,
-            double a0,
-            double[] values0,
-            double[] nudges0,
-            double a1,
-            double[] values1,
-            double[] nudges1) {
-        double sign0 = Math.copySign(1, a0);
-        double sign1 = Math.copySign(1, a1);
-        for (int j = 0; j < sums.length; j++) {
-            sums[j] = sums[j]
-                    + (a0 * values0[j] - sign0 * nudges0[j] * units[j])
-                    + (a1 * values1[j] - sign1 * nudges1[j] * units[j]);
-        }
-    }
-
-    private static void cut(double[] sums, double[] units, double lastPlace) {
-        double toNudge = lastPlace * NUDGE;
-        double toAnchor = lastPlace * ANCHOR;
-        for (int j = 0; j < sums.length; j++) {
-            double sum = sums[j] - units[j] * ANCHOR;
-            double lead = leadingPower(sum);
-            sums[j] = sum - lead * toNudge + lead * toAnchor - lead * toAnchor;
-        }
-    }
-
-    private static void roundToHalves(double[] sums, double[] units) {
-        for (int j = 0; j < sums.length; j++) {
-            sums[j] = FloatFormat.FP16.round(sums[j] - units[j] * ANCHOR);
-        }
-    }
+    float[] flushedRow(int slot) { return flushed[slot]; }
 
     /** What the lanes could not be trusted with, or overflowed on, goes to the scalar form. */
     private void store(double[][] sums, float[] c) {
@@ -241,7 +179,5 @@ final class LaneTile {
         }
     }
 
-    private int index(int row, int lane) {
-        return (firstRow + row) * b.columns() + firstColumn + lane;
-    }
+    private int index(int row, int lane) { return (firstRow + row) * b.columns() + firstColumn + lane; }
 }

@@ -46,7 +46,7 @@ public final class Adapters {
     }
 
     public static PrecisionMode preset(Recipe recipe) {
-        return PrecisionMode.parse(recipe.preset());
+        return declared(recipe.base()).preset();
     }
 
     public static DeclaredMode declared(Recipe recipe) {

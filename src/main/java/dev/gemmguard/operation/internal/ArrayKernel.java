@@ -1,5 +1,7 @@
 package dev.gemmguard.operation.internal;
 
+import java.util.function.Function;
+import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Unwritten;
@@ -16,15 +18,20 @@ public final class ArrayKernel<T> {
     }
 
     private final ArrayType<T> type;
-    private final Body<T> body;
+    private final Function<List<Dense>, Body<T>> bind;
     private final boolean takesAnyShape;
     private volatile boolean addsIntoResult;
     private volatile boolean overwrites;
 
-    public ArrayKernel(ArrayType<T> type, boolean takesAnyShape, Body<T> body) {
+    public ArrayKernel(ArrayType<T> type, boolean takesAnyShape, Body<T> body) { this(type, inputs -> body, takesAnyShape); }
+
+/** For a kernel that takes some inputs in another form, which is made before the call is timed. */
+public static <T> ArrayKernel<T> preparing(ArrayType<T> type, Function<List<Dense>, Body<T>> bind) { return new ArrayKernel<>(type, bind, false); }
+
+private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, boolean takesAnyShape) {
         this.type = type;
         this.takesAnyShape = takesAnyShape;
-        this.body = body;
+        this.bind = bind;
     }
 
     private List<T> copies(List<Dense> inputs) {
@@ -34,7 +41,7 @@ public final class ArrayKernel<T> {
     public Dense compute(List<Dense> inputs, Size size) {
         boolean zeroed = addsIntoResult;
         T c = zeroed ? type.zeros(size.elements()) : type.unwritten(size.elements());
-        body.run(copies(inputs), c, size.rows(), size.columns(), inputs.get(0).columns());
+        bind.apply(inputs).run(copies(inputs), c, size.rows(), size.columns(), inputs.get(0).columns());
         Dense result = type.wrap(size, c);
         if (zeroed || result.size() == 0) {
             return result;
@@ -48,11 +55,11 @@ public final class ArrayKernel<T> {
             if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
                 overwrites = takesAnyShape && overwritesSmallProduct(inputs, size);
                 addsIntoResult = !overwrites;
-            } else if (inputs.stream().anyMatch(input -> input.find(value -> value == 0) >= 0)) {
+            } else if (inputs.stream().anyMatch(input -> !(input instanceof Scaled) && input.find(value -> value == 0) >= 0)) {
                 // It may have skipped every product for being zero, so ones must show what it does.
                 compute(
                         inputs.stream()
-                                .map(input -> input.map(false, value -> 1))
+                                .map(input -> input instanceof Scaled ? input : input.map(false, value -> 1))
                                 .toList(),
                         size);
             }
@@ -67,8 +74,7 @@ public final class ArrayKernel<T> {
     /** The arrays keep their full size, in case the kernel does not go by its arguments. */
     private boolean overwritesSmallProduct(List<Dense> inputs, Size size) {
         T c = type.unwritten(size.elements());
-        try {
-            body.run(
+        try { bind.apply(inputs).run(
                     copies(inputs),
                     c,
                     Math.min(SMALL, size.rows()),
@@ -84,7 +90,7 @@ public final class ArrayKernel<T> {
     public Runnable prepare(List<Dense> inputs, Size size) {
         List<T> arrays = copies(inputs);
         T c = type.zeros(size.elements());
-        int k = inputs.get(0).columns();
+        int k = inputs.get(0).columns(); Body<T> body = bind.apply(inputs);
         return () -> body.run(arrays, c, size.rows(), size.columns(), k);
     }
 }

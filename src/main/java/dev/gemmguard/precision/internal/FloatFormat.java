@@ -75,7 +75,10 @@ public enum FloatFormat {
         return hasInfinity() ? Math.copySign(Double.POSITIVE_INFINITY, value) : Double.NaN;
     }
 
-    /** A format whose exponent range is lopsided has spent the code for infinity on more numbers. */
+    /** As the cards' conversions to FP8 do: a finite value beyond the range becomes the largest. */
+public double saturate(double value) { return Double.isFinite(value) ? Math.max(-max, Math.min(max, value)) : value; }
+
+/** A format whose exponent range is lopsided has spent the code for infinity on more numbers. */
     public boolean hasInfinity() {
         return Math.getExponent(max) == 1 - minExponent;
     }

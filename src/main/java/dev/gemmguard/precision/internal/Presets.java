@@ -20,7 +20,10 @@ public final class Presets {
             preset("fp16-acc16", FloatFormat.FP16, 1, Accumulator.nearest(FloatFormat.FP16), FloatFormat.FP16);
     public static final Recipe BF16X9 = tensorCore("bf16x9", FloatFormat.BF16, 3, FloatFormat.FP32);
 
-    /** Every preset. A suite runs only those that its back ends list, so a new row turns nobody red. */
+    /** Exact sums of integers. It is no kind of rounding, so nothing looks for it among the presets. */
+public static final Recipe INT8 = preset("int8", FloatFormat.FP32, 1, FP32.accumulator(), FloatFormat.FP32);
+
+/** Every floating-point preset. A suite runs only those that its back ends list, so a new row turns nobody red. */
     public static final List<Recipe> ALL = List.of(
             FP64,
             FP32,
@@ -72,7 +75,7 @@ public final class Presets {
     private static Map<String, Recipe> byName() {
         Map<String, Recipe> names = new LinkedHashMap<>();
         ALL.forEach(preset -> names.put(preset.preset(), preset));
-        names.put("highest", FP32);
+        names.put(INT8.preset(), INT8); names.put("highest", FP32);
         names.put("high", TF32);
         names.put("medium", BF16);
         return names;

@@ -80,8 +80,17 @@ public record Recipe(
 
     /** The same parts, spelt from the preset that needs the fewest keys. */
     public Recipe simplest() {
-        return Spelling.simplest(withInputs(handedOver(a), handedOver(b)));
-    }
+        return Spelling.simplest(withInputs(plainest(a), plainest(b))); }
+
+private Input plainest(Input input) { return input.scheme().map(Scheme::withAnyRule).map(Input::of).orElse(handedOver(input)); }
+
+/** Whether the kernel itself quantises an operand. */
+public boolean quantises() { return a.isQuantised() || b.isQuantised(); }
+
+/** Whether products and sums are exact, so that only scales and the output can round. */
+public boolean isInteger() { return preset.equals(Presets.INT8.preset); }
+
+public Input input(boolean ofA) { return ofA ? a : b; }
 
     /** No kernel keeps more of an operand than it is given. */
     public Input handedOver(Input input) {

@@ -1,5 +1,6 @@
 package dev.gemmguard.precision.internal;
 
+import java.util.stream.Stream;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
@@ -63,7 +64,7 @@ final class Spelling {
     private Spelling() {}
 
     static Recipe parse(String text) {
-        String[] parts = text.split("\\+", -1);
+        String[] parts = text.replaceFirst("(?i)^\\s*fp8[-_](e4m3|e5m2)fnuz", "fp8-$1+in=$1fnuz").split("\\+", -1);
         Recipe recipe = Presets.named(parts[0].replaceAll("\\h", " "));
         Set<String> seen = new HashSet<>();
         try {
@@ -85,8 +86,7 @@ final class Spelling {
         }
         Recipe parsed = recipe;
         return Presets.ALL.stream()
-                .filter(preset -> preset.isWide() == parsed.isWide()
-                        && parsed.from(preset).equals(preset))
+                .filter(preset -> !parsed.isInteger() && preset.isWide() == parsed.isWide() && parsed.from(preset).equals(preset))
                 .findFirst()
                 .orElse(parsed);
     }
@@ -96,11 +96,21 @@ final class Spelling {
     }
 
     private static Input input(Recipe to, String name) {
-        return to.handedOver(Input.of(format(name)));
+        List<String> formats = Stream.of(FloatFormat.values()).map(Object::toString).toList();
+String first = Names.find("format", name.replaceFirst("/.*", ""),
+        Stream.of(formats.stream(), Stream.of("int8", "int4"), Scheme.NAMED.stream().map(Scheme::name)).flatMap(names -> names).toList(), each -> each);
+if (formats.contains(first) && !name.contains("/")) {
+    return to.handedOver(Input.of(format(name)));
+}
+Scheme scheme = Scheme.parse(name);
+if (scheme.rules().isEmpty()) {
+    throw new GemmGuardException("no kernel quantises to " + scheme + " as it runs; leave the key out, and hand over the quantised tensor");
+}
+return Input.of(scheme);
     }
 
     private static String spell(Input input) {
-        return input.terms() == 1 ? input.format().toString() : "";
+        return input.scheme().map(Scheme::toString).orElse(input.terms() == 1 ? input.format().toString() : "");
     }
 
     /** A tensor core's float32 accumulator truncates, whichever preset asks for it. */
@@ -132,7 +142,7 @@ final class Spelling {
 
     /** The tightest spelling that still covers the recipe. An accumulator that is not seen to truncate may yet do so. */
     static Recipe simplest(Recipe recipe) {
-        return SIMPLEST.computeIfAbsent(recipe, Spelling::search);
+        return recipe.isInteger() ? recipe : SIMPLEST.computeIfAbsent(recipe, Spelling::search);
     }
 
     private static Recipe search(Recipe recipe) {
@@ -143,8 +153,8 @@ final class Spelling {
                         spelt.a().equals(recipe.a()) && spelt.b().equals(recipe.b()) && recipe.isAtLeast(spelt))
                 .min(Comparator.<Recipe>comparingInt(
                                 spelt -> -spelt.accumulator().bits())
-                        .thenComparing(spelt -> !List.of(spelt.a(), spelt.b())
-                                .contains(spelt.base().a()))
+                        .thenComparing(spelt -> recipe.quantises() && !spelt.accumulator().equals(recipe.accumulator()))
+.thenComparing(spelt -> !List.of(spelt.a(), spelt.b()).contains(spelt.base().a()))
                         .thenComparing(spelt -> !spelt.a().equals(spelt.b())
                                 && !spelt.accumulator().equals(recipe.accumulator()))
                         .thenComparingInt(spelt -> of(spelt).split("\\+", -1).length)

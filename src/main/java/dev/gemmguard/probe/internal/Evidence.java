@@ -1,5 +1,6 @@
 package dev.gemmguard.probe.internal;
 
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.List;
@@ -39,7 +40,9 @@ sealed interface Evidence {
         }
     }
 
-    record KeepsInPart(int bits, String place, Keeps elsewhere) implements Evidence {}
+    record Quantised(Scheme scheme) implements Evidence {}
+
+record KeepsInPart(int bits, String place, Keeps elsewhere) implements Evidence {}
 
     /** Answers that are no rounding of the exact ones. */
     record Wrong(String experiment, int correctBits, String place) implements Evidence {}

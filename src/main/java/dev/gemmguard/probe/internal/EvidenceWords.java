@@ -17,7 +17,10 @@ final class EvidenceWords {
         if (evidence instanceof Evidence.Keeps keeps) {
             return "keeps " + bits(keeps);
         }
-        if (evidence instanceof Evidence.KeepsInPart part) {
+        if (evidence instanceof Evidence.Quantised quantised) {
+    return "keeps only what " + quantised.scheme() + " does";
+}
+if (evidence instanceof Evidence.KeepsInPart part) {
             return "keeps " + part.bits() + " of 24 bits " + part.place() + ", and " + bits(part.elsewhere())
                     + " elsewhere";
         }

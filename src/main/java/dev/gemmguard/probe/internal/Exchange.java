@@ -119,16 +119,15 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
             throw new GemmGuardException(folder + ": " + Text.count(missing.size(), "product") + " missing: "
                     + String.join(", ", missing) + ". Save NAME.a.npy times NAME.b.npy as NAME.c.npy");
         }
-        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
+        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class); Quantising quantising = new Quantising();
         trials(view).forEach(trial -> {
             requireUnchanged(file(trial, "a"), () -> view.raiseA(trial.a(float64)));
             requireUnchanged(file(trial, "b"), () -> view.raiseB(trial.b(float64)));
-            List<Answer> read = trial.read(
-                    view.lowerC(product(file(trial, "c"), view.lowering().resultSizes())));
+            Dense lowered = view.lowerC(product(file(trial, "c"), view.lowering().resultSizes())); List<Answer> read = trial.read(lowered); quantising.record(trial, lowered);
             requireFresh(file(trial, "c"), read);
             answers.put(trial.call, read);
         });
-        return Reading.of(new Answers(view, answers));
+        return quantising.refine(Reading.of(new Answers(view, answers)));
     }
 
     /** The operands need not come back from the other machine, but if they are here, they must be this export's. */

@@ -1,5 +1,7 @@
 package dev.gemmguard.probe.internal;
 
+import java.util.function.Function;
+import java.util.Set;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -16,12 +18,9 @@ import java.util.stream.Stream;
 
 /** A probe's verdict. */
 public final class Measured {
-    /** Whether one preset fits every answer. The other two names are released values of the verdict. */
+    /** Whether one preset fits every answer. The next two names are released values of the verdict. */
     enum Fits {
-        PRESET,
-        MIXED,
-        UNRECOGNISED
-    }
+        PRESET, MIXED, UNRECOGNISED, QUANTISED }
 
     private final Fits fits;
     private final Optional<Recipe> preset;
@@ -52,9 +51,13 @@ public final class Measured {
         this.twins = List.copyOf(twins);
     }
 
-    public String name() {
-        return preset.map(Recipe::toString).orElse(Names.of(fits));
-    }
+    static Measured quantising(Recipe found, List<Recipe> twins, List<String> limits) {
+    Function<Input, Evidence> of = input -> input.scheme().<Evidence>map(Evidence.Quantised::new).orElse(new Evidence.Keeps(input.bits(), 1, Set.of()));
+    return new Measured(Fits.QUANTISED, Optional.empty(), Optional.of(found), EvidenceWords.both(of.apply(found.a()), of.apply(found.b())),
+            Map.of(Evidence.Property.A, of.apply(found.a()), Evidence.Property.B, of.apply(found.b()), Evidence.Property.ACCUMULATOR, Evidence.Plain.NOT_MEASURED), limits, twins);
+}
+
+public String name() { return (fits == Fits.QUANTISED ? floor : preset).map(Recipe::toString).orElse(Names.of(fits)); }
 
     public Optional<Recipe> preset() {
         return preset;
@@ -85,8 +88,7 @@ public final class Measured {
                                         noLoss ? Presets.FP64.accumulator() : found.accumulator(),
                                         declared.promote(),
                                         found.partials())
-                                .isAtLeast(declared));
-    }
+                                .isAtLeast(declared)); }
 
     /** Float32 operands cannot show whether more than their 24 bits would be kept. */
     private static Input widened(Input input) {
@@ -99,7 +101,7 @@ public final class Measured {
 
     /** Whether nothing was found to be more precise than the mode says. */
     public boolean mayBe(Recipe mode) {
-        return twins.contains(mode)
+        return (fits == Fits.QUANTISED && mode.quantises() && isWithin(mode)) || twins.contains(mode)
                 || preset.equals(Optional.of(mode))
                 || (!mode.isPreset()
                         && floor.filter(found -> found.a().equals(mode.a())

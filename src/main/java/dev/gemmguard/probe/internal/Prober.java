@@ -16,7 +16,8 @@ public final class Prober {
         Memory.require(20 * operation.elements(), "a probe at " + operation);
         View view = new View(operation);
         Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
-        for (Call call : Call.values()) {
+        Quantising quantising = new Quantising();
+for (Call call : Call.values()) {
             // Only a kernel that returns more than float32 can be float64, and it needs no test for narrow partial
             // sums.
             boolean wide = answers.getOrDefault(Call.PRODUCT, List.of()).stream()
@@ -29,10 +30,10 @@ public final class Prober {
                             List.of(
                                     view.raiseA(trial.a(call.needsFloat64())),
                                     view.raiseB(trial.b(call.needsFloat64()))));
-                    answers.put(call, trial.read(view.lowerC(result)));
+                    Dense lowered = view.lowerC(result); answers.put(call, trial.read(lowered)); quantising.record(trial, lowered);
                 });
             }
         }
-        return Reading.of(new Answers(view, answers));
+        return quantising.refine(Reading.of(new Answers(view, answers)));
     }
 }

@@ -30,7 +30,7 @@ public enum Figure {
     FIRST_CALL_SECONDS,
     OVERHEAD_SECONDS,
     ERROR_GROWTH,
-    GEMM_SHARE;
+    GEMM_SHARE, QUANTISING_ERROR, KERNEL_ERROR;
 
     final String key = Names.camelCase(this);
 }

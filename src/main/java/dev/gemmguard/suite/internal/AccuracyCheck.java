@@ -1,5 +1,7 @@
 package dev.gemmguard.suite.internal;
 
+import dev.gemmguard.tensor.internal.Scaled;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
@@ -69,14 +71,14 @@ public final class AccuracyCheck {
 
     static AccuracyCheck of(Session session, Subject subject, Problem problem, Judgement judgement) {
         Entry entry = describe(
-                subject, problem.name, problem.computation, judgement, session.tolerance(subject, problem.computation));
+                subject, problem, judgement, session.tolerance(subject, problem.computation));
         return new AccuracyCheck(session, subject, problem, entry, Optional.of(judgement.metrics()));
     }
 
     /** Joins a judgement with the probe's word, where the case's own data leaves something open or has already failed. */
     private static Entry describe(
-            Subject subject, String name, Computation operation, Judgement judgement, Tolerance tolerance) {
-        Entry.Builder entry = subject.entry(Kind.BUDGET, name)
+            Subject subject, Problem problem, Judgement judgement, Tolerance tolerance) { Computation operation = problem.computation;
+        Entry.Builder entry = subject.entry(Kind.BUDGET, problem.name)
                 .fact(Fact.SHAPE, operation)
                 .fact(Fact.PROFILE, tolerance.profile())
                 .notes(judgement.notes());
@@ -93,7 +95,7 @@ public final class AccuracyCheck {
         if (subject.isCallable()
                 && tolerance.allowsProbe()
                 && operation instanceof Lowering lowering
-                && lowering.isProbeable()
+                && lowering.isProbeable() && !subject.mode.quantises() && !subject.mode.isInteger() && problem.inputs.stream().noneMatch(Scaled.class::isInstance)
                 && subject.mode.algorithm() == Recipe.Algorithm.DIRECT
                 && (judgement.trait().isLoose() || !judgement.passed())) {
             askProbe(entry, subject, lowering, judgement, open).ifPresent(found -> {
@@ -106,8 +108,9 @@ public final class AccuracyCheck {
                             ? ", and no probe applies here"
                             : "; only a probe of the code that computed it can tell")));
         }
-        Metrics metrics = judgement.metrics();
-        if (judgement.smallestCaught() != 0) {
+        judgement.trait().shares().ifPresent(shares -> entry.figure(Figure.QUANTISING_ERROR, shares.quantising()).figure(Figure.KERNEL_ERROR, shares.kernel())
+        .note("on a sample, quantising costs an RMS relative error of " + Text.sci(shares.quantising()) + ", and the kernel adds " + Text.sci(shares.kernel())));
+Metrics metrics = judgement.metrics(); if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
         }
         return entry.findings(findings)
@@ -130,11 +133,10 @@ public final class AccuracyCheck {
                 .build();
     }
 
-    /** The released value of the fact: a preset's name. */
+    /** The released value of the fact: a preset's name. None covers a kernel that quantises, so that is spelt out. */
     private static String presetCovering(Recipe mode) {
         Recipe rounded = mode.withRound(Optional.empty());
-        return rounded.isPreset()
-                ? rounded.preset()
+        return rounded.isPreset() || rounded.quantises() ? rounded.toString()
                 : Presets.ALL.stream()
                         .filter(rounded::isAtLeast)
                         .findFirst()

@@ -29,7 +29,7 @@ import java.util.stream.Stream;
  * @param convolution the options in a convolution's text form, such as {@code ,stride=2,nhwc}
  */
 public record FileLayer(
-        Op op, String convolution, Activation activation, Attention.Causal causal, OptionalDouble scale) {
+        Op op, String convolution, Activation activation, Attention.Causal causal, OptionalDouble scale, List<FileScales> scales) {
     /** The operations of {@code compare}. */
     public enum Op {
         MATMUL,
@@ -56,9 +56,16 @@ public record FileLayer(
 
     /** The files are the operands, any bias or mask, and last the result. A doubtful header row is read whichever way fits. */
     Fitted fit(List<Stored> files) {
-        try {
-            return attempt(files).orElseGet(() -> fitExactly(files));
-        } catch (GemmGuardException e) {
+        Fitted fitted = fitShapes(files);
+List<Dense> inputs = new ArrayList<>(fitted.inputs());
+for (int input = 0; input < 2; input++) {
+    inputs.set(input, scales.get(input).apply(inputs.get(input), files.get(input).label(), input == 0 || op != Op.MATMUL));
+}
+return new Fitted(fitted.computation(), inputs, fitted.result(), fitted.files());
+}
+
+private Fitted fitShapes(List<Stored> files) {
+try { return attempt(files).orElseGet(() -> fitExactly(files)); } catch (GemmGuardException e) {
             throw new GemmGuardException(
                     e.getMessage() + "\n"
                             + files.stream()
@@ -163,7 +170,7 @@ public record FileLayer(
                 ? List.of()
                 : Stream.concat(
                                 Stream.of(Op.MATMUL, Op.LINEAR)
-                                        .map(other -> new FileLayer(other, "", activation, causal, scale)),
+                                        .map(other -> new FileLayer(other, "", activation, causal, scale, scales)),
                                 convolutions(files))
                         .filter(other -> other.attempt(files).isPresent())
                         .limit(3)
@@ -198,6 +205,6 @@ public record FileLayer(
                         + (last ? ",nhwc" : ""));
             }
         }
-        return options.stream().map(each -> new FileLayer(Op.CONV2D, each, activation, causal, scale));
+        return options.stream().map(each -> new FileLayer(Op.CONV2D, each, activation, causal, scale, scales));
     }
 }

@@ -104,7 +104,7 @@ public record Suite(
         List<Step> steps = new ArrayList<>();
         List<Subject> subjects = new ArrayList<>();
         Lowering typical = Adapters.lowering(backend.typicalShape());
-        for (Recipe mode : modes(backend)) {
+        for (Recipe mode : modes(backend).stream().map(asked -> own(backend, asked)).distinct().toList()) {
             PrecisionMode preset = Adapters.preset(mode);
             if (backend.modes().contains(preset) || backend.declaredModes().contains(Adapters.declared(mode))) {
                 Gemm gemm = Backends.gemm(backend, Adapters.declared(mode));
@@ -153,7 +153,13 @@ public record Suite(
         return steps;
     }
 
-    /** The modes asked for, or else the frozen {@link PrecisionMode}s and what the back end itself declares. */
+    /** An emulated card that rounds in a way of its own is held to that. */
+private static Recipe own(Backend backend, Recipe mode) {
+    return backend.origin() == Origin.EMULATED && backend.modes().contains(Adapters.preset(mode))
+                    && Backends.gemm(backend, Adapters.declared(mode)) instanceof Emulator emulator ? emulator.mode() : mode;
+}
+
+/** The modes asked for, or else the frozen {@link PrecisionMode}s and what the back end itself declares. */
     private List<Recipe> modes(Backend backend) {
         Stream<Recipe> usual = Stream.concat(
                 Stream.of(PrecisionMode.values()).map(Adapters::recipe),

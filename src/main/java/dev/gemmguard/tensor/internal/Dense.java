@@ -121,7 +121,7 @@ public class Dense {
     }
 
     public Dense reshaped(int newRows, int newColumns) {
-        return new Dense(newRows, newColumns, floats, doubles, wide);
+        return newRows == rows && newColumns == columns ? this : new Dense(newRows, newColumns, floats, doubles, wide);
     }
 
     /** The same values, stored as float64 or rounded to float32. */

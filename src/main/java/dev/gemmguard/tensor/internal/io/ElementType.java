@@ -1,5 +1,6 @@
 package dev.gemmguard.tensor.internal.io;
 
+import dev.gemmguard.tensor.internal.Packing;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Halves;
@@ -34,7 +35,7 @@ enum ElementType {
     F8_E4M3(1),
     F8_E5M2(1),
     F8_E4M3FNUZ(1),
-    F8_E5M2FNUZ(1);
+    F8_E5M2FNUZ(1), F8_E8M0(1);
 
     private static final int CHUNK = 1 << 18;
     private final int bytes;
@@ -136,7 +137,8 @@ enum ElementType {
             case F8_E5M2 -> FloatFormat.E5M2.decode(buffer.get());
             case F8_E4M3FNUZ -> FloatFormat.E4M3FNUZ.decode(buffer.get());
             case F8_E5M2FNUZ -> FloatFormat.E5M2FNUZ.decode(buffer.get());
-            case U8, BOOL -> Byte.toUnsignedInt(buffer.get());
+            case F8_E8M0 -> Packing.fromE8m0(buffer.get());
+case U8, BOOL -> Byte.toUnsignedInt(buffer.get());
         };
     }
 

@@ -1,5 +1,7 @@
 package dev.gemmguard.tensor.internal.io;
 
+import java.util.Arrays;
+import java.util.Comparator;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Memory;
@@ -29,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * @param size the matrix's size; 0 by 0 for delimited text, which has no header
  */
 public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> loader) {
-    private static final Pattern NAMED = Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|bin|ckpt)):(.+)");
+    private static final Pattern NAMED = Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|bin|ckpt|gguf)):(.+)");
 
     /** Reads or parses a file. */
     interface Step<T> {
@@ -73,8 +75,11 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
             if (start.startsWith("PK\3\4") || (!npy && lowerName.endsWith(".npz"))) {
                 return Npz.open(file, name);
             }
-            if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
-                return Safetensors.open(file, name);
+            if (start.startsWith(Gguf.MAGIC) || (!npy && lowerName.endsWith(".gguf"))) {
+    return Gguf.open(file, name);
+}
+if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
+                return Checkpoint.open(Safetensors.index(file), name);
             }
             if (npy || lowerName.endsWith(".npy")) {
                 return Npy.open(file, name);
@@ -121,7 +126,10 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
         if (names.isEmpty()) {
             throw new GemmGuardException(file + ": holds no arrays");
         }
-        List<String> some = names.subList(0, Math.min(names.size(), 30));
+        // A checkpoint has hundreds, so those are shown that start most like the name.
+List<String> some = names.stream()
+        .sorted(Comparator.comparingInt(each -> name == null || names.size() <= 30 ? 0 : -Arrays.mismatch(each.toCharArray(), name.toCharArray())))
+        .limit(30).toList();
         throw new GemmGuardException(
                 name != null
                         ? file + ": " + Names.unknown("array", name, some)
