@@ -213,6 +213,16 @@
         <directory>tolerance-profiles</directory>
         <targetPath>dev/gemmguard/profiles</targetPath>
       </resource>
+      <resource>
+        <!-- The back end torch needs no installed package. -->
+        <directory>python/src/gemmguard</directory>
+        <targetPath>dev/gemmguard/python</targetPath>
+        <includes>
+          <include>_wire.py</include>
+          <include>_subject.py</include>
+          <include>_torch_subject.py</include>
+        </includes>
+      </resource>
     </resources>
     <plugins>
       <plugin>

@@ -1,5 +1,6 @@
 package dev.gemmguard.backend;
 
+import dev.gemmguard.backend.internal.remote.Children;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
@@ -25,7 +26,7 @@ public final class Backends {
                             new EjmlBackend(),
                             new OpenBlasBackend(),
                             new CublasBackend(false),
-                            new CublasBackend(true)),
+                            new CublasBackend(true), new ChildBackend("torch", Children::torch), new ChildBackend("program", Children::program)),
                     Stream.of(Card.values()).map(EmulatedBackend::new))
             .map(Backend.class::cast)
             .toList();
@@ -35,8 +36,7 @@ public final class Backends {
     /** The back ends that a suite runs unasked, whether or not they can run here. Others run only when {@link #named}. */
     public static List<Backend> all() {
         return every().stream()
-                .filter(backend ->
-                        !(backend instanceof EmulatedBackend emulated) || Card.STANDARD.contains(emulated.card()))
+                .filter(backend -> !(backend instanceof ChildBackend)).filter(backend -> !(backend instanceof EmulatedBackend emulated) || Card.STANDARD.contains(emulated.card()))
                 .toList();
     }
 

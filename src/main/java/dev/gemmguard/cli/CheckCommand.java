@@ -1,5 +1,6 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.suite.internal.Survey;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
@@ -106,7 +107,10 @@ final class CheckCommand extends BaseCommand implements Commands {
             description = "Fail, rather than skip, if these back ends cannot run.")
     private List<String> required = new ArrayList<>();
 
-    @Option(names = "--full", description = "Check every element exactly, however large the product.")
+    @Option(names = "--survey", description = "Add what a new machine is asked: errors at 2048x2048x2048, times at a small size, and how many bits the emulator predicts.")
+private boolean survey;
+
+@Option(names = "--full", description = "Check every element exactly, however large the product.")
     private boolean full;
 
     @Option(names = "--reports", paramLabel = "DIR", description = "Where the reports go. Default: ${DEFAULT-VALUE}.")
@@ -136,8 +140,8 @@ final class CheckCommand extends BaseCommand implements Commands {
     }
 
     private Output check(Session session, Progress progress, UnaryOperator<Run> publish) {
-        List<Suite.Step> steps =
-                new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming).steps(backends);
+        Suite suite = new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming);
+List<Suite.Step> steps = Stream.concat(suite.steps(backends).stream(), survey ? Survey.steps(suite, backends).stream() : Stream.empty()).toList();
         AtomicInteger started = new AtomicInteger();
         List<Entry> entries = new ArrayList<>(unmatchedOverrides(session.profile));
         entries.addAll(Steps.run(

@@ -1,5 +1,8 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.GemmGuardException;
+import org.jspecify.annotations.Nullable;
+import java.util.TreeMap;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
@@ -32,9 +35,10 @@ final class CompareCommand extends BaseCommand {
     @Option(
             names = "--mode",
             paramLabel = "M",
-            required = true,
-            description = "The mode that the result claims: " + MODES)
-    private DeclaredMode mode;
+            description = "The mode that the result claims: " + MODES + " Required, unless --explain finds it.") private @Nullable DeclaredMode mode;
+
+@Option(names = "--explain", description = "Also search cards, promotion and split-K for a recipe that gives the same bits.")
+private boolean explain;
 
     @Option(names = "--profile", paramLabel = "P", description = "A tolerance profile's name or path.")
     private String profile = "default";
@@ -68,7 +72,10 @@ final class CompareCommand extends BaseCommand {
 
     @Override
     Output run(Progress progress) {
-        Settings settings = Settings.USUAL
+        if (mode == null && !explain) {
+    throw new GemmGuardException("Missing required option: '--mode=M'");
+}
+Settings settings = Settings.USUAL
                 .with(Setting.PROFILE, profile)
                 .with(Setting.FULL, String.valueOf(full))
                 .with(Setting.UPDATE, String.valueOf(update));
@@ -76,8 +83,8 @@ final class CompareCommand extends BaseCommand {
         Optional<String> goldenName = Optional.of(name.isEmpty() ? result.replaceFirst(".*[/\\\\]", "") : name)
                 .filter(unused -> update || !(name + golden).isEmpty());
         progress.doing("checking " + result);
-        List<Entry> entries = open(golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden))
-                .compare(mode, layerOptions.layer(), layerOptions.files(files), goldenName, new Commands() {
+        List<Entry> all = open(golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden))
+                .compare(Optional.ofNullable(mode), layerOptions.layer(), layerOptions.files(files), goldenName, explain, new Commands() {
                     @Override
                     public String rerun(String subject, String modeName, String caseName) {
                         return "";
@@ -88,7 +95,8 @@ final class CompareCommand extends BaseCommand {
                         return "run this command again with --update";
                     }
                 });
-        Entry budget = entries.get(0);
+        List<Entry> entries = all.subList(0, all.size() - (explain ? 1 : 0));
+Entry budget = entries.get(0);
         Map<String, Object> json = document();
         json.putAll(RunJson.of(budget));
         json.put("status", Policy.overall(entries).status().toString());
@@ -99,8 +107,12 @@ final class CompareCommand extends BaseCommand {
                     .append(entry.has(Fact.RECORDED) ? "\n  Recorded: " + entry.fact(Fact.RECORDED) : "")
                     .append('\n');
         }
-        return new Output(
-                Policy.exitCode(budget.outcome() == Outcome.UNDECIDED ? List.of(budget) : entries, false),
+        for (Entry found : all.subList(entries.size(), all.size())) {
+    json.put("explanation", new TreeMap<>(Map.of("gpu", found.fact(Fact.GPU), "mode", found.fact(Fact.DECLARATION), "splitK", (int) found.figure(Figure.SPLIT_K),
+            "equalShare", found.figure(Figure.EQUAL_SHARE), "summary", found.fact(Fact.SUMMARY))));
+    text.append("\nEmulated: ").append(found.fact(Fact.SUMMARY)).append(".\n");
+}
+return new Output(Policy.exitCode(budget.outcome() == Outcome.UNDECIDED ? List.of(budget) : entries, false),
                 text.toString(),
                 json);
     }

@@ -62,7 +62,8 @@ final class DoctorCommand extends BaseCommand {
                     "modes",
                     modes)));
         }
-        Map<String, Object> json = document();
+        rows.add(List.of("torch, program", "start only when named, as in --backend torch"));
+Map<String, Object> json = document();
         json.put("environment", Run.describeMachine());
         json.put("backends", backends);
         json.put("settings", Hints.inForce(System.getenv()));

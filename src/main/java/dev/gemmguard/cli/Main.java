@@ -41,8 +41,7 @@ import picocli.CommandLine.Model.CommandSpec;
             TimeCommand.class,
             ContractCommand.class,
             DoctorCommand.class,
-            ReportCommand.class
-        })
+            ReportCommand.class, ServeCommand.class })
 public final class Main {
 
     private Main() {}

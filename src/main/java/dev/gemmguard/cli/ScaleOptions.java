@@ -1,5 +1,6 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.suite.internal.FileScales;
 import dev.gemmguard.GemmGuardException;
 import java.util.List;
@@ -27,6 +28,6 @@ final class ScaleOptions {
         if (block != null && (file == null || Size.parse(block).isEmpty())) {
             throw new GemmGuardException("--" + operand + "-block takes rows and columns, such as 1x128, and needs --" + operand + "-scale");
         }
-        return new FileScales(operand, Optional.ofNullable(file), Optional.ofNullable(block).flatMap(Size::parse));
+        return new FileScales(operand, Optional.ofNullable(file).map(MatrixFile::open), Optional.ofNullable(block).flatMap(Size::parse));
     }
 }

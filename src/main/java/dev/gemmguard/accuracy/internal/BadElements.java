@@ -25,14 +25,13 @@ final class BadElements {
     }
 
     /** The elements over the limit for one element, or failing that, those that most raise the RMS or the bias. */
-    static BadElements of(Budget budget, Dense result, double rms, BitSet excused) {
+    static BadElements of(Budget budget, Dense result, double rms, BitSet excused, boolean mostlyOverflows) {
         BitSet bad = new BitSet();
         for (double limit :
                 new double[] {budget.maxLimit, Math.min(budget.tolerance.get(Limit.RMS_HEADROOM), rms), 0}) {
             bad = Spread.where(result.size(), index -> {
                 double error = Math.abs(result.at(index) - budget.values[index]);
-                return !Double.isFinite(error)
-                        ? !budget.propagates(index, result.at(index))
+                return budget.overflows(index, result.at(index)) ? mostlyOverflows : !Double.isFinite(error) ? !budget.propagates(index, result.at(index))
                         : budget.isExact ? !budget.isExactly(index, result) : budget.capsUsed(index, error) > 1 || error * budget.toUnits > limit * budget.scale(index);
             });
             bad.andNot(excused);

@@ -49,9 +49,9 @@ isExact = mode.isInteger() && oracle instanceof ProductOracle && !oracle.hasScal
         hasCloseness = tolerance.has(Limit.ATOL) || tolerance.has(Limit.RTOL);
     }
 
-    /** Whether the element has any term that is not zero, and a finite reference. */
+    /** Whether the element has any term that is not zero, and a reference that the output can hold. */
     boolean isLive(int index) {
-        return (squares[index] > 0 || values[index] != 0) && Double.isFinite(values[index]);
+        return (squares[index] > 0 || values[index] != 0) && Math.abs(values[index]) <= mode.output().max();
     }
 
     /** A result that is stored as floats may be the rounded sum. */
@@ -88,7 +88,18 @@ double scale(int index) {
                                                         .ideal(mode)[0])))));
     }
 
-    /** The share of its plain limits that an element takes, given its absolute error. */
+    /** Whether a value is what the output's format makes of a reference beyond its range: infinity, or in FP8 the largest code. */
+boolean overflows(int index, double value) {
+    FloatFormat output = mode.output();
+    if (!(Math.abs(value) >= output.max() && (output.width() == 8 || Double.isInfinite(value))) || !Double.isFinite(values[index])) {
+        return false;
+    }
+    Noise noise = model.noise(index);
+    double reach = 8 * unit * Math.sqrt(noise.inputs() + noise.sums() + noise.drift() * noise.drift());
+    return Math.signum(value) * values[index] + reach > output.max();
+}
+
+/** The share of its plain limits that an element takes, given its absolute error. */
     double capsUsed(int index, double error) {
         if (error == 0) {
             return 0;

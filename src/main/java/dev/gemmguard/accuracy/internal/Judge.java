@@ -115,9 +115,9 @@ if (budget.isExact) {
                         + Text.factor(standing.widening()) + " times");
             }
             return new Judgement(
-                    metrics(standing), findings, List.of(), Optional.empty(), notes, undecided, trait, List.of(), 0);
+                    metrics(standing), findings, List.of(), Optional.empty(), notes, undecided, trait, List.of(), 0, Optional.of(tally.overflowed).filter(count -> count > 0).map(unused -> beyondOutput() + "; those are right, and left out of the figures"));
         }
-        BadElements bad = BadElements.of(budget, result, withinLimits ? 0 : standing.rms(), standing.excused());
+        BadElements bad = BadElements.of(budget, result, withinLimits ? 0 : standing.rms(), standing.excused(), mostlyOverflows());
         Optional<Diagnosis.Found> cause = outOfRange
                 ? Optional.of(Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one."))
                 : Diagnosis.of(budget, result, bad, !withinLimits || found.filter(each -> each.sign() instanceof Recognised.Predicted && each.ran().isPresent()).isEmpty());
@@ -152,11 +152,16 @@ headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(
                 notes,
                 Optional.empty(),
                 trait,
-                withinLimits ? List.of() : bad.map(),
-                0);
+                withinLimits ? List.of() : bad.map(), 0, Optional.empty());
     }
 
-    private void checkSpecialValues() {
+    private boolean mostlyOverflows() { return 2 * tally.overflowed > result.size(); }
+
+private String beyondOutput() {
+    return "results beyond the range of " + budget.mode + ": " + tally.overflowed + " of " + result.size() + " elements overflow the output, which ends at " + Text.digits(budget.mode.output().max(), 6);
+}
+
+private void checkSpecialValues() {
         if (tally.unwritten > 0) {
             findings.add(Finding.Cause.SPECIAL_VALUE.says(Text.count(tally.unwritten, "element")
                     + " never written, or read before being written, the first at "
@@ -284,8 +289,11 @@ private void checkPlainLimits() {
             beyond.add("results beyond the range of " + budget.mode + ": the reference reaches " + Text.sci(exact)
                     + ", and the output ends at " + Text.digits(output.max(), 6));
         }
-        if (findings.isEmpty()) {
-            notes.addAll(0, beyond);
+        if (mostlyOverflows()) {
+    used = Double.POSITIVE_INFINITY;
+    findings.add(Finding.Cause.OUT_OF_RANGE.says(beyondOutput()));
+}
+if (findings.isEmpty()) { notes.addAll(0, beyond);
         } else {
             findings.addAll(
                     0, beyond.stream().map(Finding.Cause.OUT_OF_RANGE::says).toList());
@@ -298,7 +306,7 @@ private void checkPlainLimits() {
                                 budget.mode,
                                 operand.input().apply(budget.mode).format())
                         .ifPresent(notes::add));
-        return !beyond.isEmpty();
+        return !beyond.isEmpty() || mostlyOverflows();
     }
 
     private double rmsRelative() {

@@ -14,6 +14,7 @@ import java.util.stream.Stream;
  * @param undecided why a result without findings cannot pass
  * @param map rows of digits from 0 to 9, for the share of bad elements in each part of a failed result
  * @param smallestCaught for a screened result, the smallest single error that could not have escaped; otherwise 0
+ * @param warning what a result that passes has lost all the same
  */
 public record Judgement(
         Metrics metrics,
@@ -24,7 +25,7 @@ public record Judgement(
         Optional<String> undecided,
         Trait trait,
         List<String> map,
-        double smallestCaught) {
+        double smallestCaught, Optional<String> warning) {
     public boolean passed() {
         return findings.isEmpty();
     }
@@ -38,7 +39,6 @@ public record Judgement(
                 Stream.concat(Stream.of(note), notes.stream()).toList(),
                 undecided,
                 trait,
-                map,
-                smallest);
+                map, smallest, warning);
     }
 }

@@ -12,7 +12,7 @@ public enum Setting {
     RUN(""),
     FULL("false"),
     REQUIRE(""),
-    DEVICE("0"),
+    DEVICE("0"), PYTHON("python3"), PROGRAM(""), TIMEOUT("120"),
     BACKEND(""),
     MODE(""),
     CASE("");

@@ -141,4 +141,7 @@ public final class Goldens {
             throw Disk.failure(path, e);
         }
     }
+
+/** Whether anything has been recorded of a subject. */
+public boolean has(String subject) { return Files.exists(baselines(subject, environment)) || Files.exists(baselines(subject, Optional.empty())); }
 }

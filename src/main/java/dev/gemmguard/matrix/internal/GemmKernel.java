@@ -41,7 +41,8 @@ record GemmKernel(Gemm gemm) implements Kernel {
                         && boundTo().isEmpty()
                         && computation instanceof Lowering lowering
                         && !lowering.isPlain()
-                ? new GemmKernel(Operation.parse(lowering.toString()).loweredOnto(gemm))
+                ? new GemmKernel((gemm instanceof Native library ? library.at(lowering) : Optional.<Gemm>empty())
+        .orElseGet(() -> Operation.parse(lowering.toString()).loweredOnto(gemm)))
                 : this;
     }
 }

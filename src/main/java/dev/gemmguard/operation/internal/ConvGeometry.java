@@ -1,5 +1,7 @@
 package dev.gemmguard.operation.internal;
 
+import java.util.Map;
+import java.util.TreeMap;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -218,4 +220,10 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
         }
         return vertical == usual ? "" : "," + name + "=" + vertical;
     }
+
+/** What the operands' sizes leave unsaid, under the keys of an exported probe and of the subjects' protocol. */
+public Map<String, Object> options() {
+    return new TreeMap<>(Map.of("stride", List.of(y.stride(), x.stride()), "padding", List.of(y.padding(), x.padding()),
+            "dilation", List.of(y.dilation(), x.dilation()), "groups", groups, "layout", channelsLast ? "nhwc" : "nchw"));
+}
 }

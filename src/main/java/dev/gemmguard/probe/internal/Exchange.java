@@ -20,7 +20,6 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
@@ -92,17 +91,7 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
         if (operation instanceof ConvGeometry conv) {
             manifest.put(
                     "conv",
-                    new TreeMap<>(Map.of(
-                            "stride",
-                            List.of(conv.y().stride(), conv.x().stride()),
-                            "padding",
-                            List.of(conv.y().padding(), conv.x().padding()),
-                            "dilation",
-                            List.of(conv.y().dilation(), conv.x().dilation()),
-                            "groups",
-                            conv.groups(),
-                            "layout",
-                            conv.channelsLast() ? "nhwc" : "nchw")));
+                    conv.options());
         }
         Disk.write(folder.resolve(MANIFEST), Json.write(manifest));
         return names;

@@ -26,7 +26,9 @@ public enum Fact {
     /** The kind of a skip. */
     SKIP,
     /** The element that uses most of its budget, in the operation's own terms. */
-    WORST;
+    WORST,
+/** The emulated card that comes nearest to a result. */
+GPU;
 
     final String key = Names.camelCase(this);
 }

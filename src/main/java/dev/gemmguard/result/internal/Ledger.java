@@ -49,4 +49,9 @@ public final class Ledger {
     public synchronized List<Profile> profiles() {
         return List.copyOf(profiles);
     }
+
+public synchronized void clear() {
+ entries.clear();
+ tests.clear();
+}
 }

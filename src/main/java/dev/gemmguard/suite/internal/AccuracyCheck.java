@@ -86,7 +86,8 @@ public final class AccuracyCheck {
                 .looksLike()
                 .ifPresent(
                         mode -> entry.fact(Fact.MEASURED, presetCovering(mode)).fact(Fact.DECLARATION, mode));
-        judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
+        judgement.warning().ifPresent(entry::warning);
+judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
         Optional<String> open = judgement
                 .trait()
                 .open()
@@ -134,7 +135,7 @@ Metrics metrics = judgement.metrics(); if (judgement.smallestCaught() != 0) {
     }
 
     /** The released value of the fact: a preset's name. None covers a kernel that quantises, so that is spelt out. */
-    private static String presetCovering(Recipe mode) {
+    static String presetCovering(Recipe mode) {
         Recipe rounded = mode.withRound(Optional.empty());
         return rounded.isPreset() || rounded.quantises() ? rounded.toString()
                 : Presets.ALL.stream()

@@ -1,5 +1,6 @@
 package dev.gemmguard.suite.internal;
 
+import dev.gemmguard.accuracy.internal.Explanation;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
@@ -75,17 +76,18 @@ public final class Engine implements AutoCloseable {
                         .orElseThrow();
     }
 
-    /** The budget's entry, and with a name the golden's. */
-    public List<Entry> compare(
-            DeclaredMode mode, FileLayer layer, List<String> files, Optional<String> name, Commands commands) {
-        return FileCheck.run(
-                session(),
-                Handles.open(mode),
-                layer,
-                files.stream().map(MatrixFile::open).toList(),
-                name,
-                commands);
-    }
+/** The budget's entry; with a name also the golden's; and if asked, last, the recipe that comes nearest to the result's bits. */
+public List<Entry> compare(Optional<DeclaredMode> mode, FileLayer layer, List<String> files, Optional<String> name, boolean explain, Commands commands) {
+    List<MatrixFile> opened = files.stream().map(MatrixFile::open).toList();
+    FileLayer.Fitted fitted = FileCheck.fit(session(), layer, opened);
+    String subject = name.orElse(opened.get(opened.size() - 1).label());
+    Optional<Explanation> explanation = Optional.of(fitted).filter(unused -> explain)
+            .map(each -> Explanation.of(each.computation(), each.inputs(), each.result(), mode.map(Handles::open)));
+    Recipe judged = mode.map(Handles::open).orElseGet(() -> explanation.orElseThrow().mode());
+    return Stream.concat(
+            FileCheck.run(session(), judged, fitted, new FileCheck.Naming(subject, name, name.isPresent(), commands)).stream(),
+            explanation.stream().map(found -> EmulationCheck.describe(Subject.recorded(subject, judged, commands), found))).toList();
+}
 
     /** A back end's kernel in a mode, or in its untouched state. */
     public Gemm kernel(String backendName, Optional<DeclaredMode> mode) {

@@ -60,25 +60,28 @@ public final class FileCheck {
         }
     }
 
-    /** The files are the operands, any bias or mask, and last the result. With a name, the result also meets its golden. */
-    static List<Entry> run(
-            Session session,
-            Recipe mode,
-            FileLayer layer,
-            List<MatrixFile> files,
-            Optional<String> name,
-            Commands commands) {
-        boolean full = session.settings.isOn(Setting.FULL);
+    /**
+ * What a result goes under in reports and goldens.
+ *
+ * @param name the case; empty for the operation's own text
+ */
+public record Naming(String subject, Optional<String> name, boolean withGolden, Commands commands) {}
+
+/** The files are the operands, any bias or mask, and last the result. */
+static FileLayer.Fitted fit(Session session, FileLayer layer, List<MatrixFile> files) {
+boolean full = session.settings.isOn(Setting.FULL);
         String label = files.get(files.size() - 1).label();
         long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
         Memory.require(bytes, "comparing " + label);
         FileLayer.Fitted fitted = layer.fit(files.stream().map(MatrixFile::load).toList());
         Memory.require(bytes + Verifier.heapBytes(fitted.computation(), full), "comparing " + label);
-        Problem problem = new Problem(
-                new Case(name.orElse(fitted.computation().toString()), fitted.computation(), wide -> fitted.inputs()),
-                mode.isWide(),
-                full);
-        Subject subject = Subject.recorded(name.orElse(label), mode, commands);
+        return fitted;
+}
+
+static List<Entry> run(Session session, Recipe mode, FileLayer.Fitted fitted, Naming naming) {
+Problem problem = new Problem(new Case(naming.name().orElse(fitted.computation().toString()), fitted.computation(), wide -> fitted.inputs()),
+                mode.isWide(), session.settings.isOn(Setting.FULL));
+        Subject subject = Subject.recorded(naming.subject(), mode, naming.commands());
         Judgement judgement = problem.judge(fitted.result(), mode, session.tolerance(subject, fitted.computation()));
         if (!judgement.passed()) {
             requireEnoughDigits(fitted.files(), judgement, mode);
@@ -89,7 +92,7 @@ public final class FileCheck {
                     : judgement;
         }
         AccuracyCheck check = AccuracyCheck.of(session, subject, problem, judgement);
-        return name.isEmpty() ? List.of(check.entry()) : List.of(check.entry(), check.golden());
+        return !naming.withGolden() ? List.of(check.entry()) : List.of(check.entry(), check.golden());
     }
 
     /** A failure no larger than what printing may have caused is not the kernel's. */

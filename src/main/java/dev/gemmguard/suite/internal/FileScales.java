@@ -9,8 +9,8 @@ import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Scaling;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.Stored;
-/** The multipliers of one operand, from a file of their own. */
-public record FileScales(String option, Optional<String> file, Optional<Size> block) {
+/** The multipliers of one operand, from a tensor of their own. */
+public record FileScales(String option, Optional<MatrixFile> file, Optional<Size> block) {
     public static final List<FileScales> NONE = List.of(
             new FileScales("a", Optional.empty(), Optional.empty()), new FileScales("b", Optional.empty(), Optional.empty()));
 
@@ -22,7 +22,7 @@ public record FileScales(String option, Optional<String> file, Optional<Size> bl
         if (codes instanceof Scaled) {
             throw new GemmGuardException(label + " already has its scales applied; leave --" + option + "-scale out, or name the raw array");
         }
-        Stored stored = MatrixFile.open(file.get()).load();
+        Stored stored = file.get().load();
         Dense given = stored.values();
         int bad = given.find(scale -> !Double.isFinite(scale));
         if (bad >= 0 || stored.kind() != Stored.Kind.REAL) {

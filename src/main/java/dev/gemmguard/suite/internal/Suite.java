@@ -1,5 +1,6 @@
 package dev.gemmguard.suite.internal;
 
+import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
@@ -42,6 +43,10 @@ import java.util.stream.Stream;
 public record Suite(
         Session session, List<Workload> workloads, Commands commands, Optional<String> goldensOff, boolean timed) {
     private static final String UNTOUCHED = "untouched";
+private static final String UNTOUCHED_CONVOLUTION = "untouched-convolution";
+
+/** Wide and aligned enough for cuDNN to choose its tensor-core kernels. */
+private static final Lowering CONVOLUTION = Lowering.parse("conv:4x64x24x24:64x3x3,padding=1");
 
     /** One piece of work, which records its entries and returns them. The mode is empty for work on a whole back end. An independent step may run beside others. */
     public record Step(String backend, String mode, String name, boolean independent, Supplier<List<Entry>> run) {}
@@ -65,7 +70,7 @@ public record Suite(
         Stream<String> atShapes = Backends.all().stream()
                 .map(backend -> Adapters.lowering(backend.typicalShape()))
                 .flatMap(shape -> Stream.of(ProbeCheck.name(shape), TimingCheck.name(shape)));
-        return Stream.of(standardWorkloads().stream().map(Workload::name), atShapes, Stream.of(UNTOUCHED, "audit"))
+        return Stream.of(standardWorkloads().stream().map(Workload::name), atShapes, Stream.of(UNTOUCHED, UNTOUCHED_CONVOLUTION, "audit"))
                 .flatMap(names -> names);
     }
 
@@ -102,24 +107,17 @@ public record Suite(
             return List.of(skip(backend, Kind.AVAILABILITY, "", unavailable.get()));
         }
         List<Step> steps = new ArrayList<>();
-        List<Subject> subjects = new ArrayList<>();
-        Lowering typical = Adapters.lowering(backend.typicalShape());
-        for (Recipe mode : modes(backend).stream().map(asked -> own(backend, asked)).distinct().toList()) {
-            PrecisionMode preset = Adapters.preset(mode);
-            if (backend.modes().contains(preset) || backend.declaredModes().contains(Adapters.declared(mode))) {
-                Gemm gemm = Backends.gemm(backend, Adapters.declared(mode));
-                Subject subject = Subject.of(backend.name(), Adapters.kernel(gemm), mode, commands);
-                if (gemm instanceof Emulator) {
-                    subject.shareWith(emulators.computeIfAbsent(gemm, unused -> subject));
-                }
-                subjects.add(subject);
-            } else {
-                backend.whyNot(preset)
-                        .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
-                        .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason)));
-            }
-        }
-        Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
+        List<Subject> subjects = subjects(backend);
+Lowering typical = Adapters.lowering(backend.typicalShape());
+subjects.forEach(subject -> {
+    if (Backends.gemm(backend, Adapters.declared(subject.mode)) instanceof Emulator emulator) {
+        subject.shareWith(emulators.computeIfAbsent(emulator, unused -> subject));
+    }
+});
+modes(backend).stream().filter(mode -> !offers(backend, mode)).forEach(mode -> backend.whyNot(Adapters.preset(mode))
+        .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
+        .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason))));
+Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
         for (Subject subject : subjects) {
             addStep(
                     steps,
@@ -148,12 +146,20 @@ public record Suite(
                                     "",
                                     TimingCheck.name(typical),
                                     false,
-                                    () -> time(backend, subjects, noGoldens.isEmpty())));
+                                    () -> time(backend, subjects, typical, noGoldens.isEmpty())));
         }
         return steps;
     }
 
-    /** An emulated card that rounds in a way of its own is held to that. */
+    private static boolean offers(Backend backend, Recipe mode) {
+    return backend.modes().contains(Adapters.preset(mode)) || backend.declaredModes().contains(Adapters.declared(mode));
+}
+
+List<Subject> subjects(Backend backend) {
+    return modes(backend).stream().filter(mode -> offers(backend, mode)).map(mode -> own(backend, mode)).distinct().map(mode -> Subject.of(backend, mode, commands)).toList();
+}
+
+/** An emulated card that rounds in a way of its own is held to that. */
 private static Recipe own(Backend backend, Recipe mode) {
     return backend.origin() == Origin.EMULATED && backend.modes().contains(Adapters.preset(mode))
                     && Backends.gemm(backend, Adapters.declared(mode)) instanceof Emulator emulator ? emulator.mode() : mode;
@@ -170,10 +176,8 @@ private static Recipe own(Backend backend, Recipe mode) {
                 .toList();
     }
 
-    private List<Entry> time(Backend backend, List<Subject> subjects, boolean withGolden) {
-        Subject baseline = Subject.of(backend, Engine.usualMode(backend), commands);
-        Lowering shape = Adapters.lowering(backend.typicalShape());
-        try {
+    List<Entry> time(Backend backend, List<Subject> subjects, Lowering shape, boolean withGolden) {
+        Subject baseline = Subject.of(backend, Engine.usualMode(backend), commands); try {
             ModeRace race = new ModeRace(
                     session,
                     Stream.concat(
@@ -243,7 +247,13 @@ private static Recipe own(Backend backend, Recipe mode) {
                 untouched,
                 UNTOUCHED,
                 () -> probe(untouched, UNTOUCHED, Adapters.lowering(backend.typicalShape()), withGolden));
-        if (backend.origin() != Origin.EMULATED && backend.modes().contains(PrecisionMode.TF32)) {
+        Gemm kernel = backend.untouched().orElseThrow();
+if (kernel instanceof Native library && library.at(CONVOLUTION).isPresent()) {
+    addStep(steps, untouched, UNTOUCHED_CONVOLUTION, () -> probe(untouched, UNTOUCHED_CONVOLUTION, CONVOLUTION, withGolden));
+}
+// A child that is on the CPU has no TF32 to serve as the control.
+boolean isOnCpu = kernel instanceof Native && backend.typicalShape().m() < 1024;
+if (backend.origin() != Origin.EMULATED && backend.modes().contains(PrecisionMode.TF32) && !isOnCpu) {
             List<Lowering> shapes = workloads.stream()
                     .map(Workload::operation)
                     .filter(Shape.class::isInstance)

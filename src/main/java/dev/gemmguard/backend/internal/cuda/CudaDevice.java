@@ -1,5 +1,7 @@
 package dev.gemmguard.backend.internal.cuda;
 
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import static dev.gemmguard.backend.internal.cuda.CudaStatus.cublas;
 import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -29,11 +31,16 @@ public final class CudaDevice {
     final CudaContext primary = new CudaContext(new CUcontext());
 
     private final int capability;
+private final int version;
     private final Provenance provenance;
 
     public static CudaDevice chosen() {
-        return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
-    }
+        try {
+    return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
+} catch (jcuda.CudaException e) {
+    // The user has turned JCuda's exceptions on.
+    throw new GemmGuardException("the driver failed with " + e.getMessage(), e);
+} }
 
     /** The device of the calling thread's context. */
     static CudaDevice current() {
@@ -56,7 +63,7 @@ public final class CudaDevice {
     }
 
     private CudaDevice(int index) {
-        int status = JCudaDriver.cuInit(0);
+        int status = CudaStatus.ofDriver(() -> JCudaDriver.cuInit(0));
         if (status == STUB_LIBRARY) {
             throw new GemmGuardException(
                     "no NVIDIA driver: only the toolkit's stub was found; install the driver, and take the stubs folder off the library path");
@@ -78,15 +85,16 @@ public final class CudaDevice {
                 + attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         int cuda = query(value -> driver("cuDriverGetVersion", JCudaDriver.cuDriverGetVersion(value)));
         driver("cuDevicePrimaryCtxRetain", JCudaDriver.cuDevicePrimaryCtxRetain(primary.context(), device));
-        int version;
-        try {
-            version = primary.call(CudaDevice::cublasVersion);
-        } catch (GemmGuardException e) {
-            JCudaDriver.cuDevicePrimaryCtxRelease(device);
-            throw e;
-        }
+        String driver = "driver for CUDA " + cuda / 1000 + "." + cuda % 1000 / 10;
+try {
+    version = primary.call(CudaDevice::cublasVersion);
+} catch (GemmGuardException | jcuda.CudaException e) {
+    JCudaDriver.cuDevicePrimaryCtxRelease(device);
+    throw new GemmGuardException((e instanceof GemmGuardException ? "" : "cublasCreate failed with ") + e.getMessage() + " on " + name + ", with a " + driver + " and cuBLAS " + libraryVersion()
+            + ". Update the driver if it is older than the library, free the card's memory if other processes hold it, or try the back end torch", e);
+}
         String details = name + " (device " + index + ", compute capability " + Text.fixed(capability / 10.0, 1)
-                + "), driver for CUDA " + cuda / 1000 + "." + cuda % 1000 / 10 + ", cuBLAS " + version / 10000 + "."
+                + "), " + driver + ", cuBLAS " + version / 10000 + "."
                 + version / 100 % 100 + "." + version % 100;
         provenance =
                 new Provenance(isTestDouble(device) ? Provenance.Source.STAND_IN : Provenance.Source.HARDWARE, details);
@@ -101,7 +109,21 @@ public final class CudaDevice {
         }
     }
 
-    private static int cublasVersion() {
+    /** Needs no handle. */
+private static String libraryVersion() {
+    try {
+        return IntStream.range(0, 3)
+                .mapToObj(part -> String.valueOf(query(value -> cublas("cublasGetProperty", JCublas2.cublasGetProperty(part, value)))))
+                .collect(Collectors.joining("."));
+    } catch (GemmGuardException | jcuda.CudaException e) {
+        return "12, of a version that it would not give";
+    }
+}
+
+/** As in 120901 for 12.9.1. */
+public int libraryRelease() { return version; }
+
+private static int cublasVersion() {
         try (Cleanup cleanup = new Cleanup()) {
             cublasHandle handle = newHandle(cleanup);
             return query(value -> cublas("cublasGetVersion", JCublas2.cublasGetVersion(handle, value)));

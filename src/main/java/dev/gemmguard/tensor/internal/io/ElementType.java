@@ -91,7 +91,7 @@ enum ElementType {
         float[] floats = new float[isWide() ? 0 : count];
         double[] doubles = new double[isWide() ? count : 0];
         ByteBuffer buffer =
-                ByteBuffer.allocateDirect(Math.min(count, CHUNK) * bytes).order(order);
+                (count < CHUNK ? ByteBuffer.allocate(count * bytes) : ByteBuffer.allocateDirect(CHUNK * bytes)).order(order);
         for (int done = 0; done < count; done += CHUNK) {
             int length = Math.min(CHUNK, count - done);
             fill(in, buffer.clear().limit(length * bytes));

@@ -96,7 +96,10 @@ if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors")))
         });
     }
 
-    static MatrixFile of(Path file, String label, long bytes, Size size, Step<Stored> load) {
+    /** A tensor that is already in memory. */
+public static MatrixFile holding(Stored stored) { return new MatrixFile(stored.label(), 0, Size.of(stored.values()), () -> stored); }
+
+static MatrixFile of(Path file, String label, long bytes, Size size, Step<Stored> load) {
         return new MatrixFile(label, bytes, size, () -> guarded(file, load));
     }
 

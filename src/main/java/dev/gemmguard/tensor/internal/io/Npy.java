@@ -1,5 +1,6 @@
 package dev.gemmguard.tensor.internal.io;
 
+import java.io.OutputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gemmguard.GemmGuardException;
@@ -186,11 +187,14 @@ public final class Npy {
         // The format aligns the data to 64 bytes.
         String header = fields + " ".repeat(63 - (10 + fields.length()) % 64) + "\n";
         Disk.write(file, out -> {
-            ByteBuffer buffer = ByteBuffer.allocate(1 << 16).order(ByteOrder.LITTLE_ENDIAN);
-            buffer.put((MAGIC + "\1\0").getBytes(StandardCharsets.ISO_8859_1))
-                    .putShort((short) header.length())
-                    .put(header.getBytes(UTF_8));
-            for (int index = 0; index < values.size(); index++) {
+    out.write((MAGIC + "\1\0" + (char) (header.length() % 256) + (char) (header.length() / 256) + header).getBytes(StandardCharsets.ISO_8859_1));
+    writeValues(out, values);
+});
+}
+
+static void writeValues(OutputStream out, Dense values) throws IOException {
+ByteBuffer buffer = ByteBuffer.allocate(8 * Math.min(1 << 13, values.size())).order(ByteOrder.LITTLE_ENDIAN);
+for (int index = 0; index < values.size(); index++) {
                 if (!buffer.hasRemaining()) {
                     out.write(buffer.array());
                     buffer.clear();
@@ -201,7 +205,5 @@ public final class Npy {
                     buffer.putFloat((float) values.at(index));
                 }
             }
-            out.write(buffer.array(), 0, buffer.position());
-        });
-    }
+            out.write(buffer.array(), 0, buffer.position()); }
 }

@@ -1,0 +1,147 @@
+"""Assertions on results that are already computed.
+
+A tensor is a NumPy, PyTorch or JAX array, or a file as the command line names it, such as "model.gguf:output.weight".
+A finding raises AssertionError. Every assertion also takes `profile`, `name`, which keys its golden, and `golden`:
+True to require one, False for none, and by default one is met if it has been recorded.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _context, _jvm
+from ._arrays import to_raw
+from ._results import GemmGuardError, Result, require, result_of
+from ._wire import Fields, Raw
+
+Pair = int | Sequence[int]
+Profile = str | os.PathLike[str] | None
+
+
+def request(operation: str, tensors: Mapping[str, Any], **fields: Any) -> tuple[Fields, list[Raw]]:
+    """The tensors are the operands, any bias or mask, and the result, in that order; and any scales."""
+    given = {role: tensor for role, tensor in tensors.items() if tensor is not None or role == "result"}
+    files = {role: os.path.abspath(file) for role, file in given.items() if isinstance(file, str | os.PathLike)}
+    roles = [role for role in given if not role.endswith("_scale")]
+    if roles[:2] != list(tensors)[:2]:
+        raise GemmGuardError("an operand is None")
+    sent = [to_raw(role, tensor) for role, tensor in given.items() if role not in files]
+    return {"request": "compare", "operation": operation, "roles": roles, "files": files, **fields}, sent
+
+
+def pair(name: str, value: Pair | None) -> str | None:
+    if value is None:
+        return None
+    numbers = [value] if isinstance(value, int) else list(value)
+    if len(numbers) not in (1, 2) or not all(isinstance(number, int) and number >= 0 for number in numbers):
+        raise GemmGuardError(f"{name} takes a number or two, not {value!r}")
+    return f"{numbers[0]}x{numbers[-1]}"
+
+
+def convolution(stride: Pair, padding: Pair, dilation: Pair, groups: int) -> str:
+    options = {"stride": stride, "padding": padding, "dilation": dilation}
+    return "".join(f",{name}={pair(name, value)}" for name, value in options.items()) + f",groups={groups}"
+
+
+def _check(
+    asked: tuple[Fields, list[Raw]], mode: str, profile: Profile, name: str | None, golden: bool | None
+) -> Result:
+    __tracebackhide__ = True
+    fields = {**asked[0], **_context.naming(name, golden), "settings": _context.current_settings(profile)}
+    reply = _jvm.ask({**fields, "mode": str(mode)}, asked[1])
+    require(reply["status"], "\n".join([reply["message"], *reply["advice"]]))
+    return result_of(reply)
+
+
+def assert_matmul(
+    a: Any,
+    b: Any,
+    result: Any,
+    mode: str = "fp32",
+    *,
+    bias: Any = None,
+    activation: str | None = None,
+    a_scale: Any = None,
+    b_scale: Any = None,
+    a_block: Pair | None = None,
+    b_block: Pair | None = None,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+) -> Result:
+    """Holds `a @ b`, which broadcasts as in NumPy, to the mode. With scales, the operands are codes."""
+    __tracebackhide__ = True
+    tensors = {"a": a, "b": b, "bias": bias, "result": result, "a_scale": a_scale, "b_scale": b_scale}
+    blocks = {"a_block": pair("a_block", a_block), "b_block": pair("b_block", b_block)}
+    return _check(request("matmul", tensors, activation=activation, **blocks), mode, profile, name, golden)
+
+
+def assert_linear(
+    x: Any,
+    weight: Any,
+    result: Any,
+    mode: str = "fp32",
+    *,
+    bias: Any = None,
+    activation: str | None = None,
+    a_scale: Any = None,
+    b_scale: Any = None,
+    a_block: Pair | None = None,
+    b_block: Pair | None = None,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+) -> Result:
+    """The same for a weight of n by k. The scales of `a` are those of x, and those of `b` the weight's."""
+    __tracebackhide__ = True
+    tensors = {"x": x, "weight": weight, "bias": bias, "result": result, "a_scale": a_scale, "b_scale": b_scale}
+    blocks = {"a_block": pair("a_block", a_block), "b_block": pair("b_block", b_block)}
+    return _check(request("linear", tensors, activation=activation, **blocks), mode, profile, name, golden)
+
+
+def assert_conv2d(
+    x: Any,
+    weight: Any,
+    result: Any,
+    mode: str = "fp32",
+    *,
+    bias: Any = None,
+    activation: str | None = None,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    nhwc: bool = False,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+) -> Result:
+    """The tensors are NCHW and OIHW, whatever their strides; with `nhwc` their shapes are NHWC and OHWI."""
+    __tracebackhide__ = True
+    options = convolution(stride, padding, dilation, groups) + (",nhwc" if nhwc else "")
+    tensors = {"x": x, "weight": weight, "bias": bias, "result": result}
+    return _check(request("conv2d", tensors, activation=activation, convolution=options), mode, profile, name, golden)
+
+
+def assert_attention(
+    q: Any,
+    k: Any,
+    v: Any,
+    result: Any,
+    mode: str = "fp32",
+    *,
+    causal: bool | str = False,
+    scale: float | None = None,
+    mask: Any = None,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+) -> Result:
+    """The tensors are [..., heads, tokens, size], as in PyTorch. `causal="end"` aligns the last query and key."""
+    __tracebackhide__ = True
+    rules: dict[bool | str, str] = {False: "no", True: "from-start", "end": "from-end"}
+    if causal not in rules:
+        raise GemmGuardError(f'causal is True, False or "end", not {causal!r}')
+    tensors = {"q": q, "k": k, "v": v, "mask": mask, "result": result}
+    asked = request("attention", tensors, causal=rules[causal], scale=None if scale is None else float(scale))
+    return _check(asked, mode, profile, name, golden)

@@ -1,0 +1,43 @@
+"""What a check ends in."""
+
+import unittest
+from dataclasses import dataclass
+
+from ._wire import Fields
+
+
+class GemmGuardError(ValueError):
+    """A check could not run: its arguments do not fit, or there is no Java runtime."""
+
+
+class Undecided(unittest.SkipTest):
+    """A check ran and could not tell, which is never a pass. Test runners show it as a skip."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One check. Its figures and facts have the keys of a saved run."""
+
+    subject: str
+    status: str
+    findings: list[str]
+    notes: list[str]
+    figures: dict[str, float]
+    facts: dict[str, str]
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def result_of(reply: Fields) -> Result:
+    keys = ("subject", "status", "findings", "notes", "figures", "facts", "message")
+    return Result(*(reply[key] for key in keys))
+
+
+def require(status: str, message: str) -> None:
+    __tracebackhide__ = True
+    if status == "failed":
+        raise AssertionError(message)
+    if status != "passed":
+        raise Undecided(message)

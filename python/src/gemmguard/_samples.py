@@ -1,0 +1,214 @@
+"""Cuts a small piece out of an operator's tensors, with every sum whole. Values are moved, and never computed with."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+import torch.nn.functional as functional
+
+from ._asserts import convolution, request
+from ._wire import Fields, Raw
+
+Request = tuple[Fields, list[Raw]]
+Tensor = torch.Tensor
+
+LINES = 24
+PIXELS = 6
+MULTIPLY_ADDS = 1 << 22
+
+
+class Unseen(Exception):
+    """Why an operator cannot be judged."""
+
+
+def is_plain(tensor: Tensor) -> bool:
+    dense = tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_nested or tensor.is_quantized)
+    return dense and type(tensor) in (Tensor, torch.nn.Parameter)
+
+
+def _spread(size: int, count: int) -> list[int]:
+    """The first, the last and some between, out of step with any tile."""
+    if size <= count:
+        return list(range(size))
+    return sorted({0, size - 1, *(slot * size // count + slot * 7 % (size // count) for slot in range(1, count - 1))})
+
+
+def _take(tensor: Tensor, *chosen: list[int] | None) -> Tensor:
+    """Indices along the leading dimensions. One of size 1 broadcasts, and stays as it is."""
+    dtype = tensor.dtype
+    piece = tensor.view(torch.uint8) if dtype.itemsize == 1 else tensor
+    for axis, indices in enumerate(chosen):
+        if indices is not None and piece.shape[axis] > len(indices):
+            piece = piece.index_select(axis, torch.tensor(indices, device=piece.device))
+    return piece.view(dtype)
+
+
+def _ranked(tensor: Tensor, rank: int) -> Tensor:
+    return tensor[(None,) * (rank - tensor.dim())]
+
+
+def _lines(depth: int) -> int:
+    return max(4, min(LINES, int((MULTIPLY_ADDS / depth) ** 0.5)))
+
+
+def _product(given: Fields, result: Tensor, left: str, right: str, bias: str | None = None) -> Iterator[Request]:
+    a, b, added = given[left], given[right], given.get(bias or "") if given.get("beta", 1) != 0 else None
+    if b.dim() == 1:
+        b, result, added = b[:, None], result[..., None], None if added is None else added[..., None]
+    a, b, result = (_ranked(each, 3) for each in (a, b, result))
+    entries = _spread(result.shape[0], 2)
+    rows = _spread(result.shape[1], _lines(a.shape[2]) // len(entries))
+    columns = _spread(result.shape[2], _lines(a.shape[2]) ** 2 // (len(entries) * len(rows)))[: 8 * LINES]
+    tensors = {
+        "a": _take(a, entries, rows),
+        "b": _take(b, entries, None, columns),
+        "bias": None if added is None else _take(_ranked(added, 3), entries, rows, columns),
+        "result": _take(result, entries, rows, columns),
+    }
+    if "scale_a" in given:
+        scales = [_ranked(given[name], 2) for name in ("scale_a", "scale_b")]
+        if given["scale_result"] is not None or scales[0].shape[1] > 1 or scales[1].shape[0] > 1:
+            raise Unseen("a product with scales in blocks, or on its result; assert_matmul takes block scales")
+        tensors.update(a_scale=_take(scales[0], rows), b_scale=_take(scales[1], None, columns))
+    factors = {name: given.get(name, 1) for name in ("alpha", "beta")}
+    if any(isinstance(factor, complex) for factor in factors.values()) or (a.is_complex() and added is not None):
+        raise Unseen("a complex product with a bias or a factor")
+    yield request("matmul", tensors, **factors)
+
+
+def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, options: Fields) -> Request:
+    """A corner of a plain 2-D convolution, padding included, in a few images, groups and filters."""
+    groups = _spread(options["groups"], 4)
+    channels, filters = weight.shape[1], weight.shape[0] // options["groups"]
+    outputs = max(16, min(512, MULTIPLY_ADDS // weight[0].numel()))
+    corner = [min(size, PIXELS) for size in result.shape[2:]]
+    some = _spread(filters, max(2, min(8, outputs // (2 * corner[0] * corner[1])) // len(groups)))
+    own = [group * filters + each for group in groups for each in some]
+    images = _spread(x.shape[0], max(2, outputs // (len(own) * corner[0] * corner[1])))
+    ends = [
+        (size - 1) * stride + (kernel - 1) * dilation + 1
+        for size, stride, kernel, dilation in zip(
+            corner, options["stride"], weight.shape[2:], options["dilation"], strict=True
+        )
+    ]
+    x = _take(x[..., : ends[0], : ends[1]], images, [group * channels + at for group in groups for at in range(channels)])
+    top, left = options["padding"]
+    x = functional.pad(x, (left, max(0, ends[1] - left - x.shape[3]), top, max(0, ends[0] - top - x.shape[2])))
+    tensors = {
+        "x": x[..., : ends[0], : ends[1]],
+        "weight": _take(weight, own),
+        "bias": None if bias is None else _take(bias, own),
+        "result": _take(result[..., : corner[0], : corner[1]], images, own),
+    }
+    spelt = convolution(options["stride"], 0, options["dilation"], len(groups))
+    return request("conv2d", tensors, convolution=spelt, anyAlgorithm=True)
+
+
+def _swap_within_groups(weight: Tensor, groups: int) -> Tensor:
+    return weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+
+
+def _transposed(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, options: Fields) -> Request:
+    """A transposed convolution is a plain one over its input with zeros between, and with the kernel turned round."""
+    (down, across), reach = options["stride"], zip(weight.shape[2:], options["dilation"], strict=True)
+    spans = [(kernel - 1) * dilation for kernel, dilation in reach]
+    images = _spread(x.shape[0], 4)
+    x = _take(x[..., : PIXELS + options["padding"][0], : PIXELS + options["padding"][1]], images)
+    spaced = x.new_zeros(*x.shape[:2], x.shape[2] * down, x.shape[3] * across)
+    spaced[..., ::down, ::across] = x
+    spaced = functional.pad(spaced, (spans[1], PIXELS, spans[0], PIXELS))
+    spaced = spaced[..., options["padding"][0] :, options["padding"][1] :]
+    turned = _swap_within_groups(weight, options["groups"]).flip(2, 3)
+    return _crop(spaced, turned, bias, _take(result, images), {**options, "stride": (1, 1), "padding": (0, 0)})
+
+
+def _of_weight(x: Tensor, gradient: Tensor, result: Tensor, options: Fields) -> Request:
+    """The weight's gradient convolves the input with the output's gradient, the batch taking the channels' place."""
+    channels, filters = result.shape[1], result.shape[0] // options["groups"]
+    some_channels = _spread(channels, 2 if result[0, 0].numel() > 1 else 8)
+    some_filters = _spread(filters, 8)
+    x, gradient = _take(x, None, some_channels).transpose(0, 1), _take(gradient, None, some_filters).transpose(0, 1)
+    swapped = {**options, "stride": options["dilation"], "dilation": options["stride"], "groups": 1}
+    return _crop(x, gradient, None, _take(result, some_filters, some_channels).transpose(0, 1), swapped)
+
+
+def _in_two_dimensions(given: Fields, *tensors: Tensor | None) -> tuple[Fields, list[Any]]:
+    rank = given["weight"].dim()
+    if rank > 4 or given["weight"].is_complex():
+        raise Unseen("a convolution in three dimensions, or a complex one")
+    options: Fields = {"groups": given["groups"]}
+    for name, usual in (("stride", 1), ("padding", 0), ("dilation", 1)):
+        options[name] = [usual, given[name][0]] if rank == 3 else [given[name][0], given[name][-1]]
+    return options, [each if each is None or rank == 4 else each.unsqueeze(2) for each in tensors]
+
+
+def _convolution(given: Fields, result: Tensor) -> Iterator[Request]:
+    options, (x, weight, y) = _in_two_dimensions(given, given["input"], given["weight"], result)
+    yield (_transposed if given["transposed"] else _crop)(x, weight, given["bias"], y, options)
+
+
+def _convolution_backward(given: Fields, results: tuple[Tensor | None, ...]) -> Iterator[Request]:
+    tensors = (given["input"], given["weight"], given["grad_output"], *results[:2])
+    options, (x, weight, gradient, of_input, of_weight) = _in_two_dimensions(given, *tensors)
+    if given["output_mask"][0]:
+        yield (_crop if given["transposed"] else _transposed)(gradient, weight, None, of_input, options)
+    if given["output_mask"][1]:
+        pair = (gradient, x) if given["transposed"] else (x, gradient)
+        yield _of_weight(*pair, of_weight, options)
+
+
+def _attention(given: Fields, results: Any) -> Iterator[Request]:
+    if given.get("dropout_p"):
+        raise Unseen("fused attention with dropout")
+    result = results[0] if isinstance(results, tuple) else results
+    q, k, v, result = (_ranked(each, 4) for each in (given["query"], given["key"], given["value"], result))
+    entry, heads, tokens = [q.shape[0] - 1], _spread(q.shape[1], 2), _spread(q.shape[2], LINES // 2)
+    shared = [head // (q.shape[1] // k.shape[1]) for head in heads]
+    mask = given.get("attn_mask", given.get("attn_bias"))
+    mask = None if mask is None else _take(_ranked(mask, 4), entry, heads, tokens)
+    if given.get("is_causal"):
+        visible = torch.arange(k.shape[2], device=q.device) <= torch.tensor(tokens, device=q.device)[:, None]
+        hidden = False if mask is None or mask.dtype == torch.bool else -torch.inf
+        mask = visible if mask is None else torch.where(visible, mask, hidden)
+    tensors = {"q": _take(q, entry, heads, tokens), "k": _take(k, entry, shared), "v": _take(v, entry, shared)}
+    yield request(
+        "attention", {**tensors, "mask": mask, "result": _take(result, entry, heads, tokens)}, scale=given.get("scale")
+    )
+
+
+SAMPLERS: dict[str, Callable[[Fields, Any], Iterator[Request]]] = {
+    "mm": lambda given, result: _product(given, result, "self", "mat2"),
+    "bmm": lambda given, result: _product(given, result, "self", "mat2"),
+    "_int_mm": lambda given, result: _product(given, result, "self", "mat2"),
+    "_scaled_mm": lambda given, result: _product(given, result, "self", "mat2", "bias"),
+    "mv": lambda given, result: _product(given, result, "self", "vec"),
+    "dot": lambda given, result: _product(given, result, "self", "tensor"),
+    "addmm": lambda given, result: _product(given, result, "mat1", "mat2", "self"),
+    "addmv": lambda given, result: _product(given, result, "mat", "vec", "self"),
+    "baddbmm": lambda given, result: _product(given, result, "batch1", "batch2", "self"),
+    "convolution": _convolution,
+    "_convolution": _convolution,
+    "convolution_backward": _convolution_backward,
+    "_scaled_dot_product_flash_attention_for_cpu": _attention,
+    "_scaled_dot_product_flash_attention": _attention,
+    "_scaled_dot_product_efficient_attention": _attention,
+    "_scaled_dot_product_cudnn_attention": _attention,
+}
+
+
+def of(name: str, func: Any, args: Any, kwargs: Fields, result: Any) -> list[Request]:
+    if name not in SAMPLERS:
+        if "attention" in name and "backward" in name:
+            raise Unseen("attention's backward pass is fused")
+        raise Unseen(f"{name} is a fused operator, whose products cannot be seen")
+    arguments = func._schema.arguments
+    given = {each.name: each.default_value for each in arguments}
+    given.update(zip((each.name for each in arguments), args, strict=False), **kwargs)
+    operands = [each for each in given.values() if isinstance(each, Tensor)]
+    if any(each.numel() == 0 for each in operands):
+        return []
+    if name != "_int_mm" and not any(each.is_floating_point() or each.is_complex() for each in operands):
+        raise Unseen(f"{name} on integers")
+    with torch.no_grad():
+        requests = list(SAMPLERS[name](given, result))
+    return [({**fields, "exact": name == "_int_mm"}, tensors) for fields, tensors in requests]

@@ -1,0 +1,42 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+TESTS = """
+import os, numpy as np, pytest, gemmguard
+
+@pytest.mark.parametrize("seed", range(3))
+def test_product(seed):
+    a, b = np.random.default_rng(seed).normal(size=(2, 40, 40)).astype(np.float32)
+    narrow = np.float16 if os.environ.get("WORSE") else np.float32
+    gemmguard.assert_matmul(a, b, a.astype(narrow).astype(np.float32) @ b, mode="fp16")
+    gemmguard.assert_matmul(b, a, b @ a, golden=False)
+"""
+
+
+def run(folder, *options, **environment):
+    command = [sys.executable, "-m", "pytest", "-q", *options]
+    return subprocess.run(command, cwd=folder, env={**os.environ, **environment}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+def test_goldens_and_one_report(tmp_path, workers):
+    (tmp_path / "test_mine.py").write_text(TESTS)
+    recorded = run(tmp_path, "--gemmguard-update", *workers)
+    assert recorded.returncode == 0, recorded.stdout
+    assert "3 of 3 changed" in recorded.stdout
+    assert "GemmGuard checks: 9 passed, 0 failed" in run(tmp_path, *workers).stdout
+    worse = run(tmp_path, *workers, WORSE="1")
+    assert worse.returncode == 1
+    assert "record it: pytest 'test_mine.py::test_product[1]' --gemmguard-update" in worse.stdout
+    assert json.loads((tmp_path / "build/gemmguard/run.json").read_text())["failed"] == 3
+    assert "test_product[2]" in (tmp_path / "build/gemmguard/report.html").read_text()
+
+
+def test_a_run_without_checks_leaves_nothing(tmp_path):
+    (tmp_path / "test_other.py").write_text("def test_nothing(): assert 1")
+    assert run(tmp_path, PATH="", JAVA_HOME="").returncode == 0
+    assert not (tmp_path / "build").exists()

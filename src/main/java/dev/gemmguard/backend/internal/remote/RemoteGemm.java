@@ -1,0 +1,90 @@
+package dev.gemmguard.backend.internal.remote;
+
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.ConvGeometry;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.matrix.Gemm;
+import java.util.stream.IntStream;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.LinkedHashMap;
+import java.util.List;
+import dev.gemmguard.operation.internal.Lowering;
+import java.util.Map;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.internal.Native;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.io.Stored;
+import java.util.function.Supplier;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.tensor.internal.io.Wire;
+/**
+ * A peer's kernel in one mode.
+ *
+ * @param mode as the peer's greeting spells it; empty for its untouched state
+ * @param operations what it computes natively besides a plain product
+ */
+public record RemoteGemm(Supplier<? extends Peer> peer, Optional<String> mode, List<String> operations, Provenance provenance, Optional<Computation> boundTo)
+        implements Gemm, Traceable, Native {
+    @Override
+    public Optional<Gemm> at(Lowering operation) {
+        return Optional.<Gemm>of(new RemoteGemm(peer, mode, operations, provenance, Optional.of(operation)))
+                .filter(unused -> operations.contains(operation instanceof ConvGeometry ? "conv2d" : "batch"));
+    }
+
+    private Wire send(Peer to, String request, Matrix a, Matrix b) {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>(Map.of("request", request, "operation", "matmul"));
+        fields.put("mode", mode.orElse(null));
+        if (boundTo.orElse(null) instanceof ConvGeometry conv) {
+            fields.put("operation", "conv2d");
+            fields.putAll(conv.options());
+        }
+        List<Dense> operands = List.of(Adapters.dense(a), Adapters.dense(b));
+        return to.ask(fields, IntStream.range(0, 2).mapToObj(input -> Shaped.of(
+                boundTo.map(operation -> operation.inputs().get(input).sizes()).orElse(List.of(operands.get(input).rows(), operands.get(input).columns())),
+                operands.get(input))).toList());
+    }
+
+    @Override
+    public Matrix multiply(Matrix a, Matrix b) {
+        if (boundTo.isEmpty() && (a.rows() == 0 || b.columns() == 0 || a.columns() == 0)) {
+            // The protocol has no empty tensors.
+            return Matrix.of(a.rows(), b.columns(), new float[a.rows() * b.columns()]);
+        }
+        List<Stored> results = send(peer.get(), "compute", a, b).tensors();
+        if (results.size() != 1) {
+            throw new Peer.Refused("its reply holds " + Text.count(results.size(), "tensor") + ", and not one");
+        }
+        return Adapters.matrix(results.get(0).values());
+    }
+
+    @Override
+    public Prepared prepare(Matrix a, Matrix b) {
+        Peer holder = peer.get();
+        JsonNode handle = send(holder, "prepare", a, b).header().path("handle");
+        return new Prepared() {
+            @Override
+            public void run() { time(1); }
+
+            @Override
+            public double time(int calls) {
+                JsonNode seconds = holder.ask(Map.of("request", "time", "handle", handle, "calls", calls), List.of()).header().path("seconds");
+                if (!seconds.isNumber() || seconds.asDouble() < 0) {
+                    throw new Peer.Refused("its reply to 'time' has no 'seconds'");
+                }
+                return seconds.asDouble();
+            }
+
+            @Override
+            public void close() {
+                if (!(holder instanceof Child child) || child.isAlive()) {
+                    holder.ask(Map.of("request", "release", "handle", handle), List.of());
+                }
+            }
+        };
+    }
+}

@@ -1,0 +1,5 @@
+/** Subjects in another process, which speak the protocol of docs/subjects.md. */
+@NullMarked
+package dev.gemmguard.backend.internal.remote;
+
+import org.jspecify.annotations.NullMarked;

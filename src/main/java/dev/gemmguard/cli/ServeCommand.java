@@ -1,0 +1,124 @@
+package dev.gemmguard.cli;
+
+import java.util.ArrayList;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import java.io.EOFException;
+import dev.gemmguard.suite.internal.Engine;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.GemmGuardException;
+import java.util.HashMap;
+import dev.gemmguard.report.internal.Hints;
+import java.io.IOException;
+import java.io.InputStream;
+import dev.gemmguard.internal.Json;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.result.internal.Ledger;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.io.OutputStream;
+import dev.gemmguard.backend.internal.remote.Peer;
+import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.suite.internal.Requests;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.suite.internal.WarmUp;
+import dev.gemmguard.tensor.internal.io.Wire;
+/** The JVM behind the Python package. Its messages are private to that package, which carries its own copy of this jar. */
+@Command(name = "serve", hidden = true)
+final class ServeCommand implements Callable<Integer>, Peer {
+    private final InputStream in = new BufferedInputStream(System.in);
+    private final OutputStream out = new BufferedOutputStream(System.out);
+    private final Map<Settings, Session> sessions = new HashMap<>();
+    private Ledger ledger = new Ledger();
+    private Optional<ReportFolder> reports = Optional.empty();
+
+    @Override
+    public Integer call() throws IOException {
+        System.setOut(System.err);
+        WarmUp.run();
+        Wire.write(out, Map.of("version", Run.version()), List.of());
+        for (Optional<Wire> request = Wire.read(in); request.isPresent(); request = Wire.read(in)) {
+            Wire.write(out, reply(request.get()), List.of());
+        }
+        return Policy.PASSED;
+    }
+
+    private Map<String, Object> reply(Wire request) {
+        try {
+            return answer(request);
+        } catch (GemmGuardException | Subjects.Misbehaved e) {
+            return Map.of("error", String.valueOf(e.getMessage()));
+        }
+    }
+
+    private Map<String, Object> answer(Wire request) {
+        JsonNode fields = request.header();
+        JsonNode given = fields.path("settings");
+        Settings settings = Settings.from(key -> Optional.of(given.path(key)).filter(JsonNode::isTextual).map(JsonNode::asText), Json.keys(given));
+        Session session = sessions.computeIfAbsent(settings, unused -> new Session(settings, ledger));
+        Requests requests = new Requests(session, request);
+        String run = settings.get(Setting.RUN);
+        return switch (fields.path("request").asText()) {
+            case "compare" -> describe(requests.compare());
+            case "validate" -> Map.of("mode", Recipe.parse(fields.path("mode").asText()).toString());
+case "unseen" -> describe(List.of(requests.unseen()));
+            case "probe" -> {
+                Engine.Probed probed = requests.probe(this);
+                Map<String, Object> json = ProbeCommand.describe(new LinkedHashMap<>(), probed).json();
+                json.put("message", probed.entry().toString());
+                yield json;
+            }
+            case "begin" -> {
+                ledger = new Ledger();
+                sessions.clear();
+                reports = Optional.of(new ReportFolder(settings.path(Setting.REPORTS)));
+                reports.get().begin(run);
+                yield Map.of();
+            }
+            case "publish" -> {
+                Run whole = reports.orElseThrow().publish(run, Run.of(settings, ledger));
+                List<String> lines = new ArrayList<>(settings.isOn(Setting.UPDATE) ? session.updateSummary(whole.entries()) : List.of());
+                lines.addAll(Hints.advice(whole.entries()));
+                lines.add("GemmGuard checks: " + whole.counts() + ". Report: " + settings.path(Setting.REPORTS).resolve(ReportFolder.HTML));
+                yield Map.of("lines", lines);
+            }
+            default -> throw new GemmGuardException("this jar knows no request " + fields.path("request"));
+        };
+    }
+
+    /** The budget's entry, with the weightiest outcome of all. */
+    private Map<String, Object> describe(List<Entry> entries) {
+        if (reports.isEmpty()) {
+            // Nothing will be published, and a long training run must not fill the heap.
+            ledger.clear();
+        }
+        Map<String, Object> json = RunJson.of(entries.get(0));
+        json.put("status", Policy.overall(entries).status().toString());
+        json.put("message", entries.stream().map(Entry::toString).collect(Collectors.joining("\n")));
+        json.put("advice", Hints.advice(entries));
+        return json;
+    }
+
+    @Override
+    public Wire exchange(Map<String, ?> request, List<Shaped> tensors) {
+        try {
+            Wire.write(out, request, tensors);
+            return Wire.read(in).orElseThrow(EOFException::new);
+        } catch (IOException e) {
+            throw new GemmGuardException("Python went away during a probe", e);
+        }
+    }
+}
