@@ -106,18 +106,6 @@
       <version>1.16</version>
     </dependency>
     <dependency>
-      <groupId>org.webjars.npm</groupId>
-      <artifactId>chart.js</artifactId>
-      <version>4.4.3</version>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-
-    <dependency>
       <groupId>org.opentest4j</groupId>
       <artifactId>opentest4j</artifactId>
       <version>1.3.0</version>
@@ -436,7 +424,6 @@
                       <excludes>
                         <exclude>**/module-info.class</exclude>
                         <exclude>META-INF/native-image/**</exclude>
-                        <exclude>**/*.map</exclude>
                       </excludes>
                     </filter>
                   </filters>

@@ -171,3 +171,16 @@ def test_compiled_regions_stay_compiled_and_are_owned_up_to():
     torch._dynamo.utils.counters.clear()
     assert graphs
     assert watch.unseen == ["compiled regions: torch.compile is in use, and what it fuses cannot be seen"]
+
+
+def test_each_layer_gets_advice_on_its_own_data():
+    model = nn.Sequential(nn.Linear(256, 64), nn.Linear(64, 300))
+    x = torch.randn(300, 256)
+    x[171, 5] = 1e6
+    with gemmguard.watch(model, bits=10, gpu="a100") as watch:
+        model(x).sum().backward()
+        model[1](torch.randn(300, 64))
+    assert {layer: advice.recommended for layer, advice in watch.advice.items()} == {"0": "tf32", "1": "tf32"}
+    assert "0: tf32, with 11." in str(watch)
+    assert gemmguard.advise(x[:100], model[0].weight, linear=True, bits=10, gpu="a100").recommended == "fp16"
+    assert gemmguard.advise(x, x.T, bits=40, modes=["fp32", "bf16"]).recommended is None

@@ -12,7 +12,7 @@ from ._results import GemmGuardError
 OPTIONS = {
     "golden": ("golden", "the golden folder"),
     "reports": ("build/gemmguard", "where the reports go"),
-    "profile": ("default", "a tolerance profile's name or path"),
+    "profile": ("", "a tolerance profile's name or path"),
     "environment": ("", "keeps this machine's baselines apart from others'"),
 }
 _USED = pytest.StashKey[bool]()

@@ -51,6 +51,13 @@ def _lines(depth: int) -> int:
     return max(4, min(LINES, int((MULTIPLY_ADDS / depth) ** 0.5)))
 
 
+def _with_largest(lines: list[int], matrix: Tensor, along: int) -> list[int]:
+    """The largest value sets a tensor's scale, and is the first to overflow."""
+    if matrix.dtype.itemsize == 1 or matrix.is_complex():
+        return lines
+    return sorted({*lines, int(torch.maximum(matrix.amax(along), -matrix.amin(along)).argmax())})
+
+
 def _product(given: Fields, result: Tensor, left: str, right: str, bias: str | None = None) -> Iterator[Request]:
     a, b, added = given[left], given[right], given.get(bias or "") if given.get("beta", 1) != 0 else None
     if b.dim() == 1:
@@ -59,6 +66,7 @@ def _product(given: Fields, result: Tensor, left: str, right: str, bias: str | N
     entries = _spread(result.shape[0], 2)
     rows = _spread(result.shape[1], _lines(a.shape[2]) // len(entries))
     columns = _spread(result.shape[2], _lines(a.shape[2]) ** 2 // (len(entries) * len(rows)))[: 8 * LINES]
+    rows, columns = _with_largest(rows, a[entries[0]], 1), _with_largest(columns, b[entries[0]], 0)
     tensors = {
         "a": _take(a, entries, rows),
         "b": _take(b, entries, None, columns),
@@ -91,7 +99,9 @@ def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, option
             corner, options["stride"], weight.shape[2:], options["dilation"], strict=True
         )
     ]
-    x = _take(x[..., : ends[0], : ends[1]], images, [group * channels + at for group in groups for at in range(channels)])
+    x = _take(
+        x[..., : ends[0], : ends[1]], images, [group * channels + at for group in groups for at in range(channels)]
+    )
     top, left = options["padding"]
     x = functional.pad(x, (left, max(0, ends[1] - left - x.shape[3]), top, max(0, ends[0] - top - x.shape[2])))
     tensors = {

@@ -40,7 +40,9 @@ def serve_torch() -> None:
         _wire.write(out, {"protocol": "gemmguard-subject", "version": 1, **subject.greeting()})
     except Exception as error:
         missing = isinstance(error, ModuleNotFoundError) and error.name == "torch"
-        remedy = f"{sys.executable} has no PyTorch; install it, or name another interpreter (--python, gemmguard.python)"
+        remedy = (
+            f"{sys.executable} has no PyTorch; install it, or name another interpreter (--python, gemmguard.python)"
+        )
         _wire.write(out, {"error": remedy if missing else traceback.format_exc()})
         return
     while True:

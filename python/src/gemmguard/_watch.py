@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import Any
 
 from . import _context, _jvm
+from ._advice import Advice, advice_of
 from ._asserts import Profile
 from ._results import GemmGuardError, Result, require, result_of
 from ._wire import Fields, Raw
@@ -17,11 +18,16 @@ _MOST_WAITING = 64
 
 
 class Watch:
-    """A block under watch. Once it has ended, `results` has each check and `unseen` what could not be checked."""
+    """A block under watch. Once it has ended, `results` has each check, and `unseen` what could not be checked.
 
-    def __init__(self, model: Any, mode: str, layers: Mapping[str, str], profile: Profile) -> None:
+    If bits were asked for, `advice` has each layer's, on a sample of its first forward product.
+    """
+
+    def __init__(self, model: Any, mode: str, layers: Mapping[str, str], profile: Profile, question: Fields) -> None:
         self.results: list[Result] = []
         self.unseen: list[str] = []
+        self.advice: dict[str, Advice] = {}
+        self._question = question
         self._model = model
         self._mode = mode
         self._layers = layers
@@ -32,8 +38,9 @@ class Watch:
 
         self._settings = _context.current_settings(self._profile)
         for mode in {self._mode, *self._layers.values()}:
-            _jvm.ask({"request": "validate", "mode": mode, "settings": self._settings})
+            _jvm.ask({"request": "validate", "mode": mode, **self._question, "settings": self._settings})
         self._pending: list[Future[Fields]] = []
+        self._advising: dict[str, Future[Fields]] = {}
         self._room = threading.Semaphore(_MOST_WAITING)
         self._judge = ThreadPoolExecutor(1, "gemmguard")
         self._interceptor = Interceptor(self._model, self._submit)
@@ -47,6 +54,10 @@ class Watch:
         pending = self._judge.submit(_jvm.ask, {**fields, **naming, "mode": mode, "settings": self._settings}, tensors)
         pending.add_done_callback(lambda _: self._room.release())
         self._pending.append(pending)
+        is_forward_product = subject == layer and fields["operation"] != "attention"
+        if self._question["bits"] is not None and is_forward_product and layer not in self._advising:
+            asked = {**fields, **self._question, "request": "advise", "settings": self._settings}
+            self._advising[layer] = self._judge.submit(_jvm.ask, asked, tensors)
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         __tracebackhide__ = True
@@ -56,6 +67,11 @@ class Watch:
             return
         replies = [pending.result() for pending in self._pending]
         self.results = [result_of(reply) for reply in replies]
+        for layer, advising in self._advising.items():
+            try:
+                self.advice[layer] = advice_of(advising.result())
+            except GemmGuardError as refusal:
+                unseen.append((layer, f"no advice: {refusal}"))
         for subject, reason in unseen:
             _jvm.ask({"request": "unseen", "subject": subject, "reason": reason, "settings": self._settings})
         undecided = [(each.subject, each.notes[0]) for each in self.results if each.status == "skipped"]
@@ -73,17 +89,30 @@ class Watch:
     def __str__(self) -> str:
         counts = (sum(each.status == status for each in self.results) for status in ("passed", "failed"))
         heading = "GemmGuard watch: {} passed, {} failed, each on a sample of its elements.".format(*counts)
-        return "\n".join([heading, *(["Not checked:"] if self.unseen else []), *(f"  {line}" for line in self.unseen)])
+        lines = [heading, *(["Not checked:"] if self.unseen else []), *(f"  {line}" for line in self.unseen)]
+        if self.advice:
+            lines.append("The fastest mode that keeps {bits} bits on an emulated {gpu}:".format(**self._question))
+        for layer, advice in self.advice.items():
+            best = next((each for each in advice.modes if each["meets"]), None)
+            figures = "{mode}, with {effectiveBits:.1f} bits and a published speed-up of {speedup:.1f}"
+            lines.append(f"  {layer}: {figures.format(**best) if best else 'none does'}")
+        return "\n".join(lines)
 
 
 def watch(
-    model: Any = None, mode: str = "fp32", *, layers: Mapping[str, str] | None = None, profile: Profile = None
+    model: Any = None,
+    mode: str = "fp32",
+    *,
+    layers: Mapping[str, str] | None = None,
+    profile: Profile = None,
+    bits: float | None = None,
+    gpu: str = "h100",
 ) -> Watch:
     """Judges each matmul, linear layer, convolution and attention in a `with` block, forward and backward.
 
     The model gives the layers' names. `layers` maps names, with wildcards, to modes of their own. The block ends in
-    AssertionError on a finding, and also if nothing was checked.
+    AssertionError on a finding, and also if nothing was checked. With `bits`, each layer also gets advice for the `gpu`.
     """
     if model is not None and not hasattr(model, "named_modules"):
         raise GemmGuardError(f"watch takes a torch.nn.Module, not {type(model).__name__}")
-    return Watch(model, mode, layers or {}, profile)
+    return Watch(model, mode, layers or {}, profile, {"bits": bits, "gpu": gpu})

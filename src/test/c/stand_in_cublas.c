@@ -8,7 +8,7 @@
 
 enum { NOT_INITIALIZED = 1, ALLOC_FAILED = 3, INVALID_VALUE = 7, EXECUTION_FAILED = 13, NOT_SUPPORTED = 15 };
 enum { F32 = 0, F64 = 1, F16 = 2, BF16 = 14 };
-enum { COMPUTE_16F = 64, COMPUTE_32F = 68, COMPUTE_64F = 70, FAST_TF32 = 77 };
+enum { COMPUTE_16F = 64, COMPUTE_32F = 68, COMPUTE_64F = 70, FAST_TF32 = 77, EMULATED_16BFX9 = 78 };
 enum { PEDANTIC_MATH = 2, TF32_MATH = 3, NO_REDUCED_REDUCTION = 16 };
 
 /* A real handle has a workspace, so there is no room for one per product of a batch. */
@@ -16,6 +16,8 @@ enum { MOST_HANDLES = 32 };
 
 typedef struct { void *context; int math; } Handle;
 typedef struct { const void *data; int type, leading, transposed; } Operand;
+
+static int version(void) { return setting("STAND_IN_CUBLAS_VERSION", 120604); }
 
 static size_t bytes(int type) { return type == F64 ? 8 : type == F32 ? 4 : 2; }
 
@@ -121,6 +123,7 @@ int cublasGemmEx(Handle *handle, int ta, int tb, int m, int n, int k, const void
   int sixteen = a_type == F16 || a_type == BF16;
   int supported = compute == COMPUTE_16F ? a_type == F16 && c_type == F16
                 : compute == COMPUTE_64F ? a_type == F64 && c_type == F64
+                : compute == EMULATED_16BFX9 ? a_type == F32 && c_type == F32 && version() >= 120900
                 : compute == FAST_TF32   ? a_type == F32 && c_type == F32
                 : compute == COMPUTE_32F && (sixteen || a_type == F32) && (c_type == a_type || c_type == F32);
   if (!supported || a_type != b_type || algorithm != -1) return NOT_SUPPORTED;
@@ -152,6 +155,7 @@ int cublasSetMathMode(Handle *handle, int mode) {
 }
 
 int cublasGetMathMode(Handle *handle, int *mode) { *mode = handle->math; return 0; }
-int cublasGetVersion_v2(Handle *handle, int *version) { *version = 120604; return handle ? 0 : NOT_INITIALIZED; }
+int cublasGetVersion_v2(Handle *handle, int *value) { *value = version(); return handle ? 0 : NOT_INITIALIZED; }
+int cublasGetProperty(int part, int *value) { *value = part == 0 ? version() / 10000 : part == 1 ? version() / 100 % 100 : version() % 100; return 0; }
 int cublasGetPointerMode_v2(Handle *handle, int *mode) { *mode = 0; return handle ? 0 : NOT_INITIALIZED; }
 int cublasGetStream_v2(Handle *handle, void **stream) { *stream = NULL; return handle ? 0 : NOT_INITIALIZED; }

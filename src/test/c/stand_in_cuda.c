@@ -49,7 +49,7 @@ int cuDeviceGetName(char *name, int length, int device) { snprintf(name, length,
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   /* Device 1 is a Volta, which has neither TF32 nor BF16. */
-  *value = attribute == MAJOR ? 8 - device : 0;
+  *value = attribute == MAJOR ? setting("STAND_IN_MAJOR", 8) - device : 0;
   return attribute == MAJOR || attribute == MINOR || attribute == TEST_DOUBLE ? 0 : INVALID_VALUE;
 }
 

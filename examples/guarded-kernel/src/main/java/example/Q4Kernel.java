@@ -19,7 +19,8 @@ public final class Q4Kernel {
                 for (int j = 0; j < BLOCK / 2; j++) {
                     int low = (weights[at + 2 + j] & 15) - 8;
                     int high = ((weights[at + 2 + j] >> 4) & 15) - 8;
-                    part += x[first + j] * (SWAP_NIBBLES ? high : low) + x[first + j + BLOCK / 2] * (SWAP_NIBBLES ? low : high);
+                    part += x[first + j] * (SWAP_NIBBLES ? high : low)
+                            + x[first + j + BLOCK / 2] * (SWAP_NIBBLES ? low : high);
                 }
                 sum += part * half((weights[at] & 255) | weights[at + 1] << 8);
             }

@@ -1,9 +1,9 @@
 package dev.gemmguard.backend;
 
-import dev.gemmguard.backend.internal.remote.Children;
-import dev.gemmguard.internal.Handles;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.internal.remote.Children;
 import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
@@ -26,7 +26,9 @@ public final class Backends {
                             new EjmlBackend(),
                             new OpenBlasBackend(),
                             new CublasBackend(false),
-                            new CublasBackend(true), new ChildBackend("torch", Children::torch), new ChildBackend("program", Children::program)),
+                            new CublasBackend(true),
+                            new ChildBackend("torch", Children::torch),
+                            new ChildBackend("program", Children::program)),
                     Stream.of(Card.values()).map(EmulatedBackend::new))
             .map(Backend.class::cast)
             .toList();
@@ -36,7 +38,9 @@ public final class Backends {
     /** The back ends that a suite runs unasked, whether or not they can run here. Others run only when {@link #named}. */
     public static List<Backend> all() {
         return every().stream()
-                .filter(backend -> !(backend instanceof ChildBackend)).filter(backend -> !(backend instanceof EmulatedBackend emulated) || Card.STANDARD.contains(emulated.card()))
+                .filter(backend -> !(backend instanceof ChildBackend))
+                .filter(backend ->
+                        !(backend instanceof EmulatedBackend emulated) || Card.STANDARD.contains(emulated.card()))
                 .toList();
     }
 
@@ -77,9 +81,20 @@ public final class Backends {
 
     /** The kernel of the given back end, which keeps that back end's origin wherever it is used. */
     public static Gemm gemm(Backend backend, DeclaredMode mode) {
-        require(backend, backend.declaredModes().contains(mode) || (backend instanceof EmulatedBackend emulated && emulated.card().supports(Handles.open(mode))) ? null : mode.preset());
+        require(
+                backend,
+                backend.declaredModes().contains(mode)
+                                || (backend instanceof EmulatedBackend emulated
+                                        && emulated.card().supports(Handles.open(mode)))
+                        ? null
+                        : mode.preset());
         Gemm gemm = backend.gemm(mode);
-return backend instanceof EmulatedBackend ? gemm : Adapters.traced(gemm, new Provenance(Provenance.Source.valueOf(backend.origin().name()), backend.details()));
+        return backend instanceof EmulatedBackend
+                ? gemm
+                : Adapters.traced(
+                        gemm,
+                        new Provenance(
+                                Provenance.Source.valueOf(backend.origin().name()), backend.details()));
     }
 
     static void require(Backend backend, @Nullable PrecisionMode mode) {

@@ -1,29 +1,32 @@
 package dev.gemmguard.backend;
 
-import java.util.function.BiFunction;
-import dev.gemmguard.backend.internal.remote.Child;
-import java.util.stream.Collectors;
-import dev.gemmguard.precision.DeclaredMode;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.internal.Json;
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
-import dev.gemmguard.internal.Names;
-import java.util.Optional;
-import dev.gemmguard.precision.PrecisionMode;
-import dev.gemmguard.operation.internal.Provenance;
-import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.internal.remote.Child;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Scope;
-import java.util.Set;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+
 /** A library in a child process: PyTorch, or any program that speaks the protocol. Its greeting says what it can do. */
 record ChildBackend(String name, BiFunction<Settings, Boolean, Child> start) implements Backend {
-    private JsonNode greeting() { return start.apply(Scope.current().settings(), false).greeting(); }
+    private JsonNode greeting() {
+        return start.apply(Scope.current().settings(), false).greeting();
+    }
 
     @Override
     public Optional<String> unavailable() {
@@ -36,32 +39,41 @@ record ChildBackend(String name, BiFunction<Settings, Boolean, Child> start) imp
     }
 
     private Map<DeclaredMode, String> spellings() {
-        return Json.elements(greeting().path("modes")).map(JsonNode::asText)
+        return Json.elements(greeting().path("modes"))
+                .map(JsonNode::asText)
                 .collect(Collectors.toMap(DeclaredMode::parse, text -> text, (first, second) -> first));
     }
 
     @Override
     public Set<PrecisionMode> modes() {
-        return Stream.of(PrecisionMode.values()).filter(mode -> spellings().containsKey(DeclaredMode.of(mode))).collect(Collectors.toSet());
+        return Stream.of(PrecisionMode.values())
+                .filter(mode -> spellings().containsKey(DeclaredMode.of(mode)))
+                .collect(Collectors.toSet());
     }
 
     @Override
     public Set<DeclaredMode> declaredModes() {
-        return spellings().keySet().stream().filter(mode -> !mode.equals(DeclaredMode.of(mode.preset()))).collect(Collectors.toSet());
+        return spellings().keySet().stream()
+                .filter(mode -> !mode.equals(DeclaredMode.of(mode.preset())))
+                .collect(Collectors.toSet());
     }
 
     @Override
     public Optional<String> whyNot(PrecisionMode mode) {
-        return Optional.of(greeting().path("missing").path(mode.toString()).asText()).filter(reason -> !reason.isEmpty());
+        return Optional.of(greeting().path("missing").path(mode.toString()).asText())
+                .filter(reason -> !reason.isEmpty());
     }
 
     @Override
-    public Gemm gemm(PrecisionMode mode) { return gemm(DeclaredMode.of(mode)); }
+    public Gemm gemm(PrecisionMode mode) {
+        return gemm(DeclaredMode.of(mode));
+    }
 
     @Override
     public Gemm gemm(DeclaredMode mode) {
         Backends.require(this, spellings().containsKey(mode) ? null : mode.preset());
-        return kernel(Optional.ofNullable(spellings().getOrDefault(mode, spellings().get(DeclaredMode.of(mode.preset())))));
+        return kernel(Optional.ofNullable(
+                spellings().getOrDefault(mode, spellings().get(DeclaredMode.of(mode.preset())))));
     }
 
     @Override
@@ -72,23 +84,44 @@ record ChildBackend(String name, BiFunction<Settings, Boolean, Child> start) imp
     /** No library has batches or convolutions in FP8. */
     private Gemm kernel(Optional<String> mode) {
         Settings settings = Scope.current().settings();
-        boolean isFp8 = mode.map(Recipe::parse).filter(recipe -> recipe.a().format().width() == 8).isPresent();
-        return new RemoteGemm(() -> start.apply(settings, mode.isEmpty()), mode,
-                isFp8 ? List.of() : Json.elements(greeting().path("operations")).map(JsonNode::asText).toList(),
-                new Provenance(Provenance.Source.valueOf(origin().name()), details()), Optional.empty());
+        boolean isFp8 = mode.map(Recipe::parse)
+                .filter(recipe -> recipe.a().format().width() == 8)
+                .isPresent();
+        return new RemoteGemm(
+                () -> start.apply(settings, mode.isEmpty()),
+                mode,
+                isFp8
+                        ? List.of()
+                        : Json.elements(greeting().path("operations"))
+                                .map(JsonNode::asText)
+                                .toList(),
+                new Provenance(Provenance.Source.valueOf(origin().name()), details()),
+                Optional.empty());
     }
 
     @Override
     public Origin origin() {
-        return unavailable().isPresent() ? Origin.HARDWARE : Names.find("origin", greeting().path("origin").asText("hardware"), List.of(Origin.values()), Origin::toString);
+        return unavailable().isPresent()
+                ? Origin.HARDWARE
+                : Names.find(
+                        "origin",
+                        greeting().path("origin").asText("hardware"),
+                        List.of(Origin.values()),
+                        Origin::toString);
     }
 
     @Override
-    public String details() { return unavailable().isPresent() ? "" : greeting().path("details").asText(); }
+    public String details() {
+        return unavailable().isPresent() ? "" : greeting().path("details").asText();
+    }
 
     @Override
-    public boolean isReproducible() { return false; }
+    public boolean isReproducible() {
+        return false;
+    }
 
     @Override
-    public Shape typicalShape() { return greeting().path("accelerator").asBoolean() ? Shape.of(2048, 2048, 2048) : Backend.super.typicalShape(); }
+    public Shape typicalShape() {
+        return greeting().path("accelerator").asBoolean() ? Shape.of(2048, 2048, 2048) : Backend.super.typicalShape();
+    }
 }

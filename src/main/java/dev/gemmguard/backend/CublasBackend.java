@@ -1,6 +1,5 @@
 package dev.gemmguard.backend;
 
-import java.util.List;
 import dev.gemmguard.backend.internal.cuda.CublasGemm;
 import dev.gemmguard.backend.internal.cuda.CudaDevice;
 import dev.gemmguard.backend.internal.cuda.CudaSetup;
@@ -12,6 +11,7 @@ import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.Arrays;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
@@ -48,8 +48,12 @@ final class CublasBackend implements Backend {
             case TF32, BF16, BF16_OUT16 -> needsCapability(mode, 80);
             case FP16, FP16_OUT16, FP16_ACC16 -> needsCapability(mode, 53);
             case FP8_E4M3, FP8_E5M2 -> Optional.of("FP8 needs cuBLASLt, which JCublas does not bind");
-            case BF16X9 -> Optional.of("bf16x9 needs cuBLAS 12.9 or later, and compute capability 10.0 or 10.3")
-        .filter(unused -> unavailable().isEmpty() && !(CudaDevice.chosen().libraryRelease() >= 120900 && List.of(100, 103).contains(CudaDevice.chosen().capability())));
+            case BF16X9 ->
+                Optional.of("bf16x9 needs cuBLAS 12.9 or later, and compute capability 10.0 or 10.3")
+                        .filter(unused -> unavailable().isEmpty()
+                                && !(CudaDevice.chosen().libraryRelease() >= 120900
+                                        && List.of(100, 103)
+                                                .contains(CudaDevice.chosen().capability())));
             case TF32X3, BF16X3 -> Optional.of("cuBLAS has no " + mode + " mode");
         };
     }

@@ -31,9 +31,12 @@ record EmulatedBackend(Card card) implements Backend {
     }
 
     @Override
-public Set<DeclaredMode> declaredModes() { return Emulator.ownModes(card).stream().map(Adapters::declared).collect(Collectors.toSet()); }
+    public Set<DeclaredMode> declaredModes() {
+        return Emulator.ownModes(card).stream().map(Adapters::declared).collect(Collectors.toSet());
+    }
 
-@Override public Gemm gemm(PrecisionMode mode) {
+    @Override
+    public Gemm gemm(PrecisionMode mode) {
         return gemm(DeclaredMode.of(mode));
     }
 

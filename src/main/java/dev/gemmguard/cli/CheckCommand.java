@@ -1,6 +1,5 @@
 package dev.gemmguard.cli;
 
-import dev.gemmguard.suite.internal.Survey;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
@@ -28,6 +27,7 @@ import dev.gemmguard.suite.internal.Engine;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
+import dev.gemmguard.suite.internal.Survey;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -76,8 +76,9 @@ final class CheckCommand extends BaseCommand implements Commands {
     @Option(
             names = "--profile",
             paramLabel = "P",
-            description = "A tolerance profile: default, strict, pytorch, or your own by name or path.")
-    private String profile = "default";
+            description =
+                    "A tolerance profile: default, strict, pytorch, or your own by name or path. Default: gemmguard.toml, if there is one.")
+    private String profile = "";
 
     @Option(
             names = "--golden",
@@ -107,10 +108,18 @@ final class CheckCommand extends BaseCommand implements Commands {
             description = "Fail, rather than skip, if these back ends cannot run.")
     private List<String> required = new ArrayList<>();
 
-    @Option(names = "--survey", description = "Add what a new machine is asked: errors at 2048x2048x2048, times at a small size, and how many bits the emulator predicts.")
-private boolean survey;
+    @Option(
+            names = "--survey",
+            description =
+                    "Add what a new machine is asked: errors at 2048x2048x2048, times at a small size, and how many bits the emulator predicts.")
+    private boolean survey;
 
-@Option(names = "--full", description = "Check every element exactly, however large the product.")
+    @Option(
+            names = {"-v", "--verbose"},
+            description = "Also print each back end's figures, the timings and every skip.")
+    private boolean verbose;
+
+    @Option(names = "--full", description = "Check every element exactly, however large the product.")
     private boolean full;
 
     @Option(names = "--reports", paramLabel = "DIR", description = "Where the reports go. Default: ${DEFAULT-VALUE}.")
@@ -141,7 +150,10 @@ private boolean survey;
 
     private Output check(Session session, Progress progress, UnaryOperator<Run> publish) {
         Suite suite = new Suite(session, workloads(), this, goldensOff(session.settings), !noTiming);
-List<Suite.Step> steps = Stream.concat(suite.steps(backends).stream(), survey ? Survey.steps(suite, backends).stream() : Stream.empty()).toList();
+        List<Suite.Step> steps = Stream.concat(
+                        suite.steps(backends).stream(),
+                        survey ? Survey.steps(suite, backends).stream() : Stream.empty())
+                .toList();
         AtomicInteger started = new AtomicInteger();
         List<Entry> entries = new ArrayList<>(unmatchedOverrides(session.profile));
         entries.addAll(Steps.run(
@@ -160,7 +172,7 @@ List<Suite.Step> steps = Stream.concat(suite.steps(backends).stream(), survey ? 
         String changes = update ? String.join("\n", session.updateSummary(run.entries())) + "\n\n" : "";
         String verdict = run.verdict().toUpperCase(Locale.ROOT) + ": " + run.counts() + ". Report: "
                 + Path.of(reports, ReportFolder.HTML) + "\n";
-        return new Output(run.exitCode(), TextReport.of(run) + "\n" + changes + verdict, RunJson.of(run));
+        return new Output(run.exitCode(), TextReport.of(run, verbose) + "\n" + changes + verdict, RunJson.of(run));
     }
 
     /** Not an error, because the same profile may also name the subjects of JUnit tests. */
@@ -217,7 +229,7 @@ List<Suite.Step> steps = Stream.concat(suite.steps(backends).stream(), survey ? 
                         .map(shape -> option("--shape", shape.toString()))
                         .collect(Collectors.joining())
                 + option("--values", values.stream().map(Values::toString).collect(Collectors.joining(",")))
-                + option("--profile", profile.equals("default") ? "" : profile)
+                + option("--profile", profile)
                 + option("--golden", golden) + option("--environment", environment) + (full ? " --full" : "")
                 + backendOptions.spell();
     }

@@ -1,8 +1,6 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
@@ -18,7 +16,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -35,13 +35,16 @@ final class CompareCommand extends BaseCommand {
     @Option(
             names = "--mode",
             paramLabel = "M",
-            description = "The mode that the result claims: " + MODES + " Required, unless --explain finds it.") private @Nullable DeclaredMode mode;
+            description = "The mode that the result claims: " + MODES + " Required, unless --explain finds it.")
+    private @Nullable DeclaredMode mode;
 
-@Option(names = "--explain", description = "Also search cards, promotion and split-K for a recipe that gives the same bits.")
-private boolean explain;
+    @Option(
+            names = "--explain",
+            description = "Also search cards, promotion and split-K for a recipe that gives the same bits.")
+    private boolean explain;
 
     @Option(names = "--profile", paramLabel = "P", description = "A tolerance profile's name or path.")
-    private String profile = "default";
+    private String profile = "";
 
     @Option(names = "--full", description = "Check every element exactly, however large the product.")
     private boolean full;
@@ -73,9 +76,9 @@ private boolean explain;
     @Override
     Output run(Progress progress) {
         if (mode == null && !explain) {
-    throw new GemmGuardException("Missing required option: '--mode=M'");
-}
-Settings settings = Settings.USUAL
+            throw new GemmGuardException("Missing required option: '--mode=M'");
+        }
+        Settings settings = Settings.USUAL
                 .with(Setting.PROFILE, profile)
                 .with(Setting.FULL, String.valueOf(full))
                 .with(Setting.UPDATE, String.valueOf(update));
@@ -84,19 +87,25 @@ Settings settings = Settings.USUAL
                 .filter(unused -> update || !(name + golden).isEmpty());
         progress.doing("checking " + result);
         List<Entry> all = open(golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden))
-                .compare(Optional.ofNullable(mode), layerOptions.layer(), layerOptions.files(files), goldenName, explain, new Commands() {
-                    @Override
-                    public String rerun(String subject, String modeName, String caseName) {
-                        return "";
-                    }
+                .compare(
+                        Optional.ofNullable(mode),
+                        layerOptions.layer(),
+                        layerOptions.files(files),
+                        goldenName,
+                        explain,
+                        new Commands() {
+                            @Override
+                            public String rerun(String subject, String modeName, String caseName) {
+                                return "";
+                            }
 
-                    @Override
-                    public String record(String subject, String modeName, String caseName) {
-                        return "run this command again with --update";
-                    }
-                });
+                            @Override
+                            public String record(String subject, String modeName, String caseName) {
+                                return "run this command again with --update";
+                            }
+                        });
         List<Entry> entries = all.subList(0, all.size() - (explain ? 1 : 0));
-Entry budget = entries.get(0);
+        Entry budget = entries.get(0);
         Map<String, Object> json = document();
         json.putAll(RunJson.of(budget));
         json.put("status", Policy.overall(entries).status().toString());
@@ -108,11 +117,23 @@ Entry budget = entries.get(0);
                     .append('\n');
         }
         for (Entry found : all.subList(entries.size(), all.size())) {
-    json.put("explanation", new TreeMap<>(Map.of("gpu", found.fact(Fact.GPU), "mode", found.fact(Fact.DECLARATION), "splitK", (int) found.figure(Figure.SPLIT_K),
-            "equalShare", found.figure(Figure.EQUAL_SHARE), "summary", found.fact(Fact.SUMMARY))));
-    text.append("\nEmulated: ").append(found.fact(Fact.SUMMARY)).append(".\n");
-}
-return new Output(Policy.exitCode(budget.outcome() == Outcome.UNDECIDED ? List.of(budget) : entries, false),
+            json.put(
+                    "explanation",
+                    new TreeMap<>(Map.of(
+                            "gpu",
+                            found.fact(Fact.GPU),
+                            "mode",
+                            found.fact(Fact.DECLARATION),
+                            "splitK",
+                            (int) found.figure(Figure.SPLIT_K),
+                            "equalShare",
+                            found.figure(Figure.EQUAL_SHARE),
+                            "summary",
+                            found.fact(Fact.SUMMARY))));
+            text.append("\nEmulated: ").append(found.fact(Fact.SUMMARY)).append(".\n");
+        }
+        return new Output(
+                Policy.exitCode(budget.outcome() == Outcome.UNDECIDED ? List.of(budget) : entries, false),
                 text.toString(),
                 json);
     }

@@ -63,7 +63,7 @@ final class DoctorCommand extends BaseCommand {
                     modes)));
         }
         rows.add(List.of("torch, program", "start only when named, as in --backend torch"));
-Map<String, Object> json = document();
+        Map<String, Object> json = document();
         json.put("environment", Run.describeMachine());
         json.put("backends", backends);
         json.put("settings", Hints.inForce(System.getenv()));

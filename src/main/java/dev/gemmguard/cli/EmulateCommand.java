@@ -1,6 +1,5 @@
 package dev.gemmguard.cli;
 
-import picocli.CommandLine.Mixin;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.precision.DeclaredMode;
@@ -14,6 +13,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -32,13 +32,17 @@ final class EmulateCommand extends BaseCommand {
     @Parameters(index = "1", paramLabel = "B", description = "The right operand, k by n.")
     private String b;
 
-    @Option(names = "--split-k", paramLabel = "N", description = "Share k out among N partial sums, in whole tiles of 128.")
-private int splits = 1;
+    @Option(
+            names = "--split-k",
+            paramLabel = "N",
+            description = "Share k out among N partial sums, in whole tiles of 128.")
+    private int splits = 1;
 
-@Mixin
-private ScaleOptions scaleOptions = new ScaleOptions();
+    @Mixin
+    private ScaleOptions scaleOptions = new ScaleOptions();
 
-@Option( names = "--accumulator",
+    @Option(
+            names = "--accumulator",
             paramLabel = "C",
             description = "An m by n matrix that each chain starts from, in place of zero.")
     private String accumulator = "";
@@ -57,8 +61,14 @@ private ScaleOptions scaleOptions = new ScaleOptions();
                     output + ": the result is written in NumPy's format, so its name must end in .npy");
         }
         progress.doing("emulating " + mode + " on the " + card);
-        FileEmulation emulation =
-                FileEmulation.run(card, mode, splits, List.of(a, b), scaleOptions.scales(), Optional.of(accumulator).filter(name -> !name.isEmpty()), output);
+        FileEmulation emulation = FileEmulation.run(
+                card,
+                mode,
+                splits,
+                List.of(a, b),
+                scaleOptions.scales(),
+                Optional.of(accumulator).filter(name -> !name.isEmpty()),
+                output);
         List<String> notes = emulation.notes();
         Map<String, Object> json = document();
         json.putAll(new TreeMap<>(Map.of(
@@ -68,7 +78,14 @@ private ScaleOptions scaleOptions = new ScaleOptions();
                 "emulated",
                 "gpu",
                 card.toString(),
-                "mode", emulation.mode(), "splitK", splits, "confirmed", emulation.confirmed(), "details", emulation.model(),
+                "mode",
+                emulation.mode(),
+                "splitK",
+                splits,
+                "confirmed",
+                emulation.confirmed(),
+                "details",
+                emulation.model(),
                 "shape",
                 emulation.shape(),
                 "output",
@@ -77,7 +94,8 @@ private ScaleOptions scaleOptions = new ScaleOptions();
                 notes)));
         return new Output(
                 Policy.PASSED,
-                "Wrote " + output + ": " + emulation.result() + ", " + emulation.mode() + " on an emulated " + card + ".\nThis is " + emulation.model() + ".\n"
+                "Wrote " + output + ": " + emulation.result() + ", " + emulation.mode() + " on an emulated " + card
+                        + ".\nThis is " + emulation.model() + ".\n"
                         + notes.stream().map(note -> "Note: " + note + "\n").collect(Collectors.joining()),
                 json);
     }

@@ -1,17 +1,17 @@
 package dev.gemmguard.cli;
 
-import dev.gemmguard.suite.internal.FileScales;
-import picocli.CommandLine.Mixin;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.suite.internal.FileLayer;
+import dev.gemmguard.suite.internal.FileScales;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalDouble;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options that say which operation some files belong to. */
@@ -81,9 +81,9 @@ final class LayerOptions {
     private @Nullable String mask;
 
     @Mixin
-private ScaleOptions scaleOptions = new ScaleOptions();
+    private ScaleOptions scaleOptions = new ScaleOptions();
 
-FileLayer layer() {
+    FileLayer layer() {
         String convolution = pair("stride", stride)
                 + pair("padding", padding)
                 + pair("dilation", dilation)
@@ -98,13 +98,16 @@ FileLayer layer() {
         require(
                 op != FileLayer.Op.ATTENTION || (bias == null && activation == null),
                 "attention takes no --bias or --activation; give an added bias as --mask");
-        require(op != FileLayer.Op.ATTENTION || scaleOptions.scales().equals(FileScales.NONE), "attention takes no --a-scale or --b-scale");
-return new FileLayer(
+        require(
+                op != FileLayer.Op.ATTENTION || scaleOptions.scales().equals(FileScales.NONE),
+                "attention takes no --a-scale or --b-scale");
+        return new FileLayer(
                 op,
                 convolution,
                 Activation.parse(Objects.requireNonNullElse(activation, "none")),
                 causalEnd ? Attention.Causal.FROM_END : causal ? Attention.Causal.FROM_START : Attention.Causal.NO,
-                scale == null ? OptionalDouble.empty() : OptionalDouble.of(scale), scaleOptions.scales());
+                scale == null ? OptionalDouble.empty() : OptionalDouble.of(scale),
+                scaleOptions.scales());
     }
 
     /** The operands, any bias or mask, and last the result. */

@@ -1,6 +1,5 @@
 package dev.gemmguard.cli;
 
-import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Json;
@@ -8,6 +7,7 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.FileLayer;
@@ -36,12 +36,16 @@ import picocli.CommandLine.Model.CommandSpec;
         subcommands = {
             CheckCommand.class,
             CompareCommand.class,
-            QuantiseCommand.class, EmulateCommand.class,
+            AdviseCommand.class,
+            QuantiseCommand.class,
+            EmulateCommand.class,
             ProbeCommand.class,
             TimeCommand.class,
             ContractCommand.class,
             DoctorCommand.class,
-            ReportCommand.class, ServeCommand.class })
+            ReportCommand.class,
+            ServeCommand.class
+        })
 public final class Main {
 
     private Main() {}
@@ -71,7 +75,8 @@ public final class Main {
                 .registerConverter(Operation.class, converter(Operation::parse))
                 .registerConverter(Values.class, converter(Values::parse))
                 .registerConverter(FileLayer.Op.class, converter(FileLayer.Op::parse))
-                .registerConverter(Scheme.class, converter(Scheme::parse)).registerConverter(Card.class, converter(Card::parse))
+                .registerConverter(Scheme.class, converter(Scheme::parse))
+                .registerConverter(Card.class, converter(Card::parse))
                 .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), Policy.COULD_NOT_RUN))
                 .setExecutionExceptionHandler((e, command, parsed) -> {
                     if (!(e instanceof GemmGuardException || e instanceof Subjects.Misbehaved)) {

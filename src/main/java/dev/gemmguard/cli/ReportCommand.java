@@ -1,6 +1,7 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.report.internal.MlflowLog;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
@@ -11,6 +12,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -26,6 +28,18 @@ final class ReportCommand extends BaseCommand {
             paramLabel = "DIR",
             description = "Where the merged reports go. Default: ${DEFAULT-VALUE}.")
     private Path output = Path.of("target", "gemmguard-merged");
+
+    @Option(
+            names = "--mlflow",
+            paramLabel = "URI",
+            description = "Also log the merged run to this MLflow server, one run for each mode.")
+    private @Nullable String mlflow;
+
+    @Option(
+            names = "--experiment",
+            paramLabel = "NAME",
+            description = "MLflow's experiment. Default: ${DEFAULT-VALUE}.")
+    private String experiment = "gemmguard";
 
     @Override
     Output run(Progress progress) {
@@ -55,13 +69,15 @@ final class ReportCommand extends BaseCommand {
                         ? runs
                         : runs.stream().map(Run::withLabelledEntries).toList());
         new ReportFolder(output).write(merged, runs);
+        progress.doing("logging to MLflow");
+        String logged = mlflow == null ? "" : MlflowLog.send(merged, mlflow, experiment) + "\n";
         String table = runs.size() > 1
                 ? SideBySide.of(runs).text()
                 : Tables.summary(merged).text();
         return new Output(
                 merged.exitCode(),
-                table + "\n" + merged.verdict().toUpperCase(Locale.ROOT) + ": " + merged.counts() + ". Report: "
-                        + output.resolve(ReportFolder.HTML) + "\n",
+                table + "\n" + logged + merged.verdict().toUpperCase(Locale.ROOT) + ": " + merged.counts()
+                        + ". Report: " + output.resolve(ReportFolder.HTML) + "\n",
                 RunJson.of(merged));
     }
 }

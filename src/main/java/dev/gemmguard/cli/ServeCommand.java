@@ -1,41 +1,46 @@
 package dev.gemmguard.cli;
 
-import java.util.ArrayList;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.internal.remote.Peer;
+import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.report.internal.FailureGroup;
+import dev.gemmguard.report.internal.Hints;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.Engine;
+import dev.gemmguard.suite.internal.Requests;
+import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.WarmUp;
+import dev.gemmguard.suite.internal.advice.Advised;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.io.Wire;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
-import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
-import picocli.CommandLine.Command;
 import java.io.EOFException;
-import dev.gemmguard.suite.internal.Engine;
-import dev.gemmguard.result.internal.Entry;
-import dev.gemmguard.GemmGuardException;
-import java.util.HashMap;
-import dev.gemmguard.report.internal.Hints;
 import java.io.IOException;
 import java.io.InputStream;
-import dev.gemmguard.internal.Json;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gemmguard.result.internal.Ledger;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.io.OutputStream;
-import dev.gemmguard.backend.internal.remote.Peer;
-import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.report.internal.ReportFolder;
-import dev.gemmguard.suite.internal.Requests;
-import dev.gemmguard.report.internal.Run;
-import dev.gemmguard.report.internal.RunJson;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.config.internal.Settings;
-import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.operation.internal.Subjects;
-import dev.gemmguard.suite.internal.WarmUp;
-import dev.gemmguard.tensor.internal.io.Wire;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+
 /** The JVM behind the Python package. Its messages are private to that package, which carries its own copy of this jar. */
 @Command(name = "serve", hidden = true)
 final class ServeCommand implements Callable<Integer>, Peer {
@@ -67,17 +72,33 @@ final class ServeCommand implements Callable<Integer>, Peer {
     private Map<String, Object> answer(Wire request) {
         JsonNode fields = request.header();
         JsonNode given = fields.path("settings");
-        Settings settings = Settings.from(key -> Optional.of(given.path(key)).filter(JsonNode::isTextual).map(JsonNode::asText), Json.keys(given));
+        Settings settings = Settings.from(
+                key -> Optional.of(given.path(key)).filter(JsonNode::isTextual).map(JsonNode::asText),
+                Json.keys(given));
         Session session = sessions.computeIfAbsent(settings, unused -> new Session(settings, ledger));
         Requests requests = new Requests(session, request);
         String run = settings.get(Setting.RUN);
         return switch (fields.path("request").asText()) {
             case "compare" -> describe(requests.compare());
-            case "validate" -> Map.of("mode", Recipe.parse(fields.path("mode").asText()).toString());
-case "unseen" -> describe(List.of(requests.unseen()));
+            case "validate" ->
+                Map.of(
+                        "mode",
+                        Recipe.parse(fields.path("mode").asText()).toString(),
+                        "gpu",
+                        Card.parse(fields.path("gpu").asText()).toString());
+            case "advise" -> {
+                try (Scope unused = Scope.ofRun(() -> settings)) {
+                    Advised advised = requests.advise();
+                    Map<String, Object> json = advised.json();
+                    json.put("message", advised.toString());
+                    yield json;
+                }
+            }
+            case "unseen" -> describe(List.of(requests.unseen()));
             case "probe" -> {
                 Engine.Probed probed = requests.probe(this);
-                Map<String, Object> json = ProbeCommand.describe(new LinkedHashMap<>(), probed).json();
+                Map<String, Object> json =
+                        ProbeCommand.describe(new LinkedHashMap<>(), probed).json();
                 json.put("message", probed.entry().toString());
                 yield json;
             }
@@ -90,9 +111,11 @@ case "unseen" -> describe(List.of(requests.unseen()));
             }
             case "publish" -> {
                 Run whole = reports.orElseThrow().publish(run, Run.of(settings, ledger));
-                List<String> lines = new ArrayList<>(settings.isOn(Setting.UPDATE) ? session.updateSummary(whole.entries()) : List.of());
-                lines.addAll(Hints.advice(whole.entries()));
-                lines.add("GemmGuard checks: " + whole.counts() + ". Report: " + settings.path(Setting.REPORTS).resolve(ReportFolder.HTML));
+                List<String> lines = new ArrayList<>(
+                        settings.isOn(Setting.UPDATE) ? session.updateSummary(whole.entries()) : List.of());
+                FailureGroup.of(whole.entries()).forEach(cause -> lines.add("GemmGuard found: " + cause));
+                lines.add("GemmGuard checks: " + whole.counts() + ". Report: "
+                        + settings.path(Setting.REPORTS).resolve(ReportFolder.HTML));
                 yield Map.of("lines", lines);
             }
             default -> throw new GemmGuardException("this jar knows no request " + fields.path("request"));

@@ -48,7 +48,7 @@ final class TimeCommand extends BaseCommand {
     private double limit = 10;
 
     @Option(names = "--profile", paramLabel = "P", description = "A profile with the noise band and any timing limits.")
-    private String profile = "default";
+    private String profile = "";
 
     @Mixin
     private BackendOptions backendOptions = new BackendOptions();

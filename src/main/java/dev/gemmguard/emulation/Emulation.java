@@ -1,14 +1,15 @@
 package dev.gemmguard.emulation;
 
-import dev.gemmguard.emulation.internal.Card;
-import dev.gemmguard.precision.DeclaredMode;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Handles;
-import java.util.List;
-import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
+import java.util.List;
+
 /**
  * What a library returns on a card, computed on the CPU. It starts each element's sum from zero, runs along k on the
  * card's matrix units, and then applies the scales and rounds the output.
@@ -30,24 +31,33 @@ public final class Emulation {
     }
 
     /** A card as the command {@code emulate} names it. An unknown one, or a mode that it lacks, is an error that lists the valid ones. */
-    public static Emulation of(String card, DeclaredMode mode) { return new Emulation(Card.parse(card), mode, 1); }
+    public static Emulation of(String card, DeclaredMode mode) {
+        return new Emulation(Card.parse(card), mode, 1);
+    }
 
     /** The same with k shared out among so many partial sums, in whole tiles of 128. */
-    public Emulation withSplitK(int splits) { return new Emulation(card, mode, splits); }
+    public Emulation withSplitK(int splits) {
+        return new Emulation(card, mode, splits);
+    }
 
     /** A is m by k and B is k by n. Either may be quantised. */
     public Tensor multiply(Tensor a, Tensor b) {
         if (a.sizes().length != 2 || b.sizes().length != 2) {
             throw new GemmGuardException("the emulator multiplies two matrices, and not " + a + " by " + b);
         }
-        Dense result = emulator.product(Handles.open(a).values(), Handles.open(b).values());
+        Dense result =
+                emulator.product(Handles.open(a).values(), Handles.open(b).values());
         return Handles.wrap(Tensor.class, new Shaped(List.of(result.rows(), result.columns()), result));
     }
 
     /** Whether the unit matches recordings from the real card. If not, it is a published model, or a chain on ordinary cores. */
-    public boolean isConfirmed() { return emulator.isConfirmed(); }
+    public boolean isConfirmed() {
+        return emulator.isConfirmed();
+    }
 
     /** The card, and what its model rests on. */
     @Override
-    public String toString() { return emulator.mode() + " by " + emulator.provenance().details(); }
+    public String toString() {
+        return emulator.mode() + " by " + emulator.provenance().details();
+    }
 }

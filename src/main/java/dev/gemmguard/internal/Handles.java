@@ -10,14 +10,14 @@ public final class Handles {
         return handle.value;
     }
 
-/** The other way round, through the public type's private constructor from its value. */
-public static <T, H extends Handle<T>> H wrap(Class<H> type, T value) {
-    try {
-        Constructor<H> constructor = type.getDeclaredConstructor(value.getClass());
-        constructor.setAccessible(true);
-        return constructor.newInstance(value);
-    } catch (ReflectiveOperationException e) {
-        throw new LinkageError(type + " has no constructor from its value", e);
+    /** The other way round, through the public type's private constructor from its value. */
+    public static <T, H extends Handle<T>> H wrap(Class<H> type, T value) {
+        try {
+            Constructor<H> constructor = type.getDeclaredConstructor(value.getClass());
+            constructor.setAccessible(true);
+            return constructor.newInstance(value);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(type + " has no constructor from its value", e);
+        }
     }
-}
 }

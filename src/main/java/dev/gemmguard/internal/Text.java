@@ -102,4 +102,10 @@ public final class Text {
         }
         return table.toString();
     }
+
+    public static String bytes(long bytes) {
+        return bytes >= 1 << 20
+                ? factor(bytes / 0x1p20) + " MiB"
+                : bytes >= 1 << 10 ? factor(bytes / 0x1p10) + " KiB" : bytes + " B";
+    }
 }

@@ -1,12 +1,12 @@
 package dev.gemmguard.junit;
 
-import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.GemmGuard;
@@ -66,7 +66,8 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
 
     private static CasePlan of(LayerTest test, Class<?> testClass) {
         Stream<LayerInputs> seeded = Stream.of(test.value())
-                .flatMap(Attention::atStandardSizes).flatMap(QuantisedLinear::atStandardSizes)
+                .flatMap(Attention::atStandardSizes)
+                .flatMap(QuantisedLinear::atStandardSizes)
                 .distinct()
                 .flatMap(text -> Layer.parse(text).standardInputs().stream());
         return new CasePlan(

@@ -53,9 +53,11 @@ public final class LayerCase {
     }
 
     /** Runs a kernel over a quantised weight's bytes, such as llama.cpp's blocks. */
-public CaseResult runPacked(LayerKernel.PackedWeight kernel) { return run(LayerKernel.ofPacked(kernel)); }
+    public CaseResult runPacked(LayerKernel.PackedWeight kernel) {
+        return run(LayerKernel.ofPacked(kernel));
+    }
 
-/** The same for any kernel, such as one over doubles. */
+    /** The same for any kernel, such as one over doubles. */
     public CaseResult run(LayerKernel kernel) {
         return run(names.get(), kernel);
     }

@@ -1,12 +1,12 @@
 package dev.gemmguard.operation;
 
-import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
 
 /** The named inputs of one case of a layer. Get them from {@link Layer}. */
 public final class LayerInputs extends Handle<Case> {
@@ -25,7 +25,9 @@ public final class LayerInputs extends Handle<Case> {
     public Tensor get(int input, DeclaredMode mode) {
         Dense values =
                 Handles.open(this).source().inputs(Handles.open(mode).isWide()).get(input);
-        return Handles.wrap(Tensor.class, Shaped.of(Handles.open(layer).inputs().get(input).sizes(), values)); }
+        return Handles.wrap(
+                Tensor.class, Shaped.of(Handles.open(layer).inputs().get(input).sizes(), values));
+    }
 
     /** The name. */
     @Override

@@ -1,17 +1,17 @@
 package dev.gemmguard.operation;
 
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.internal.Handles;
-import java.util.stream.IntStream;
-import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.ArrayKernel;
 import dev.gemmguard.operation.internal.ArrayType;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /**
  * A layer's code under test, over flat row-major arrays. It gets copies of the inputs, and a result full of NaN, so that an
@@ -41,38 +41,40 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
     }
 
     /** A linear layer over a quantised weight's {@linkplain Tensor#packed bytes}. */
-@FunctionalInterface
-public interface PackedWeight {
-    void run(float[] x, byte[] weight, float[] result);
-}
+    @FunctionalInterface
+    public interface PackedWeight {
+        void run(float[] x, byte[] weight, float[] result);
+    }
 
-/** Any layer over tensors, which have their codes and scales where they are quantised. */
-@FunctionalInterface
-public interface TensorInputs {
-    void run(List<Tensor> inputs, float[] result);
-}
+    /** Any layer over tensors, which have their codes and scales where they are quantised. */
+    @FunctionalInterface
+    public interface TensorInputs {
+        void run(List<Tensor> inputs, float[] result);
+    }
 
-public static LayerKernel ofPacked(PackedWeight kernel) {
-    return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
-        requireInputs(layer, 2);
-        byte[] weight = tensors(layer, given).get(1).packed();
-        return (inputs, result, m, n, k) -> kernel.run(inputs.get(0), weight, result);
-    }));
-}
+    public static LayerKernel ofPacked(PackedWeight kernel) {
+        return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
+            requireInputs(layer, 2);
+            byte[] weight = tensors(layer, given).get(1).packed();
+            return (inputs, result, m, n, k) -> kernel.run(inputs.get(0), weight, result);
+        }));
+    }
 
-public static LayerKernel ofTensors(TensorInputs kernel) {
-    return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
-        List<Tensor> tensors = tensors(layer, given);
-        return (inputs, result, m, n, k) -> kernel.run(tensors, result);
-    }));
-}
+    public static LayerKernel ofTensors(TensorInputs kernel) {
+        return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
+            List<Tensor> tensors = tensors(layer, given);
+            return (inputs, result, m, n, k) -> kernel.run(tensors, result);
+        }));
+    }
 
-private static List<Tensor> tensors(Computation layer, List<Dense> inputs) {
-    return IntStream.range(0, inputs.size())
-            .mapToObj(input -> Handles.wrap(Tensor.class, Shaped.of(layer.inputs().get(input).sizes(), inputs.get(input)))).toList();
-}
+    private static List<Tensor> tensors(Computation layer, List<Dense> inputs) {
+        return IntStream.range(0, inputs.size())
+                .mapToObj(input -> Handles.wrap(
+                        Tensor.class, Shaped.of(layer.inputs().get(input).sizes(), inputs.get(input))))
+                .toList();
+    }
 
-public static LayerKernel ofFloats(TwoInputs<float[]> kernel) {
+    public static LayerKernel ofFloats(TwoInputs<float[]> kernel) {
         return of(ArrayType.FLOATS, 2, (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), result));
     }
 
@@ -109,10 +111,12 @@ public static LayerKernel ofFloats(TwoInputs<float[]> kernel) {
         });
     }
 
-/** A count of 0 stands for any. */
-private static void requireInputs(Computation layer, int count) {
-    if (count > 0 && count != layer.inputs().size()) {
-        throw new GemmGuardException(layer + " has the inputs " + layer.inputs().stream().map(Computation.Slot::name).toList() + ", but this kernel takes " + count);
+    /** A count of 0 stands for any. */
+    private static void requireInputs(Computation layer, int count) {
+        if (count > 0 && count != layer.inputs().size()) {
+            throw new GemmGuardException(layer + " has the inputs "
+                    + layer.inputs().stream().map(Computation.Slot::name).toList() + ", but this kernel takes "
+                    + count);
+        }
     }
-}
 }

@@ -29,7 +29,9 @@ public final class DeclaredMode extends Handle<Recipe> {
 
     /** The preset that this mode starts from; for {@code int8}, whose scales and results are float32, that is {@code FP32}. */
     public PrecisionMode preset() {
-        return Handles.open(this).isInteger() ? PrecisionMode.FP32 : PrecisionMode.parse(Handles.open(this).preset());
+        return Handles.open(this).isInteger()
+                ? PrecisionMode.FP32
+                : PrecisionMode.parse(Handles.open(this).preset());
     }
 
     /** Whether no part of this mode is coarser, or has less range, than the same part of the other. */

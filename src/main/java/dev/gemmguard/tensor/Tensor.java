@@ -1,16 +1,16 @@
 package dev.gemmguard.tensor;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.precision.internal.Scheme;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Lines;
 import dev.gemmguard.tensor.internal.Packing;
 import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Scaling;
-import dev.gemmguard.precision.internal.Scheme;
-import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.internal.Handle;
-import dev.gemmguard.internal.Handles;
-import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.tensor.internal.io.Npy;
@@ -21,9 +21,13 @@ import java.util.stream.IntStream;
 
 /** An immutable array of any rank in row-major order, as float32 or float64. Complex numbers add a last dimension of 2. */
 public final class Tensor extends Handle<Shaped> {
-    private Tensor(List<Integer> sizes, Dense values) { this(Shaped.of(sizes, values)); }
+    private Tensor(List<Integer> sizes, Dense values) {
+        this(Shaped.of(sizes, values));
+    }
 
-private Tensor(Shaped values) { super(values); }
+    private Tensor(Shaped values) {
+        super(values);
+    }
 
     /** A float32 tensor with a copy of the values. */
     public static Tensor of(float[] values, int... sizes) {
@@ -64,61 +68,77 @@ private Tensor(Shaped values) { super(values); }
     }
 
     /**
- * This tensor in a quantised format, with blocks along its last dimension. A kernel that is given it is judged against
- * the exact product of the dequantised values, which {@link #toDoubles} returns.
- *
- * <pre>{@code
- * weight.quantise("q4_0");
- * weight.quantise("e4m3/128x128");
- * weight.quantise("mxfp4/rceil");
- * }</pre>
- */
-public Tensor quantise(String format) {
-    return new Tensor(Handles.open(this).sizes(), Lines.quantise(Handles.open(this).values(), Scheme.parse(format), "the tensor of " + this));
-}
-
-/** These values as codes, with a multiplier for each block of so many rows and columns. The last blocks may be partial. */
-public Tensor withScales(Tensor scales, int blockRows, int blockColumns) {
-    Dense codes = Handles.open(this).values();
-    if (blockRows < 1 || blockColumns < 1) {
-        throw new GemmGuardException("a block needs at least one row and one column");
+     * This tensor in a quantised format, with blocks along its last dimension. A kernel that is given it is judged against
+     * the exact product of the dequantised values, which {@link #toDoubles} returns.
+     *
+     * <pre>{@code
+     * weight.quantise("q4_0");
+     * weight.quantise("e4m3/128x128");
+     * weight.quantise("mxfp4/rceil");
+     * }</pre>
+     */
+    public Tensor quantise(String format) {
+        return new Tensor(
+                Handles.open(this).sizes(),
+                Lines.quantise(Handles.open(this).values(), Scheme.parse(format), "the tensor of " + this));
     }
-    Size block = new Size(blockRows, blockColumns);
-    Size grid = Scaling.gridOf(Size.of(codes), block);
-    Dense given = Handles.open(scales).values();
-    Dense multipliers = Size.of(given).equals(grid) ? given : Handles.open(scales).as(List.of(grid.rows(), grid.columns()), "the scales for blocks of " + block);
-    return new Tensor(Handles.open(this).sizes(), Scaled.ofNumbers(codes, Scaling.of(block, multipliers), "the tensor of " + this));
-}
 
-private Scaled scaled() {
-    if (Handles.open(this).values() instanceof Scaled scaled) {
-        return scaled;
+    /** These values as codes, with a multiplier for each block of so many rows and columns. The last blocks may be partial. */
+    public Tensor withScales(Tensor scales, int blockRows, int blockColumns) {
+        Dense codes = Handles.open(this).values();
+        if (blockRows < 1 || blockColumns < 1) {
+            throw new GemmGuardException("a block needs at least one row and one column");
+        }
+        Size block = new Size(blockRows, blockColumns);
+        Size grid = Scaling.gridOf(Size.of(codes), block);
+        Dense given = Handles.open(scales).values();
+        Dense multipliers = Size.of(given).equals(grid)
+                ? given
+                : Handles.open(scales).as(List.of(grid.rows(), grid.columns()), "the scales for blocks of " + block);
+        return new Tensor(
+                Handles.open(this).sizes(),
+                Scaled.ofNumbers(codes, Scaling.of(block, multipliers), "the tensor of " + this));
     }
-    throw new GemmGuardException("the tensor of " + this + " is not quantised; name a format in the layer, as in weight=q4_0, or call quantise");
-}
 
-/**
- * A quantised tensor's bytes. Those of llama.cpp's formats are its blocks, scales included. The others' are the codes,
- * row after row: one to a byte, or two of four bits with the even one low.
- */
-public byte[] packed() { return Packing.usual(scaled()); }
+    private Scaled scaled() {
+        if (Handles.open(this).values() instanceof Scaled scaled) {
+            return scaled;
+        }
+        throw new GemmGuardException("the tensor of " + this
+                + " is not quantised; name a format in the layer, as in weight=q4_0, or call quantise");
+    }
 
-/** A quantised tensor's scales, with one row for each row of blocks. */
-public Tensor scales() { return matrix(scaled().scaling().scales()); }
+    /**
+     * A quantised tensor's bytes. Those of llama.cpp's formats are its blocks, scales included. The others' are the codes,
+     * row after row: one to a byte, or two of four bits with the even one low.
+     */
+    public byte[] packed() {
+        return Packing.usual(scaled());
+    }
 
-/** What is taken off each block's codes before they are scaled; zeros for a symmetric format. */
-public Tensor zeroPoints() {
-    Scaling scaling = scaled().scaling();
-    int columns = scaling.scales().columns();
-    return matrix(Dense.generate(scaling.scales().rows(), columns, false, (row, column) -> scaling.zero(row * columns + column)));
-}
+    /** A quantised tensor's scales, with one row for each row of blocks. */
+    public Tensor scales() {
+        return matrix(scaled().scaling().scales());
+    }
 
-/** The multiplier for the whole of an NVFP4 tensor; 1 for the other formats. */
-public float tensorScale() { return (float) scaled().scaling().tensorScale(); }
+    /** What is taken off each block's codes before they are scaled; zeros for a symmetric format. */
+    public Tensor zeroPoints() {
+        Scaling scaling = scaled().scaling();
+        int columns = scaling.scales().columns();
+        return matrix(Dense.generate(
+                scaling.scales().rows(), columns, false, (row, column) -> scaling.zero(row * columns + column)));
+    }
 
-private static Tensor matrix(Dense values) { return new Tensor(List.of(values.rows(), values.columns()), values); }
+    /** The multiplier for the whole of an NVFP4 tensor; 1 for the other formats. */
+    public float tensorScale() {
+        return (float) scaled().scaling().tensorScale();
+    }
 
-/** Writes this tensor as a {@code .npy} file. */
+    private static Tensor matrix(Dense values) {
+        return new Tensor(List.of(values.rows(), values.columns()), values);
+    }
+
+    /** Writes this tensor as a {@code .npy} file. */
     public void write(Path file) {
         Npy.write(file, Handles.open(this).values(), Handles.open(this).sizes());
     }

@@ -43,6 +43,12 @@ public final class CublasScenario {
     private CublasScenario() {}
 
     public static void main(String[] arguments) {
+        if (arguments[0].equals("exceptions")) {
+            jcuda.driver.JCudaDriver.setExceptionsEnabled(true);
+            jcuda.jcublas.JCublas2.setExceptionsEnabled(true);
+            System.out.println(Backends.named("cublas").unavailable().orElse("available"));
+            return;
+        }
         Workload workload = Workload.of(Values.NORMAL, SHAPE);
         Gemm tf32 = Backends.gemm("cublas", TF32);
         assertEquals(9, tf32.multiply(workload.a(TF32), workload.b(TF32)).rows());

@@ -234,4 +234,45 @@ class CublasTest {
                 Main.class,
                 command.split(" ", -1));
     }
+
+    @Test
+    void bf16x9_is_offered_where_the_library_and_the_card_allow() {
+        String command = "check --backend cublas --mode bf16x9 --shape 8x8x32 --no-timing";
+        gemmguard("STAND_IN_CUBLAS_VERSION=120901 STAND_IN_MAJOR=10", command).expect(0);
+        for (String settings : List.of("STAND_IN_MAJOR=10", "STAND_IN_CUBLAS_VERSION=120901")) {
+            assertThat(
+                    gemmguard(settings, command).expect(2).err(),
+                    containsString("needs cuBLAS 12.9 or later, and compute capability 10.0"));
+        }
+    }
+
+    @Test
+    void a_reason_is_given_also_with_jcudas_exceptions_on() {
+        assertThat(
+                run(CublasScenario.class, "STAND_IN_INIT_STATUS=100", "exceptions")
+                        .expect(0)
+                        .out(),
+                containsString("the driver sees no card"));
+        assertThat(
+                run(CublasScenario.class, "STAND_IN_FAIL=cublasCreate:1", "exceptions")
+                        .expect(0)
+                        .out(),
+                allOf(
+                        containsString("cublasCreate failed with CUBLAS_STATUS_ALLOC_FAILED"),
+                        containsString("driver for CUDA 12.6 and cuBLAS 12.6.4. Update the driver")));
+    }
+
+    @Test
+    void cublas_13_is_found_beside_a_library_path() throws IOException {
+        Files.copy(
+                libraries.resolve("libcublas.so.12"),
+                Files.createDirectory(folder.resolve("lib64")).resolve("libcublas.so.13"));
+        assertThat(
+                gemmguard(
+                                "LD_LIBRARY_PATH=" + libraries.resolve("driver-only") + " CUDA_HOME=" + folder,
+                                "check --backend cublas")
+                        .expect(2)
+                        .err(),
+                allOf(containsString("only cuBLAS 13 was found"), containsString("the back end torch")));
+    }
 }

@@ -57,7 +57,9 @@ class CommandLineTest {
     @TempDir
     Path folder;
 
-private Exit run(String command) { return Terminal.run(folder, command); }
+    private Exit run(String command) {
+        return Terminal.run(folder, command);
+    }
 
     private Workload saveOperands() {
         Workload workload = Checks.normal(24, 20, 64);

@@ -1,29 +1,34 @@
 package dev.gemmguard.cli;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.gemmguard.precision.DeclaredMode;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.testing.Exit;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.Layer;
-import dev.gemmguard.tensor.internal.Lines;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Rounding;
-import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.precision.internal.Scheme;
-import dev.gemmguard.testing.Shared;
-import org.junit.jupiter.api.io.TempDir;
 import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
+import dev.gemmguard.tensor.internal.Scaled;
+import dev.gemmguard.testing.Exit;
+import dev.gemmguard.testing.Shared;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
-import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.hamcrest.MatcherAssert.assertThat;
-import static org.hamcrest.Matchers.containsString;
-class QuantisedCommandsTest {
-    @TempDir Path folder;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-    private Exit run(String command) { return Terminal.run(folder, command); }
+class QuantisedCommandsTest {
+    @TempDir
+    Path folder;
+
+    private Exit run(String command) {
+        return Terminal.run(folder, command);
+    }
 
     private Tensor save(String name, Tensor tensor) {
         tensor.write(folder.resolve(name + ".npy"));
@@ -31,35 +36,75 @@ class QuantisedCommandsTest {
     }
 
     private static Tensor drawn(int rows, int columns, int seed) {
-        return Layer.parse("linear:" + rows + "x" + columns + ":1").seeded("normal", seed).get(0, DeclaredMode.parse("fp32"));
+        return Layer.parse("linear:" + rows + "x" + columns + ":1")
+                .seeded("normal", seed)
+                .get(0, DeclaredMode.parse("fp32"));
     }
 
-    private static Tensor codes(Tensor quantised) { return Tensor.of(((Scaled) Handles.open(quantised).values()).codes().toFloats(), quantised.sizes()); }
+    private static Tensor codes(Tensor quantised) {
+        return Tensor.of(((Scaled) Handles.open(quantised).values()).codes().toFloats(), quantised.sizes());
+    }
 
     @ParameterizedTest
-    @CsvSource({"fp8-row,absmax", "fp8-block,absmax", "int8-row,absmax", "mxfp8-rceil,rceil", "mxfp4-floor,floor", "nvfp4-compressed-tensors,two-level"})
+    @CsvSource({
+        "fp8-row,absmax",
+        "fp8-block,absmax",
+        "int8-row,absmax",
+        "mxfp8-rceil,rceil",
+        "mxfp4-floor,floor",
+        "nvfp4-compressed-tensors,two-level"
+    })
     void a_check_names_the_scale_rule(String sample, String rule) {
         String samples = Shared.path("checkpoints") + "/";
-        assertEquals(rule, run("quantize " + samples + "expected.npz:source --json --check " + samples + sample + ".safetensors:layer").expect(0).json().at("/scaleRules/0").asText());
+        assertEquals(
+                rule,
+                run("quantize " + samples + "expected.npz:source --json --check " + samples + sample
+                                + ".safetensors:layer")
+                        .expect(0)
+                        .json()
+                        .at("/scaleRules/0")
+                        .asText());
     }
 
     @Test
     void a_check_fails_truncated_codes_wrong_scales_and_another_rule() {
         Tensor source = save("w", drawn(8, 96, 1));
-        assertThat(run("quantise ~/w.npy --format mxfp4/ceil -o ~/q.safetensors").expect(0).out(), containsString("relative RMS loss  1."));
-        assertThat(run("quantise ~/w.npy --check ~/q.safetensors:layer").expect(0).out(), containsString("ceil"));
-        assertThat(run("quantise ~/w.npy --check ~/q.safetensors:layer --format mxfp4/floor").expect(1).out(), containsString("do not follow the rule floor"));
-        Scaled truncated = new Lines(Handles.open(source).values(), true).quantise(Scheme.parse("int8/row"), Rounding.TRUNCATE);
+        assertThat(
+                run("quantise ~/w.npy --format mxfp4/ceil -o ~/q.safetensors")
+                        .expect(0)
+                        .out(),
+                containsString("relative RMS loss  1."));
+        assertThat(
+                run("quantise ~/w.npy --check ~/q.safetensors:layer").expect(0).out(), containsString("ceil"));
+        assertThat(
+                run("quantise ~/w.npy --check ~/q.safetensors:layer --format mxfp4/floor")
+                        .expect(1)
+                        .out(),
+                containsString("do not follow the rule floor"));
+        Scaled truncated =
+                new Lines(Handles.open(source).values(), true).quantise(Scheme.parse("int8/row"), Rounding.TRUNCATE);
         save("codes", Tensor.of(truncated.codes().toFloats(), 8, 96));
         save("scales", Tensor.of(truncated.scaling().scales().toFloats(), 8));
         String check = "quantise ~/w.npy --check ~/codes.npy --check-scale ~/scales.npy";
         assertThat(run(check).expect(1).out(), containsString("look for truncation"));
         save("codes", codes(source.quantise("int8/row")));
         run(check).expect(0);
-        save("scales", Tensor.of(truncated.scaling().scales().map(false, scale -> 1 / scale).toFloats(), 8));
+        save(
+                "scales",
+                Tensor.of(
+                        truncated
+                                .scaling()
+                                .scales()
+                                .map(false, scale -> 1 / scale)
+                                .toFloats(),
+                        8));
         assertThat(run(check).expect(1).out(), containsString("follow no known rule"));
         assertThat(run("quantise ~/w.npy --format q8_0 -o ~/w.npy").expect(2).err(), containsString("would be lost"));
-        assertThat(run("quantise ~/w.npy --format q8_0 -o ~/w.safetensors").expect(2).err(), containsString("is written as .gguf"));
+        assertThat(
+                run("quantise ~/w.npy --format q8_0 -o ~/w.safetensors")
+                        .expect(2)
+                        .err(),
+                containsString("is written as .gguf"));
     }
 
     @Test
@@ -70,20 +115,40 @@ class QuantisedCommandsTest {
         save("b", codes(b));
         save("sa", a.scales());
         save("sb", b.scales());
-        String operands = " --mode fp8-e4m3+promote=128+out=bf16 ~/a.npy ~/b.npy --a-scale ~/sa.npy --b-scale ~/sb.npy ";
-        assertThat(run("emulate --gpu h100" + operands + "-o ~/c.npy").expect(2).err(), containsString("blocks of 128x96 or 128x128; name the block with --b-block"));
+        String operands =
+                " --mode fp8-e4m3+promote=128+out=bf16 ~/a.npy ~/b.npy --a-scale ~/sa.npy --b-scale ~/sb.npy ";
+        assertThat(
+                run("emulate --gpu h100" + operands + "-o ~/c.npy").expect(2).err(),
+                containsString("blocks of 128x96 or 128x128; name the block with --b-block"));
         run("emulate --gpu h100" + operands + "--b-block 128x128 -o ~/c.npy").expect(0);
         run("compare" + operands + "--b-block 128x128 ~/c.npy").expect(0);
         run("compare" + operands + "--b-block 128x96 ~/c.npy").expect(1);
         save("a", drawn(5, 320, 1));
-        assertThat(run("compare" + operands + "--b-block 128x128 ~/c.npy").expect(2).err(), containsString("scales go with codes"));
+        assertThat(
+                run("compare" + operands + "--b-block 128x128 ~/c.npy")
+                        .expect(2)
+                        .err(),
+                containsString("scales go with codes"));
     }
 
     @Test
     void compare_takes_a_layer_from_a_checkpoint() {
         Path file = Shared.path("checkpoints/blocks.gguf");
         Dense x = Handles.open(save("x", drawn(3, 256, 1))).values();
-        save("y", Tensor.of(Dense.wrap(3, 136, Float64Product.ejml(x, Handles.open(Tensor.read(file, "q4_k")).values().transposed())).toFloats(), 3, 136));
+        save(
+                "y",
+                Tensor.of(
+                        Dense.wrap(
+                                        3,
+                                        136,
+                                        Float64Product.ejml(
+                                                x,
+                                                Handles.open(Tensor.read(file, "q4_k"))
+                                                        .values()
+                                                        .transposed()))
+                                .toFloats(),
+                        3,
+                        136));
         run("compare --mode fp32 --op linear ~/x.npy " + file + ":q4_k ~/y.npy").expect(0);
         run("compare --mode fp32 --op linear ~/x.npy " + file + ":q6_k ~/y.npy").expect(1);
     }

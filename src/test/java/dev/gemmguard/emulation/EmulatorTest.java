@@ -1,9 +1,5 @@
 package dev.gemmguard.emulation;
 
-import dev.gemmguard.emulation.internal.Emulator;
-import dev.gemmguard.emulation.internal.MmaUnit;
-import dev.gemmguard.precision.internal.Presets;
-import dev.gemmguard.precision.internal.Recipe;
 import static dev.gemmguard.precision.PrecisionMode.BF16;
 import static dev.gemmguard.precision.PrecisionMode.FP16;
 import static dev.gemmguard.precision.PrecisionMode.FP16_ACC16;
@@ -17,6 +13,8 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.emulation.internal.BlockUnit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Chains;
+import dev.gemmguard.emulation.internal.Emulator;
+import dev.gemmguard.emulation.internal.MmaUnit;
 import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.Matrix;
@@ -24,6 +22,8 @@ import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Shared;
 import java.nio.file.Path;
@@ -165,15 +165,26 @@ class EmulatorTest {
     @Test
     void the_fast_and_sparse_forms_have_the_bits_of_the_plain_chain() {
         List<TensorUnit> units = Arrays.stream(Card.values())
-   .flatMap(card -> Stream.of(Presets.ALL, Emulator.ownModes(card), Stream.of("fp8-e4m3+b=e5m2", "fp8-e4m3+acc=fp16", "fp8-e4m3+a=e5m2fnuz+b=e4m3fnuz").map(Recipe::parse).toList())
-           .flatMap(List::stream).flatMap(mode -> card.unit(mode).stream())).distinct().toList();
+                .flatMap(card -> Stream.of(
+                                Presets.ALL,
+                                Emulator.ownModes(card),
+                                Stream.of("fp8-e4m3+b=e5m2", "fp8-e4m3+acc=fp16", "fp8-e4m3+a=e5m2fnuz+b=e4m3fnuz")
+                                        .map(Recipe::parse)
+                                        .toList())
+                        .flatMap(List::stream)
+                        .flatMap(mode -> card.unit(mode).stream()))
+                .distinct()
+                .toList();
         for (int seed = 0; seed < 1200; seed++) {
             Random random = new Random(seed * 7919L);
             TensorUnit unit = units.get(seed % units.size());
-FloatFormat sums = unit instanceof BlockUnit block ? block.accumulator() : unit instanceof MmaUnit mma ? mma.half().accumulator() : FloatFormat.FP32;
+            FloatFormat sums = unit instanceof BlockUnit block
+                    ? block.accumulator()
+                    : unit instanceof MmaUnit mma ? mma.half().accumulator() : FloatFormat.FP32;
             int style = random.nextInt(6);
             Dense a = draw(1 + random.nextInt(20), 1 + random.nextInt(100), unit.input(), style, random);
-            Dense b = draw(a.columns(), 1 + random.nextInt(seed % 20 == 0 ? 600 : 40), unit.otherInput(), style, random);
+            Dense b =
+                    draw(a.columns(), 1 + random.nextInt(seed % 20 == 0 ? 600 : 40), unit.otherInput(), style, random);
             Dense start = draw(a.rows(), b.columns(), sums, style, random);
             Dense plain = Dense.generate(
                     a.rows(),
@@ -181,7 +192,11 @@ FloatFormat sums = unit instanceof BlockUnit block ? block.accumulator() : unit 
                     false,
                     (row, column) -> unit.chain(a.row(row), b.column(column), start.get(row, column)));
             assertEquals(plain, Chains.multiply(unit, a, b, start), "seed " + seed);
-            if (style < 5 && sums == FloatFormat.FP32 && unit instanceof BlockUnit block && block.input() == block.otherInput()) { IntegerForm integers = new IntegerForm(block);
+            if (style < 5
+                    && sums == FloatFormat.FP32
+                    && unit instanceof BlockUnit block
+                    && block.input() == block.otherInput()) {
+                IntegerForm integers = new IntegerForm(block);
                 assertEquals(
                         plain.at(0),
                         integers.chain(integers.split(a.row(0)), integers.split(b.column(0)), start.at(0)),

@@ -1,5 +1,6 @@
 package dev.gemmguard.report;
 
+import static dev.gemmguard.precision.PrecisionMode.BF16;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
@@ -15,6 +16,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.config.internal.Commands;
+import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
@@ -22,19 +25,27 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.junit.internal.Build;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
+import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.report.internal.FailureGroup;
 import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.report.internal.TextReport;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.suite.Study;
 import dev.gemmguard.suite.internal.AccuracyCheck;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Subject;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -42,13 +53,13 @@ import dev.gemmguard.testing.Shared;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -74,11 +85,11 @@ class ReportTest {
 
     @Test
     void a_skipped_probe_is_not_shown_as_passed_and_a_cut_list_says_so() {
-        List<Entry> entries = new ArrayList<>(Collections.nCopies(
-                53,
-                new Entry.Builder(Kind.CONTRACT, "mine", "", "sizes")
+        List<Entry> entries = new ArrayList<>(IntStream.range(0, 53)
+                .mapToObj(index -> new Entry.Builder(Kind.CONTRACT, "mine" + index, "", "sizes")
                         .finding(Finding.Cause.CONTRACT.says("bad"))
-                        .build()));
+                        .build())
+                .toList());
         entries.add(ProbeCheck.audit(
                 Checks.subject(Kernels.fp32(), FP32),
                 Adapters.kernel(Kernels.fp32()),
@@ -184,11 +195,11 @@ class ReportTest {
                 Disk.read(folder.resolve("error-budget.md")),
                 allOf(
                         containsString("| p | every mode, k from 8 | rms-headroom = 3 | slow \\*sum\\* |"),
-                        containsString("| fp32 | hardware | 1 |")));
+                        containsString("| fp32 | mine | hardware |")));
     }
 
     @Test
-    void the_page_draws_its_charts_in_a_browser_with_no_network() {
+    void the_page_opens_in_a_browser_with_no_network() {
         Optional<Path> browser = Shared.program("chromium", "google-chrome");
         Shared.require(browser.isPresent(), "there is no Chromium to open the report in");
         new ReportFolder(folder).write(run(Kernels.emulated(TF32)), List.of());
@@ -212,7 +223,58 @@ class ReportTest {
             command.add("--no-sandbox");
         }
         String page = Exit.of(folder, Map.of(), command).expect(0).out();
-        assertTrue(page.contains("<body data-charts=\"1\">"), "the script did not finish");
-        assertThat(page.indexOf("<h2>Failures"), allOf(greaterThan(0), lessThan(page.indexOf("<h2>Error against k"))));
+        assertTrue(page.contains("<body data-ready=\"true\">"), "the script did not finish");
+        assertThat(
+                page.indexOf("<b>declared fp32, ran tf32</b>"),
+                allOf(greaterThan(0), lessThan(page.indexOf("<h2>Error budget"))));
+    }
+
+    @Test
+    void one_flag_is_one_finding_across_tests_and_another_fault_is_another() {
+        Session session = Checks.session();
+        Workload.standard()
+                .forEach(workload -> AccuracyCheck.run(
+                                session, Checks.subject(Kernels.rounding(TF32), FP32), Handles.open(workload))
+                        .golden());
+        session.record(ProbeCheck.run(
+                Subject.of("other test", Adapters.kernel(Kernels.rounding(TF32)), Presets.FP32, Commands.NONE),
+                Lowering.plain(8, 8, 8)));
+        Stream.of(16, 64)
+                .forEach(k -> AccuracyCheck.run(
+                        session,
+                        Checks.subject(Kernels.withOutput(Kernels.fp32(), value -> value * (1 + 1.0 / k)), FP32),
+                        Handles.open(Checks.normal(8, 8, k))));
+        assertEquals(
+                "[declared fp32, ran tf32 (51 cases of mine, other test), a wrong overall scale (2 cases of mine)]",
+                FailureGroup.of(session.ledger.entries()).toString());
+        assertEquals(
+                2,
+                TextReport.of(Run.of(session.settings, session.ledger), false)
+                        .lines()
+                        .filter(line -> line.startsWith("FAILED: "))
+                        .count());
+    }
+
+    @Test
+    void a_studys_table_is_in_both_reports_and_in_the_saved_run() {
+        Run run;
+        try (Scope scope = Scope.ofRun(() -> Settings.USUAL)) {
+            Matrix third = Matrix.of(1, 1, new float[] {1f / 3});
+            Study.of(
+                            "<ninth>",
+                            (gemm, seed) ->
+                                    Map.of("value", gemm.multiply(third, third).get(0, 0)))
+                    .atMost("value", 0.1112)
+                    .run(Backends.named("emulated-a100"), FP32, BF16);
+            run = Run.of(Settings.USUAL, Session.ledgerOf(scope));
+        }
+        new ReportFolder(folder).write(run, List.of());
+        assertEquals(run, RunJson.read(folder.resolve("run.json")));
+        assertThat(
+                Disk.read(folder.resolve("report.html")),
+                allOf(containsString("Study: &lt;ninth&gt; on emulated-a100"), containsString("NOT MET")));
+        assertThat(
+                Disk.read(folder.resolve("error-budget.md")),
+                allOf(containsString("Study: \\<ninth\\> on"), containsString("| bf16 | value | 0.1115 |")));
     }
 }

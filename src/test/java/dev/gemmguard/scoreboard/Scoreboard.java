@@ -29,10 +29,15 @@ public final class Scoreboard {
             System.out.println(
                     "wrong by FlashAttention's rule of twice the baseline's error: " + new TreeMap<>(byFlashRule));
         } else if (arguments[0].startsWith("quantised")) {
-    List<Score> scores = QuantisedScores.score(arguments[0].equals("quantised") ? Data.DEVELOPMENT : Data.HELD_OUT, Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3]);
-    report("quantised operands, " + arguments[3] + " profile", scores);
-    reportPeers(scores);
-} else { List<Data> kinds = arguments[0].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
+            List<Score> scores = QuantisedScores.score(
+                    arguments[0].equals("quantised") ? Data.DEVELOPMENT : Data.HELD_OUT,
+                    Integer.parseInt(arguments[1]),
+                    Integer.parseInt(arguments[2]),
+                    arguments[3]);
+            report("quantised operands, " + arguments[3] + " profile", scores);
+            reportPeers(scores);
+        } else {
+            List<Data> kinds = arguments[0].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
             List<Score> scores = Products.score(
                     kinds, Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3], 1 << 19);
             report(kinds.size() + " kinds of data, " + arguments[3] + " profile", scores);

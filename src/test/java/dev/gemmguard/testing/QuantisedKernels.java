@@ -1,13 +1,14 @@
 package dev.gemmguard.testing;
 
+import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.operation.LayerKernel;
-import java.util.List;
-import java.util.Optional;
 import dev.gemmguard.precision.internal.ScaleRule;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.Tensor;
+import java.util.List;
+import java.util.Optional;
+
 /** Linear kernels over codes and scales, written from the formats' descriptions, with the faults that such kernels have shipped with. */
 public final class QuantisedKernels {
     private QuantisedKernels() {}
@@ -17,15 +18,27 @@ public final class QuantisedKernels {
     public record Read(float[][] codes, float[][] scales, int block) {}
 
     public static final List<String> FAULTS = List.of(
-            "partial block left unscaled", "transposed scales", "scales shifted by one", "read as swizzled", "global scale",
-            "swapped nibbles", "zero point that is off by one", "multiplied in float16", "saturate at int16", "saturates early", "wrong overall scale");
+            "partial block left unscaled",
+            "transposed scales",
+            "scales shifted by one",
+            "read as swizzled",
+            "global scale",
+            "swapped nibbles",
+            "zero point that is off by one",
+            "multiplied in float16",
+            "saturate at int16",
+            "saturates early",
+            "wrong overall scale");
 
     /** The format is empty for plain floats. */
     public static Read read(Tensor tensor, String format, String fault) {
         int k = tensor.sizes()[tensor.sizes().length - 1];
         float[] values = tensor.toFloats();
         int rows = values.length / k;
-        Read read = new Read(new float[rows][k], new float[rows][k], format.isEmpty() ? k : Math.min(k, Scheme.parse(format).length()));
+        Read read = new Read(
+                new float[rows][k],
+                new float[rows][k],
+                format.isEmpty() ? k : Math.min(k, Scheme.parse(format).length()));
         if (format.isEmpty()) {
             for (int index = 0; index < values.length; index++) {
                 read.codes[index / k][index % k] = values[index];
@@ -48,13 +61,20 @@ public final class QuantisedKernels {
                 int used = switch (fault) {
                     case "transposed scales" -> blockColumn * down + blockRow;
                     case "scales shifted by one" -> (block + 1) % scales.length;
-                    case "read as swizzled" -> (blockRow / 128 * ((across + 3) / 4) + blockColumn / 4) * 512 + blockRow % 32 * 16 + blockRow % 128 / 32 * 4 + blockColumn % 4;
+                    case "read as swizzled" ->
+                        (blockRow / 128 * ((across + 3) / 4) + blockColumn / 4) * 512
+                                + blockRow % 32 * 16
+                                + blockRow % 128 / 32 * 4
+                                + blockColumn % 4;
                     default -> block;
                 };
                 float code = code(bytes, scheme, row, p, k, fault.equals("swapped nibbles") ? 1 : 0) - zeros[block];
-                read.codes[row][p] = fault.equals("zero point that is off by one") && scheme.code().isInteger() ? code + 1
+                read.codes[row][p] = fault.equals("zero point that is off by one")
+                                && scheme.code().isInteger()
+                        ? code + 1
                         : fault.equals("saturates early") ? Math.max(-240, Math.min(240, code)) : code;
-                boolean unscaled = fault.equals("partial block left unscaled") && read.block < k && p >= k - k % read.block;
+                boolean unscaled =
+                        fault.equals("partial block left unscaled") && read.block < k && p >= k - k % read.block;
                 read.scales[row][p] = unscaled ? 1 : used < scales.length ? scales[used] * global : 0;
             }
         }
@@ -63,11 +83,17 @@ public final class QuantisedKernels {
 
     private static float code(byte[] bytes, Scheme scheme, int row, int p, int k, int swap) {
         int block = row * ((k + 31) / 32) + p / 32;
-        Code code = scheme.rule().equals(Optional.of(ScaleRule.MINMAX)) ? scheme.code().unsigned() : scheme.code();
+        Code code = scheme.rule().equals(Optional.of(ScaleRule.MINMAX))
+                ? scheme.code().unsigned()
+                : scheme.code();
         return switch (scheme.name()) {
             case "q8_0" -> bytes[34 * block + 2 + p % 32];
             case "q4_0" -> (bytes[18 * block + 2 + p % 16] >> (4 * (p / 16 % 2 ^ swap))) & 15;
-            default -> (float) code.decode(code.width() == 4 ? (bytes[row * ((k + 1) / 2) + p / 2] >> (4 * (p % 2 ^ swap))) & 15 : bytes[row * k + p] & 255);
+            default ->
+                (float) code.decode(
+                        code.width() == 4
+                                ? (bytes[row * ((k + 1) / 2) + p / 2] >> (4 * (p % 2 ^ swap))) & 15
+                                : bytes[row * k + p] & 255);
         };
     }
 
@@ -85,9 +111,16 @@ public final class QuantisedKernels {
                 float part = 0;
                 for (int p = from; p < Math.min(k, from + block); p += 2) {
                     float pair = x.codes[row][p] * weight.codes[column][p];
-                    float plain = p + 1 < Math.min(k, from + block) ? x.codes[row][p + 1] * weight.codes[column][p + 1] : 0;
-                    float raised = pair + plain + 128 * (weight.codes[column][p] + (p + 1 < k ? weight.codes[column][p + 1] : 0));
-                    part += pair + plain + (fault.equals("saturate at int16") ? Math.max(-32768, Math.min(32767, raised)) - raised : 0);
+                    float plain =
+                            p + 1 < Math.min(k, from + block) ? x.codes[row][p + 1] * weight.codes[column][p + 1] : 0;
+                    float raised = pair
+                            + plain
+                            + 128 * (weight.codes[column][p] + (p + 1 < k ? weight.codes[column][p + 1] : 0));
+                    part += pair
+                            + plain
+                            + (fault.equals("saturate at int16")
+                                    ? Math.max(-32768, Math.min(32767, raised)) - raised
+                                    : 0);
                 }
                 float scale = x.scales[row][from] * weight.scales[column][from];
                 sum += part * (fault.equals("multiplied in float16") ? (float) FloatFormat.FP16.round(scale) : scale);
@@ -97,9 +130,15 @@ public final class QuantisedKernels {
     }
 
     /** Activations that the layer leaves unquantised are quantised here, if {@code inside} names a format. The fault lies in the weight. */
-    public static LayerKernel linear(String x, String inside, String weight, int style, String fault, FloatFormat output) {
+    public static LayerKernel linear(
+            String x, String inside, String weight, int style, String fault, FloatFormat output) {
         return LayerKernel.ofTensors((inputs, y) -> {
-            multiply(read(inside.isEmpty() ? inputs.get(0) : inputs.get(0).quantise(inside), x + inside, ""), read(inputs.get(1), weight, fault), y, style, fault);
+            multiply(
+                    read(inside.isEmpty() ? inputs.get(0) : inputs.get(0).quantise(inside), x + inside, ""),
+                    read(inputs.get(1), weight, fault),
+                    y,
+                    style,
+                    fault);
             for (int index = 0; index < y.length; index++) {
                 y[index] = (float) output.round(y[index]);
             }

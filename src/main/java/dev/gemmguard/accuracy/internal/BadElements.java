@@ -31,8 +31,14 @@ final class BadElements {
                 new double[] {budget.maxLimit, Math.min(budget.tolerance.get(Limit.RMS_HEADROOM), rms), 0}) {
             bad = Spread.where(result.size(), index -> {
                 double error = Math.abs(result.at(index) - budget.values[index]);
-                return budget.overflows(index, result.at(index)) ? mostlyOverflows : !Double.isFinite(error) ? !budget.propagates(index, result.at(index))
-                        : budget.isExact ? !budget.isExactly(index, result) : budget.capsUsed(index, error) > 1 || error * budget.toUnits > limit * budget.scale(index);
+                return budget.overflows(index, result.at(index))
+                        ? mostlyOverflows
+                        : !Double.isFinite(error)
+                                ? !budget.propagates(index, result.at(index))
+                                : budget.isExact
+                                        ? !budget.isExactly(index, result)
+                                        : budget.capsUsed(index, error) > 1
+                                                || error * budget.toUnits > limit * budget.scale(index);
             });
             bad.andNot(excused);
             if (!bad.isEmpty()) {

@@ -1,12 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Unwritten;
 
 /** One mode's error model and limits, laid over one oracle. Scales and errors are in the oracle's unit. */
@@ -23,8 +23,8 @@ final class Budget {
     final double maxLimit;
     final boolean hasCloseness;
 
-/** Whether the result is a sum of integers, with nothing after it. */
-final boolean isExact;
+    /** Whether the result is a sum of integers, with nothing after it. */
+    final boolean isExact;
 
     private final double atol;
     private final double rtol;
@@ -34,10 +34,10 @@ final boolean isExact;
         this.mode = mode;
         this.tolerance = tolerance;
         window = oracle.window();
-if ((mode.quantises() || mode.isInteger()) && window.of() instanceof Attention) {
-    throw new GemmGuardException(mode + " is a mode for products; attention has no budget for quantising");
-}
-isExact = mode.isInteger() && oracle instanceof ProductOracle && !oracle.hasScales(mode);
+        if ((mode.quantises() || mode.isInteger()) && window.of() instanceof Attention) {
+            throw new GemmGuardException(mode + " is a mode for products; attention has no budget for quantising");
+        }
+        isExact = mode.isInteger() && oracle instanceof ProductOracle && !oracle.hasScales(mode);
         model = oracle.model(mode, tolerance.allowsTruncation(mode));
         values = oracle.values(mode);
         squares = oracle.squares();
@@ -51,16 +51,18 @@ isExact = mode.isInteger() && oracle instanceof ProductOracle && !oracle.hasScal
 
     /** Whether the element has any term that is not zero, and a reference that the output can hold. */
     boolean isLive(int index) {
-        return (squares[index] > 0 || values[index] != 0) && Math.abs(values[index]) <= mode.output().max();
+        return (squares[index] > 0 || values[index] != 0)
+                && Math.abs(values[index]) <= mode.output().max();
     }
 
     /** A result that is stored as floats may be the rounded sum. */
-boolean isExactly(int index, Dense result) {
-    return result.at(index) == values[index]
-            || ((!result.isWide() || mode.output() != FloatFormat.FP32) && result.at(index) == mode.output().round(values[index]));
-}
+    boolean isExactly(int index, Dense result) {
+        return result.at(index) == values[index]
+                || ((!result.isWide() || mode.output() != FloatFormat.FP32)
+                        && result.at(index) == mode.output().round(values[index]));
+    }
 
-double scale(int index) {
+    double scale(int index) {
         return model.noise(index).scale();
     }
     /** What relative errors are relative to. */
@@ -89,17 +91,18 @@ double scale(int index) {
     }
 
     /** Whether a value is what the output's format makes of a reference beyond its range: infinity, or in FP8 the largest code. */
-boolean overflows(int index, double value) {
-    FloatFormat output = mode.output();
-    if (!(Math.abs(value) >= output.max() && (output.width() == 8 || Double.isInfinite(value))) || !Double.isFinite(values[index])) {
-        return false;
+    boolean overflows(int index, double value) {
+        FloatFormat output = mode.output();
+        if (!(Math.abs(value) >= output.max() && (output.width() == 8 || Double.isInfinite(value)))
+                || !Double.isFinite(values[index])) {
+            return false;
+        }
+        Noise noise = model.noise(index);
+        double reach = 8 * unit * Math.sqrt(noise.inputs() + noise.sums() + noise.drift() * noise.drift());
+        return Math.signum(value) * values[index] + reach > output.max();
     }
-    Noise noise = model.noise(index);
-    double reach = 8 * unit * Math.sqrt(noise.inputs() + noise.sums() + noise.drift() * noise.drift());
-    return Math.signum(value) * values[index] + reach > output.max();
-}
 
-/** The share of its plain limits that an element takes, given its absolute error. */
+    /** The share of its plain limits that an element takes, given its absolute error. */
     double capsUsed(int index, double error) {
         if (error == 0) {
             return 0;

@@ -33,15 +33,16 @@ final class Coarser {
     /** The mode as it is with each allowed rounding and scale rule, with one operand or neither rounded, and in the finer formats. */
     static List<Recipe> covered(Recipe mode, boolean truncation) {
         Stream<Recipe> own = mode.a().variants().stream()
-        .flatMap(a -> mode.b().variants().stream().map(b -> mode.withInputs(a, b)))
-        .flatMap(variant -> roundings(mode, truncation).stream().map(rounding -> rounded(variant, rounding)));
+                .flatMap(a -> mode.b().variants().stream().map(b -> mode.withInputs(a, b)))
+                .flatMap(variant -> roundings(mode, truncation).stream().map(rounding -> rounded(variant, rounding)));
         Stream<Recipe> partly = Stream.of(
                 mode.withInputs(Input.EXACT, Input.EXACT),
                 mode.withInputs(mode.a(), Input.EXACT),
                 mode.withInputs(Input.EXACT, mode.b()));
         Stream<Recipe> finer = INPUTS.stream()
                 .filter(input -> input.bits() < FloatFormat.FP32.bits() - 1
-                        && input.bits() >= Math.max(mode.a().bits(), mode.b().bits()) && (!mode.quantises() || input.format().width() > 8))
+                        && input.bits() >= Math.max(mode.a().bits(), mode.b().bits())
+                        && (!mode.quantises() || input.format().width() > 8))
                 .map(input -> mode.withInputs(input, input));
         return Stream.of(own, partly, finer).flatMap(each -> each).distinct().toList();
     }

@@ -1,7 +1,5 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.function.Function;
-import dev.gemmguard.precision.internal.SchemeSearch;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -9,12 +7,14 @@ import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.precision.internal.SchemeSearch;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -86,13 +86,16 @@ final class Diagnosis {
     }
 
     private Optional<Found> bestFit() {
-        List<Supplier<Stream<Sample.Hypothesis>>> rounds = List.of(() -> variants().stream().flatMap(variant -> promising(of -> of.quantisationFaults(variant))),
+        List<Supplier<Stream<Sample.Hypothesis>>> rounds = List.of(
+                () -> variants().stream().flatMap(variant -> promising(of -> of.quantisationFaults(variant))),
                 () -> roundings(Presets.ALL.stream()
                         .filter(preset ->
                                 preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))),
                 () -> roundings(parts()),
-                () -> Stream.concat(variants().stream(), Stream.of(mode.withInputs(Input.EXACT, Input.EXACT))).flatMap(this::faults),
-() -> promising(of -> of.faults(mode)), this::quantised);
+                () -> Stream.concat(variants().stream(), Stream.of(mode.withInputs(Input.EXACT, Input.EXACT)))
+                        .flatMap(this::faults),
+                () -> promising(of -> of.faults(mode)),
+                this::quantised);
         List<Fit> fits = new ArrayList<>();
         for (int round = 0;
                 round < rounds.size() && fits.stream().noneMatch(fit -> fit.unexplained() < 0.02);
@@ -139,27 +142,41 @@ final class Diagnosis {
     }
 
     /** The mode under each scale rule, the same for both operands. */
-private List<Recipe> variants() {
-    List<Input> ofA = mode.a().variants();
-    List<Input> ofB = mode.b().variants();
-    return IntStream.range(0, Math.max(ofA.size(), ofB.size()))
-            .mapToObj(rule -> mode.withInputs(ofA.get(rule % ofA.size()), ofB.get(rule % ofB.size()))).toList();
-}
-
-/** The quantised formats that fit best, where the error is of a size that one of them could cause. */
-private Stream<Sample.Hypothesis> quantised() {
-    double error = observed.distance(observed.results(), observed.references());
-    if (!(budget.oracle instanceof ProductOracle || budget.oracle instanceof FusedOracle) || observed.count() < 4 || !(error > 1e-5 && error < 1)) {
-        return Stream.empty();
+    private List<Recipe> variants() {
+        List<Input> ofA = mode.a().variants();
+        List<Input> ofB = mode.b().variants();
+        return IntStream.range(0, Math.max(ofA.size(), ofB.size()))
+                .mapToObj(rule -> mode.withInputs(ofA.get(rule % ofA.size()), ofB.get(rule % ofB.size())))
+                .toList();
     }
-    Recipe from = mode.quantises() ? mode.withInputs(mode.base().a(), mode.base().b()) : mode;
-    Recipe best = SchemeSearch.best(from, recipe -> unexplained(sample.ideal(recipe)));
-    return Stream.of(best, Coarser.rounded(best, Rounding.NEAREST_AWAY)).filter(Recipe::quantises)
-            .map(each -> arithmetic(best, "", () -> DoubleStream.of(sample.ideal(each)).map(mode.result()::round).toArray()));
-}
 
-/** These are slow to compute, so each is tried on two elements first. */
-    private Stream<Sample.Hypothesis> promising(Function<Sample, List<Sample.Hypothesis>> faults) { List<Sample.Hypothesis> all = faults.apply(sample); if (all.isEmpty()) { return Stream.empty(); }
+    /** The quantised formats that fit best, where the error is of a size that one of them could cause. */
+    private Stream<Sample.Hypothesis> quantised() {
+        double error = observed.distance(observed.results(), observed.references());
+        if (!(budget.oracle instanceof ProductOracle || budget.oracle instanceof FusedOracle)
+                || observed.count() < 4
+                || !(error > 1e-5 && error < 1)) {
+            return Stream.empty();
+        }
+        Recipe from =
+                mode.quantises() ? mode.withInputs(mode.base().a(), mode.base().b()) : mode;
+        Recipe best = SchemeSearch.best(from, recipe -> unexplained(sample.ideal(recipe)));
+        return Stream.of(best, Coarser.rounded(best, Rounding.NEAREST_AWAY))
+                .filter(Recipe::quantises)
+                .map(each -> arithmetic(
+                        best,
+                        "",
+                        () -> DoubleStream.of(sample.ideal(each))
+                                .map(mode.result()::round)
+                                .toArray()));
+    }
+
+    /** These are slow to compute, so each is tried on two elements first. */
+    private Stream<Sample.Hypothesis> promising(Function<Sample, List<Sample.Hypothesis>> faults) {
+        List<Sample.Hypothesis> all = faults.apply(sample);
+        if (all.isEmpty()) {
+            return Stream.empty();
+        }
         Diagnosis scout =
                 new Diagnosis(budget, result, new int[] {sample.indices[0], sample.indices[sample.indices.length / 2]});
         List<Sample.Hypothesis> tried = faults.apply(scout.sample);

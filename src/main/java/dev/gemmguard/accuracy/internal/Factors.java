@@ -1,20 +1,20 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.precision.internal.Scheme;
-import dev.gemmguard.precision.internal.Code;
-import java.util.function.Function;
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.precision.internal.Input;
-import dev.gemmguard.tensor.internal.Lines;
-import java.util.Optional;
-import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
+import dev.gemmguard.tensor.internal.Scaled;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 
 /** The matrices behind an operation that lowers to products. Each is built once, when first needed. */
 final class Factors {
@@ -25,7 +25,7 @@ final class Factors {
 
     private final Map<List<?>, Lines> lines = new ConcurrentHashMap<>();
 
-Factors(Lowering lowering, List<Dense> inputs) {
+    Factors(Lowering lowering, List<Dense> inputs) {
         this.lowering = lowering;
         this.inputs = inputs;
     }
@@ -38,44 +38,63 @@ Factors(Lowering lowering, List<Dense> inputs) {
         return right.computeIfAbsent(part, unused -> lowering.lowerB(inputs.get(1), part));
     }
 
-Lines lines(boolean ofA, int part) {
-    return lines.computeIfAbsent(List.of(ofA, part), unused -> new Lines(ofA ? a(part) : b(part), ofA, inputs.get(ofA ? 0 : 1)));
-}
+    Lines lines(boolean ofA, int part) {
+        return lines.computeIfAbsent(
+                List.of(ofA, part), unused -> new Lines(ofA ? a(part) : b(part), ofA, inputs.get(ofA ? 0 : 1)));
+    }
 
-/** An operand that arrived quantised. */
-Optional<Scaled> scaled(boolean ofA) {
-    return inputs.get(ofA ? 0 : 1) instanceof Scaled scaled ? Optional.of(scaled) : Optional.empty();
-}
+    /** An operand that arrived quantised. */
+    Optional<Scaled> scaled(boolean ofA) {
+        return inputs.get(ofA ? 0 : 1) instanceof Scaled scaled ? Optional.of(scaled) : Optional.empty();
+    }
 
-/** Whether a kernel of the mode has scales to apply. */
-boolean hasScales(Recipe mode) { return mode.quantises() || scaled(true).isPresent() || scaled(false).isPresent(); }
+    /** Whether a kernel of the mode has scales to apply. */
+    boolean hasScales(Recipe mode) {
+        return mode.quantises() || scaled(true).isPresent() || scaled(false).isPresent();
+    }
 
-/** The mode, less the rounding of operands that already are its codes. */
-Recipe acting(Recipe mode) {
-    Function<Boolean, Input> input = ofA -> scaled(ofA).filter(scaled -> scaled.arrivesIn(mode.input(ofA))).isPresent() ? Input.EXACT : mode.input(ofA);
-    return mode.withInputs(input.apply(true), input.apply(false));
-}
+    /** The mode, less the rounding of operands that already are its codes. */
+    Recipe acting(Recipe mode) {
+        Function<Boolean, Input> input = ofA ->
+                scaled(ofA).filter(scaled -> scaled.arrivesIn(mode.input(ofA))).isPresent()
+                        ? Input.EXACT
+                        : mode.input(ofA);
+        return mode.withInputs(input.apply(true), input.apply(false));
+    }
 
-/** Refuses operands that the mode has no meaning for, where a budget would be wide and say nothing. */
-void requireFit(Recipe mode) {
-    for (boolean ofA : new boolean[] {true, false}) {
-        Input input = acting(mode).input(ofA);
-        String name = lowering.inputs().get(ofA ? 0 : 1).name();
-        Optional<Scaled> scaled = scaled(ofA);
-        if (scaled.isPresent() && !input.isQuantised() && input.format().width() == 8) {
-            throw new GemmGuardException(name + " holds " + scaled.get().code() + " codes, which are not the " + input.format() + " that " + mode + " multiplies; declare their format with +" + (ofA ? "a" : "b") + "=");
-        }
-        if (mode.isInteger() && !input.isQuantised() && scaled.map(Scaled::codes).orElse(inputs.get(ofA ? 0 : 1)).find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value)) >= 0) {
-            throw new GemmGuardException(mode + " multiplies 8-bit integers, but " + name + " holds other numbers. For a kernel that quantises them, declare that, as in int8+in=int8/row");
+    /** Refuses operands that the mode has no meaning for, where a budget would be wide and say nothing. */
+    void requireFit(Recipe mode) {
+        for (boolean ofA : new boolean[] {true, false}) {
+            Input input = acting(mode).input(ofA);
+            String name = lowering.inputs().get(ofA ? 0 : 1).name();
+            Optional<Scaled> scaled = scaled(ofA);
+            if (scaled.isPresent() && !input.isQuantised() && input.format().width() == 8) {
+                throw new GemmGuardException(name + " holds " + scaled.get().code() + " codes, which are not the "
+                        + input.format() + " that " + mode + " multiplies; declare their format with +"
+                        + (ofA ? "a" : "b") + "=");
+            }
+            if (mode.isInteger()
+                    && !input.isQuantised()
+                    && scaled.map(Scaled::codes)
+                                    .orElse(inputs.get(ofA ? 0 : 1))
+                                    .find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value))
+                            >= 0) {
+                throw new GemmGuardException(
+                        mode + " multiplies 8-bit integers, but " + name
+                                + " holds other numbers. For a kernel that quantises them, declare that, as in int8+in=int8/row");
+            }
         }
     }
-}
 
-/** The codes that a kernel of the mode multiplies, if it multiplies codes. */
-Optional<Code> code(boolean ofA, Recipe mode) {
-    return acting(mode).input(ofA).scheme().map(Scheme::code)
-            .or(() -> scaled(ofA).map(Scaled::code))
-            .or(() -> Optional.of(Code.INT8).filter(unused -> mode.isInteger()))
-            .or(() -> Optional.of(Code.E4M3).filter(unused -> mode.input(ofA).format() == FloatFormat.E4M3));
-}
+    /** The codes that a kernel of the mode multiplies, if it multiplies codes. */
+    Optional<Code> code(boolean ofA, Recipe mode) {
+        return acting(mode)
+                .input(ofA)
+                .scheme()
+                .map(Scheme::code)
+                .or(() -> scaled(ofA).map(Scaled::code))
+                .or(() -> Optional.of(Code.INT8).filter(unused -> mode.isInteger()))
+                .or(() ->
+                        Optional.of(Code.E4M3).filter(unused -> mode.input(ofA).format() == FloatFormat.E4M3));
+    }
 }

@@ -72,9 +72,8 @@ final class Fingerprint {
         }));
         base = ideal(nearest);
         errors = observed.difference(observed.results(), base);
-        basis = Slope.basis(List.of(
-                observed.relative(observed.references()),
-                lossOf(alone(true)), lossOf(alone(false))));
+        basis = Slope.basis(
+                List.of(observed.relative(observed.references()), lossOf(alone(true)), lossOf(alone(false))));
         roomForSums =
                 8 * observed.typical(budget, index -> budget.model.noise(index).scaleOfSums());
         honest = new Lazy<>(() -> failed
@@ -91,12 +90,12 @@ final class Fingerprint {
     }
 
     /** The mode with only one operand rounded, under the scale rule that the result is nearest to. */
-private Recipe alone(boolean ofA) {
-    Input input = nearest.input(ofA).isQuantised() ? nearest.input(ofA) : mode.input(ofA);
-    return ofA ? mode.withInputs(input, Input.EXACT) : mode.withInputs(Input.EXACT, input);
-}
+    private Recipe alone(boolean ofA) {
+        Input input = nearest.input(ofA).isQuantised() ? nearest.input(ofA) : mode.input(ofA);
+        return ofA ? mode.withInputs(input, Input.EXACT) : mode.withInputs(Input.EXACT, input);
+    }
 
-private double[] lossOf(Recipe recipe) {
+    private double[] lossOf(Recipe recipe) {
         return observed.difference(ideal(recipe), ideal(mode.withInputs(Input.EXACT, Input.EXACT)));
     }
 
@@ -122,11 +121,13 @@ private double[] lossOf(Recipe recipe) {
             }
         }
         if (!failed) {
-    // Where nothing but the sums' error is left, no scale was misread.
-boolean isSettled = !mode.quantises() || observed.distance(observed.results(), base) <= roomForSums / 4;
-sample.quantisationFaults(nearest.quantises() ? nearest : mode).stream().filter(fault -> fault.mode().isPresent() || !isSettled).forEach(this::match);
-}
-// A second rounding can drown the operands' own, so that the nearest guess at them is a matter of chance.
+            // Where nothing but the sums' error is left, no scale was misread.
+            boolean isSettled = !mode.quantises() || observed.distance(observed.results(), base) <= roomForSums / 4;
+            sample.quantisationFaults(nearest.quantises() ? nearest : mode).stream()
+                    .filter(fault -> fault.mode().isPresent() || !isSettled)
+                    .forEach(this::match);
+        }
+        // A second rounding can drown the operands' own, so that the nearest guess at them is a matter of chance.
         if (!failed && nearest.a().equals(Input.EXACT) != nearest.b().equals(Input.EXACT)) {
             sample.subtleFaults(mode).stream()
                     .filter(fault -> fault.mode().isPresent())
@@ -146,7 +147,9 @@ sample.quantisationFaults(nearest.quantises() ? nearest : mode).stream().filter(
                 budget,
                 observed,
                 base,
-                List.of(lossOf(alone(true).withRound(nearest.round())), lossOf(alone(false).withRound(nearest.round()))));
+                List.of(
+                        lossOf(alone(true).withRound(nearest.round())),
+                        lossOf(alone(false).withRound(nearest.round()))));
         Optional<Recognised> found = vanished()
                 .or(() -> named.map(match -> new Recognised(
                         mode,
@@ -172,8 +175,18 @@ sample.quantisationFaults(nearest.quantises() ? nearest : mode).stream().filter(
                 .or(() -> Optional.of(
                                 "the errors are within the budget, but follow no rounding that " + mode + " covers")
                         .filter(unused -> sums.isUnexplained()));
-        return new Trait(found, doubt, loose || doubt.isPresent(), changedBelow[0], changedBelow[1], nearest, mode.quantises() && nearest.quantises()
-? Optional.of(new Trait.Shares(observed.distance(base, observed.references()), observed.distance(observed.results(), base))) : Optional.empty());
+        return new Trait(
+                found,
+                doubt,
+                loose || doubt.isPresent(),
+                changedBelow[0],
+                changedBelow[1],
+                nearest,
+                mode.quantises() && nearest.quantises()
+                        ? Optional.of(new Trait.Shares(
+                                observed.distance(base, observed.references()),
+                                observed.distance(observed.results(), base)))
+                        : Optional.empty());
     }
 
     private double distinctive(double[] predicted, double[] from) {

@@ -1,9 +1,9 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Fused;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -82,9 +82,14 @@ final class FusedOracle implements Oracle {
         Model ofProduct = product.model(mode, truncation);
         ErrorModel fromBias = new ErrorModel(mode, product.steps(), false, false, unit());
         // A bias has no scale, so beside scaled operands it is no FP8.
-FloatFormat ofOperands = !hasScales(mode) ? mode.b().format() : mode.b().format().width() == 8 ? FloatFormat.BF16
-        : mode.b().isQuantised() ? mode.base().b().format() : mode.b().format();
-Residual ofBias = new Residual(
+        FloatFormat ofOperands = !hasScales(mode)
+                ? mode.b().format()
+                : mode.b().format().width() == 8
+                        ? FloatFormat.BF16
+                        : mode.b().isQuantised()
+                                ? mode.base().b().format()
+                                : mode.b().format();
+        Residual ofBias = new Residual(
                 Input.of(ofOperands.bits() < mode.output().bits() ? ofOperands : mode.output()), truncation);
         double[] sums = product.values(mode);
         double[] results = values(mode);
@@ -154,6 +159,8 @@ Residual ofBias = new Residual(
         return product.operands();
     }
 
-@Override
-public boolean hasScales(Recipe mode) { return product.hasScales(mode); }
+    @Override
+    public boolean hasScales(Recipe mode) {
+        return product.hasScales(mode);
+    }
 }

@@ -79,6 +79,8 @@ final class FusedSample extends Sample {
         return Stream.concat(others, finish(product.faults(mode))).toList();
     }
 
-@Override
-List<Hypothesis> quantisationFaults(Recipe mode) { return finish(product.quantisationFaults(mode)).toList(); }
+    @Override
+    List<Hypothesis> quantisationFaults(Recipe mode) {
+        return finish(product.quantisationFaults(mode)).toList();
+    }
 }

@@ -1,17 +1,17 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.stream.DoubleStream;
-import dev.gemmguard.precision.internal.Span;
-import java.util.function.ToDoubleFunction;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Span;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -36,7 +36,7 @@ final class HonestSums {
     private final List<Adder> tensorCores;
 
     /** Scaled operands are given as their values, and a tensor core meets them as codes. */
-HonestSums(Recipe mode, double unit, boolean scaled) {
+    HonestSums(Recipe mode, double unit, boolean scaled) {
         this.mode = mode;
         this.unit = unit;
         tensorCores = Card.STANDARD.stream()
@@ -127,15 +127,19 @@ HonestSums(Recipe mode, double unit, boolean scaled) {
     }
 
     private Trace asCodes(TensorUnit core, double[] x, double[] y) {
-    int top = mode.accumulator().format() == FloatFormat.FP32 ? Math.getExponent(FloatFormat.E4M3.max()) : 0;
-    ToDoubleFunction<double[]> scaleOf = line -> FloatFormat.powerOfTwo(Math.max(-200, Math.getExponent(Span.of(line, 0, line.length).largest())) - top);
-    double ofX = scaleOf.applyAsDouble(x);
-    double ofY = scaleOf.applyAsDouble(y);
-    Trace trace = tensorChain(core, DoubleStream.of(x).map(value -> value / ofX).toArray(), DoubleStream.of(y).map(value -> value / ofY).toArray());
-    return new Trace(trace.sum() * ofX * ofY, trace.error() * ofX * ofY, trace.worst() * ofX * ofY, 0);
-}
+        int top = mode.accumulator().format() == FloatFormat.FP32 ? Math.getExponent(FloatFormat.E4M3.max()) : 0;
+        ToDoubleFunction<double[]> scaleOf = line -> FloatFormat.powerOfTwo(
+                Math.max(-200, Math.getExponent(Span.of(line, 0, line.length).largest())) - top);
+        double ofX = scaleOf.applyAsDouble(x);
+        double ofY = scaleOf.applyAsDouble(y);
+        Trace trace = tensorChain(
+                core,
+                DoubleStream.of(x).map(value -> value / ofX).toArray(),
+                DoubleStream.of(y).map(value -> value / ofY).toArray());
+        return new Trace(trace.sum() * ofX * ofY, trace.error() * ofX * ofY, trace.worst() * ofX * ofY, 0);
+    }
 
-private static Trace tensorChain(TensorUnit core, double[] x, double[] y) {
+    private static Trace tensorChain(TensorUnit core, double[] x, double[] y) {
         double sum = 0;
         double exact = 0;
         double worst = 0;

@@ -1,6 +1,5 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.BitSet;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Text;
@@ -10,6 +9,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -57,6 +57,13 @@ final class Judge {
                         .orElse(pooled);
     }
 
+    /** The figures alone. */
+    static Metrics measure(Oracle oracle, Dense result, Recipe mode, Tolerance tolerance) {
+        Judge judge = new Judge(oracle, result, mode, tolerance);
+        judge.used = judge.tally.broken.value > 0 ? Double.POSITIVE_INFINITY : 0;
+        return judge.metrics(Standing.of(judge.budget, judge.tally));
+    }
+
     /** Elements that were picked for their large errors say nothing about the mean, so only limits on single ones apply. */
     static Judgement recheck(Oracle oracle, Dense wholeResult, Recipe mode, Tolerance tolerance) {
         return new Judge(oracle, wholeResult, mode, tolerance.without(List.of(Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM)))
@@ -91,11 +98,11 @@ final class Judge {
             standing = Standing.replayed(budget, result, tally);
         }
         checkSpecialValues();
-if (budget.isExact) {
-    checkExactness();
-} else {
-    checkScaledLimits(standing, isWhole);
-}
+        if (budget.isExact) {
+            checkExactness();
+        } else {
+            checkScaledLimits(standing, isWhole);
+        }
         checkPlainLimits();
         boolean outOfRange = nameRange();
         boolean withinLimits = findings.isEmpty();
@@ -115,12 +122,31 @@ if (budget.isExact) {
                         + Text.factor(standing.widening()) + " times");
             }
             return new Judgement(
-                    metrics(standing), findings, List.of(), Optional.empty(), notes, undecided, trait, List.of(), 0, Optional.of(tally.overflowed).filter(count -> count > 0).map(unused -> beyondOutput() + "; those are right, and left out of the figures"));
+                    metrics(standing),
+                    findings,
+                    List.of(),
+                    Optional.empty(),
+                    notes,
+                    undecided,
+                    trait,
+                    List.of(),
+                    0,
+                    Optional.of(tally.overflowed)
+                            .filter(count -> count > 0)
+                            .map(unused -> beyondOutput() + "; those are right, and left out of the figures"));
         }
-        BadElements bad = BadElements.of(budget, result, withinLimits ? 0 : standing.rms(), standing.excused(), mostlyOverflows());
+        BadElements bad = BadElements.of(
+                budget, result, withinLimits ? 0 : standing.rms(), standing.excused(), mostlyOverflows());
         Optional<Diagnosis.Found> cause = outOfRange
                 ? Optional.of(Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one."))
-                : Diagnosis.of(budget, result, bad, !withinLimits || found.filter(each -> each.sign() instanceof Recognised.Predicted && each.ran().isPresent()).isEmpty());
+                : Diagnosis.of(
+                        budget,
+                        result,
+                        bad,
+                        !withinLimits
+                                || found.filter(each -> each.sign() instanceof Recognised.Predicted
+                                                && each.ran().isPresent())
+                                        .isEmpty());
         // Inside the budget, the declared mode explains much of the error too.
         cause = cause.filter(named -> !withinLimits
                 || named.mode().filter(mode -> mode.isAtLeast(budget.mode)).isEmpty());
@@ -132,11 +158,12 @@ if (budget.isExact) {
                                 && each.ran().isEmpty()
                         ? each
                         : named.map(each::as).orElse(each));
-        headline = headline.filter(unused -> withinLimits || named.filter(Recipe::quantises).isEmpty())
-        .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
-                .map(unused -> new Recognised(budget.mode, named, "", new Recognised.Explained())));
-Optional<Recipe> ran = headline.flatMap(Recognised::ran);
-headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(each -> findings.add(0, each));
+        headline = headline.filter(unused ->
+                        withinLimits || named.filter(Recipe::quantises).isEmpty())
+                .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
+                        .map(unused -> new Recognised(budget.mode, named, "", new Recognised.Explained())));
+        Optional<Recipe> ran = headline.flatMap(Recognised::ran);
+        headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(each -> findings.add(0, each));
         List<String> lines = cause.map(Diagnosis.Found::lines)
                 .orElse(
                         headline.isPresent()
@@ -152,16 +179,22 @@ headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(
                 notes,
                 Optional.empty(),
                 trait,
-                withinLimits ? List.of() : bad.map(), 0, Optional.empty());
+                withinLimits ? List.of() : bad.map(),
+                0,
+                Optional.empty());
     }
 
-    private boolean mostlyOverflows() { return 2 * tally.overflowed > result.size(); }
+    private boolean mostlyOverflows() {
+        return 2 * tally.overflowed > result.size();
+    }
 
-private String beyondOutput() {
-    return "results beyond the range of " + budget.mode + ": " + tally.overflowed + " of " + result.size() + " elements overflow the output, which ends at " + Text.digits(budget.mode.output().max(), 6);
-}
+    private String beyondOutput() {
+        return "results beyond the range of " + budget.mode + ": " + tally.overflowed + " of " + result.size()
+                + " elements overflow the output, which ends at "
+                + Text.digits(budget.mode.output().max(), 6);
+    }
 
-private void checkSpecialValues() {
+    private void checkSpecialValues() {
         if (tally.unwritten > 0) {
             findings.add(Finding.Cause.SPECIAL_VALUE.says(Text.count(tally.unwritten, "element")
                     + " never written, or read before being written, the first at "
@@ -216,14 +249,16 @@ private void checkSpecialValues() {
     }
 
     private void checkExactness() {
-    BitSet wrong = Spread.where(result.size(), index -> Double.isFinite(result.at(index)) && !budget.isExactly(index, result));
-    if (!wrong.isEmpty()) {
-        used = Double.POSITIVE_INFINITY;
-        findings.add(Finding.Cause.WRONG_RESULT.says("an integer product has no tolerance, and " + element(wrong.nextSetBit(0))));
+        BitSet wrong = Spread.where(
+                result.size(), index -> Double.isFinite(result.at(index)) && !budget.isExactly(index, result));
+        if (!wrong.isEmpty()) {
+            used = Double.POSITIVE_INFINITY;
+            findings.add(Finding.Cause.WRONG_RESULT.says(
+                    "an integer product has no tolerance, and " + element(wrong.nextSetBit(0))));
+        }
     }
-}
 
-private void checkPlainLimits() {
+    private void checkPlainLimits() {
         check(
                 Limit.MAX_ABSOLUTE,
                 tally.absolute.value,
@@ -290,10 +325,11 @@ private void checkPlainLimits() {
                     + ", and the output ends at " + Text.digits(output.max(), 6));
         }
         if (mostlyOverflows()) {
-    used = Double.POSITIVE_INFINITY;
-    findings.add(Finding.Cause.OUT_OF_RANGE.says(beyondOutput()));
-}
-if (findings.isEmpty()) { notes.addAll(0, beyond);
+            used = Double.POSITIVE_INFINITY;
+            findings.add(Finding.Cause.OUT_OF_RANGE.says(beyondOutput()));
+        }
+        if (findings.isEmpty()) {
+            notes.addAll(0, beyond);
         } else {
             findings.addAll(
                     0, beyond.stream().map(Finding.Cause.OUT_OF_RANGE::says).toList());

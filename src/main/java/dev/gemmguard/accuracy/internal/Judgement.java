@@ -25,7 +25,8 @@ public record Judgement(
         Optional<String> undecided,
         Trait trait,
         List<String> map,
-        double smallestCaught, Optional<String> warning) {
+        double smallestCaught,
+        Optional<String> warning) {
     public boolean passed() {
         return findings.isEmpty();
     }
@@ -39,6 +40,8 @@ public record Judgement(
                 Stream.concat(Stream.of(note), notes.stream()).toList(),
                 undecided,
                 trait,
-                map, smallest, warning);
+                map,
+                smallest,
+                warning);
     }
 }

@@ -45,7 +45,8 @@ final class Leftover {
         if (observed.count() < FEWEST_ELEMENTS
                 || excess
                         <= Math.max(
-                                observed.distance(base, observed.references()) / (mode.quantises() ? 8 : 4), limit * ofSums(budget.model::noise))) {
+                                observed.distance(base, observed.references()) / (mode.quantises() ? 8 : 4),
+                                limit * ofSums(budget.model::noise))) {
             return Optional.empty();
         }
         double allowed = ofSums(replayed());
@@ -75,9 +76,11 @@ final class Leftover {
                         errors,
                         losses.get(operand),
                         Slope.basis(List.of(observed.relative(observed.references()), losses.get(1 - operand))));
-                // A scale that differs in its last bits sends some values to the next code, which costs twice what leaving them does.
-double share = mode.quantises() ? 2 * Math.max(0, 1 - slope.value()) + 6 * slope.error()
-        : Math.min(0.25, Math.max(0, 1 - slope.value()) + 3 * slope.error());
+                // A scale that differs in its last bits sends some values to the next code, which costs twice what
+                // leaving them does.
+                double share = mode.quantises()
+                        ? 2 * Math.max(0, 1 - slope.value()) + 6 * slope.error()
+                        : Math.min(0.25, Math.max(0, 1 - slope.value()) + 3 * slope.error());
                 variance += slope.value() > 0.7 && slope.support() >= 8
                         ? share * length * length / observed.count()
                         : Double.POSITIVE_INFINITY;

@@ -1,30 +1,36 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.stream.DoubleStream;
 import dev.gemmguard.precision.internal.Input;
-import java.util.stream.IntStream;
-import java.util.function.IntToDoubleFunction;
-import dev.gemmguard.tensor.internal.Lines;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Lines;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
 /** One row of A or column of B, with its place in its operand, on which scales depend. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Line(Factors factors, boolean ofA, int part, int number, double[] values) {
-    double[] keep(Input input, Rounding rounding) { return factors.lines(ofA, part).keep(number, values, input, rounding); }
+    double[] keep(Input input, Rounding rounding) {
+        return factors.lines(ofA, part).keep(number, values, input, rounding);
+    }
 
     /** Where a position lies in the operand, or -1 in padding. */
     int index(int position) {
-        return ofA ? factors.lowering.indexInA(part, number, position) : factors.lowering.indexInB(part, position, number);
+        return ofA
+                ? factors.lowering.indexInA(part, number, position)
+                : factors.lowering.indexInB(part, position, number);
     }
 
     /** Some figure of each of the operand's elements along this line. */
     double[] gather(IntToDoubleFunction ofIndex) {
         double[] figures = new double[values.length];
-for (int position = 0; position < figures.length; position++) {
-    int index = index(position);
-    figures[position] = index < 0 ? 0 : ofIndex.applyAsDouble(index);
-}
-return figures; }
+        for (int position = 0; position < figures.length; position++) {
+            int index = index(position);
+            figures[position] = index < 0 ? 0 : ofIndex.applyAsDouble(index);
+        }
+        return figures;
+    }
 
     /** The codes and scales that a kernel of the mode has. An operand without scales has ones. */
     Lines.Coded coded(Recipe mode) {
@@ -33,13 +39,27 @@ return figures; }
             return factors.lines(ofA, part).code(number, values, input.scheme().orElseThrow(), mode.rounding());
         }
         return factors.scaled(ofA)
-                .map(scaled -> new Lines.Coded(gather(scaled::centred), gather(index -> scaled.scaling().multiplier(scaled.blockOf(index)))))
-                .orElseGet(() -> new Lines.Coded(input.keep(values, mode.rounding()), DoubleStream.generate(() -> 1).limit(values.length).toArray()));
+                .map(scaled -> new Lines.Coded(
+                        gather(scaled::centred),
+                        gather(index -> scaled.scaling().multiplier(scaled.blockOf(index)))))
+                .orElseGet(() -> new Lines.Coded(
+                        input.keep(values, mode.rounding()),
+                        DoubleStream.generate(() -> 1).limit(values.length).toArray()));
     }
 
     boolean hasOneScale(Recipe mode) {
-        return factors.acting(mode).input(ofA).scheme().map(scheme -> scheme.length() >= values.length)
-                .orElseGet(() -> factors.scaled(ofA).map(scaled -> IntStream.range(0, values.length).map(this::index)
-                        .filter(index -> index >= 0).map(scaled::blockOf).distinct().count() <= 1).orElse(true));
+        return factors.acting(mode)
+                .input(ofA)
+                .scheme()
+                .map(scheme -> scheme.length() >= values.length)
+                .orElseGet(() -> factors.scaled(ofA)
+                        .map(scaled -> IntStream.range(0, values.length)
+                                        .map(this::index)
+                                        .filter(index -> index >= 0)
+                                        .map(scaled::blockOf)
+                                        .distinct()
+                                        .count()
+                                <= 1)
+                        .orElse(true));
     }
 }

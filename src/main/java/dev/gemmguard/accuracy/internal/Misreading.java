@@ -1,12 +1,13 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.function.IntUnaryOperator;
-import java.util.List;
 import dev.gemmguard.internal.Parallel;
-import java.util.function.Predicate;
 import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Scaling;
 import dev.gemmguard.tensor.internal.Size;
+import java.util.List;
+import java.util.function.IntUnaryOperator;
+import java.util.function.Predicate;
+
 /** A wrong way of reading an operand that arrived quantised. */
 record Misreading(String what, String advice, Predicate<Scaled> applies, Value value) {
     /** What an element is taken to be. */
@@ -20,7 +21,8 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
     }
 
     private static final String LAYOUT = "Check the layout and the strides of the scales.";
-    private static final String PACKING = "Most formats put the even element in the low nibble. ggml puts element j there, and j + 16 in the high one.";
+    private static final String PACKING =
+            "Most formats put the even element in the low nibble. ggml puts element j there, and j + 16 in the high one.";
 
     static final List<Misreading> ALL = List.of(
             scalesFrom("transposed scales", (row, column, grid) -> column * grid.rows() + row),
@@ -28,37 +30,62 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
                 int flat = row * grid.columns() + column;
                 return flat % grid.rows() * grid.columns() + flat / grid.rows();
             }),
-            scalesFrom("scales shifted by one", (row, column, grid) -> Math.floorMod(row * grid.columns() + column + 1, grid.elements())),
-            scalesFrom("scales shifted by one", (row, column, grid) -> Math.floorMod(row * grid.columns() + column - 1, grid.elements())),
-            scalesFrom("scales shifted by one", (row, column, grid) -> row * grid.columns() + (column + 1) % grid.columns()),
-            scalesFrom("scales shifted by one", (row, column, grid) -> row * grid.columns() + Math.floorMod(column - 1, grid.columns())),
-            scalesFrom("scales shifted by one", (row, column, grid) -> row * grid.columns() + Math.min(column + 1, grid.columns() - 1)),
+            scalesFrom(
+                    "scales shifted by one",
+                    (row, column, grid) -> Math.floorMod(row * grid.columns() + column + 1, grid.elements())),
+            scalesFrom(
+                    "scales shifted by one",
+                    (row, column, grid) -> Math.floorMod(row * grid.columns() + column - 1, grid.elements())),
+            scalesFrom(
+                    "scales shifted by one",
+                    (row, column, grid) -> row * grid.columns() + (column + 1) % grid.columns()),
+            scalesFrom(
+                    "scales shifted by one",
+                    (row, column, grid) -> row * grid.columns() + Math.floorMod(column - 1, grid.columns())),
+            scalesFrom(
+                    "scales shifted by one",
+                    (row, column, grid) -> row * grid.columns() + Math.min(column + 1, grid.columns() - 1)),
             scalesFrom("scales shifted by one", (row, column, grid) -> row * grid.columns() + Math.max(column - 1, 0)),
-            scalesFrom("plain scales read as swizzled", (row, column, grid) -> Scaling.swizzled(row, column, grid.columns())),
+            scalesFrom(
+                    "plain scales read as swizzled",
+                    (row, column, grid) -> Scaling.swizzled(row, column, grid.columns())),
             scalesFrom("swizzled scales read as plain", Misreading::unswizzled),
             scalesFrom("the first scale used for every block", (row, column, grid) -> 0),
-            new Misreading("a global scale that is multiplied where it divides, or the reverse,",
+            new Misreading(
+                    "a global scale that is multiplied where it divides, or the reverse,",
                     "ModelOpt's weight_scale_2 multiplies, and compressed-tensors' weight_global_scale divides.",
                     operand -> operand.scaling().tensorScale() != 1,
-                    (operand, index) -> operand.at(index) / Math.pow(operand.scaling().tensorScale(), 2)),
-            new Misreading("scales that divide where they multiply", "weight_scale_inv multiplies too, in spite of its name.",
+                    (operand, index) ->
+                            operand.at(index) / Math.pow(operand.scaling().tensorScale(), 2)),
+            new Misreading(
+                    "scales that divide where they multiply",
+                    "weight_scale_inv multiplies too, in spite of its name.",
                     operand -> true,
-                    (operand, index) -> operand.centred(index) / operand.scaling().multiplier(operand.blockOf(index))),
-            new Misreading("forgotten scales", "Check that the scales reach the kernel.", operand -> true, Scaled::centred),
+                    (operand, index) ->
+                            operand.centred(index) / operand.scaling().multiplier(operand.blockOf(index))),
+            new Misreading(
+                    "forgotten scales", "Check that the scales reach the kernel.", operand -> true, Scaled::centred),
             codesFrom("swapped nibbles", column -> column ^ 1),
             codesFrom("swapped nibbles", column -> column ^ 16),
-            codesFrom("ggml's nibbles read as neighbours", column -> column / 32 * 32 + column % 32 / 2 + column % 2 * 16),
-            codesFrom("neighbouring nibbles read in ggml's order", column -> column / 32 * 32 + column % 16 * 2 + column % 32 / 16),
+            codesFrom(
+                    "ggml's nibbles read as neighbours",
+                    column -> column / 32 * 32 + column % 32 / 2 + column % 2 * 16),
+            codesFrom(
+                    "neighbouring nibbles read in ggml's order",
+                    column -> column / 32 * 32 + column % 16 * 2 + column % 32 / 16),
             zeroOffBy(1),
             zeroOffBy(-1));
 
     private static Misreading scalesFrom(String what, Place place) {
-        return new Misreading(what, LAYOUT, operand -> operand.scaling().scales().size() > 1, (operand, index) -> {
-            Size grid = Size.of(operand.scaling().scales());
-            int block = operand.blockOf(index);
-            int used = place.of(block / grid.columns(), block % grid.columns(), grid);
-            return used < 0 || used >= grid.elements() ? 0 : operand.centred(index) * operand.scaling().multiplier(used);
-        });
+        return new Misreading(
+                what, LAYOUT, operand -> operand.scaling().scales().size() > 1, (operand, index) -> {
+                    Size grid = Size.of(operand.scaling().scales());
+                    int block = operand.blockOf(index);
+                    int used = place.of(block / grid.columns(), block % grid.columns(), grid);
+                    return used < 0 || used >= grid.elements()
+                            ? 0
+                            : operand.centred(index) * operand.scaling().multiplier(used);
+                });
     }
 
     /** The scale that the swizzled layout has where the plain one has this block's; -1 for padding. */
@@ -74,14 +101,20 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
         return new Misreading(what, PACKING, operand -> operand.code().width() == 4, (operand, index) -> {
             int used = column.applyAsInt(index % operand.columns());
             int block = operand.blockOf(index);
-            return used >= operand.columns() ? 0
-                    : operand.codes().get(index / operand.columns(), used) * operand.scaling().multiplier(block) - operand.scaling().offset(block);
+            return used >= operand.columns()
+                    ? 0
+                    : operand.codes().get(index / operand.columns(), used)
+                                    * operand.scaling().multiplier(block)
+                            - operand.scaling().offset(block);
         });
     }
 
     private static Misreading zeroOffBy(int shift) {
-        return new Misreading("a zero point that is off by one", "GPTQ's first format stores each zero point less one; its second, and AWQ, do not.",
+        return new Misreading(
+                "a zero point that is off by one",
+                "GPTQ's first format stores each zero point less one; its second, and AWQ, do not.",
                 operand -> operand.code().isInteger(),
-                (operand, index) -> operand.at(index) + shift * operand.scaling().multiplier(operand.blockOf(index)));
+                (operand, index) ->
+                        operand.at(index) + shift * operand.scaling().multiplier(operand.blockOf(index)));
     }
 }

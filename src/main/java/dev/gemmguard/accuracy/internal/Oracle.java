@@ -35,9 +35,11 @@ interface Oracle {
     List<Operand> operands();
 
     /** Whether a kernel of the mode has scales to apply. */
-default boolean hasScales(Recipe mode) { return false; }
+    default boolean hasScales(Recipe mode) {
+        return false;
+    }
 
-/** Whether the element has no value in mathematics, so that NaN is as good as the reference. */
+    /** Whether the element has no value in mathematics, so that NaN is as good as the reference. */
     default boolean isUndefined(int index) {
         return false;
     }

@@ -19,13 +19,17 @@ final class ProductModel implements Oracle.Model {
 
     private final boolean sumsExactly;
 
-ProductModel(ProductOracle oracle, Recipe mode, boolean truncation) { this(oracle, mode, truncation, oracle.sumsExactly(mode)); }
+    ProductModel(ProductOracle oracle, Recipe mode, boolean truncation) {
+        this(oracle, mode, truncation, oracle.sumsExactly(mode));
+    }
 
-ProductModel(ProductOracle oracle, Recipe mode, boolean truncation, boolean sumsExactly) { this.sumsExactly = sumsExactly;
+    ProductModel(ProductOracle oracle, Recipe mode, boolean truncation, boolean sumsExactly) {
+        this.sumsExactly = sumsExactly;
         this.oracle = oracle;
         this.mode = mode;
         this.truncation = truncation;
-        model = new ErrorModel(mode, sumsExactly ? 1 : oracle.steps(), truncation, oracle.hasOwnError(mode), oracle.unit());
+        model = new ErrorModel(
+                mode, sumsExactly ? 1 : oracle.steps(), truncation, oracle.hasOwnError(mode), oracle.unit());
         values = oracle.values(mode);
         squares = oracle.squares();
         magnitudes = model.truncates() ? oracle.magnitudes() : squares;

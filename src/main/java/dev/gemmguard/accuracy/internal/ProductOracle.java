@@ -1,12 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.precision.internal.Input;
-import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
@@ -61,17 +61,25 @@ final class ProductOracle implements Oracle {
         magnitudes = new Lazy<>(() -> sums(row -> magnitude(row, scaleA), row -> magnitude(row, scaleB)));
     }
 
-private double[] perPart(BiFunction<Dense, Dense, double[]> product) { return perPart(a, b, product); }
-
-private double[] perPart(List<Dense> left, List<Dense> right, BiFunction<Dense, Dense, double[]> product) {
-    if (left.size() == 1) {
-        return product.apply(left.get(0), right.get(0));
+    private double[] perPart(BiFunction<Dense, Dense, double[]> product) {
+        return perPart(a, b, product);
     }
-    double[] all = new double[window.size()];
-    IntStream.range(0, left.size()).parallel().forEach(part -> System.arraycopy(
-            product.apply(left.get(part), right.get(part)), 0, all, part * window.perPart(), window.perPart()));
-    return all;
-}
+
+    private double[] perPart(List<Dense> left, List<Dense> right, BiFunction<Dense, Dense, double[]> product) {
+        if (left.size() == 1) {
+            return product.apply(left.get(0), right.get(0));
+        }
+        double[] all = new double[window.size()];
+        IntStream.range(0, left.size())
+                .parallel()
+                .forEach(part -> System.arraycopy(
+                        product.apply(left.get(part), right.get(part)),
+                        0,
+                        all,
+                        part * window.perPart(),
+                        window.perPart()));
+        return all;
+    }
 
     private double[] sums(Float64Product.RowMap ofA, Float64Product.RowMap ofB) {
         boolean isRough = (double) window.perPart() * k() > Float64Product.LARGEST_FOR_EJML
@@ -112,15 +120,19 @@ private double[] perPart(List<Dense> left, List<Dense> right, BiFunction<Dense, 
         return index / window.perPart() * window.columns().length + index % window.columns().length;
     }
 
-/** A row of A or a column of B. */
-Line line(boolean ofA, int key) {
-    int[] chosen = ofA ? window.rows() : window.columns();
-    int at = key % chosen.length;
-    return new Line(factors, ofA, window.parts()[key / chosen.length], chosen[at],
-            ofA ? a.get(key / chosen.length).row(at) : b.get(key / chosen.length).column(at));
-}
-
-
+    /** A row of A or a column of B. */
+    Line line(boolean ofA, int key) {
+        int[] chosen = ofA ? window.rows() : window.columns();
+        int at = key % chosen.length;
+        return new Line(
+                factors,
+                ofA,
+                window.parts()[key / chosen.length],
+                chosen[at],
+                ofA
+                        ? a.get(key / chosen.length).row(at)
+                        : b.get(key / chosen.length).column(at));
+    }
 
     @Override
     public Oracle within(Window other) {
@@ -157,32 +169,45 @@ Line line(boolean ofA, int key) {
         return magnitudes.get();
     }
 
-/** Per element, the variance that the operands' real rounding residuals cause; empty if neither is rounded. */
-Optional<double[]> inputVariance(Recipe mode, boolean truncation) {
-    Recipe acting = factors.acting(mode);
-    return inputVariances.computeIfAbsent(List.of(acting.a(), acting.b(), truncation), unused -> Stream.of(true, false)
-            .flatMap(ofA -> variance(ofA, new Residual(acting.input(ofA), truncation)).stream())
-            .reduce((sum, more) -> { RowSums.addOne(sum, 1, more); return sum; }));
-}
-
-private Optional<double[]> variance(boolean ofA, Residual residual) {
-    if (residual.input().isQuantised()) {
-        int[] lines = ofA ? window.rows() : window.columns();
-        List<Dense> losses = IntStream.of(window.parts()).mapToObj(part -> residual.ofLines(factors.lines(ofA, part), lines))
-                .map(rows -> ofA ? rows : rows.transposed()).toList();
-        return Optional.of(perPart(ofA ? losses : a, ofA ? b : losses,
-                (left, right) -> Float64Product.blocked(left, row -> square(row, scaleA), right, row -> square(row, scaleB))));
+    /** Per element, the variance that the operands' real rounding residuals cause; empty if neither is rounded. */
+    Optional<double[]> inputVariance(Recipe mode, boolean truncation) {
+        Recipe acting = factors.acting(mode);
+        return inputVariances.computeIfAbsent(
+                List.of(acting.a(), acting.b(), truncation),
+                unused -> Stream.of(true, false)
+                        .flatMap(ofA -> variance(ofA, new Residual(acting.input(ofA), truncation)).stream())
+                        .reduce((sum, more) -> {
+                            RowSums.addOne(sum, 1, more);
+                            return sum;
+                        }));
     }
-    return (ofA ? a : b).stream().noneMatch(residual::changes) ? Optional.empty()
-            : Optional.of(sums(row -> square(ofA ? residual.replace(row) : row, scaleA), row -> square(ofA ? row : residual.replace(row), scaleB)));
-}
+
+    private Optional<double[]> variance(boolean ofA, Residual residual) {
+        if (residual.input().isQuantised()) {
+            int[] lines = ofA ? window.rows() : window.columns();
+            List<Dense> losses = IntStream.of(window.parts())
+                    .mapToObj(part -> residual.ofLines(factors.lines(ofA, part), lines))
+                    .map(rows -> ofA ? rows : rows.transposed())
+                    .toList();
+            return Optional.of(perPart(
+                    ofA ? losses : a,
+                    ofA ? b : losses,
+                    (left, right) -> Float64Product.blocked(
+                            left, row -> square(row, scaleA), right, row -> square(row, scaleB))));
+        }
+        return (ofA ? a : b).stream().noneMatch(residual::changes)
+                ? Optional.empty()
+                : Optional.of(sums(
+                        row -> square(ofA ? residual.replace(row) : row, scaleA),
+                        row -> square(ofA ? row : residual.replace(row), scaleB)));
+    }
 
     @Override
     public Model model(Recipe mode, boolean truncation) {
         List<Lowering.Intermediate> intermediates = factors.lowering.intermediates(factors.inputs, mode.algorithm());
         factors.requireFit(mode);
-Model unscaled = new ProductModel(this, mode, truncation);
-Model direct = factors.hasScales(mode) ? new ScaledModel(unscaled, this, mode) : unscaled;
+        Model unscaled = new ProductModel(this, mode, truncation);
+        Model direct = factors.hasScales(mode) ? new ScaledModel(unscaled, this, mode) : unscaled;
         return intermediates.isEmpty() ? direct : new IndirectModel(direct, this, intermediates, mode, truncation);
     }
 
@@ -200,20 +225,33 @@ Model direct = factors.hasScales(mode) ? new ScaledModel(unscaled, this, mode) :
     public List<Operand> operands() {
         List<Computation.Slot> inputs = factors.lowering.inputs();
         return List.of(
-                new Operand(inputs.get(0).name(), extentOfA, mode -> range(factors.acting(mode).a())),
-                new Operand(inputs.get(1).name(), extentOfB, mode -> range(factors.acting(mode).b()))); }
+                new Operand(
+                        inputs.get(0).name(),
+                        extentOfA,
+                        mode -> range(factors.acting(mode).a())),
+                new Operand(
+                        inputs.get(1).name(),
+                        extentOfB,
+                        mode -> range(factors.acting(mode).b())));
+    }
 
-/** A scale brings any float32 into range. */
-private static Input range(Input input) { return input.isQuantised() ? Input.of(FloatFormat.FP32) : input; }
+    /** A scale brings any float32 into range. */
+    private static Input range(Input input) {
+        return input.isQuantised() ? Input.of(FloatFormat.FP32) : input;
+    }
 
-@Override
-public boolean hasScales(Recipe mode) { return factors.hasScales(mode); }
+    @Override
+    public boolean hasScales(Recipe mode) {
+        return factors.hasScales(mode);
+    }
 
-/** Whether nothing is rounded before a sum is complete: its terms are integers that share their scales. */
-boolean sumsExactly(Recipe mode) {
-    return mode.isInteger() && mode.accumulator().equals(Presets.INT8.accumulator()) && mode.partials().isEmpty()
-            && Stream.of(true, false).map(ofA -> line(ofA, 0)).allMatch(line -> line.hasOneScale(mode));
-}
+    /** Whether nothing is rounded before a sum is complete: its terms are integers that share their scales. */
+    boolean sumsExactly(Recipe mode) {
+        return mode.isInteger()
+                && mode.accumulator().equals(Presets.INT8.accumulator())
+                && mode.partials().isEmpty()
+                && Stream.of(true, false).map(ofA -> line(ofA, 0)).allMatch(line -> line.hasOneScale(mode));
+    }
 
     private static void square(double[] row, double scale) {
         for (int j = 0; j < row.length; j++) {

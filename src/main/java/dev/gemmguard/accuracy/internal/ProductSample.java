@@ -1,7 +1,5 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.tensor.internal.Lines;
-import java.util.function.Function;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.RowSums;
@@ -12,6 +10,7 @@ import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -20,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.DoubleUnaryOperator;
+import java.util.function.Function;
 import java.util.function.ToDoubleBiFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -33,8 +33,9 @@ final class ProductSample extends Sample {
 
     private final Map<List<?>, List<double[]>> lately = new ConcurrentHashMap<>();
     private final Map<List<?>, Lines.Coded> coded = new ConcurrentHashMap<>();
-private final ProductOracle oracle;
-    private final List<Line> rows; private final List<Line> columns;
+    private final ProductOracle oracle;
+    private final List<Line> rows;
+    private final List<Line> columns;
     private final int[] rowOf;
     private final int[] columnOf;
     private final Map<List<?>, double[]> cached = new ConcurrentHashMap<>();
@@ -47,7 +48,9 @@ private final ProductOracle oracle;
         int[] columnKeys =
                 IntStream.of(indices).map(oracle::columnKey).distinct().sorted().toArray();
         rows = IntStream.of(rowKeys).mapToObj(key -> oracle.line(true, key)).toList();
-        columns = IntStream.of(columnKeys).mapToObj(key -> oracle.line(false, key)).toList();
+        columns = IntStream.of(columnKeys)
+                .mapToObj(key -> oracle.line(false, key))
+                .toList();
         rowOf = IntStream.of(indices)
                 .map(index -> Arrays.binarySearch(rowKeys, oracle.rowKey(index)))
                 .toArray();
@@ -58,12 +61,16 @@ private final ProductOracle oracle;
 
     private double[] each(
             UnaryOperator<double[]> ofA, UnaryOperator<double[]> ofB, ToDoubleBiFunction<double[], double[]> sum) {
-        return each(line -> (line.ofA() ? ofA : ofB).apply(line.values()), sum); }
+        return each(line -> (line.ofA() ? ofA : ofB).apply(line.values()), sum);
+    }
 
-/** Each element from its row and its column, each of which is prepared once. */
-<T> double[] each(Function<Line, T> prepare, ToDoubleBiFunction<T, T> sum) {
-    return pair(rows.stream().map(prepare).toList(), columns.stream().map(prepare).toList(), sum);
-}
+    /** Each element from its row and its column, each of which is prepared once. */
+    <T> double[] each(Function<Line, T> prepare, ToDoubleBiFunction<T, T> sum) {
+        return pair(
+                rows.stream().map(prepare).toList(),
+                columns.stream().map(prepare).toList(),
+                sum);
+    }
 
     private <T> double[] pair(List<T> left, List<T> right, ToDoubleBiFunction<T, T> sum) {
         return IntStream.range(0, indices.length)
@@ -144,16 +151,22 @@ private final ProductOracle oracle;
                 .mapToObj(slot -> sums.of(left.get(rowOf[slot]), right.get(columnOf[slot])))
                 .toList();
         double[] ideal = ideal(mode);
-        return Stream.concat(onCodes(mode), IntStream.range(0, traces.get(0).size())
-                .mapToObj(way -> IntStream.range(0, indices.length)
-                        .mapToDouble(slot -> mode.output()
-                                .round(
-                                        mode.isSplit()
-                                                ? ideal[slot]
-                                                        + traces.get(slot)
-                                                                .get(way)
-                                                                .error()
-                                                : traces.get(slot).get(way).sum())).toArray())).toList();
+        return Stream.concat(
+                        onCodes(mode),
+                        IntStream.range(0, traces.get(0).size())
+                                .mapToObj(way -> IntStream.range(0, indices.length)
+                                        .mapToDouble(slot -> mode.output()
+                                                .round(
+                                                        mode.isSplit()
+                                                                ? ideal[slot]
+                                                                        + traces.get(slot)
+                                                                                .get(way)
+                                                                                .error()
+                                                                : traces.get(slot)
+                                                                        .get(way)
+                                                                        .sum()))
+                                        .toArray()))
+                .toList();
     }
 
     @Override
@@ -166,8 +179,11 @@ private final ProductOracle oracle;
     }
 
     private static double[] flush(Input input, Line line) {
-    return map(line.keep(input, Rounding.NEAREST_EVEN), value -> !input.isQuantised() && Math.abs(value) < input.format().minNormal() ? 0 : value);
-}
+        return map(
+                line.keep(input, Rounding.NEAREST_EVEN),
+                value ->
+                        !input.isQuantised() && Math.abs(value) < input.format().minNormal() ? 0 : value);
+    }
 
     /** A loop that stops early leaves out a few terms, a whole tile, or what remains after the last whole tile. */
     @Override
@@ -191,17 +207,26 @@ private final ProductOracle oracle;
                 -1,
                 cached.computeIfAbsent(
                         List.of(mode.a(), mode.b(), count),
-                        unused -> pair(tails(true, mode.a(), count), tails(false, mode.b(), count), ProductSample::dot)));
+                        unused ->
+                                pair(tails(true, mode.a(), count), tails(false, mode.b(), count), ProductSample::dot)));
         return sums;
     }
 
-private List<double[]> tails(boolean ofA, Input input, int count) {
-    return kept(ofA, input, Rounding.NEAREST_EVEN).stream().map(line -> Arrays.copyOfRange(line, line.length - count, line.length)).toList();
-}
+    private List<double[]> tails(boolean ofA, Input input, int count) {
+        return kept(ofA, input, Rounding.NEAREST_EVEN).stream()
+                .map(line -> Arrays.copyOfRange(line, line.length - count, line.length))
+                .toList();
+    }
 
     @Override
     List<Hypothesis> faults(Recipe mode) {
-        return Stream.of(layouts(mode.quantises() ? mode.withInputs(Input.EXACT, Input.EXACT) : oracle.factors.acting(mode)), narrowSums(mode), onCards())
+        return Stream.of(
+                        layouts(
+                                mode.quantises()
+                                        ? mode.withInputs(Input.EXACT, Input.EXACT)
+                                        : oracle.factors.acting(mode)),
+                        narrowSums(mode),
+                        onCards())
                 .flatMap(each -> each)
                 .toList();
     }
@@ -274,20 +299,28 @@ private List<double[]> tails(boolean ofA, Input input, int count) {
                                                 .at(0)))));
     }
 
-@Override
-List<Hypothesis> quantisationFaults(Recipe mode) { return new QuantisationFaults(this, oracle.factors, mode).all(); }
+    @Override
+    List<Hypothesis> quantisationFaults(Recipe mode) {
+        return new QuantisationFaults(this, oracle.factors, mode).all();
+    }
 
-boolean hasOneScale(Recipe mode) { return rows.get(0).hasOneScale(mode) && columns.get(0).hasOneScale(mode); }
+    boolean hasOneScale(Recipe mode) {
+        return rows.get(0).hasOneScale(mode) && columns.get(0).hasOneScale(mode);
+    }
 
-/** FP8 cores on the codes themselves, whose errors the dequantised values only come near. */
-private Stream<double[]> onCodes(Recipe mode) {
-    return Stream.of(Card.H100, Card.ADA)
-            .filter(unused -> mode.promote() > 0 && oracle.hasScales(mode) && hasOneScale(mode))
-            .flatMap(card -> card.unit(mode).stream())
-            .map(unit -> each(line -> coded(line, mode), (x, y) -> mode.output().round(QuantisationFaults.inStretches(unit, x, y, mode.promote()))));
-}
+    /** FP8 cores on the codes themselves, whose errors the dequantised values only come near. */
+    private Stream<double[]> onCodes(Recipe mode) {
+        return Stream.of(Card.H100, Card.ADA)
+                .filter(unused -> mode.promote() > 0 && oracle.hasScales(mode) && hasOneScale(mode))
+                .flatMap(card -> card.unit(mode).stream())
+                .map(unit -> each(
+                        line -> coded(line, mode),
+                        (x, y) -> mode.output().round(QuantisationFaults.inStretches(unit, x, y, mode.promote()))));
+    }
 
-Lines.Coded coded(Line line, Recipe mode) {
-    return coded.computeIfAbsent(List.of(line.ofA(), line.part(), line.number(), mode.input(line.ofA()), mode.rounding()), unused -> line.coded(mode));
-}
+    Lines.Coded coded(Line line, Recipe mode) {
+        return coded.computeIfAbsent(
+                List.of(line.ofA(), line.part(), line.number(), mode.input(line.ofA()), mode.rounding()),
+                unused -> line.coded(mode));
+    }
 }

@@ -1,19 +1,20 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.ArrayList;
-import java.util.BitSet;
-import dev.gemmguard.tensor.internal.Dense;
-import java.util.function.DoubleUnaryOperator;
-import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
-import java.util.stream.IntStream;
-import dev.gemmguard.tensor.internal.Lines;
-import java.util.List;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.precision.internal.ScaleRule;
-import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.precision.internal.Scheme;
-import dev.gemmguard.internal.Text;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
+import dev.gemmguard.tensor.internal.Scaled;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.function.DoubleUnaryOperator;
+import java.util.stream.IntStream;
+
 /**
  * Holds someone's codes and scales to the values that they were made from.
  *
@@ -46,7 +47,12 @@ public record QuantiserAudit(List<ScaleRule> rules, List<Finding> findings, List
                 squares += source.at(index) * source.at(index);
                 largest = Math.max(largest, error);
                 clipped += (code == values.code().max() || code == values.code().min())
-                        && error > 0.501 * Math.abs(values.code().gap(code) * values.scaling().multiplier(values.blockOf(index))) ? 1 : 0;
+                                && error
+                                        > 0.501
+                                                * Math.abs(values.code().gap(code)
+                                                        * values.scaling().multiplier(values.blockOf(index)))
+                        ? 1
+                        : 0;
                 vanished += values.at(index) == 0 && source.at(index) != 0 ? 1 : 0;
             }
             return new Loss(errors == 0 ? 0 : Math.sqrt(errors / squares), largest, clipped, vanished);
@@ -55,8 +61,14 @@ public record QuantiserAudit(List<ScaleRule> rules, List<Finding> findings, List
 
     public static QuantiserAudit of(Dense source, Scaled theirs, Scheme scheme) {
         Dense scales = theirs.scaling().scales();
-        double slack = 0x1p-21 + (theirs.family() == Scheme.Family.MX || theirs.family() == Scheme.Family.NVFP4 ? 0
-                : STORED.stream().filter(format -> scales.find(scale -> format.round(scale) != scale) < 0).findFirst().orElse(FloatFormat.FP32).unitRoundoff());
+        double slack = 0x1p-21
+                + (theirs.family() == Scheme.Family.MX || theirs.family() == Scheme.Family.NVFP4
+                        ? 0
+                        : STORED.stream()
+                                .filter(format -> scales.find(scale -> format.round(scale) != scale) < 0)
+                                .findFirst()
+                                .orElse(FloatFormat.FP32)
+                                .unitRoundoff());
         List<Finding> findings = new ArrayList<>();
         List<String> notes = new ArrayList<>();
         List<ScaleRule> rules = new ArrayList<>();
@@ -72,18 +84,22 @@ public record QuantiserAudit(List<ScaleRule> rules, List<Finding> findings, List
         if (scheme.rule().filter(rule -> !rules.contains(rule)).isPresent()) {
             findings.add(Finding.Cause.WRONG_RESULT.says("the scales do not follow the rule " + scheme.usualRule()));
         } else if (rules.isEmpty() && !(loss <= ROOM * worst)) {
-            findings.add(Finding.Cause.WRONG_RESULT.says("the scales follow no known rule, and the error is " + Text.factor(loss / worst) + " times that of the worst of them"));
+            findings.add(Finding.Cause.WRONG_RESULT.says("the scales follow no known rule, and the error is "
+                    + Text.factor(loss / worst) + " times that of the worst of them"));
         } else if (rules.isEmpty()) {
             notes.add("the scales follow no known rule, but cost no more than such scales do");
         }
         BitSet wrong = Spread.where(source.size(), index -> !isNearest(source.at(index), theirs, index, slack));
         if (!wrong.isEmpty()) {
             int first = wrong.nextSetBit(0);
-            findings.add(Finding.Cause.WRONG_RESULT.says(wrong.cardinality() + " of " + source.size() + " codes are not the nearest under their own scales, the first at row "
-                    + first / source.columns() + ", column " + first % source.columns() + ": " + Text.digits(source.at(first), 6) + " became " + Text.digits(theirs.at(first), 6)));
-            notes.add(wrong.stream().allMatch(index -> Math.abs(theirs.at(index)) < Math.abs(source.at(index)))
-                    ? "every wrong code is too small: look for truncation, or a cast that saturates early"
-                    : "methods such as GPTQ and AWQ choose other codes on purpose; for those, only the loss applies");
+            findings.add(Finding.Cause.WRONG_RESULT.says(wrong.cardinality() + " of " + source.size()
+                    + " codes are not the nearest under their own scales, the first at row " + first / source.columns()
+                    + ", column " + first % source.columns() + ": " + Text.digits(source.at(first), 6) + " became "
+                    + Text.digits(theirs.at(first), 6)));
+            notes.add(
+                    wrong.stream().allMatch(index -> Math.abs(theirs.at(index)) < Math.abs(source.at(index)))
+                            ? "every wrong code is too small: look for truncation, or a cast that saturates early"
+                            : "methods such as GPTQ and AWQ choose other codes on purpose; for those, only the loss applies");
         }
         return new QuantiserAudit(rules, findings, notes);
     }
@@ -92,7 +108,8 @@ public record QuantiserAudit(List<ScaleRule> rules, List<Finding> findings, List
     private static boolean hasScalesOf(Scaled ours, Scaled theirs, double slack) {
         return IntStream.range(0, ours.size()).allMatch(index -> {
             double own = ours.scaling().multiplier(ours.blockOf(index));
-            return ours.at(index) == 0 || Math.abs(theirs.scaling().multiplier(theirs.blockOf(index)) - own) <= 2 * slack * Math.abs(own);
+            return ours.at(index) == 0
+                    || Math.abs(theirs.scaling().multiplier(theirs.blockOf(index)) - own) <= 2 * slack * Math.abs(own);
         });
     }
 
@@ -102,10 +119,19 @@ public record QuantiserAudit(List<ScaleRule> rules, List<Finding> findings, List
         double scale = theirs.scaling().multiplier(block);
         double code = theirs.codes().at(index);
         double units = value / scale;
-        double room = Math.abs(units) * 2 * (theirs.family() == Scheme.Family.GGML ? Math.max(slack, FloatFormat.FP16.minSubnormal() / Math.abs(scale)) : slack);
-        DoubleUnaryOperator nearest = each -> theirs.code().nearest(each + theirs.scaling().zero(block), Rounding.NEAREST_EVEN);
+        double room = Math.abs(units)
+                * 2
+                * (theirs.family() == Scheme.Family.GGML
+                        ? Math.max(slack, FloatFormat.FP16.minSubnormal() / Math.abs(scale))
+                        : slack);
+        DoubleUnaryOperator nearest =
+                each -> theirs.code().nearest(each + theirs.scaling().zero(block), Rounding.NEAREST_EVEN);
         // Symmetric quantisers may leave the most negative integer unused.
-        return scale == 0 || (code >= nearest.applyAsDouble(units - room)
-                && code <= Math.max(nearest.applyAsDouble(units + room), theirs.code().min() < 0 ? -theirs.code().max() : 0));
+        return scale == 0
+                || (code >= nearest.applyAsDouble(units - room)
+                        && code
+                                <= Math.max(
+                                        nearest.applyAsDouble(units + room),
+                                        theirs.code().min() < 0 ? -theirs.code().max() : 0));
     }
 }

@@ -41,11 +41,13 @@ record Recognised(Recipe declared, Optional<Recipe> ran, String fault, Sign sign
     }
 
     record Explained() implements Sign {
-    @Override
-    public String text() { return "quantising in that way reproduces the errors"; }
-}
+        @Override
+        public String text() {
+            return "quantising in that way reproduces the errors";
+        }
+    }
 
-record Leftover(double factor) implements Sign {
+    record Leftover(double factor) implements Sign {
         @Override
         public String text() {
             return "against the product of the rounded operands, the error is " + Text.factor(factor)

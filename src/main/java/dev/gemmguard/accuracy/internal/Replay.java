@@ -22,24 +22,25 @@ final class Replay {
 
     /** A row of A or a column of B, as it is and as each allowed rounding leaves it. */
     private final class Kept {
-    final double[] exact;
-    final List<double[]> kept = new ArrayList<>();
-    final List<double[]> high = new ArrayList<>();
+        final double[] exact;
+        final List<double[]> kept = new ArrayList<>();
+        final List<double[]> high = new ArrayList<>();
 
-    Kept(Line line, Input input) {
-        exact = line.values();
-        for (int way = 0; way < ways; way++) {
-            Input variant = input.variants().get(way / roundings.size() % input.variants().size());
-            Rounding rounding = roundings.get(way % roundings.size());
-            double[] first = line.keep(variant.high(), rounding);
-            high.add(first);
-            kept.add(input.terms() == 1 ? first : line.keep(variant, rounding));
+        Kept(Line line, Input input) {
+            exact = line.values();
+            for (int way = 0; way < ways; way++) {
+                Input variant = input.variants()
+                        .get(way / roundings.size() % input.variants().size());
+                Rounding rounding = roundings.get(way % roundings.size());
+                double[] first = line.keep(variant.high(), rounding);
+                high.add(first);
+                kept.add(input.terms() == 1 ? first : line.keep(variant, rounding));
+            }
         }
     }
-}
 
-private final int ways;
-private final ProductOracle oracle;
+    private final int ways;
+    private final ProductOracle oracle;
     private final Recipe mode;
     private final List<Rounding> roundings;
     private final HonestSums sums;
@@ -52,8 +53,9 @@ private final ProductOracle oracle;
         this.oracle = oracle;
         this.mode = mode;
         roundings = Coarser.roundings(mode, truncation);
-        ways = roundings.size() * Math.max(mode.a().variants().size(), mode.b().variants().size());
-sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
+        ways = roundings.size()
+                * Math.max(mode.a().variants().size(), mode.b().variants().size());
+        sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
     }
 
     Errors of(int index) {
@@ -67,10 +69,14 @@ sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
     }
 
     private Kept kept(Line line, Input input) {
-    // Equal lines may have other scales, which come from their neighbours.
-    int band = input.scheme().filter(scheme -> scheme.lines() > 1).map(scheme -> line.number() / scheme.lines()).orElse(0);
-    return distinctLines.computeIfAbsent(List.of(DoubleBuffer.wrap(line.values()), input, line.ofA(), band), unused -> new Kept(line, input));
-}
+        // Equal lines may have other scales, which come from their neighbours.
+        int band = input.scheme()
+                .filter(scheme -> scheme.lines() > 1)
+                .map(scheme -> line.number() / scheme.lines())
+                .orElse(0);
+        return distinctLines.computeIfAbsent(
+                List.of(DoubleBuffer.wrap(line.values()), input, line.ofA(), band), unused -> new Kept(line, input));
+    }
 
     private Errors replay(Kept a, Kept b) {
         double worst = 0;

@@ -1,13 +1,13 @@
 package dev.gemmguard.accuracy.internal;
 
-import java.util.stream.IntStream;
-import dev.gemmguard.tensor.internal.Lines;
-import java.util.List;
-import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** How far rounding moves a value: what it really loses, so that a value which fits the format earns no allowance. */
 record Residual(Input input, boolean truncation) {
@@ -48,25 +48,32 @@ record Residual(Input input, boolean truncation) {
                 && operand.find(value -> of(value) > 0) >= 0;
     }
 
-/**
- * The same for some lines that are quantised, one to a row: the most that any of the format's rules loses. A scale of
- * the kernel's own moves every value, so each counts as losing at least what a value between two codes does on average.
- */
-Dense ofLines(Lines lines, int[] chosen) {
-    List<Scheme> variants = input.scheme().orElseThrow().variants();
-    List<double[]> losses = IntStream.of(chosen).parallel().mapToObj(line -> {
-        double[] values = lines.get(line);
-        double[] lost = new double[values.length];
-        for (Scheme variant : variants) {
-            Lines.Coded coded = lines.code(line, values, variant, truncation ? Rounding.TRUNCATE : Rounding.NEAREST_EVEN);
-            for (int at = 0; at < values.length; at++) {
-                double real = Math.abs(coded.codes()[at] * coded.scales()[at] - values[at]);
-                double usual = Math.abs(variant.code().gap(coded.codes()[at]) * coded.scales()[at]) / Math.sqrt(12);
-                lost[at] = Double.isFinite(real) ? Math.max(lost[at], Math.max(real, Math.min(usual, Math.abs(values[at])))) : lost[at];
-            }
-        }
-        return lost;
-    }).toList();
-    return Dense.generate(chosen.length, losses.get(0).length, true, (row, column) -> losses.get(row)[column]);
-}
+    /**
+     * The same for some lines that are quantised, one to a row: the most that any of the format's rules loses. A scale of
+     * the kernel's own moves every value, so each counts as losing at least what a value between two codes does on average.
+     */
+    Dense ofLines(Lines lines, int[] chosen) {
+        List<Scheme> variants = input.scheme().orElseThrow().variants();
+        List<double[]> losses = IntStream.of(chosen)
+                .parallel()
+                .mapToObj(line -> {
+                    double[] values = lines.get(line);
+                    double[] lost = new double[values.length];
+                    for (Scheme variant : variants) {
+                        Lines.Coded coded = lines.code(
+                                line, values, variant, truncation ? Rounding.TRUNCATE : Rounding.NEAREST_EVEN);
+                        for (int at = 0; at < values.length; at++) {
+                            double real = Math.abs(coded.codes()[at] * coded.scales()[at] - values[at]);
+                            double usual = Math.abs(variant.code().gap(coded.codes()[at]) * coded.scales()[at])
+                                    / Math.sqrt(12);
+                            lost[at] = Double.isFinite(real)
+                                    ? Math.max(lost[at], Math.max(real, Math.min(usual, Math.abs(values[at]))))
+                                    : lost[at];
+                        }
+                    }
+                    return lost;
+                })
+                .toList();
+        return Dense.generate(chosen.length, losses.get(0).length, true, (row, column) -> losses.get(row)[column]);
+    }
 }

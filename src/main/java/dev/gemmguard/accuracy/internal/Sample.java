@@ -55,9 +55,11 @@ abstract class Sample {
     }
 
     /** What goes wrong with codes, scales and FP8 sums; none where the mode and the operands have no such things. */
-List<Hypothesis> quantisationFaults(Recipe mode) { return List.of(); }
+    List<Hypothesis> quantisationFaults(Recipe mode) {
+        return List.of();
+    }
 
-/** What else may explain a failure. */
+    /** What else may explain a failure. */
     List<Hypothesis> faults(Recipe mode) {
         return List.of();
     }

@@ -61,8 +61,11 @@ final class Screen implements Verifier {
         double smallest = 0;
         for (int part : all.parts()) {
             Window whole = all.only(part);
-            // Projections pass through neither an activation nor a fast algorithm's errors, and could miss an integer's last bit.
-            List<Side> sides = sample instanceof ProductOracle product && mode.algorithm() == Recipe.Algorithm.DIRECT && !mode.isInteger()
+            // Projections pass through neither an activation nor a fast algorithm's errors, and could miss an integer's
+            // last bit.
+            List<Side> sides = sample instanceof ProductOracle product
+                            && mode.algorithm() == Recipe.Algorithm.DIRECT
+                            && !mode.isInteger()
                     ? sides(
                             product.factors,
                             part,
@@ -105,10 +108,14 @@ final class Screen implements Verifier {
     private List<Side> sides(
             Factors factors, int part, Dense result, Recipe mode, Recipe rounded, Tolerance tolerance) {
         Recipe acting = factors.acting(rounded);
-Dense a = acting.a().isQuantised() ? factors.lines(true, part).keep(acting.a(), acting.rounding()) : factors.a(part);
-Dense b = acting.b().isQuantised() ? factors.lines(false, part).keep(acting.b(), acting.rounding()) : factors.b(part);
-UnaryOperator<double[]> ofA = rounding(acting.a(), acting, a);
-UnaryOperator<double[]> ofB = rounding(acting.b(), acting, b);
+        Dense a = acting.a().isQuantised()
+                ? factors.lines(true, part).keep(acting.a(), acting.rounding())
+                : factors.a(part);
+        Dense b = acting.b().isQuantised()
+                ? factors.lines(false, part).keep(acting.b(), acting.rounding())
+                : factors.b(part);
+        UnaryOperator<double[]> ofA = rounding(acting.a(), acting, a);
+        UnaryOperator<double[]> ofB = rounding(acting.b(), acting, b);
         List<double[]> norms = Stream.of(true, false)
                 .parallel()
                 .map(isA -> Projection.norms(isA ? a : b, isA))

@@ -109,7 +109,10 @@ record Standing(
         Group rest = new Group();
         for (int index = 0; index < result.size(); index++) {
             double scaled = Math.abs(error.applyAsDouble(index)) / budget.scale(index);
-            if (!Double.isNaN(scaled) && Double.isFinite(result.at(index)) && !budget.overflows(index, result.at(index)) && (scaled != 0 || budget.isLive(index))) {
+            if (!Double.isNaN(scaled)
+                    && Double.isFinite(result.at(index))
+                    && !budget.overflows(index, result.at(index))
+                    && (scaled != 0 || budget.isLive(index))) {
                 Group group = scaled > limit ? outliers : rest;
                 (scaled > limit ? over : under).set(index);
                 group.all += scaled * scaled;

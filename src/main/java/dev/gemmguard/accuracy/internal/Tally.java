@@ -32,7 +32,8 @@ final class Tally {
     long live;
     long unwritten;
     long notFinite;
-    long propagated; long overflowed;
+    long propagated;
+    long overflowed;
     double maxUlps;
     double errorSquares;
     double referenceSquares;
@@ -89,13 +90,14 @@ final class Tally {
         double knownRelative =
                 Math.min(relative.value, maxUlps * budget.mode.output().unitRoundoff());
         double knownScaled = scaled.value;
-double largestOutput = budget.mode.output().max() * budget.toUnits;
+        double largestOutput = budget.mode.output().max() * budget.toUnits;
         for (int j = 0; j < count; j++) {
             double error = Math.abs(errors[j]);
             errors[j] *= Math.copySign(1, references[j]);
             // Nearly every element is finite and below all the peaks so far, and costs only this test.
             if (!(error <= knownError && error * perSize[j] <= knownRelative && error * perScale[j] <= knownScaled)
-                    || references[j] == 0 || Math.abs(references[j]) > largestOutput) {
+                    || references[j] == 0
+                    || Math.abs(references[j]) > largestOutput) {
                 lookCloser(budget, result, strip, j, first + j);
             }
         }
@@ -107,12 +109,12 @@ double largestOutput = budget.mode.output().max() * budget.toUnits;
     private void lookCloser(Budget budget, Dense result, Strip strip, int j, int index) {
         double error = Math.abs(strip.errors[j]);
         if (error != 0 && budget.overflows(index, result.at(index))) {
-    overflowed++;
-    strip.leaveOut(j);
-    live--;
-    return;
-}
-if (!Double.isFinite(error) || (error == 0 && !budget.isLive(index))) {
+            overflowed++;
+            strip.leaveOut(j);
+            live--;
+            return;
+        }
+        if (!Double.isFinite(error) || (error == 0 && !budget.isLive(index))) {
             if (error != 0) {
                 countSpecial(budget, index, result.at(index));
             }
@@ -150,7 +152,8 @@ if (!Double.isFinite(error) || (error == 0 && !budget.isLive(index))) {
         live += other.live;
         unwritten += other.unwritten;
         notFinite += other.notFinite;
-        propagated += other.propagated; overflowed += other.overflowed;
+        propagated += other.propagated;
+        overflowed += other.overflowed;
         maxUlps = Math.max(maxUlps, other.maxUlps);
         errorSquares += other.errorSquares;
         referenceSquares += other.referenceSquares;

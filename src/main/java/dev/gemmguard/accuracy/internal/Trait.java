@@ -6,12 +6,13 @@ import java.util.Optional;
 
 /** What a case's own data says of the arithmetic, and what it leaves for a probe. */
 public final class Trait {
-    static final Trait NONE = new Trait(Optional.empty(), Optional.empty(), false, 0, 0, Presets.FP64, Optional.empty());
+    static final Trait NONE =
+            new Trait(Optional.empty(), Optional.empty(), false, 0, 0, Presets.FP64, Optional.empty());
 
-/** The RMS relative error that quantising costs on the sample, and what the kernel adds to it. */
-public record Shares(double quantising, double kernel) {}
+    /** The RMS relative error that quantising costs on the sample, and what the kernel adds to it. */
+    public record Shares(double quantising, double kernel) {}
 
-private final Optional<Shares> shares;
+    private final Optional<Shares> shares;
 
     final Optional<Recognised> found;
 
@@ -24,7 +25,15 @@ private final Optional<Shares> shares;
     private final int bitsOfB;
 
     /** Keeping fewer than the given bits of A or of B would change this result. */
-    Trait(Optional<Recognised> found, Optional<String> open, boolean loose, int bitsOfA, int bitsOfB, Recipe nearest, Optional<Shares> shares) { this.shares = shares;
+    Trait(
+            Optional<Recognised> found,
+            Optional<String> open,
+            boolean loose,
+            int bitsOfA,
+            int bitsOfB,
+            Recipe nearest,
+            Optional<Shares> shares) {
+        this.shares = shares;
         this.found = found;
         this.open = open;
         this.loose = loose;
@@ -40,10 +49,15 @@ private final Optional<Shares> shares;
                 found.map(Recognised::text).or(() -> open),
                 loose || found.isPresent(),
                 bitsOfA,
-                bitsOfB, nearest, shares); }
+                bitsOfB,
+                nearest,
+                shares);
+    }
 
-/** Present where the kernel was seen to quantise. */
-public Optional<Shares> shares() { return shares; }
+    /** Present where the kernel was seen to quantise. */
+    public Optional<Shares> shares() {
+        return shares;
+    }
 
     /** What neither the budget nor the fingerprint could settle. */
     public Optional<String> open() {

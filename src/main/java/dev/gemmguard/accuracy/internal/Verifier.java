@@ -6,10 +6,13 @@ import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Custom;
 import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 
 /** Judges any number of results of one case, sharing the reference work between them. */
 public interface Verifier {
@@ -34,6 +37,12 @@ public interface Verifier {
                                 .without(List.of(Limit.MAX_HEADROOM, Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM))
                                 .with(Limit.ATOL, custom.atol())
                                 .with(Limit.RTOL, custom.rtol()));
+    }
+
+    /** Measures results of a plain product, and judges none. The budget used is infinite if a result has a NaN or an infinity that it should not. */
+    static Function<Dense, Metrics> measuring(Dense a, Dense b) {
+        Oracle oracle = Oracles.of(List.of(a, b), Window.all(Lowering.plain(a.rows(), b.columns(), a.columns())));
+        return result -> Judge.measure(oracle, result, Presets.FP64, new Tolerance("", Map.of(), List.of()));
     }
 
     static Verifier screening(Computation computation, List<Dense> inputs) {

@@ -1,6 +1,7 @@
 package dev.gemmguard.config.internal;
 
 import dev.gemmguard.precision.internal.Recipe;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -16,9 +17,15 @@ public record Profile(String name, List<Rule> rules) {
     static final List<String> PACKAGED = List.of("default", "strict", "pytorch");
     private static final Map<String, Profile> LOADED = new ConcurrentHashMap<>();
 
+    /** The profile of a project that names none, if the working folder has it. */
+    private static final String PROJECT = "gemmguard.toml";
+
     /** A path to a TOML file, or a name: first in {@code tolerance-profiles/}, then among the packaged profiles. */
     public static Profile load(String nameOrPath) {
-        return ProfileParser.resolve(nameOrPath, Path.of("tolerance-profiles"), List.of());
+        return ProfileParser.resolve(
+                !nameOrPath.isEmpty() ? nameOrPath : Files.isRegularFile(Path.of(PROJECT)) ? PROJECT : "default",
+                Path.of("tolerance-profiles"),
+                List.of());
     }
 
     public static Profile packaged(String name) {

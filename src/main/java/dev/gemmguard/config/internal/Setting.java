@@ -4,7 +4,7 @@ import dev.gemmguard.internal.Names;
 
 /** The settings, each a JUnit configuration parameter or system property named {@code gemmguard.NAME}. */
 public enum Setting {
-    PROFILE("default"),
+    PROFILE(""),
     GOLDEN("golden"),
     UPDATE("false"),
     ENVIRONMENT(""),
@@ -12,7 +12,10 @@ public enum Setting {
     RUN(""),
     FULL("false"),
     REQUIRE(""),
-    DEVICE("0"), PYTHON("python3"), PROGRAM(""), TIMEOUT("120"),
+    DEVICE("0"),
+    PYTHON("python3"),
+    PROGRAM(""),
+    TIMEOUT("120"),
     BACKEND(""),
     MODE(""),
     CASE("");

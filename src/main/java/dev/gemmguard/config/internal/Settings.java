@@ -41,11 +41,14 @@ public record Settings(Map<Setting, String> values) {
             throw new GemmGuardException(setting.key() + " must be true or false, not " + Text.quote(value));
         }
         if (setting == Setting.DEVICE && !value.matches("(cuda:|xpu:)?\\d{1,4}|cpu|cuda|mps|xpu")) {
-    throw new GemmGuardException(setting.key() + " must be a device's number, from 0, or one of PyTorch's names such as cpu, cuda:1 or mps, not " + Text.quote(value));
-}
-if (setting == Setting.TIMEOUT && !value.matches("[1-9]\\d{0,5}")) {
-    throw new GemmGuardException(setting.key() + " must be a whole number of seconds, from 1, not " + Text.quote(value));
-}
+            throw new GemmGuardException(setting.key()
+                    + " must be a device's number, from 0, or one of PyTorch's names such as cpu, cuda:1 or mps, not "
+                    + Text.quote(value));
+        }
+        if (setting == Setting.TIMEOUT && !value.matches("[1-9]\\d{0,5}")) {
+            throw new GemmGuardException(
+                    setting.key() + " must be a whole number of seconds, from 1, not " + Text.quote(value));
+        }
         Map<Setting, String> changed = new EnumMap<>(Setting.class);
         changed.putAll(values);
         changed.put(setting, value);

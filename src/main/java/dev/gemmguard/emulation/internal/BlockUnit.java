@@ -13,7 +13,13 @@ import dev.gemmguard.precision.internal.FloatFormat;
  * @param floor the smallest exponent that terms are aligned to
  */
 public record BlockUnit(
-        FloatFormat input, FloatFormat otherInput, FloatFormat accumulator, int size, int alignedBits, int resultBits, int floor)
+        FloatFormat input,
+        FloatFormat otherInput,
+        FloatFormat accumulator,
+        int size,
+        int alignedBits,
+        int resultBits,
+        int floor)
         implements TensorUnit {
 
     @Override
@@ -40,18 +46,20 @@ public record BlockUnit(
     }
 
     @Override
-public void step(LaneTile tile, double[] sums, int block) {
-    if (accumulator == FloatFormat.FP32) {
-        Lanes.cut(sums, tile.addAligned(sums, block, size, alignedBits), FloatFormat.powerOfTwo(-resultBits));
-    } else {
-        Lanes.roundToHalves(sums, tile.addAlignedToHalves(sums, block, size, alignedBits, floor));
+    public void step(LaneTile tile, double[] sums, int block) {
+        if (accumulator == FloatFormat.FP32) {
+            Lanes.cut(sums, tile.addAligned(sums, block, size, alignedBits), FloatFormat.powerOfTwo(-resultBits));
+        } else {
+            Lanes.roundToHalves(sums, tile.addAlignedToHalves(sums, block, size, alignedBits, floor));
+        }
     }
-}
 
-@Override
-public BlockUnit swapped() { return new BlockUnit(otherInput, input, accumulator, size, alignedBits, resultBits, floor); }
+    @Override
+    public BlockUnit swapped() {
+        return new BlockUnit(otherInput, input, accumulator, size, alignedBits, resultBits, floor);
+    }
 
-private double round(double value) {
+    private double round(double value) {
         if (accumulator == FloatFormat.FP16) {
             return accumulator.round(value);
         }

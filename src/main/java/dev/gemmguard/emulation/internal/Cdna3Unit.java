@@ -1,6 +1,7 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
+
 /**
  * A matrix core of the MI300: products are truncated at their own largest exponent, and their sum and the accumulator are
  * then rounded toward minus infinity before they meet. The rule is that of AMD's rocjitsu, after Xie et al., MMA-Sim.
@@ -9,13 +10,19 @@ record Cdna3Unit(FloatFormat input, FloatFormat otherInput) implements TensorUni
     private static final int ALIGNED_BITS = 24;
 
     /** FP8's even and odd positions are summed apart. */
-    private boolean isFp8() { return input.width() == 8; }
+    private boolean isFp8() {
+        return input.width() == 8;
+    }
 
     @Override
-    public int size() { return 128 / input.width(); }
+    public int size() {
+        return 128 / input.width();
+    }
 
     @Override
-    public int slot(int offset) { return isFp8() ? offset % 2 * 8 + offset / 2 : offset; }
+    public int slot(int offset) {
+        return isFp8() ? offset % 2 * 8 + offset / 2 : offset;
+    }
 
     @Override
     public double step(double[] a, double[] b, int from, int to, double c) {
@@ -33,7 +40,10 @@ record Cdna3Unit(FloatFormat input, FloatFormat otherInput) implements TensorUni
         for (int index = from; index < to; index++) {
             if (a[index] * b[index] != 0) {
                 int group = (index - from) % groups;
-                units[group] = Math.max(units[group], FloatFormat.powerOfTwo(input.exponentOf(a[index]) + otherInput.exponentOf(b[index]) - ALIGNED_BITS));
+                units[group] = Math.max(
+                        units[group],
+                        FloatFormat.powerOfTwo(
+                                input.exponentOf(a[index]) + otherInput.exponentOf(b[index]) - ALIGNED_BITS));
             }
         }
         for (int index = from; index < to; index++) {
@@ -41,15 +51,22 @@ record Cdna3Unit(FloatFormat input, FloatFormat otherInput) implements TensorUni
             sums[group] += (double) (long) (a[index] * b[index] / units[group]) * units[group];
         }
         double unit = Math.max(units[0], units[1]);
-        return (float) finish(isFp8() ? unlessDistant(c, unit) : c, floor(sums[0], unit) + floor(sums[1], unit), unit) + 0.0;
+        return (float) finish(isFp8() ? unlessDistant(c, unit) : c, floor(sums[0], unit) + floor(sums[1], unit), unit)
+                + 0.0;
     }
 
-    private static double floor(double value, double unit) { return Math.floor(value / unit) * unit; }
+    private static double floor(double value, double unit) {
+        return Math.floor(value / unit) * unit;
+    }
 
-    private static double lead(double value) { return Math.max(Math.abs(Lanes.leadingPower(value)), Float.MIN_NORMAL); }
+    private static double lead(double value) {
+        return Math.max(Math.abs(Lanes.leadingPower(value)), Float.MIN_NORMAL);
+    }
 
     /** More than 25 binary places below the products, the accumulator is dropped. */
-    private static double unlessDistant(double c, double unit) { return 2 * lead(c) < unit ? 0 : c; }
+    private static double unlessDistant(double c, double unit) {
+        return 2 * lead(c) < unit ? 0 : c;
+    }
 
     /** The unit is that of the products' sum. */
     private static double finish(double c, double sum, double unit) {
@@ -104,5 +121,7 @@ record Cdna3Unit(FloatFormat input, FloatFormat otherInput) implements TensorUni
     }
 
     @Override
-    public TensorUnit swapped() { return new Cdna3Unit(otherInput, input); }
+    public TensorUnit swapped() {
+        return new Cdna3Unit(otherInput, input);
+    }
 }

@@ -1,8 +1,8 @@
 package dev.gemmguard.emulation.internal;
 
-import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Scaled;
 import java.util.List;
 import java.util.stream.IntStream;
 

@@ -1,11 +1,5 @@
 package dev.gemmguard.emulation.internal;
 
-import dev.gemmguard.precision.internal.Code;
-import dev.gemmguard.tensor.internal.Lines;
-import java.util.Optional;
-import dev.gemmguard.tensor.internal.Scaled;
-import dev.gemmguard.precision.internal.Scheme;
-import java.util.stream.Stream;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
@@ -13,16 +7,22 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
+import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Whole products as a card computes them, one chain along k per element. */
@@ -32,20 +32,23 @@ public final class Emulator implements Gemm, Traceable {
     private final Provenance provenance;
 
     private final Card card;
-private final int splits;
+    private final int splits;
 
-public Emulator(Card card, Recipe mode) { this(card, mode, 1); }
-
-/** The splits are those of split-K. */
-public Emulator(Card card, Recipe mode, int splits) {
-    if (splits < 1) {
-        throw new GemmGuardException("split-K needs a count of at least 1, not " + splits);
+    public Emulator(Card card, Recipe mode) {
+        this(card, mode, 1);
     }
-    this.card = card;
-    this.splits = splits;
+
+    /** The splits are those of split-K. */
+    public Emulator(Card card, Recipe mode, int splits) {
+        if (splits < 1) {
+            throw new GemmGuardException("split-K needs a count of at least 1, not " + splits);
+        }
+        this.card = card;
+        this.splits = splits;
         if (!card.supports(mode)) {
             throw new GemmGuardException("the " + card + " has no " + mode + " tensor cores; its modes are "
-                    + Stream.concat(Presets.ALL.stream().filter(card::supports), ownModes(card).stream()).map(Recipe::toString)
+                    + Stream.concat(Presets.ALL.stream().filter(card::supports), ownModes(card).stream())
+                            .map(Recipe::toString)
                             .collect(Collectors.joining(", ")));
         }
         if (mode.algorithm() != Recipe.Algorithm.DIRECT) {
@@ -53,21 +56,35 @@ public Emulator(Card card, Recipe mode, int splits) {
         }
         recipe = card.own(mode);
         unit = card.unit(mode).orElse(null);
-        provenance = new Provenance(Provenance.Source.EMULATED, unit == null
-        ? "one chain of fused multiply-adds, as on the " + card + "'s ordinary cores, in an order that is assumed"
-        : provenance(card).details() + (isConfirmed() ? ", confirmed by recordings from the card" : ", which is a published model only"));
-}
+        provenance = new Provenance(
+                Provenance.Source.EMULATED,
+                unit == null
+                        ? "one chain of fused multiply-adds, as on the " + card
+                                + "'s ordinary cores, in an order that is assumed"
+                        : provenance(card).details()
+                                + (isConfirmed()
+                                        ? ", confirmed by recordings from the card"
+                                        : ", which is a published model only"));
+    }
 
-public boolean isConfirmed() { return card.isConfirmed(recipe); }
+    public boolean isConfirmed() {
+        return card.isConfirmed(recipe);
+    }
 
-/** The mode, with any rounding that the card adds. */
-public Recipe mode() { return recipe; }
+    /** The mode, with any rounding that the card adds. */
+    public Recipe mode() {
+        return recipe;
+    }
 
-/** What a card has besides the presets, or in place of one. */
-public static List<Recipe> ownModes(Card card) {
-    return card != Card.MI300X ? List.of()
-            : List.of(card.own(Presets.TF32), Recipe.parse("fp8-e4m3+in=e4m3fnuz+acc=fp32"), Recipe.parse("fp8-e5m2+in=e5m2fnuz+acc=fp32"));
-}
+    /** What a card has besides the presets, or in place of one. */
+    public static List<Recipe> ownModes(Card card) {
+        return card != Card.MI300X
+                ? List.of()
+                : List.of(
+                        card.own(Presets.TF32),
+                        Recipe.parse("fp8-e4m3+in=e4m3fnuz+acc=fp32"),
+                        Recipe.parse("fp8-e5m2+in=e5m2fnuz+acc=fp32"));
+    }
 
     public static Provenance provenance(Card card) {
         return new Provenance(Provenance.Source.EMULATED, "a software model of the " + card + "'s tensor cores");
@@ -89,52 +106,69 @@ public static List<Recipe> ownModes(Card card) {
     }
 
     /** The product with each sum starting from the element of {@code seed}; beside scales, the seed is added after them. */
-public Dense product(Dense a, Dense b, Dense seed) {
-    Dense left = converted(a, true);
-    Dense right = converted(b, false);
-    Dense zero = seed.map(false, value -> 0);
-    Dense sum = !(left instanceof Scaled || right instanceof Scaled) ? sums(left, right, seed)
-            : Optional.of(card).filter(Card.B200_NATIVE::equals).filter(unused -> unit != null)
-                    .flatMap(unused -> ScaledChains.onBlackwell(left, right, seed))
-                    .orElseGet(() -> ScaledChains.multiply(left, right, seed, (x, y) -> sums(x, y, zero)));
-    FloatFormat output = recipe.output();
-    return recipe.isInteger() && output == FloatFormat.FP32 ? sum
-            : output.holds(sum.isWide() ? FloatFormat.FP64 : FloatFormat.FP32) ? sum.stored(recipe.isWide())
-            : sum.map(recipe.isWide(), value -> output.round(output.width() == 8 ? output.saturate(value) : value));
-}
+    public Dense product(Dense a, Dense b, Dense seed) {
+        Dense left = converted(a, true);
+        Dense right = converted(b, false);
+        Dense zero = seed.map(false, value -> 0);
+        Dense sum = !(left instanceof Scaled || right instanceof Scaled)
+                ? sums(left, right, seed)
+                : Optional.of(card)
+                        .filter(Card.B200_NATIVE::equals)
+                        .filter(unused -> unit != null)
+                        .flatMap(unused -> ScaledChains.onBlackwell(left, right, seed))
+                        .orElseGet(() -> ScaledChains.multiply(left, right, seed, (x, y) -> sums(x, y, zero)));
+        FloatFormat output = recipe.output();
+        return recipe.isInteger() && output == FloatFormat.FP32
+                ? sum
+                : output.holds(sum.isWide() ? FloatFormat.FP64 : FloatFormat.FP32)
+                        ? sum.stored(recipe.isWide())
+                        : sum.map(
+                                recipe.isWide(),
+                                value -> output.round(output.width() == 8 ? output.saturate(value) : value));
+    }
 
-/** An operand keeps its scales only where the unit multiplies its codes. Otherwise it is dequantised first. */
-public Dense converted(Dense operand, boolean isA) {
-    Input input = recipe.input(isA);
-    if (operand instanceof Scaled scaled && (scaled.arrivesIn(input) || recipe.isInteger()) && scaled.scaling().groups().isEmpty()) {
-        return scaled;
+    /** An operand keeps its scales only where the unit multiplies its codes. Otherwise it is dequantised first. */
+    public Dense converted(Dense operand, boolean isA) {
+        Input input = recipe.input(isA);
+        if (operand instanceof Scaled scaled
+                && (scaled.arrivesIn(input) || recipe.isInteger())
+                && scaled.scaling().groups().isEmpty()) {
+            return scaled;
+        }
+        if (input.isQuantised()) {
+            Scheme scheme = input.scheme().orElseThrow();
+            return new Lines(operand, isA).quantise(scheme, recipe.round().orElse(scheme.usualRounding()));
+        }
+        if (operand instanceof Scaled scaled && input.format().width() == 8) {
+            throw new GemmGuardException((isA ? "A" : "B") + " holds " + scaled.code() + " codes, which are not the "
+                    + input.format() + " that " + recipe + " multiplies");
+        }
+        if (recipe.isInteger() && operand.find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value)) >= 0) {
+            throw new GemmGuardException(
+                    recipe + " multiplies 8-bit integers, but " + (isA ? "A" : "B") + " holds other numbers");
+        }
+        return operand instanceof Scaled ? operand.map(true, value -> value) : operand;
     }
-    if (input.isQuantised()) {
-        Scheme scheme = input.scheme().orElseThrow();
-        return new Lines(operand, isA).quantise(scheme, recipe.round().orElse(scheme.usualRounding()));
-    }
-    if (operand instanceof Scaled scaled && input.format().width() == 8) {
-        throw new GemmGuardException((isA ? "A" : "B") + " holds " + scaled.code() + " codes, which are not the " + input.format() + " that " + recipe + " multiplies");
-    }
-    if (recipe.isInteger() && operand.find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value)) >= 0) {
-        throw new GemmGuardException(recipe + " multiplies 8-bit integers, but " + (isA ? "A" : "B") + " holds other numbers");
-    }
-    return operand instanceof Scaled ? operand.map(true, value -> value) : operand;
-}
 
-/** Narrow partial sums split k in two, unless a count is given. */
-private Dense sums(Dense a, Dense b, Dense seed) {
-    if (splits == 1 && recipe.partials().isEmpty()) {
-        return promoted(a, b, seed);
+    /** Narrow partial sums split k in two, unless a count is given. */
+    private Dense sums(Dense a, Dense b, Dense seed) {
+        if (splits == 1 && recipe.partials().isEmpty()) {
+            return promoted(a, b, seed);
+        }
+        FloatFormat partials = recipe.partials().orElse(FloatFormat.FP64);
+        return inStretches(
+                a,
+                b,
+                seed,
+                Math.max(1, splits == 1 ? Parallel.ceilDiv(a.columns(), 2) : splitLength(a.columns(), splits)),
+                (left, right, start) -> promoted(left, right, start).map(hasWideSums(), partials::round));
     }
-    FloatFormat partials = recipe.partials().orElse(FloatFormat.FP64);
-    return inStretches(a, b, seed, Math.max(1, splits == 1 ? Parallel.ceilDiv(a.columns(), 2) : splitLength(a.columns(), splits)),
-            (left, right, start) -> promoted(left, right, start).map(hasWideSums(), partials::round));
-}
 
-private boolean hasWideSums() { return recipe.isWide() || recipe.isInteger(); }
+    private boolean hasWideSums() {
+        return recipe.isWide() || recipe.isInteger();
+    }
 
-private interface Stretch {
+    private interface Stretch {
         Dense sum(Dense a, Dense b, Dense start);
     }
 
@@ -153,14 +187,16 @@ private interface Stretch {
             Dense before = total;
             total = Dense.generate(
                     seed.rows(),
-                    seed.columns(), hasWideSums(),
+                    seed.columns(),
+                    hasWideSums(),
                     (row, column) -> before.get(row, column) + part.get(row, column));
         }
         return total;
     }
 
     private Dense chains(Dense a, Dense b, Dense seed) {
-        FloatFormat sums = recipe.isInteger() ? FloatFormat.FP64 : recipe.accumulator().format();
+        FloatFormat sums =
+                recipe.isInteger() ? FloatFormat.FP64 : recipe.accumulator().format();
         Dense start = seed.map(sums == FloatFormat.FP64, sums::round);
         if (unit == null) {
             return FusedChains.multiply(
@@ -218,7 +254,12 @@ private interface Stretch {
         float[] values = operand.toFloats();
         for (int at = 0; at < values.length; at++) {
             if (values[at] != 0) {
-                values[at] = (float) input.term(input.format().hasInfinity() ? values[at] : input.format().saturate(values[at]), index, recipe.rounding());
+                values[at] = (float) input.term(
+                        input.format().hasInfinity()
+                                ? values[at]
+                                : input.format().saturate(values[at]),
+                        index,
+                        recipe.rounding());
             }
         }
         return Dense.wrap(operand.rows(), operand.columns(), values);
@@ -227,7 +268,10 @@ private interface Stretch {
     /** Equal emulators give the same bits, as those of cards with the same tensor cores do. */
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Emulator that && recipe.equals(that.recipe) && splits == that.splits && Objects.equals(unit, that.unit);
+        return other instanceof Emulator that
+                && recipe.equals(that.recipe)
+                && splits == that.splits
+                && Objects.equals(unit, that.unit);
     }
 
     @Override
@@ -235,6 +279,8 @@ private interface Stretch {
         return Objects.hash(recipe, unit);
     }
 
-/** Libraries share k out in whole tiles of 128. */
-public static int splitLength(int k, int splits) { return 128 * Parallel.ceilDiv(Parallel.ceilDiv(k, 128), splits); }
+    /** Libraries share k out in whole tiles of 128. */
+    public static int splitLength(int k, int splits) {
+        return 128 * Parallel.ceilDiv(Parallel.ceilDiv(k, 128), splits);
+    }
 }

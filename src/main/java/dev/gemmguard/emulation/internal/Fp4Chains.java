@@ -1,14 +1,15 @@
 package dev.gemmguard.emulation.internal;
 
-import java.util.Arrays;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.precision.internal.FloatFormat;
-import java.util.stream.IntStream;
-import java.util.List;
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Scaled;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+
 /**
  * Blackwell's instruction for MXFP4 and NVFP4, after MMA-Sim. Four exact sums of 16 are scaled, placed at their scales'
  * exponents, and aligned with the accumulator at 35 bits; the float32 result is truncated.
@@ -26,7 +27,10 @@ final class Fp4Chains {
         int n = b.columns();
         List<double[]> right = IntStream.range(0, k).mapToObj(b.codes()::row).toList();
         List<double[]> rightScales = IntStream.range(0, Parallel.ceilDiv(k, GROUP))
-                .mapToObj(group -> IntStream.range(0, n).mapToDouble(column -> scale(b, group * GROUP, column)).toArray()).toList();
+                .mapToObj(group -> IntStream.range(0, n)
+                        .mapToDouble(column -> scale(b, group * GROUP, column))
+                        .toArray())
+                .toList();
         float[] c = new float[a.rows() * n];
         IntStream.range(0, a.rows()).parallel().forEach(row -> {
             double[] left = a.codes().row(row);
@@ -48,13 +52,24 @@ final class Fp4Chains {
         return Dense.wrap(a.rows(), n, c);
     }
 
-    private static double scale(Scaled operand, int row, int column) { return operand.scaling().scales().at(operand.scaling().blockOf(row, column)); }
+    private static double scale(Scaled operand, int row, int column) {
+        return operand.scaling().scales().at(operand.scaling().blockOf(row, column));
+    }
 
     private static void sum(double[] sums, double[] left, List<double[]> right, int from, int to) {
         Arrays.fill(sums, 0);
         int p = from;
         for (; p + 4 <= to; p += 4) {
-            RowSums.addFour(sums, left[p], right.get(p), left[p + 1], right.get(p + 1), left[p + 2], right.get(p + 2), left[p + 3], right.get(p + 3));
+            RowSums.addFour(
+                    sums,
+                    left[p],
+                    right.get(p),
+                    left[p + 1],
+                    right.get(p + 1),
+                    left[p + 2],
+                    right.get(p + 2),
+                    left[p + 3],
+                    right.get(p + 3));
         }
         for (; p < to; p++) {
             RowSums.addOne(sums, left[p], right.get(p));
@@ -64,7 +79,9 @@ final class Fp4Chains {
     private static void place(double[] sums, double[] leads, double ofRow, double[] ofColumns) {
         for (int j = 0; j < sums.length; j++) {
             sums[j] *= ofRow * ofColumns[j];
-            leads[j] = sums[j] == 0 ? leads[j] : Math.max(leads[j], Math.abs(Lanes.leadingPower(ofRow) * Lanes.leadingPower(ofColumns[j])));
+            leads[j] = sums[j] == 0
+                    ? leads[j]
+                    : Math.max(leads[j], Math.abs(Lanes.leadingPower(ofRow) * Lanes.leadingPower(ofColumns[j])));
         }
     }
 

@@ -1,11 +1,12 @@
 package dev.gemmguard.emulation.internal;
 
-import java.util.Arrays;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.precision.internal.FloatFormat;
-import java.util.stream.IntStream;
 import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Scaled;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
 /** The fast form of a unit's chains, over one tile of the result. Each column is a lane. */
 final class LaneTile {
     static final int WIDTH = 256;
@@ -43,7 +44,9 @@ final class LaneTile {
         this.rows = rows;
         this.firstColumn = firstColumn;
         this.lanes = lanes;
-        slots = IntStream.range(0, DEPTH).map(at -> at - at % unit.size() + unit.slot(at % unit.size())).toArray();
+        slots = IntStream.range(0, DEPTH)
+                .map(at -> at - at % unit.size() + unit.slot(at % unit.size()))
+                .toArray();
         values = new double[DEPTH][lanes];
         weights = new double[DEPTH][lanes];
         nudges = new double[DEPTH][lanes];
@@ -88,7 +91,8 @@ final class LaneTile {
             for (int p = block; p < block + unit.size(); p++) {
                 occupied |= left[p] != 0;
             }
-            // A block of zeros changes nothing, except that the first may round the seed and the last may turn -0 into 0.
+            // A block of zeros changes nothing, except that the first may round the seed and the last may turn -0 into
+            // 0.
             if (occupied || from + block == 0 || from + block + unit.size() >= a.columns()) {
                 unit.step(this, sums, block);
             }
@@ -119,9 +123,13 @@ final class LaneTile {
 
     /** A block-scaled unit adds the scale's exponent to the code's. */
     private static double weight(double value, FloatFormat format, Dense operand, int row, int column) {
-        return Lanes.weight(value != 0 && operand instanceof Scaled scaled
-                ? Math.scalb(scaled.scaling().multiplier(scaled.scaling().blockOf(row, column)), scaled.code().exponentOf(scaled.codes().get(row, column)))
-                : value, format);
+        return Lanes.weight(
+                value != 0 && operand instanceof Scaled scaled
+                        ? Math.scalb(
+                                scaled.scaling().multiplier(scaled.scaling().blockOf(row, column)),
+                                scaled.code().exponentOf(scaled.codes().get(row, column)))
+                        : value,
+                format);
     }
 
     /** Adds some pairs' products to float32 sums, each truncated below the largest. Returns the units, by which the sums stay anchored. */
@@ -138,7 +146,16 @@ final class LaneTile {
 
     private double[] add(double[] sums, int block, int end, int alignedBits) {
         for (int p = block; p < end; p += 4) {
-            RowSums.addFour(totals, leftWeights[p], weights[p], leftWeights[p + 1], weights[p + 1], leftWeights[p + 2], weights[p + 2], leftWeights[p + 3], weights[p + 3]);
+            RowSums.addFour(
+                    totals,
+                    leftWeights[p],
+                    weights[p],
+                    leftWeights[p + 1],
+                    weights[p + 1],
+                    leftWeights[p + 2],
+                    weights[p + 2],
+                    leftWeights[p + 3],
+                    weights[p + 3]);
         }
         Lanes.toUnits(totals, units, alignedBits);
         Lanes.anchor(sums, units);
@@ -156,11 +173,17 @@ final class LaneTile {
         return scratch[which];
     }
 
-    float[] floats() { return floats; }
+    float[] floats() {
+        return floats;
+    }
 
-    double left(int slot) { return left[slot]; }
+    double left(int slot) {
+        return left[slot];
+    }
 
-    float[] flushedRow(int slot) { return flushed[slot]; }
+    float[] flushedRow(int slot) {
+        return flushed[slot];
+    }
 
     /** What the lanes could not be trusted with, or overflowed on, goes to the scalar form. */
     private void store(double[][] sums, float[] c) {
@@ -179,5 +202,7 @@ final class LaneTile {
         }
     }
 
-    private int index(int row, int lane) { return (firstRow + row) * b.columns() + firstColumn + lane; }
+    private int index(int row, int lane) {
+        return (firstRow + row) * b.columns() + firstColumn + lane;
+    }
 }

@@ -1,6 +1,7 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
+
 /** Loops over the columns of a tile. They are short, have one index and no branch, so that the JIT compiler turns them into vector instructions. */
 final class Lanes {
     /** Adding this many units to a sum makes every later addition round to a whole unit. */
@@ -12,7 +13,7 @@ final class Lanes {
     /** A value weighs 2^(8 e). No block has 2^8 products, so their total weight shows the largest exponent among them. */
     static final int WEIGHT_SHIFT = 3;
 
-private Lanes() {}
+    private Lanes() {}
 
     static double weight(double value, FloatFormat format) {
         return value == 0 ? 0 : FloatFormat.powerOfTwo(format.exponentOf(value) << WEIGHT_SHIFT);
@@ -90,10 +91,10 @@ private Lanes() {}
         }
     }
 
-/** Takes the anchor off again, which leaves the exact sum of the truncated terms. */
-static void release(double[] sums, double[] units) {
-    for (int j = 0; j < sums.length; j++) {
-        sums[j] -= units[j] * ANCHOR;
+    /** Takes the anchor off again, which leaves the exact sum of the truncated terms. */
+    static void release(double[] sums, double[] units) {
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] -= units[j] * ANCHOR;
+        }
     }
-}
 }

@@ -1,6 +1,7 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
+
 /** FP8 through the warp-level mma instruction: two interleaved blocks on the FP16 unit, then an IEEE addition. */
 public record MmaUnit(BlockUnit half) implements TensorUnit {
     @Override
@@ -20,22 +21,35 @@ public record MmaUnit(BlockUnit half) implements TensorUnit {
         return half.accumulator().round(half.chain(left, right, 0) + c);
     }
 
-/** Positions 0, 1, 4, 5, ... form the first block, and 2, 3, 6, 7, ... the second. */
-@Override
-public int slot(int offset) { return offset / 2 % 2 * half.size() + offset / 4 * 2 + offset % 2; }
-
-@Override
-public void step(LaneTile tile, double[] sums, int block) {
-    double[] own = tile.zeros(0);
-    half.step(tile, own, block);
-    half.step(tile, own, block + half.size());
-    FloatFormat format = half.accumulator();
-    for (int j = 0; j < sums.length; j++) {
-        sums[j] = format == FloatFormat.FP32 ? (float) (own[j] + sums[j]) : format.round(own[j] + sums[j]);
+    /** Positions 0, 1, 4, 5, ... form the first block, and 2, 3, 6, 7, ... the second. */
+    @Override
+    public int slot(int offset) {
+        return offset / 2 % 2 * half.size() + offset / 4 * 2 + offset % 2;
     }
-}
 
-@Override public FloatFormat input() { return half.input(); }
-@Override public FloatFormat otherInput() { return half.otherInput(); }
-@Override public TensorUnit swapped() { return this; }
+    @Override
+    public void step(LaneTile tile, double[] sums, int block) {
+        double[] own = tile.zeros(0);
+        half.step(tile, own, block);
+        half.step(tile, own, block + half.size());
+        FloatFormat format = half.accumulator();
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] = format == FloatFormat.FP32 ? (float) (own[j] + sums[j]) : format.round(own[j] + sums[j]);
+        }
+    }
+
+    @Override
+    public FloatFormat input() {
+        return half.input();
+    }
+
+    @Override
+    public FloatFormat otherInput() {
+        return half.otherInput();
+    }
+
+    @Override
+    public TensorUnit swapped() {
+        return this;
+    }
 }

@@ -1,26 +1,46 @@
 package dev.gemmguard.emulation.internal;
 
-import java.util.function.BinaryOperator;
 import dev.gemmguard.precision.internal.Code;
-import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.precision.internal.FloatFormat;
-import java.util.stream.IntStream;
-import java.util.Optional;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Scaled;
+import java.util.Optional;
+import java.util.function.BinaryOperator;
+import java.util.stream.IntStream;
+
 /** A product of codes, with the scales applied as libraries apply them. */
 final class ScaledChains {
     /** An operand's codes, and for each of its lines and each position along k, their multiplier. */
     private record Side(Dense codes, Optional<Scaled> scaled, boolean isA) {
         static Side of(Dense operand, boolean isA) {
             return operand instanceof Scaled scaled
-                    ? new Side(Dense.generate(scaled.rows(), scaled.columns(), false, (row, column) -> scaled.centred(row * scaled.columns() + column)), Optional.of(scaled), isA)
+                    ? new Side(
+                            Dense.generate(
+                                    scaled.rows(),
+                                    scaled.columns(),
+                                    false,
+                                    (row, column) -> scaled.centred(row * scaled.columns() + column)),
+                            Optional.of(scaled),
+                            isA)
                     : new Side(operand, Optional.empty(), isA);
         }
 
-        int length() { return scaled.map(each -> isA ? each.scaling().block().columns() : each.scaling().block().rows()).orElse(Integer.MAX_VALUE); }
+        int length() {
+            return scaled.map(each -> isA
+                            ? each.scaling().block().columns()
+                            : each.scaling().block().rows())
+                    .orElse(Integer.MAX_VALUE);
+        }
 
         double scale(int line, int position) {
-            return scaled.isEmpty() ? 1 : scaled.get().scaling().multiplier(isA ? scaled.get().scaling().blockOf(line, position) : scaled.get().scaling().blockOf(position, line));
+            return scaled.isEmpty()
+                    ? 1
+                    : scaled.get()
+                            .scaling()
+                            .multiplier(
+                                    isA
+                                            ? scaled.get().scaling().blockOf(line, position)
+                                            : scaled.get().scaling().blockOf(position, line));
         }
     }
 
@@ -34,10 +54,17 @@ final class ScaledChains {
         float[] total = seed.toFloats();
         for (int from = 0, to; from < a.columns(); from = to) {
             int first = from;
-            to = (int) Math.min(a.columns(), Math.min((from / left.length() + 1L) * left.length(), (from / right.length() + 1L) * right.length()));
+            to = (int) Math.min(
+                    a.columns(),
+                    Math.min(
+                            (from / left.length() + 1L) * left.length(),
+                            (from / right.length() + 1L) * right.length()));
             int[] positions = IntStream.range(from, to).toArray();
-            Dense part = sums.apply(left.codes().selectColumns(positions), right.codes().selectRows(positions));
-            double[] ofColumns = IntStream.range(0, n).mapToDouble(column -> right.scale(column, first)).toArray();
+            Dense part = sums.apply(
+                    left.codes().selectColumns(positions), right.codes().selectRows(positions));
+            double[] ofColumns = IntStream.range(0, n)
+                    .mapToDouble(column -> right.scale(column, first))
+                    .toArray();
             for (int row = 0; row < a.rows(); row++) {
                 float ofRow = (float) left.scale(row, from);
                 for (int column = 0, index = row * n; column < n; column++, index++) {
@@ -50,22 +77,44 @@ final class ScaledChains {
 
     /** Empty unless both operands are in a format that Blackwell's units scale by themselves. */
     static Optional<Dense> onBlackwell(Dense a, Dense b, Dense seed) {
-        if (!(a instanceof Scaled left && b instanceof Scaled right) || left.code().isInteger() || right.code().isInteger()
+        if (!(a instanceof Scaled left && b instanceof Scaled right)
+                || left.code().isInteger()
+                || right.code().isInteger()
                 || left.scaling().block().columns() != right.scaling().block().rows()) {
             return Optional.empty();
         }
         int length = left.scaling().block().columns();
         boolean isMx = length == 32 && hasPowersOfTwo(left) && hasPowersOfTwo(right);
         if (left.code() == Code.E2M1 && right.code() == Code.E2M1 && (isMx || length == 16)) {
-            float alpha = (float) left.scaling().tensorScale() * (float) right.scaling().tensorScale();
+            float alpha = (float) left.scaling().tensorScale()
+                    * (float) right.scaling().tensorScale();
             Dense sums = Fp4Chains.multiply(left, right);
-            return Optional.of(Dense.generate(seed.rows(), seed.columns(), false, (row, column) -> Math.fma(alpha, (float) sums.get(row, column), (float) seed.get(row, column))));
+            return Optional.of(Dense.generate(
+                    seed.rows(),
+                    seed.columns(),
+                    false,
+                    (row, column) -> Math.fma(alpha, (float) sums.get(row, column), (float) seed.get(row, column))));
         }
-        return Card.B200_NATIVE.unit(FloatFormat.E4M3, FloatFormat.E4M3, FloatFormat.FP32).filter(unused -> isMx).map(BlockUnit.class::cast)
-                .map(unit -> Chains.multiply(new BlockUnit(FloatFormat.FP32, FloatFormat.FP32, FloatFormat.FP32, unit.size(), unit.alignedBits(), unit.resultBits(), unit.floor()), a, b, seed.stored(false)));
+        return Card.B200_NATIVE
+                .unit(FloatFormat.E4M3, FloatFormat.E4M3, FloatFormat.FP32)
+                .filter(unused -> isMx)
+                .map(BlockUnit.class::cast)
+                .map(unit -> Chains.multiply(
+                        new BlockUnit(
+                                FloatFormat.FP32,
+                                FloatFormat.FP32,
+                                FloatFormat.FP32,
+                                unit.size(),
+                                unit.alignedBits(),
+                                unit.resultBits(),
+                                unit.floor()),
+                        a,
+                        b,
+                        seed.stored(false)));
     }
 
     private static boolean hasPowersOfTwo(Scaled operand) {
-        return operand.scaling().tensorScale() == 1 && operand.scaling().scales().find(scale -> scale != Lanes.leadingPower(scale)) < 0;
+        return operand.scaling().tensorScale() == 1
+                && operand.scaling().scales().find(scale -> scale != Lanes.leadingPower(scale)) < 0;
     }
 }

@@ -142,6 +142,8 @@ public final class Goldens {
         }
     }
 
-/** Whether anything has been recorded of a subject. */
-public boolean has(String subject) { return Files.exists(baselines(subject, environment)) || Files.exists(baselines(subject, Optional.empty())); }
+    /** Whether anything has been recorded of a subject. */
+    public boolean has(String subject) {
+        return Files.exists(baselines(subject, environment)) || Files.exists(baselines(subject, Optional.empty()));
+    }
 }

@@ -7,6 +7,7 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.report.internal.FailureGroup;
 import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
@@ -109,6 +110,7 @@ public final class RunListener implements TestExecutionListener {
             if (settings.isOn(Setting.UPDATE)) {
                 new Session(settings, ledger).updateSummary(whole.entries()).forEach(System.out::println);
             }
+            FailureGroup.of(ledger.entries()).forEach(cause -> System.out.println("GemmGuard found: " + cause));
             Hints.advice(ledger.entries()).forEach(System.out::println);
             if (!whole.entries().isEmpty()) {
                 System.out.println("GemmGuard checks: " + whole.counts() + ". Report: "

@@ -42,7 +42,7 @@ record GemmKernel(Gemm gemm) implements Kernel {
                         && computation instanceof Lowering lowering
                         && !lowering.isPlain()
                 ? new GemmKernel((gemm instanceof Native library ? library.at(lowering) : Optional.<Gemm>empty())
-        .orElseGet(() -> Operation.parse(lowering.toString()).loweredOnto(gemm)))
+                        .orElseGet(() -> Operation.parse(lowering.toString()).loweredOnto(gemm)))
                 : this;
     }
 }

@@ -1,11 +1,11 @@
 package dev.gemmguard.operation.internal;
 
-import java.util.function.Function;
-import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** Runs a kernel over flat arrays on private copies of its inputs, into a result that is marked as unwritten. */
@@ -23,12 +23,16 @@ public final class ArrayKernel<T> {
     private volatile boolean addsIntoResult;
     private volatile boolean overwrites;
 
-    public ArrayKernel(ArrayType<T> type, boolean takesAnyShape, Body<T> body) { this(type, inputs -> body, takesAnyShape); }
+    public ArrayKernel(ArrayType<T> type, boolean takesAnyShape, Body<T> body) {
+        this(type, inputs -> body, takesAnyShape);
+    }
 
-/** For a kernel that takes some inputs in another form, which is made before the call is timed. */
-public static <T> ArrayKernel<T> preparing(ArrayType<T> type, Function<List<Dense>, Body<T>> bind) { return new ArrayKernel<>(type, bind, false); }
+    /** For a kernel that takes some inputs in another form, which is made before the call is timed. */
+    public static <T> ArrayKernel<T> preparing(ArrayType<T> type, Function<List<Dense>, Body<T>> bind) {
+        return new ArrayKernel<>(type, bind, false);
+    }
 
-private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, boolean takesAnyShape) {
+    private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, boolean takesAnyShape) {
         this.type = type;
         this.takesAnyShape = takesAnyShape;
         this.bind = bind;
@@ -41,7 +45,13 @@ private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, bool
     public Dense compute(List<Dense> inputs, Size size) {
         boolean zeroed = addsIntoResult;
         T c = zeroed ? type.zeros(size.elements()) : type.unwritten(size.elements());
-        bind.apply(inputs).run(copies(inputs), c, size.rows(), size.columns(), inputs.get(0).columns());
+        bind.apply(inputs)
+                .run(
+                        copies(inputs),
+                        c,
+                        size.rows(),
+                        size.columns(),
+                        inputs.get(0).columns());
         Dense result = type.wrap(size, c);
         if (zeroed || result.size() == 0) {
             return result;
@@ -55,7 +65,8 @@ private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, bool
             if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
                 overwrites = takesAnyShape && overwritesSmallProduct(inputs, size);
                 addsIntoResult = !overwrites;
-            } else if (inputs.stream().anyMatch(input -> !(input instanceof Scaled) && input.find(value -> value == 0) >= 0)) {
+            } else if (inputs.stream()
+                    .anyMatch(input -> !(input instanceof Scaled) && input.find(value -> value == 0) >= 0)) {
                 // It may have skipped every product for being zero, so ones must show what it does.
                 compute(
                         inputs.stream()
@@ -74,12 +85,14 @@ private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, bool
     /** The arrays keep their full size, in case the kernel does not go by its arguments. */
     private boolean overwritesSmallProduct(List<Dense> inputs, Size size) {
         T c = type.unwritten(size.elements());
-        try { bind.apply(inputs).run(
-                    copies(inputs),
-                    c,
-                    Math.min(SMALL, size.rows()),
-                    Math.min(SMALL, size.columns()),
-                    Math.min(SMALL, inputs.get(0).columns()));
+        try {
+            bind.apply(inputs)
+                    .run(
+                            copies(inputs),
+                            c,
+                            Math.min(SMALL, size.rows()),
+                            Math.min(SMALL, size.columns()),
+                            Math.min(SMALL, inputs.get(0).columns()));
         } catch (RuntimeException | AssertionError refused) {
             return false;
         }
@@ -90,7 +103,8 @@ private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, bool
     public Runnable prepare(List<Dense> inputs, Size size) {
         List<T> arrays = copies(inputs);
         T c = type.zeros(size.elements());
-        int k = inputs.get(0).columns(); Body<T> body = bind.apply(inputs);
+        int k = inputs.get(0).columns();
+        Body<T> body = bind.apply(inputs);
         return () -> body.run(arrays, c, size.rows(), size.columns(), k);
     }
 }

@@ -1,11 +1,11 @@
 package dev.gemmguard.operation.internal;
 
-import java.util.Map;
-import java.util.TreeMap;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** A convolution as one product per group: rows are output pixels, columns are filters, and k runs over the taps. */
 public record ConvGeometry(int images, int channels, int filters, int groups, boolean channelsLast, Axis y, Axis x)
@@ -221,9 +221,18 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
         return vertical == usual ? "" : "," + name + "=" + vertical;
     }
 
-/** What the operands' sizes leave unsaid, under the keys of an exported probe and of the subjects' protocol. */
-public Map<String, Object> options() {
-    return new TreeMap<>(Map.of("stride", List.of(y.stride(), x.stride()), "padding", List.of(y.padding(), x.padding()),
-            "dilation", List.of(y.dilation(), x.dilation()), "groups", groups, "layout", channelsLast ? "nhwc" : "nchw"));
-}
+    /** What the operands' sizes leave unsaid, under the keys of an exported probe and of the subjects' protocol. */
+    public Map<String, Object> options() {
+        return new TreeMap<>(Map.of(
+                "stride",
+                List.of(y.stride(), x.stride()),
+                "padding",
+                List.of(y.padding(), x.padding()),
+                "dilation",
+                List.of(y.dilation(), x.dilation()),
+                "groups",
+                groups,
+                "layout",
+                channelsLast ? "nhwc" : "nchw"));
+    }
 }

@@ -61,7 +61,11 @@ public record Fused(Lowering product, Optional<List<Integer>> bias, Activation a
         List<Dense> operands = product.draw(kind, seed, wide);
         double scale = Math.scalb(1.0, -Math.getExponent(Math.sqrt(depth())));
         return Stream.concat(
-                        Stream.of(operands.get(0), product instanceof QuantisedLinear ? operands.get(1) : operands.get(1).map(wide, value -> value * scale)),
+                        Stream.of(
+                                operands.get(0),
+                                product instanceof QuantisedLinear
+                                        ? operands.get(1)
+                                        : operands.get(1).map(wide, value -> value * scale)),
                         bias
                                 .map(sizes -> SeededOperands.draw(
                                         "normal", sizes, false, wide, SeededOperands.random(this, seed, 2)))
@@ -127,6 +131,8 @@ public record Fused(Lowering product, Optional<List<Integer>> bias, Activation a
                 + (activation == Activation.NONE ? "" : "," + activation);
     }
 
-@Override
-public List<String> kinds() { return product.kinds(); }
+    @Override
+    public List<String> kinds() {
+        return product.kinds();
+    }
 }

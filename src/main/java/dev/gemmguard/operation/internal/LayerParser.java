@@ -23,7 +23,8 @@ final class LayerParser {
     private static final List<Kind> KINDS = List.of(
             new Kind(
                     "linear",
-                    "linear:X:N, such as linear:4x16x256:128", with(FUSED, "x", "weight"),
+                    "linear:X:N, such as linear:4x16x256:128",
+                    with(FUSED, "x", "weight"),
                     parser -> parser.fused(parser.linear())),
             new Kind(
                     "matmul",
@@ -96,9 +97,11 @@ final class LayerParser {
     }
 
     private Lowering linear() {
-    Matmul plain = Matmul.linear(sizes(0), Sizes.followedBy(sizes(1), Sizes.fromEnd(sizes(0), 1)));
-    return option("x").or(() -> option("weight")).isEmpty() ? plain : new QuantisedLinear(plain, option("x"), option("weight"));
-}
+        Matmul plain = Matmul.linear(sizes(0), Sizes.followedBy(sizes(1), Sizes.fromEnd(sizes(0), 1)));
+        return option("x").or(() -> option("weight")).isEmpty()
+                ? plain
+                : new QuantisedLinear(plain, option("x"), option("weight"));
+    }
 
     private Matmul matmul(List<Integer> a, List<Integer> b) {
         return new Matmul(a, b, !stored("a").equals("n"), !stored("b").equals("n"));

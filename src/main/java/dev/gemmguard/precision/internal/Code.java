@@ -1,6 +1,7 @@
 package dev.gemmguard.precision.internal;
 
 import dev.gemmguard.internal.Names;
+
 /** The numbers that a quantised operand's elements can be, before any scale. */
 public enum Code {
     E2M1(4, 2, 0, -6, 6),
@@ -39,16 +40,26 @@ public enum Code {
         this(8, format.bits(), format.minExponent(), -format.max(), format.max());
     }
 
-    public int width() { return width; }
+    public int width() {
+        return width;
+    }
 
     /** The significant bits of the largest values. */
-    public int bits() { return bits; }
+    public int bits() {
+        return bits;
+    }
 
-    public double min() { return min; }
+    public double min() {
+        return min;
+    }
 
-    public double max() { return max; }
+    public double max() {
+        return max;
+    }
 
-    public boolean isInteger() { return min != -max; }
+    public boolean isInteger() {
+        return min != -max;
+    }
 
     /** A format of the tensor cores that holds every code. */
     public FloatFormat format() {
@@ -56,21 +67,31 @@ public enum Code {
     }
 
     /** The same steps, for use with a zero point. */
-    public Code unsigned() { return this == INT4 ? UINT4 : this == INT8 ? UINT8 : this; }
+    public Code unsigned() {
+        return this == INT4 ? UINT4 : this == INT8 ? UINT8 : this;
+    }
 
-    public int exponentOf(double value) { return Math.max(Math.getExponent(value), minExponent); }
+    public int exponentOf(double value) {
+        return Math.max(Math.getExponent(value), minExponent);
+    }
 
-    private int lastPlace(double value) { return isInteger() ? 0 : exponentOf(value) - bits + 1; }
+    private int lastPlace(double value) {
+        return isInteger() ? 0 : exponentOf(value) - bits + 1;
+    }
 
     /** The distance between the codes around a value. */
-    public double gap(double value) { return FloatFormat.powerOfTwo(lastPlace(value)); }
+    public double gap(double value) {
+        return FloatFormat.powerOfTwo(lastPlace(value));
+    }
 
     /** Rounds, and saturates. */
     public double nearest(double value, Rounding rounding) {
         return Math.max(min, Math.min(max, rounding.atExponent(value, lastPlace(value))));
     }
 
-    public boolean holds(double value) { return nearest(value, Rounding.TRUNCATE) == value; }
+    public boolean holds(double value) {
+        return nearest(value, Rounding.TRUNCATE) == value;
+    }
 
     /** The value of a bit pattern. */
     public double decode(int pattern) {
@@ -83,7 +104,8 @@ public enum Code {
         int sign = 1 << (width - 1);
         int lead = 1 << (bits - 1);
         int exponent = pattern % sign / lead;
-        double size = (pattern % lead + (exponent == 0 ? 0 : lead)) * FloatFormat.powerOfTwo(Math.max(1, exponent) + minExponent - bits);
+        double size = (pattern % lead + (exponent == 0 ? 0 : lead))
+                * FloatFormat.powerOfTwo(Math.max(1, exponent) + minExponent - bits);
         return pattern >= sign ? -size : size;
     }
 
@@ -99,5 +121,7 @@ public enum Code {
     }
 
     @Override
-    public String toString() { return Names.of(this); }
+    public String toString() {
+        return Names.of(this);
+    }
 }

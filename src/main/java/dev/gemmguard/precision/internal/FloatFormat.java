@@ -76,9 +76,11 @@ public enum FloatFormat {
     }
 
     /** As the cards' conversions to FP8 do: a finite value beyond the range becomes the largest. */
-public double saturate(double value) { return Double.isFinite(value) ? Math.max(-max, Math.min(max, value)) : value; }
+    public double saturate(double value) {
+        return Double.isFinite(value) ? Math.max(-max, Math.min(max, value)) : value;
+    }
 
-/** A format whose exponent range is lopsided has spent the code for infinity on more numbers. */
+    /** A format whose exponent range is lopsided has spent the code for infinity on more numbers. */
     public boolean hasInfinity() {
         return Math.getExponent(max) == 1 - minExponent;
     }

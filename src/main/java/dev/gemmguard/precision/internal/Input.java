@@ -2,6 +2,7 @@ package dev.gemmguard.precision.internal;
 
 import java.util.List;
 import java.util.Optional;
+
 /**
  * What becomes of one operand before it is multiplied.
  *
@@ -11,32 +12,45 @@ import java.util.Optional;
 public record Input(FloatFormat format, int terms, Optional<Scheme> scheme) {
     public static final Input EXACT = of(FloatFormat.FP64);
 
-    public Input(FloatFormat format, int terms) { this(format, terms, Optional.empty()); }
+    public Input(FloatFormat format, int terms) {
+        this(format, terms, Optional.empty());
+    }
 
-public static Input of(Scheme scheme) { return new Input(scheme.code().format(), 1, Optional.of(scheme)); }
+    public static Input of(Scheme scheme) {
+        return new Input(scheme.code().format(), 1, Optional.of(scheme));
+    }
 
-public boolean isQuantised() { return scheme.isPresent(); }
+    public boolean isQuantised() {
+        return scheme.isPresent();
+    }
 
-/** This input under each scale rule that it allows. */
-public List<Input> variants() {
-    return scheme.map(any -> any.variants().stream().map(Input::of).toList()).orElse(List.of(this));
-}
+    /** This input under each scale rule that it allows. */
+    public List<Input> variants() {
+        return scheme.map(any -> any.variants().stream().map(Input::of).toList())
+                .orElse(List.of(this));
+    }
 
-public static Input of(FloatFormat format) {
+    public static Input of(FloatFormat format) {
         return new Input(format, 1);
     }
 
     /** The significant bits that reach the products. Each further term gains one from its sign. */
     public int bits() {
-        return scheme.isPresent() ? scheme.get().code().bits() : terms == 1 ? format.bits() : Math.min(FloatFormat.FP32.bits(), terms * (format.bits() + 1) - 1);
+        return scheme.isPresent()
+                ? scheme.get().code().bits()
+                : terms == 1 ? format.bits() : Math.min(FloatFormat.FP32.bits(), terms * (format.bits() + 1) - 1);
     }
 
     public boolean isAtLeast(Input other) {
         if (scheme.isPresent()) {
-    return other.scheme.map(scheme.get()::isAtLeast).orElse(format == other.format && format.width() == 8 && scheme.get().code().width() == 8);
-}
-// Eight bits without a scale have too little range.
-return bits() >= other.bits() && (other.isQuantised() ? format.width() > 8 : format.spans(other.format));
+            return other.scheme
+                    .map(scheme.get()::isAtLeast)
+                    .orElse(format == other.format
+                            && format.width() == 8
+                            && scheme.get().code().width() == 8);
+        }
+        // Eight bits without a scale have too little range.
+        return bits() >= other.bits() && (other.isQuantised() ? format.width() > 8 : format.spans(other.format));
     }
 
     /** One of the terms that a value is split into, the largest being number 0. */
@@ -60,7 +74,7 @@ return bits() >= other.bits() && (other.isQuantised() ? format.width() > 8 : for
     }
 
     /** The format's rounding alone. Scales depend on a value's neighbours, so {@code Lines} does the quantising. */
-public double[] keep(double[] values, Rounding rounding) {
+    public double[] keep(double[] values, Rounding rounding) {
         if (format == FloatFormat.FP64) {
             return values;
         }
@@ -72,5 +86,7 @@ public double[] keep(double[] values, Rounding rounding) {
     }
 
     /** The leading term alone. */
-    public Input high() { return terms == 1 ? this : of(format); }
+    public Input high() {
+        return terms == 1 ? this : of(format);
+    }
 }

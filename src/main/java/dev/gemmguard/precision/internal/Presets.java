@@ -21,9 +21,9 @@ public final class Presets {
     public static final Recipe BF16X9 = tensorCore("bf16x9", FloatFormat.BF16, 3, FloatFormat.FP32);
 
     /** Exact sums of integers. It is no kind of rounding, so nothing looks for it among the presets. */
-public static final Recipe INT8 = preset("int8", FloatFormat.FP32, 1, FP32.accumulator(), FloatFormat.FP32);
+    public static final Recipe INT8 = preset("int8", FloatFormat.FP32, 1, FP32.accumulator(), FloatFormat.FP32);
 
-/** Every floating-point preset. A suite runs only those that its back ends list, so a new row turns nobody red. */
+    /** Every floating-point preset. A suite runs only those that its back ends list, so a new row turns nobody red. */
     public static final List<Recipe> ALL = List.of(
             FP64,
             FP32,
@@ -75,7 +75,8 @@ public static final Recipe INT8 = preset("int8", FloatFormat.FP32, 1, FP32.accum
     private static Map<String, Recipe> byName() {
         Map<String, Recipe> names = new LinkedHashMap<>();
         ALL.forEach(preset -> names.put(preset.preset(), preset));
-        names.put(INT8.preset(), INT8); names.put("highest", FP32);
+        names.put(INT8.preset(), INT8);
+        names.put("highest", FP32);
         names.put("high", TF32);
         names.put("medium", BF16);
         return names;
@@ -91,10 +92,10 @@ public static final Recipe INT8 = preset("int8", FloatFormat.FP32, 1, FP32.accum
 
     /** Tensor cores are about eight times as fast as ordinary ones, and twice as fast at half the width. */
     private static int cost(Recipe recipe) {
-        int products = recipe.a().terms() * recipe.b().terms() - (recipe.multiplies(1, 1) ? 0 : 1);
+
         return !recipe.usesTensorCores()
                 ? 8 * recipe.storage().width()
-                : products
+                : recipe.products()
                         * Math.max(
                                 recipe.a().format().width(), recipe.b().format().width());
     }

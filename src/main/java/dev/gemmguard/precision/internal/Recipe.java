@@ -80,17 +80,26 @@ public record Recipe(
 
     /** The same parts, spelt from the preset that needs the fewest keys. */
     public Recipe simplest() {
-        return Spelling.simplest(withInputs(plainest(a), plainest(b))); }
+        return Spelling.simplest(withInputs(plainest(a), plainest(b)));
+    }
 
-private Input plainest(Input input) { return input.scheme().map(Scheme::withAnyRule).map(Input::of).orElse(handedOver(input)); }
+    private Input plainest(Input input) {
+        return input.scheme().map(Scheme::withAnyRule).map(Input::of).orElse(handedOver(input));
+    }
 
-/** Whether the kernel itself quantises an operand. */
-public boolean quantises() { return a.isQuantised() || b.isQuantised(); }
+    /** Whether the kernel itself quantises an operand. */
+    public boolean quantises() {
+        return a.isQuantised() || b.isQuantised();
+    }
 
-/** Whether products and sums are exact, so that only scales and the output can round. */
-public boolean isInteger() { return preset.equals(Presets.INT8.preset); }
+    /** Whether products and sums are exact, so that only scales and the output can round. */
+    public boolean isInteger() {
+        return preset.equals(Presets.INT8.preset);
+    }
 
-public Input input(boolean ofA) { return ofA ? a : b; }
+    public Input input(boolean ofA) {
+        return ofA ? a : b;
+    }
 
     /** No kernel keeps more of an operand than it is given. */
     public Input handedOver(Input input) {
@@ -132,6 +141,11 @@ public Input input(boolean ofA) { return ofA ? a : b; }
     /** Whether the product of A's and B's given terms is computed: two terms each drop the product of the low ones. */
     public boolean multiplies(int termOfA, int termOfB) {
         return a.terms() != 2 || b.terms() != 2 || termOfA + termOfB < 2;
+    }
+
+    /** How many products of terms stand for one of operands. */
+    public int products() {
+        return a.terms() * b.terms() - (multiplies(1, 1) ? 0 : 1);
     }
 
     /** The narrowest format that a result passes through. */

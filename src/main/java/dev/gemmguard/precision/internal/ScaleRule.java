@@ -2,6 +2,7 @@ package dev.gemmguard.precision.internal;
 
 import dev.gemmguard.internal.Names;
 import java.util.function.Supplier;
+
 /** How a quantiser chooses a block's scale. The arithmetic is float32, in the order of the tools that use each rule. */
 public enum ScaleRule {
     /** The largest magnitude becomes the largest code. */
@@ -28,9 +29,13 @@ public enum ScaleRule {
 
     /** One block's scale and zero point, with the way from a value to its code. */
     public record Step(double scale, double tensorScale, double zero, ToCode toCode) {
-        public double multiplier() { return (float) (scale * tensorScale); }
+        public double multiplier() {
+            return (float) (scale * tensorScale);
+        }
 
-        public double value(double code) { return (code - zero) * multiplier(); }
+        public double value(double code) {
+            return (code - zero) * multiplier();
+        }
     }
 
     /** A value's code. */
@@ -47,14 +52,19 @@ public enum ScaleRule {
             case HALF_STEP -> dividing(code, largest / (max + 0.5f), 0);
             case FULL_RANGE -> dividing(code, largest / (max + 1), 0);
             case MINMAX -> {
-                float scale = (float) (block.high() - block.low()) / (float) code.unsigned().max();
+                float scale = (float) (block.high() - block.low())
+                        / (float) code.unsigned().max();
                 yield dividing(code.unsigned(), scale, scale == 0 ? 0 : Math.rint((float) -block.low() / scale) + 0.0);
             }
             case FLOOR -> powerOfTwo(code, exponent);
             case RCEIL -> powerOfTwo(code, exponentAbove(largest / max));
             case CEIL -> powerOfTwo(code, exponentAbove(largest) - Math.getExponent(max));
-            case EVEN -> powerOfTwo(code, Math.getExponent(Rounding.NEAREST_AWAY.toBits(largest, code.bits())) - Math.getExponent(max));
-            case TWO_LEVEL, CLAMPED -> twoLevel(code, largest, (float) tensor.get().largest() / (448 * max));
+            case EVEN ->
+                powerOfTwo(
+                        code,
+                        Math.getExponent(Rounding.NEAREST_AWAY.toBits(largest, code.bits())) - Math.getExponent(max));
+            case TWO_LEVEL, CLAMPED ->
+                twoLevel(code, largest, (float) tensor.get().largest() / (448 * max));
             case GGML -> ggml(code, block);
         };
     }
@@ -68,14 +78,21 @@ public enum ScaleRule {
     }
 
     private static Step dividing(Code code, float scale, double zero) {
-        return new Step(scale, 1, zero, (value, rounding) -> scale == 0 ? zero
-                : zero == 0 ? code.nearest(value / scale, rounding)
-                : code.nearest(rounding.atExponent(value / scale, 0) + zero, rounding));
+        return new Step(
+                scale,
+                1,
+                zero,
+                (value, rounding) -> scale == 0
+                        ? zero
+                        : zero == 0
+                                ? code.nearest(value / scale, rounding)
+                                : code.nearest(rounding.atExponent(value / scale, 0) + zero, rounding));
     }
 
     private Step twoLevel(Code code, float largest, float ofTensor) {
         float wanted = ofTensor == 0 ? 0 : largest / (float) code.max() / ofTensor;
-        float scale = (float) Code.E4M3.nearest(Math.max(wanted, this == CLAMPED ? FloatFormat.E4M3.minNormal() : 0), Rounding.NEAREST_EVEN);
+        float scale = (float) Code.E4M3.nearest(
+                Math.max(wanted, this == CLAMPED ? FloatFormat.E4M3.minNormal() : 0), Rounding.NEAREST_EVEN);
         float inverse = scale == 0 || ofTensor == 0 ? 0 : 1 / ofTensor / scale;
         return new Step(scale, ofTensor, 0, (value, rounding) -> code.nearest(value * inverse, rounding));
     }
@@ -84,10 +101,21 @@ public enum ScaleRule {
         float scale = code == Code.INT8 ? (float) block.largest() / 127 : (float) block.peak() / -8;
         float inverse = Float.isFinite(1 / scale) ? 1 / scale : 0;
         return code == Code.INT8
-                ? new Step(FloatFormat.FP16.round(scale), 1, 0, (value, rounding) -> code.nearest(value * inverse, rounding))
-                : new Step(FloatFormat.FP16.round(scale), 1, 8, (value, rounding) -> code.nearest(Math.fma(value, inverse, rounding == Rounding.TRUNCATE ? 8 : 8.5f), Rounding.TRUNCATE));
+                ? new Step(
+                        FloatFormat.FP16.round(scale),
+                        1,
+                        0,
+                        (value, rounding) -> code.nearest(value * inverse, rounding))
+                : new Step(
+                        FloatFormat.FP16.round(scale),
+                        1,
+                        8,
+                        (value, rounding) -> code.nearest(
+                                Math.fma(value, inverse, rounding == Rounding.TRUNCATE ? 8 : 8.5f), Rounding.TRUNCATE));
     }
 
     @Override
-    public String toString() { return Names.of(this); }
+    public String toString() {
+        return Names.of(this);
+    }
 }

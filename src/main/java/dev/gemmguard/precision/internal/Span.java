@@ -24,8 +24,11 @@ public record Span(double low, double high, double peak) {
     }
 
     public Span join(Span other) {
-        return new Span(Math.min(low, other.low), Math.max(high, other.high), other.largest() > largest() ? other.peak : peak);
+        return new Span(
+                Math.min(low, other.low), Math.max(high, other.high), other.largest() > largest() ? other.peak : peak);
     }
 
-    public double largest() { return Math.abs(peak); }
+    public double largest() {
+        return Math.abs(peak);
+    }
 }

@@ -1,6 +1,5 @@
 package dev.gemmguard.precision.internal;
 
-import java.util.stream.Stream;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
@@ -13,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The text form of a {@link Recipe}: a preset, followed by any number of {@code +key=value}. */
 final class Spelling {
@@ -64,7 +64,8 @@ final class Spelling {
     private Spelling() {}
 
     static Recipe parse(String text) {
-        String[] parts = text.replaceFirst("(?i)^\\s*fp8[-_](e4m3|e5m2)fnuz", "fp8-$1+in=$1fnuz").split("\\+", -1);
+        String[] parts = text.replaceFirst("(?i)^\\s*fp8[-_](e4m3|e5m2)fnuz", "fp8-$1+in=$1fnuz")
+                .split("\\+", -1);
         Recipe recipe = Presets.named(parts[0].replaceAll("\\h", " "));
         Set<String> seen = new HashSet<>();
         try {
@@ -86,7 +87,9 @@ final class Spelling {
         }
         Recipe parsed = recipe;
         return Presets.ALL.stream()
-                .filter(preset -> !parsed.isInteger() && preset.isWide() == parsed.isWide() && parsed.from(preset).equals(preset))
+                .filter(preset -> !parsed.isInteger()
+                        && preset.isWide() == parsed.isWide()
+                        && parsed.from(preset).equals(preset))
                 .findFirst()
                 .orElse(parsed);
     }
@@ -96,21 +99,33 @@ final class Spelling {
     }
 
     private static Input input(Recipe to, String name) {
-        List<String> formats = Stream.of(FloatFormat.values()).map(Object::toString).toList();
-String first = Names.find("format", name.replaceFirst("/.*", ""),
-        Stream.of(formats.stream(), Stream.of("int8", "int4"), Scheme.NAMED.stream().map(Scheme::name)).flatMap(names -> names).toList(), each -> each);
-if (formats.contains(first) && !name.contains("/")) {
-    return to.handedOver(Input.of(format(name)));
-}
-Scheme scheme = Scheme.parse(name);
-if (scheme.rules().isEmpty()) {
-    throw new GemmGuardException("no kernel quantises to " + scheme + " as it runs; leave the key out, and hand over the quantised tensor");
-}
-return Input.of(scheme);
+        List<String> formats =
+                Stream.of(FloatFormat.values()).map(Object::toString).toList();
+        String first = Names.find(
+                "format",
+                name.replaceFirst("/.*", ""),
+                Stream.of(
+                                formats.stream(),
+                                Stream.of("int8", "int4"),
+                                Scheme.NAMED.stream().map(Scheme::name))
+                        .flatMap(names -> names)
+                        .toList(),
+                each -> each);
+        if (formats.contains(first) && !name.contains("/")) {
+            return to.handedOver(Input.of(format(name)));
+        }
+        Scheme scheme = Scheme.parse(name);
+        if (scheme.rules().isEmpty()) {
+            throw new GemmGuardException("no kernel quantises to " + scheme
+                    + " as it runs; leave the key out, and hand over the quantised tensor");
+        }
+        return Input.of(scheme);
     }
 
     private static String spell(Input input) {
-        return input.scheme().map(Scheme::toString).orElse(input.terms() == 1 ? input.format().toString() : "");
+        return input.scheme()
+                .map(Scheme::toString)
+                .orElse(input.terms() == 1 ? input.format().toString() : "");
     }
 
     /** A tensor core's float32 accumulator truncates, whichever preset asks for it. */
@@ -153,8 +168,10 @@ return Input.of(scheme);
                         spelt.a().equals(recipe.a()) && spelt.b().equals(recipe.b()) && recipe.isAtLeast(spelt))
                 .min(Comparator.<Recipe>comparingInt(
                                 spelt -> -spelt.accumulator().bits())
-                        .thenComparing(spelt -> recipe.quantises() && !spelt.accumulator().equals(recipe.accumulator()))
-.thenComparing(spelt -> !List.of(spelt.a(), spelt.b()).contains(spelt.base().a()))
+                        .thenComparing(spelt ->
+                                recipe.quantises() && !spelt.accumulator().equals(recipe.accumulator()))
+                        .thenComparing(spelt -> !List.of(spelt.a(), spelt.b())
+                                .contains(spelt.base().a()))
                         .thenComparing(spelt -> !spelt.a().equals(spelt.b())
                                 && !spelt.accumulator().equals(recipe.accumulator()))
                         .thenComparingInt(spelt -> of(spelt).split("\\+", -1).length)

@@ -1,8 +1,8 @@
 package dev.gemmguard.probe.internal;
 
-import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.precision.internal.Scheme;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -42,7 +42,7 @@ sealed interface Evidence {
 
     record Quantised(Scheme scheme) implements Evidence {}
 
-record KeepsInPart(int bits, String place, Keeps elsewhere) implements Evidence {}
+    record KeepsInPart(int bits, String place, Keeps elsewhere) implements Evidence {}
 
     /** Answers that are no rounding of the exact ones. */
     record Wrong(String experiment, int correctBits, String place) implements Evidence {}

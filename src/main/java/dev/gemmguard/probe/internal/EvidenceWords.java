@@ -18,9 +18,9 @@ final class EvidenceWords {
             return "keeps " + bits(keeps);
         }
         if (evidence instanceof Evidence.Quantised quantised) {
-    return "keeps only what " + quantised.scheme() + " does";
-}
-if (evidence instanceof Evidence.KeepsInPart part) {
+            return "keeps only what " + quantised.scheme() + " does";
+        }
+        if (evidence instanceof Evidence.KeepsInPart part) {
             return "keeps " + part.bits() + " of 24 bits " + part.place() + ", and " + bits(part.elsewhere())
                     + " elsewhere";
         }

@@ -89,9 +89,7 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
         manifest.put("seed", seed);
         manifest.put("names", names);
         if (operation instanceof ConvGeometry conv) {
-            manifest.put(
-                    "conv",
-                    conv.options());
+            manifest.put("conv", conv.options());
         }
         Disk.write(folder.resolve(MANIFEST), Json.write(manifest));
         return names;
@@ -108,11 +106,15 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
             throw new GemmGuardException(folder + ": " + Text.count(missing.size(), "product") + " missing: "
                     + String.join(", ", missing) + ". Save NAME.a.npy times NAME.b.npy as NAME.c.npy");
         }
-        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class); Quantising quantising = new Quantising();
+        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
+        Quantising quantising = new Quantising();
         trials(view).forEach(trial -> {
             requireUnchanged(file(trial, "a"), () -> view.raiseA(trial.a(float64)));
             requireUnchanged(file(trial, "b"), () -> view.raiseB(trial.b(float64)));
-            Dense lowered = view.lowerC(product(file(trial, "c"), view.lowering().resultSizes())); List<Answer> read = trial.read(lowered); quantising.record(trial, lowered);
+            Dense lowered =
+                    view.lowerC(product(file(trial, "c"), view.lowering().resultSizes()));
+            List<Answer> read = trial.read(lowered);
+            quantising.record(trial, lowered);
             requireFresh(file(trial, "c"), read);
             answers.put(trial.call, read);
         });

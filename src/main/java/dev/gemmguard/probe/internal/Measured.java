@@ -1,7 +1,5 @@
 package dev.gemmguard.probe.internal;
 
-import java.util.function.Function;
-import java.util.Set;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -13,6 +11,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -20,7 +20,11 @@ import java.util.stream.Stream;
 public final class Measured {
     /** Whether one preset fits every answer. The next two names are released values of the verdict. */
     enum Fits {
-        PRESET, MIXED, UNRECOGNISED, QUANTISED }
+        PRESET,
+        MIXED,
+        UNRECOGNISED,
+        QUANTISED
+    }
 
     private final Fits fits;
     private final Optional<Recipe> preset;
@@ -52,12 +56,28 @@ public final class Measured {
     }
 
     static Measured quantising(Recipe found, List<Recipe> twins, List<String> limits) {
-    Function<Input, Evidence> of = input -> input.scheme().<Evidence>map(Evidence.Quantised::new).orElse(new Evidence.Keeps(input.bits(), 1, Set.of()));
-    return new Measured(Fits.QUANTISED, Optional.empty(), Optional.of(found), EvidenceWords.both(of.apply(found.a()), of.apply(found.b())),
-            Map.of(Evidence.Property.A, of.apply(found.a()), Evidence.Property.B, of.apply(found.b()), Evidence.Property.ACCUMULATOR, Evidence.Plain.NOT_MEASURED), limits, twins);
-}
+        Function<Input, Evidence> of = input -> input.scheme()
+                .<Evidence>map(Evidence.Quantised::new)
+                .orElse(new Evidence.Keeps(input.bits(), 1, Set.of()));
+        return new Measured(
+                Fits.QUANTISED,
+                Optional.empty(),
+                Optional.of(found),
+                EvidenceWords.both(of.apply(found.a()), of.apply(found.b())),
+                Map.of(
+                        Evidence.Property.A,
+                        of.apply(found.a()),
+                        Evidence.Property.B,
+                        of.apply(found.b()),
+                        Evidence.Property.ACCUMULATOR,
+                        Evidence.Plain.NOT_MEASURED),
+                limits,
+                twins);
+    }
 
-public String name() { return (fits == Fits.QUANTISED ? floor : preset).map(Recipe::toString).orElse(Names.of(fits)); }
+    public String name() {
+        return (fits == Fits.QUANTISED ? floor : preset).map(Recipe::toString).orElse(Names.of(fits));
+    }
 
     public Optional<Recipe> preset() {
         return preset;
@@ -88,7 +108,8 @@ public String name() { return (fits == Fits.QUANTISED ? floor : preset).map(Reci
                                         noLoss ? Presets.FP64.accumulator() : found.accumulator(),
                                         declared.promote(),
                                         found.partials())
-                                .isAtLeast(declared)); }
+                                .isAtLeast(declared));
+    }
 
     /** Float32 operands cannot show whether more than their 24 bits would be kept. */
     private static Input widened(Input input) {
@@ -101,7 +122,8 @@ public String name() { return (fits == Fits.QUANTISED ? floor : preset).map(Reci
 
     /** Whether nothing was found to be more precise than the mode says. */
     public boolean mayBe(Recipe mode) {
-        return (fits == Fits.QUANTISED && mode.quantises() && isWithin(mode)) || twins.contains(mode)
+        return (fits == Fits.QUANTISED && mode.quantises() && isWithin(mode))
+                || twins.contains(mode)
                 || preset.equals(Optional.of(mode))
                 || (!mode.isPreset()
                         && floor.filter(found -> found.a().equals(mode.a())

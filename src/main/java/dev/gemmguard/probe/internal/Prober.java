@@ -17,7 +17,7 @@ public final class Prober {
         View view = new View(operation);
         Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
         Quantising quantising = new Quantising();
-for (Call call : Call.values()) {
+        for (Call call : Call.values()) {
             // Only a kernel that returns more than float32 can be float64, and it needs no test for narrow partial
             // sums.
             boolean wide = answers.getOrDefault(Call.PRODUCT, List.of()).stream()
@@ -30,7 +30,9 @@ for (Call call : Call.values()) {
                             List.of(
                                     view.raiseA(trial.a(call.needsFloat64())),
                                     view.raiseB(trial.b(call.needsFloat64()))));
-                    Dense lowered = view.lowerC(result); answers.put(call, trial.read(lowered)); quantising.record(trial, lowered);
+                    Dense lowered = view.lowerC(result);
+                    answers.put(call, trial.read(lowered));
+                    quantising.record(trial, lowered);
                 });
             }
         }

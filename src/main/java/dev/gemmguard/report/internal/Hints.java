@@ -20,7 +20,8 @@ public final class Hints {
         TF32,
         NARROW_INPUTS,
         PARTIAL_SUMS,
-        ACCUMULATOR
+        ACCUMULATOR,
+        PROMOTION
     }
 
     private record Switch(Loss loss, String stack, String setting) {}
@@ -79,7 +80,9 @@ public final class Hints {
             new Switch(
                     Loss.ACCUMULATOR,
                     "cuBLAS FP16 accumulation",
-                    "CUBLAS_COMPUTE_32F in GemmEx, not CUBLAS_COMPUTE_16F or cublasHgemm"));
+                    "CUBLAS_COMPUTE_32F in GemmEx, not CUBLAS_COMPUTE_16F or cublasHgemm"),
+            new Switch(Loss.PROMOTION, "PyTorch FP8 promotion", "torch._scaled_mm(..., use_fast_accum=False)"),
+            new Switch(Loss.PROMOTION, "cuBLASLt FP8 promotion", "CUBLASLT_MATMUL_DESC_FAST_ACCUM = 0"));
 
     private static final Map<String, String> VARIABLES = new TreeMap<>(Map.ofEntries(
             Map.entry(
@@ -147,6 +150,7 @@ public final class Hints {
             case NARROW_INPUTS -> inputs && ran.a().format().width() == 16;
             case PARTIAL_SUMS ->
                 ran.partials().isPresent() && declared.partials().isEmpty();
+            case PROMOTION -> declared.promote() > 0 && ran.promote() == 0;
             case ACCUMULATOR -> narrowSums && ran.accumulator().format() == FloatFormat.FP16;
         };
     }

@@ -3,7 +3,6 @@ package dev.gemmguard.report.internal;
 import com.samskivert.mustache.Mustache;
 import dev.gemmguard.Status;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
@@ -18,15 +17,15 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** One page with its styles, scripts and data inside. The template escapes every text that it is given. */
+/** One page with its styles and its script inside. The template escapes every text that it is given. */
 final class HtmlReport {
-    private static final String CHARTS = "/META-INF/resources/webjars/chart.js/4.4.3/dist/chart.umd.js";
+
     private static final String OWN = "/dev/gemmguard/report/";
 
     private HtmlReport() {}
 
     static String of(Run run, List<Run> sides) {
-        List<Entry> failures = run.entries().stream().filter(Entry::failed).toList();
+        List<FailureGroup> causes = FailureGroup.of(run.entries());
         List<Entry> goldens = run.of(Kind.GOLDEN).stream()
                 .filter(entry -> entry.status() != Status.SKIPPED)
                 .toList();
@@ -44,19 +43,18 @@ final class HtmlReport {
                         .map(entry -> entry.provenance().source().toString())
                         .distinct()
                         .collect(Collectors.joining(" or ")));
-        page.put("hasFailures", !failures.isEmpty());
-        page.put(
-                "failures",
-                IntStream.range(0, failures.size())
-                        .mapToObj(index -> failure(failures.get(index), index == 0))
-                        .toList());
-        page.put("advice", tables(Stream.of(Hints.switchesFor(failures))));
+        page.put("causes", causes.stream().map(HtmlReport::cause).toList());
+        page.put("advice", tables(Stream.of(Hints.switchesFor(run.entries()))));
+        page.put("budget", tables(Stream.of(BudgetTable.brief(run))));
+        page.put("explanation", BudgetTable.EXPLANATION);
+        page.put("chart", ModeChart.of(run).stream().toList());
         page.put(
                 "first",
-                tables(Stream.concat(
-                        Stream.of(Tables.warnings(run)),
-                        sides.size() < 2 ? Stream.empty() : Stream.of(SideBySide.of(sides)))));
-        page.put("arithmetic", tables(Stream.of(Tables.arithmetic(run))));
+                tables(Stream.of(
+                                sides.size() < 2 ? Stream.<Table>empty() : Stream.of(SideBySide.of(sides)),
+                                Tables.studies(run).stream(),
+                                Stream.of(Tables.large(run), Tables.emulation(run)))
+                        .flatMap(each -> each)));
         page.put("hasBudgets", !run.of(Kind.BUDGET).isEmpty());
         page.put(
                 "grids",
@@ -69,36 +67,21 @@ final class HtmlReport {
                         + goldens.stream().filter(Entry::failed).count()
                         + " failed. Any that moved by more than a tenth are listed.");
         page.put("golden", tables(Stream.of(Tables.goldenChanges(run))));
-        page.put("speed", tables(Stream.of(SpeedTable.of(run))));
         page.put(
-                "last",
+                "details",
                 tables(Stream.of(
+                        Tables.warnings(run),
+                        BudgetTable.bySubject(run),
+                        Tables.defaults(run),
+                        Tables.arithmetic(run),
+                        SpeedTable.of(run),
                         Tables.others(run),
                         Tables.summary(run),
                         Tables.skipped(run),
                         Tables.overrides(run),
                         Tables.environment(run))));
         page.put("style", Disk.resource(OWN + "report.css"));
-        page.put("charts", Disk.resource(CHARTS).replaceAll("//# sourceMappingURL=.*", ""));
         page.put("script", Disk.resource(OWN + "report.js"));
-        // No name may close the script element that holds the data.
-        page.put(
-                "data",
-                Json.MAPPER
-                        .valueToTree(Map.of(
-                                "errors",
-                                points(run.of(Kind.BUDGET), Figure.K, Figure.RMS_RELATIVE, Figure.ALLOWED_RMS_RELATIVE),
-                                "speeds",
-                                points(
-                                        run.of(Kind.TIMING).stream()
-                                                .filter(entry ->
-                                                        entry.provenance().isReal())
-                                                .toList(),
-                                        Figure.ERROR_GROWTH,
-                                        Figure.SPEEDUP,
-                                        Figure.SPEEDUP)))
-                        .toString()
-                        .replace("<", "\\u003c"));
         return Mustache.compiler()
                 .emptyStringIsFalse(true)
                 .withLoader(name -> new StringReader(Disk.resource(OWN + name + ".mustache")))
@@ -106,13 +89,23 @@ final class HtmlReport {
                 .execute(page);
     }
 
+    private static Map<String, Object> cause(FailureGroup cause) {
+        return Map.of(
+                "headline",
+                cause.headline(),
+                "reach",
+                cause.reach(),
+                "cases",
+                IntStream.range(0, cause.entries().size())
+                        .mapToObj(index -> failure(cause.entries().get(index), index == 0))
+                        .toList());
+    }
+
     private static Map<String, Object> failure(Entry entry, boolean open) {
         String brief = entry.toString();
         return Map.of(
                 "title",
                 entry.kind() + ": " + entry.title(),
-                "finding",
-                entry.findings().stream().findFirst().orElse(""),
                 "open",
                 open,
                 "text",
@@ -144,6 +137,8 @@ final class HtmlReport {
         return Map.of(
                 "title",
                 table.title(),
+                "count",
+                table.rows().size(),
                 "header",
                 cells.apply(table.header()),
                 "rows",
@@ -188,26 +183,5 @@ final class HtmlReport {
                 failed ? "over" : Double.isNaN(used) ? "" : "used" + (int) Math.min(3, used * 4),
                 "notes",
                 entries.stream().flatMap(entry -> entry.notes().stream()).collect(Collectors.joining("; ")));
-    }
-
-    private static List<Map<String, Object>> points(List<Entry> entries, Figure x, Figure y, Figure limit) {
-        return entries.stream()
-                .filter(entry -> entry.figure(x) > 0 && entry.figure(y) > 0)
-                .map(entry -> Map.<String, Object>of(
-                        "subject",
-                        entry.label(),
-                        "mode",
-                        entry.mode(),
-                        "name",
-                        entry.name(),
-                        "x",
-                        entry.figure(x),
-                        "y",
-                        entry.figure(y),
-                        "limit",
-                        entry.has(limit) ? entry.figure(limit) : 0.0,
-                        "failed",
-                        entry.failed()))
-                .toList();
     }
 }

@@ -1,19 +1,15 @@
 package dev.gemmguard.report.internal;
 
-import dev.gemmguard.precision.internal.Presets;
-import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
-import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Kind;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** The error budget, to commit or to post. It holds no date and no timing, so the same results give the same text. */
+/** The error budget, to commit or to post. It holds no date, so without timings the same code gives the same text. */
 final class MarkdownReport {
     private static final int MOST_FAILURES = 50;
 
@@ -28,19 +24,24 @@ final class MarkdownReport {
                 text,
                 new Table(
                                 "Failures",
-                                List.of("check", "finding"),
-                                run.entries().stream()
-                                        .filter(Entry::failed)
-                                        .map(entry -> List.of(entry.title(), String.join("; ", entry.findings())))
+                                List.of("cause", "reach", "for example"),
+                                FailureGroup.of(run.entries()).stream()
+                                        .map(cause -> List.of(
+                                                cause.headline(),
+                                                cause.reach(),
+                                                cause.entries().get(0).title() + ": "
+                                                        + String.join(
+                                                                "; ",
+                                                                cause.entries()
+                                                                        .get(0)
+                                                                        .findings())))
                                         .toList(),
                                 Set.of())
                         .atMost(MOST_FAILURES),
                 "");
-        section(text, perMode(budgets), """
-                Errors are root mean squares, each element's relative to its size. The typical case is the one with the median error, and the
-                worst case has the largest. Digits to trust are the decimal digits that every element gets right: in the typical
-                case, and in all cases.
-                """);
+        section(text, BudgetTable.bySubject(run), BudgetTable.EXPLANATION + "\n");
+        Stream.concat(Tables.studies(run).stream(), Stream.of(Tables.emulation(run)))
+                .forEach(table -> section(text, table, ""));
         Set<String> modes = budgets.stream().map(Entry::mode).collect(Collectors.toSet());
         Map<List<String>, List<String>> modesByLimits = run.limits().stream()
                 .filter(limit -> modes.contains(limit.scope()))
@@ -66,77 +67,10 @@ final class MarkdownReport {
         return text.toString();
     }
 
-    private static Table perMode(List<Entry> budgets) {
-        List<Entry> measured =
-                budgets.stream().filter(entry -> entry.has(Figure.RMS_RELATIVE)).toList();
-        List<String> order = Presets.ALL.stream().map(Recipe::toString).toList();
-        List<List<String>> rows =
-                Run.grouped(
-                                measured,
-                                entry ->
-                                        List.of(entry.mode(), entry.provenance().source()))
-                        .values()
-                        .stream()
-                        .sorted(Comparator.<List<Entry>>comparingInt(group ->
-                                        order.indexOf(group.get(0).mode().replaceFirst("\\+.*", "")))
-                                .thenComparing(group -> group.get(0).mode())
-                                .thenComparing(
-                                        group -> group.get(0).provenance().source()))
-                        .map(group -> {
-                            List<Entry> byError = group.stream()
-                                    .sorted(Comparator.<Entry>comparingDouble(
-                                                    entry -> entry.figure(Figure.RMS_RELATIVE))
-                                            .thenComparing(Entry::title))
-                                    .toList();
-                            Entry typical = byError.get(byError.size() / 2);
-                            Entry worst = byError.get(byError.size() - 1);
-                            return List.of(
-                                    typical.mode(),
-                                    typical.provenance().source().toString(),
-                                    String.valueOf(group.size()),
-                                    Cells.sci(typical.figure(Figure.ALLOWED_RMS_RELATIVE)),
-                                    Cells.sci(typical.figure(Figure.RMS_RELATIVE)),
-                                    digits(typical),
-                                    Cells.sci(worst.figure(Figure.ALLOWED_RMS_RELATIVE)),
-                                    Cells.sci(worst.figure(Figure.RMS_RELATIVE)),
-                                    digits(Collections.max(
-                                            group,
-                                            Comparator.<Entry, Boolean>comparing(
-                                                            entry -> !entry.has(Figure.BUDGET_USED))
-                                                    .thenComparingDouble(entry -> entry.figure(Figure.MAX_RELATIVE)))),
-                                    worst.subject() + ", " + worst.name(),
-                                    Cells.percent(Run.largest(group, Figure.BUDGET_USED)));
-                        })
-                        .toList();
-        return new Table(
-                "Allowed and measured",
-                List.of(
-                        "mode",
-                        "origin",
-                        "cases",
-                        "typical: allowed",
-                        "measured",
-                        "digits to trust",
-                        "worst: allowed",
-                        "measured",
-                        "digits to trust",
-                        "worst case",
-                        "most budget used"),
-                rows,
-                Set.of(2, 3, 4, 5, 6, 7, 8, 10));
-    }
-
-    private static String digits(Entry entry) {
-        double digits = -Math.log10(entry.figure(Figure.MAX_RELATIVE));
-        return !entry.has(Figure.BUDGET_USED)
-                ? "0"
-                : Double.isInfinite(digits) ? "all" : String.valueOf((int) Math.max(0, digits));
-    }
-
     private static void section(StringBuilder text, Table table, String introduction) {
         if (!table.rows().isEmpty()) {
             text.append("\n## ")
-                    .append(table.title())
+                    .append(Table.escape(table.title()))
                     .append("\n\n")
                     .append(introduction.isEmpty() ? "" : introduction + "\n")
                     .append(table.markdown());

@@ -47,7 +47,11 @@ public final class ReportFolder {
                     .filter(part -> !String.valueOf(part.getFileName()).startsWith(prefix(runId)))
                     .forEach(Disk::delete);
             Stream.of(JSON, HTML, MARKDOWN).map(folder::resolve).forEach(Disk::delete);
-            save(runId, new Run("", Map.of(), List.of(), List.of(), unfinished.entries()), Set.of(), List.of());
+            save(
+                    runId,
+                    new Run("", Map.of(), List.of(), List.of(), unfinished.entries(), List.of()),
+                    Set.of(),
+                    List.of());
             return true;
         });
     }
@@ -96,18 +100,13 @@ public final class ReportFolder {
 
     private static Run current(Part part, List<Part> later) {
         Run run = part.run();
-        return new Run(
-                run.label(),
-                run.environment(),
-                run.limits(),
-                run.overrides(),
-                IntStream.range(0, run.entries().size())
-                        .filter(index -> index >= part.madeBy().size()
-                                || later.stream()
-                                        .noneMatch(other -> other.ran()
-                                                .contains(part.madeBy().get(index))))
-                        .mapToObj(run.entries()::get)
-                        .toList());
+        return run.withEntries(IntStream.range(0, run.entries().size())
+                .filter(index -> index >= part.madeBy().size()
+                        || later.stream()
+                                .noneMatch(other ->
+                                        other.ran().contains(part.madeBy().get(index))))
+                .mapToObj(run.entries()::get)
+                .toList());
     }
 
     /** Two or more {@code sides} are also shown next to each other. */

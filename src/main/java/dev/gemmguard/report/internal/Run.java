@@ -16,6 +16,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.result.internal.StudyTable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -41,12 +42,18 @@ public record Run(
         Map<String, String> environment,
         List<Allowance> limits,
         List<Allowance> overrides,
-        List<Entry> entries) {
+        List<Entry> entries,
+        List<StudyTable> studies) {
     /** Limits in words; only an override has a reason. */
     public record Allowance(String profile, String scope, String limits, String reason) {}
 
     public static Run of(Settings settings, Ledger ledger) {
-        return of(settings, ledger.profiles(), ledger.entries());
+        Run run = of(settings, ledger.profiles(), ledger.entries());
+        return new Run(run.label, run.environment, run.limits, run.overrides, run.entries, ledger.studies());
+    }
+
+    public Run withEntries(List<Entry> others) {
+        return new Run(label, environment, limits, overrides, others, studies);
     }
 
     public static Run of(Settings settings, List<Profile> profiles, List<Entry> entries) {
@@ -83,7 +90,7 @@ public record Run(
                                 new Allowance(profile.name(), rule.scope(), spell(rule.limits()), reason)));
             }
         }
-        return new Run(settings.get(Setting.ENVIRONMENT), environment, limits, overrides, entries);
+        return new Run(settings.get(Setting.ENVIRONMENT), environment, limits, overrides, entries, List.of());
     }
 
     public static Map<String, String> describeMachine() {
@@ -125,21 +132,17 @@ public record Run(
                 environment,
                 runs.stream().flatMap(run -> run.limits.stream()).distinct().toList(),
                 runs.stream().flatMap(run -> run.overrides.stream()).distinct().toList(),
-                runs.stream().flatMap(run -> run.entries.stream()).toList());
+                runs.stream().flatMap(run -> run.entries.stream()).toList(),
+                runs.stream().flatMap(run -> run.studies.stream()).distinct().toList());
     }
 
     public Run labelled(String newLabel) {
-        return new Run(newLabel, environment, limits, overrides, entries);
+        return new Run(newLabel, environment, limits, overrides, entries, studies);
     }
 
     /** Marks each entry with this run's label, so that it can be told from another machine's once merged. */
     public Run withLabelledEntries() {
-        return new Run(
-                label,
-                environment,
-                limits,
-                overrides,
-                entries.stream().map(entry -> entry.inRun(label)).toList());
+        return withEntries(entries.stream().map(entry -> entry.inRun(label)).toList());
     }
 
     public long count(Status status) {

@@ -9,6 +9,7 @@ import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.StudyTable;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,6 +35,11 @@ public final class RunJson {
         json.put("limits", run.limits().stream().map(RunJson::of).toList());
         json.put("overrides", run.overrides().stream().map(RunJson::of).toList());
         json.put("results", run.entries().stream().map(RunJson::of).toList());
+        json.put(
+                "studies",
+                run.studies().stream()
+                        .map(study -> new TreeMap<>(Map.of("title", study.title(), "rows", study.rows())))
+                        .toList());
         return json;
     }
 
@@ -86,10 +92,20 @@ public final class RunJson {
                     map(json.path("environment"), JsonNode::asText),
                     allowances(json.path("limits")),
                     allowances(json.path("overrides")),
-                    Json.elements(json.path("results")).map(RunJson::entry).toList());
+                    Json.elements(json.path("results")).map(RunJson::entry).toList(),
+                    Json.elements(json.path("studies")).map(RunJson::study).toList());
         } catch (GemmGuardException e) {
             throw new GemmGuardException(file + ": damaged: " + e.getMessage(), e);
         }
+    }
+
+    private static StudyTable study(JsonNode json) {
+        List<List<String>> rows =
+                Json.elements(json.path("rows")).map(RunJson::texts).toList();
+        if (rows.isEmpty()) {
+            throw new GemmGuardException("a study has no rows");
+        }
+        return new StudyTable(json.path("title").asText(), rows);
     }
 
     private static List<Run.Allowance> allowances(JsonNode list) {

@@ -82,6 +82,7 @@ public final class Tables {
                 "Declared against measured arithmetic",
                 List.of("subject", "declared", "measured", "probe", "evidence", "verdict"),
                 run.of(Kind.PROBE).stream()
+                        .filter(entry -> !entry.has(Figure.EQUAL_SHARE))
                         .map(entry -> List.of(
                                 entry.label(),
                                 entry.mode(),
@@ -91,6 +92,65 @@ public final class Tables {
                                 Cells.verdict(List.of(entry))))
                         .toList(),
                 Set.of());
+    }
+
+    static Table emulation(Run run) {
+        return new Table(
+                "Bits that the emulator predicted",
+                List.of("subject", "mode", "equal", "recipe"),
+                run.of(Kind.PROBE).stream()
+                        .filter(entry -> entry.has(Figure.EQUAL_SHARE))
+                        .map(entry -> List.of(
+                                entry.label(),
+                                entry.mode(),
+                                Text.fixed(Math.floor(1000 * entry.figure(Figure.EQUAL_SHARE)) / 10, 1) + "%",
+                                entry.fact(Fact.SUMMARY)))
+                        .toList(),
+                Set.of(2));
+    }
+
+    /** The survey's large case, by itself. */
+    static Table large(Run run) {
+        return new Table(
+                "Error at 2048x2048x2048",
+                List.of("subject", "mode", "max abs", "RMS rel", "bits", "verdict"),
+                run.of(Kind.BUDGET).stream()
+                        .filter(entry -> entry.name().equals("normal-2048x2048x2048"))
+                        .map(entry -> List.of(
+                                entry.label(),
+                                entry.mode(),
+                                Cells.sci(entry.figure(Figure.MAX_ABSOLUTE)),
+                                Cells.sci(entry.figure(Figure.RMS_RELATIVE)),
+                                Cells.factor(entry.figure(Figure.EFFECTIVE_BITS)),
+                                Cells.verdict(List.of(entry))))
+                        .toList(),
+                Set.of(2, 3, 4));
+    }
+
+    /** What a float32 caller gets who sets nothing. */
+    static Table defaults(Run run) {
+        return new Table(
+                "Defaults",
+                List.of("subject", "operation", "measured"),
+                run.of(Kind.PROBE).stream()
+                        .filter(entry -> entry.name().startsWith("untouched")
+                                && entry.provenance().isReal())
+                        .map(entry -> List.of(
+                                entry.label(),
+                                entry.name().equals("untouched") ? "matmul" : "convolution",
+                                Cells.measured(List.of(entry))))
+                        .toList(),
+                Set.of());
+    }
+
+    static List<Table> studies(Run run) {
+        return run.studies().stream()
+                .map(study -> new Table(
+                        "Study: " + study.title(),
+                        study.rows().get(0),
+                        study.rows().subList(1, study.rows().size()),
+                        Set.of(2, 3, 4)))
+                .toList();
     }
 
     /** Goldens that failed, were recorded, or moved by more than a tenth. */

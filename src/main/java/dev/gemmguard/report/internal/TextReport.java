@@ -1,42 +1,76 @@
 package dev.gemmguard.report.internal;
 
+import dev.gemmguard.Status;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** A run as a terminal shows it. */
 public final class TextReport {
-    private static final int MOST_FAILURES = 8;
+    private static final int MOST_CAUSES = 8;
     private static final int MOST_WARNINGS = 20;
+    private static final int FEW = 4;
 
     private TextReport() {}
 
-    public static String of(Run run) {
-        List<String> sections = new ArrayList<>(List.of(
-                Tables.summary(run).text(),
-                SpeedTable.of(run).text(),
-                list(Tables.skipped(run), Integer.MAX_VALUE),
-                list(Tables.warnings(run), MOST_WARNINGS)));
-        List<Entry> failures = run.entries().stream().filter(Entry::failed).toList();
-        // One failure per subject, mode and instrument first, so that a common fault cannot crowd out a rare one.
-        List<Entry> shown = Stream.concat(
-                        Run.grouped(failures, entry -> List.of(entry.subject(), entry.mode(), entry.kind()))
-                                .values()
-                                .stream()
-                                .map(group -> group.get(0)),
-                        failures.stream().limit(3))
-                .distinct()
-                .limit(MOST_FAILURES)
-                .toList();
-        shown.forEach(entry -> sections.add(entry + "\n"));
-        if (failures.size() > shown.size()) {
-            sections.add(Text.count(failures.size() - shown.size(), "more failure") + " in the report.\n");
+    public static String of(Run run, boolean verbose) {
+        List<String> sections = new ArrayList<>(List.of(BudgetTable.brief(run).text()));
+        if (verbose) {
+            sections.addAll(List.of(
+                    Tables.summary(run).text(),
+                    SpeedTable.of(run).text(),
+                    Tables.large(run).text(),
+                    Tables.defaults(run).text(),
+                    Tables.emulation(run).text(),
+                    list(Tables.skipped(run), Integer.MAX_VALUE)));
+        } else {
+            sections.add(overview(run));
         }
-        sections.add(Hints.advice(failures).stream().map(line -> line + "\n").collect(Collectors.joining()));
+        sections.add(list(Tables.warnings(run), verbose ? MOST_WARNINGS : FEW));
+        List<FailureGroup> causes = FailureGroup.of(run.entries());
+        causes.stream()
+                .limit(MOST_CAUSES)
+                .forEach(cause ->
+                        sections.add("FAILED: " + cause + "\n" + cause.entries().get(0) + "\n"));
+        if (causes.size() > MOST_CAUSES) {
+            sections.add(Text.count(causes.size() - MOST_CAUSES, "more cause") + " in the report.\n");
+        }
+        sections.add(
+                Hints.advice(run.entries()).stream().map(line -> line + "\n").collect(Collectors.joining()));
         return sections.stream().filter(section -> !section.isEmpty()).collect(Collectors.joining("\n"));
+    }
+
+    /** What ran, and in a few lines what did not. */
+    private static String overview(Run run) {
+        String subjects = run.entries().stream()
+                .filter(entry -> entry.status() != Status.SKIPPED)
+                .map(Entry::label)
+                .distinct()
+                .collect(Collectors.joining(", "));
+        List<Entry> timings = run.of(Kind.TIMING).stream()
+                .filter(entry -> entry.outcome() == Outcome.PASSED)
+                .toList();
+        // Every run has modes that an emulated card lacks, and emulators that cannot be timed.
+        Table weighty = Tables.skipped(run.withEntries(run.entries().stream()
+                .filter(entry -> entry.outcome() == Outcome.UNDECIDED
+                        || (entry.outcome() == Outcome.NOT_APPLICABLE
+                                && entry.mode().isEmpty()
+                                && entry.kind() != Kind.TIMING))
+                .toList()));
+        return "Checked: " + subjects + ".\n"
+                + (timings.isEmpty()
+                        ? ""
+                        : "Timing limits met: "
+                                + timings.stream()
+                                        .map(entry -> entry.label() + " " + entry.mode())
+                                        .collect(Collectors.joining(", "))
+                                + ".\n")
+                + list(weighty, FEW)
+                + "--verbose gives each back end's figures, the timings and every skip.\n";
     }
 
     private static String list(Table table, int most) {

@@ -27,8 +27,8 @@ public enum Fact {
     SKIP,
     /** The element that uses most of its budget, in the operation's own terms. */
     WORST,
-/** The emulated card that comes nearest to a result. */
-GPU;
+    /** The emulated card that comes nearest to a result. */
+    GPU;
 
     final String key = Names.camelCase(this);
 }

@@ -30,7 +30,11 @@ public enum Figure {
     FIRST_CALL_SECONDS,
     OVERHEAD_SECONDS,
     ERROR_GROWTH,
-    GEMM_SHARE, QUANTISING_ERROR, KERNEL_ERROR, SPLIT_K, EQUAL_SHARE;
+    GEMM_SHARE,
+    QUANTISING_ERROR,
+    KERNEL_ERROR,
+    SPLIT_K,
+    EQUAL_SHARE;
 
     final String key = Names.camelCase(this);
 }

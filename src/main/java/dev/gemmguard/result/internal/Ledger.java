@@ -13,6 +13,16 @@ public final class Ledger {
     private final List<String> tests = new ArrayList<>();
     private final Set<Profile> profiles = new LinkedHashSet<>();
 
+    private final Set<StudyTable> studies = new LinkedHashSet<>();
+
+    public synchronized void add(StudyTable study) {
+        studies.add(study);
+    }
+
+    public synchronized List<StudyTable> studies() {
+        return List.copyOf(studies);
+    }
+
     public synchronized void add(Entry entry, Profile profile) {
         entries.add(entry);
         tests.add(Scope.current().test());
@@ -50,8 +60,8 @@ public final class Ledger {
         return List.copyOf(profiles);
     }
 
-public synchronized void clear() {
- entries.clear();
- tests.clear();
-}
+    public synchronized void clear() {
+        entries.clear();
+        tests.clear();
+    }
 }

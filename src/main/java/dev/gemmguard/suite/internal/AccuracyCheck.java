@@ -1,12 +1,11 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.tensor.internal.Scaled;
-import dev.gemmguard.internal.Text;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Lazy;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Lowering;
@@ -21,6 +20,7 @@ import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.List;
@@ -70,14 +70,13 @@ public final class AccuracyCheck {
     }
 
     static AccuracyCheck of(Session session, Subject subject, Problem problem, Judgement judgement) {
-        Entry entry = describe(
-                subject, problem, judgement, session.tolerance(subject, problem.computation));
+        Entry entry = describe(subject, problem, judgement, session.tolerance(subject, problem.computation));
         return new AccuracyCheck(session, subject, problem, entry, Optional.of(judgement.metrics()));
     }
 
     /** Joins a judgement with the probe's word, where the case's own data leaves something open or has already failed. */
-    private static Entry describe(
-            Subject subject, Problem problem, Judgement judgement, Tolerance tolerance) { Computation operation = problem.computation;
+    private static Entry describe(Subject subject, Problem problem, Judgement judgement, Tolerance tolerance) {
+        Computation operation = problem.computation;
         Entry.Builder entry = subject.entry(Kind.BUDGET, problem.name)
                 .fact(Fact.SHAPE, operation)
                 .fact(Fact.PROFILE, tolerance.profile())
@@ -87,7 +86,7 @@ public final class AccuracyCheck {
                 .ifPresent(
                         mode -> entry.fact(Fact.MEASURED, presetCovering(mode)).fact(Fact.DECLARATION, mode));
         judgement.warning().ifPresent(entry::warning);
-judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
+        judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
         Optional<String> open = judgement
                 .trait()
                 .open()
@@ -96,7 +95,10 @@ judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
         if (subject.isCallable()
                 && tolerance.allowsProbe()
                 && operation instanceof Lowering lowering
-                && lowering.isProbeable() && !subject.mode.quantises() && !subject.mode.isInteger() && problem.inputs.stream().noneMatch(Scaled.class::isInstance)
+                && lowering.isProbeable()
+                && !subject.mode.quantises()
+                && !subject.mode.isInteger()
+                && problem.inputs.stream().noneMatch(Scaled.class::isInstance)
                 && subject.mode.algorithm() == Recipe.Algorithm.DIRECT
                 && (judgement.trait().isLoose() || !judgement.passed())) {
             askProbe(entry, subject, lowering, judgement, open).ifPresent(found -> {
@@ -109,9 +111,15 @@ judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
                             ? ", and no probe applies here"
                             : "; only a probe of the code that computed it can tell")));
         }
-        judgement.trait().shares().ifPresent(shares -> entry.figure(Figure.QUANTISING_ERROR, shares.quantising()).figure(Figure.KERNEL_ERROR, shares.kernel())
-        .note("on a sample, quantising costs an RMS relative error of " + Text.sci(shares.quantising()) + ", and the kernel adds " + Text.sci(shares.kernel())));
-Metrics metrics = judgement.metrics(); if (judgement.smallestCaught() != 0) {
+        judgement
+                .trait()
+                .shares()
+                .ifPresent(shares -> entry.figure(Figure.QUANTISING_ERROR, shares.quantising())
+                        .figure(Figure.KERNEL_ERROR, shares.kernel())
+                        .note("on a sample, quantising costs an RMS relative error of " + Text.sci(shares.quantising())
+                                + ", and the kernel adds " + Text.sci(shares.kernel())));
+        Metrics metrics = judgement.metrics();
+        if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
         }
         return entry.findings(findings)
@@ -137,7 +145,8 @@ Metrics metrics = judgement.metrics(); if (judgement.smallestCaught() != 0) {
     /** The released value of the fact: a preset's name. None covers a kernel that quantises, so that is spelt out. */
     static String presetCovering(Recipe mode) {
         Recipe rounded = mode.withRound(Optional.empty());
-        return rounded.isPreset() || rounded.quantises() ? rounded.toString()
+        return rounded.isPreset() || rounded.quantises()
+                ? rounded.toString()
                 : Presets.ALL.stream()
                         .filter(rounded::isAtLeast)
                         .findFirst()

@@ -1,14 +1,15 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.accuracy.internal.Explanation;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Kind;
-import dev.gemmguard.operation.internal.Lowering;
-import java.util.Optional;
 import dev.gemmguard.result.internal.Outcome;
+import java.util.Optional;
+
 /** How much of a result the emulator predicts. That is a measurement: a kernel may honestly add in any other order. */
 public final class EmulationCheck {
     public static final String NAME = "emulation";
@@ -20,7 +21,13 @@ public final class EmulationCheck {
 
     static Entry run(Session session, Subject subject) {
         Problem problem = session.problem(Case.seeded("normal", SHAPE, 0), subject.mode);
-        return describe(subject, Explanation.of(SHAPE, problem.inputs, subject.kernel().call(SHAPE, problem.inputs), Optional.of(subject.mode)));
+        return describe(
+                subject,
+                Explanation.of(
+                        SHAPE,
+                        problem.inputs,
+                        subject.kernel().call(SHAPE, problem.inputs),
+                        Optional.of(subject.mode)));
     }
 
     static Entry describe(Subject subject, Explanation found) {

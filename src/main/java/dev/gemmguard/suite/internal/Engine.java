@@ -1,7 +1,7 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.accuracy.internal.Explanation;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.Explanation;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Commands;
@@ -12,11 +12,16 @@ import dev.gemmguard.contract.internal.Examined;
 import dev.gemmguard.contract.internal.Examiner;
 import dev.gemmguard.contract.internal.Scenario;
 import dev.gemmguard.internal.Handles;
+import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Matmul;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
@@ -28,7 +33,12 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.suite.internal.advice.Advised;
+import dev.gemmguard.suite.internal.advice.Advisor;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.Stored;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -36,6 +46,7 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Random;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The checks that are asked for by name, as the command line asks. Each ends in the same entries as a test's. */
@@ -58,7 +69,7 @@ public final class Engine implements AutoCloseable {
         return Session.ledgerOf(scope);
     }
 
-    static Backend available(Backend backend) {
+    public static Backend available(Backend backend) {
         backend.unavailable().ifPresent(reason -> {
             throw new GemmGuardException(backend.name() + " cannot run here: " + reason);
         });
@@ -76,18 +87,76 @@ public final class Engine implements AutoCloseable {
                         .orElseThrow();
     }
 
-/** The budget's entry; with a name also the golden's; and if asked, last, the recipe that comes nearest to the result's bits. */
-public List<Entry> compare(Optional<DeclaredMode> mode, FileLayer layer, List<String> files, Optional<String> name, boolean explain, Commands commands) {
-    List<MatrixFile> opened = files.stream().map(MatrixFile::open).toList();
-    FileLayer.Fitted fitted = FileCheck.fit(session(), layer, opened);
-    String subject = name.orElse(opened.get(opened.size() - 1).label());
-    Optional<Explanation> explanation = Optional.of(fitted).filter(unused -> explain)
-            .map(each -> Explanation.of(each.computation(), each.inputs(), each.result(), mode.map(Handles::open)));
-    Recipe judged = mode.map(Handles::open).orElseGet(() -> explanation.orElseThrow().mode());
-    return Stream.concat(
-            FileCheck.run(session(), judged, fitted, new FileCheck.Naming(subject, name, name.isPresent(), commands)).stream(),
-            explanation.stream().map(found -> EmulationCheck.describe(Subject.recorded(subject, judged, commands), found))).toList();
-}
+    /** The budget's entry; with a name also the golden's; and if asked, last, the recipe that comes nearest to the result's bits. */
+    public List<Entry> compare(
+            Optional<DeclaredMode> mode,
+            FileLayer layer,
+            List<String> files,
+            Optional<String> name,
+            boolean explain,
+            Commands commands) {
+        List<MatrixFile> opened = files.stream().map(MatrixFile::open).toList();
+        FileLayer.Fitted fitted = FileCheck.fit(session(), layer, opened);
+        String subject = name.orElse(opened.get(opened.size() - 1).label());
+        Optional<Explanation> explanation = Optional.of(fitted)
+                .filter(unused -> explain)
+                .map(each -> Explanation.of(each.computation(), each.inputs(), each.result(), mode.map(Handles::open)));
+        Recipe judged = mode.map(Handles::open)
+                .orElseGet(() -> explanation.orElseThrow().mode());
+        return Stream.concat(
+                        FileCheck.run(
+                                session(),
+                                judged,
+                                fitted,
+                                new FileCheck.Naming(subject, name, name.isPresent(), commands))
+                                .stream(),
+                        explanation.stream()
+                                .map(found ->
+                                        EmulationCheck.describe(Subject.recorded(subject, judged, commands), found)))
+                .toList();
+    }
+
+    /** A lone file is a linear layer's weight, which gets seeded activations. */
+    public static Advised advise(Advisor.Question question, FileLayer.Op op, List<MatrixFile> files) {
+        if (op != FileLayer.Op.MATMUL && op != FileLayer.Op.LINEAR) {
+            throw new GemmGuardException("advice takes --op matmul or linear");
+        }
+        Memory.require(
+                3 * files.stream().mapToLong(MatrixFile::bytes).sum(),
+                "advising on " + files.get(0).label());
+        List<Stored> stored = files.stream().map(MatrixFile::load).toList();
+        if (stored.size() == 1) {
+            Dense weight = stored.get(0).matrix();
+            Dense x = Lowering.plain(64, 1, weight.columns())
+                    .draw("normal", 0, false)
+                    .get(0);
+            Advised advised = Advisor.advise(
+                    question,
+                    Matmul.linear(List.of(64, weight.columns()), List.of(weight.rows(), weight.columns())),
+                    List.of(x, weight));
+            return new Advised(
+                    advised.product(),
+                    advised.bits(),
+                    advised.options(),
+                    Stream.concat(
+                                    advised.notes().stream(),
+                                    Stream.of(
+                                            "x is seeded normal values. Real activations have outliers that cost the quantised modes more, so give yours too"))
+                            .toList());
+        }
+        Lowering product = new FileLayer(
+                        op, "", Activation.NONE, Attention.Causal.NO, OptionalDouble.empty(), FileScales.NONE)
+                .product(stored.get(0), stored.get(1));
+        return Advisor.advise(
+                question,
+                product,
+                IntStream.range(0, 2)
+                        .mapToObj(input -> Shaped.of(
+                                        product.inputs().get(input).sizes(),
+                                        stored.get(input).values())
+                                .values())
+                        .toList());
+    }
 
     /** A back end's kernel in a mode, or in its untouched state. */
     public Gemm kernel(String backendName, Optional<DeclaredMode> mode) {

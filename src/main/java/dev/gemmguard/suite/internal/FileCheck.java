@@ -61,26 +61,31 @@ public final class FileCheck {
     }
 
     /**
- * What a result goes under in reports and goldens.
- *
- * @param name the case; empty for the operation's own text
- */
-public record Naming(String subject, Optional<String> name, boolean withGolden, Commands commands) {}
+     * What a result goes under in reports and goldens.
+     *
+     * @param name the case; empty for the operation's own text
+     */
+    public record Naming(String subject, Optional<String> name, boolean withGolden, Commands commands) {}
 
-/** The files are the operands, any bias or mask, and last the result. */
-static FileLayer.Fitted fit(Session session, FileLayer layer, List<MatrixFile> files) {
-boolean full = session.settings.isOn(Setting.FULL);
+    /** The files are the operands, any bias or mask, and last the result. */
+    static FileLayer.Fitted fit(Session session, FileLayer layer, List<MatrixFile> files) {
+        boolean full = session.settings.isOn(Setting.FULL);
         String label = files.get(files.size() - 1).label();
         long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
         Memory.require(bytes, "comparing " + label);
         FileLayer.Fitted fitted = layer.fit(files.stream().map(MatrixFile::load).toList());
         Memory.require(bytes + Verifier.heapBytes(fitted.computation(), full), "comparing " + label);
         return fitted;
-}
+    }
 
-static List<Entry> run(Session session, Recipe mode, FileLayer.Fitted fitted, Naming naming) {
-Problem problem = new Problem(new Case(naming.name().orElse(fitted.computation().toString()), fitted.computation(), wide -> fitted.inputs()),
-                mode.isWide(), session.settings.isOn(Setting.FULL));
+    static List<Entry> run(Session session, Recipe mode, FileLayer.Fitted fitted, Naming naming) {
+        Problem problem = new Problem(
+                new Case(
+                        naming.name().orElse(fitted.computation().toString()),
+                        fitted.computation(),
+                        wide -> fitted.inputs()),
+                mode.isWide(),
+                session.settings.isOn(Setting.FULL));
         Subject subject = Subject.recorded(naming.subject(), mode, naming.commands());
         Judgement judgement = problem.judge(fitted.result(), mode, session.tolerance(subject, fitted.computation()));
         if (!judgement.passed()) {

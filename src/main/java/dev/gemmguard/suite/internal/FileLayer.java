@@ -29,7 +29,12 @@ import java.util.stream.Stream;
  * @param convolution the options in a convolution's text form, such as {@code ,stride=2,nhwc}
  */
 public record FileLayer(
-        Op op, String convolution, Activation activation, Attention.Causal causal, OptionalDouble scale, List<FileScales> scales) {
+        Op op,
+        String convolution,
+        Activation activation,
+        Attention.Causal causal,
+        OptionalDouble scale,
+        List<FileScales> scales) {
     /** The operations of {@code compare}. */
     public enum Op {
         MATMUL,
@@ -57,15 +62,20 @@ public record FileLayer(
     /** The files are the operands, any bias or mask, and last the result. A doubtful header row is read whichever way fits. */
     Fitted fit(List<Stored> files) {
         Fitted fitted = fitShapes(files);
-List<Dense> inputs = new ArrayList<>(fitted.inputs());
-for (int input = 0; input < 2; input++) {
-    inputs.set(input, scales.get(input).apply(inputs.get(input), files.get(input).label(), input == 0 || op != Op.MATMUL));
-}
-return new Fitted(fitted.computation(), inputs, fitted.result(), fitted.files());
-}
+        List<Dense> inputs = new ArrayList<>(fitted.inputs());
+        for (int input = 0; input < 2; input++) {
+            inputs.set(
+                    input,
+                    scales.get(input)
+                            .apply(inputs.get(input), files.get(input).label(), input == 0 || op != Op.MATMUL));
+        }
+        return new Fitted(fitted.computation(), inputs, fitted.result(), fitted.files());
+    }
 
-private Fitted fitShapes(List<Stored> files) {
-try { return attempt(files).orElseGet(() -> fitExactly(files)); } catch (GemmGuardException e) {
+    private Fitted fitShapes(List<Stored> files) {
+        try {
+            return attempt(files).orElseGet(() -> fitExactly(files));
+        } catch (GemmGuardException e) {
             throw new GemmGuardException(
                     e.getMessage() + "\n"
                             + files.stream()
@@ -130,7 +140,7 @@ try { return attempt(files).orElseGet(() -> fitExactly(files)); } catch (GemmGua
                 files);
     }
 
-    private Lowering product(Stored a, Stored b) {
+    Lowering product(Stored a, Stored b) {
         if (op == Op.CONV2D) {
             return convolution(a.sizes(), b.sizes());
         }

@@ -1,41 +1,46 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.precision.internal.Accumulator;
-import dev.gemmguard.operation.internal.Activation;
-import dev.gemmguard.matrix.internal.Adapters;
-import dev.gemmguard.operation.internal.Attention;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.backend.internal.remote.Peer;
+import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
-import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.precision.internal.Accumulator;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Finding;
-import dev.gemmguard.precision.internal.FloatFormat;
-import java.util.function.Function;
-import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.precision.internal.Input;
-import java.util.stream.IntStream;
-import dev.gemmguard.internal.Json;
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.result.internal.Kind;
-import java.util.List;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.suite.internal.advice.Advised;
+import dev.gemmguard.suite.internal.advice.Advisor;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.probe.internal.Measured;
-import dev.gemmguard.internal.Names;
+import dev.gemmguard.tensor.internal.io.Wire;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import dev.gemmguard.result.internal.Outcome;
-import dev.gemmguard.backend.internal.remote.Peer;
+import java.util.function.Function;
 import java.util.function.Predicate;
-import dev.gemmguard.precision.internal.Presets;
-import dev.gemmguard.operation.internal.Provenance;
-import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.backend.internal.remote.RemoteGemm;
-import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.tensor.internal.Size;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.gemmguard.accuracy.internal.Verifier;
-import dev.gemmguard.tensor.internal.io.Wire;
+
 /** What the Python package asks of the engine. Each request's tensors come with it, or are named as files. */
 public final class Requests {
     private final Session session;
@@ -48,15 +53,24 @@ public final class Requests {
         fields = request.header();
     }
 
-    private Optional<String> text(String key) { return Optional.of(fields.path(key)).filter(JsonNode::isTextual).map(JsonNode::asText); }
+    private Optional<String> text(String key) {
+        return Optional.of(fields.path(key)).filter(JsonNode::isTextual).map(JsonNode::asText);
+    }
 
     private Optional<Integer> sent(String name) {
-        return IntStream.range(0, request.tensors().size()).boxed().filter(index -> request.tensors().get(index).label().equals(name)).findFirst();
+        return IntStream.range(0, request.tensors().size())
+                .boxed()
+                .filter(index -> request.tensors().get(index).label().equals(name))
+                .findFirst();
     }
 
     private Optional<MatrixFile> tensor(String name) {
-        return sent(name).map(request.tensors()::get).map(MatrixFile::holding)
-                .or(() -> Optional.of(fields.path("files").path(name)).filter(JsonNode::isTextual).map(file -> MatrixFile.open(file.asText())));
+        return sent(name)
+                .map(request.tensors()::get)
+                .map(MatrixFile::holding)
+                .or(() -> Optional.of(fields.path("files").path(name))
+                        .filter(JsonNode::isTextual)
+                        .map(file -> MatrixFile.open(file.asText())));
     }
 
     private FileLayer.Fitted fit() {
@@ -65,51 +79,91 @@ public final class Requests {
                 text("convolution").orElse(""),
                 Activation.parse(text("activation").orElse("none")),
                 Names.find("causal rule", text("causal").orElse("no"), List.of(Attention.Causal.values()), Names::of),
-                fields.path("scale").isNumber() ? OptionalDouble.of(fields.path("scale").asDouble()) : OptionalDouble.empty(),
-                Stream.of("a", "b").map(operand -> new FileScales(operand, tensor(operand + "_scale"), text(operand + "_block").flatMap(Size::parse))).toList());
-        FileLayer.Fitted fitted = FileCheck.fit(session, layer, Json.elements(fields.path("roles")).flatMap(role -> tensor(role.asText()).stream()).toList());
+                fields.path("scale").isNumber()
+                        ? OptionalDouble.of(fields.path("scale").asDouble())
+                        : OptionalDouble.empty(),
+                Stream.of("a", "b")
+                        .map(operand -> new FileScales(
+                                operand,
+                                tensor(operand + "_scale"),
+                                text(operand + "_block").flatMap(Size::parse)))
+                        .toList());
+        FileLayer.Fitted fitted = FileCheck.fit(session, layer, operands());
         // BLAS's alpha scales the first operand, and its beta the bias.
-        List<Dense> inputs = IntStream.range(0, fitted.inputs().size()).mapToObj(input -> {
-            double factor = fields.path(input == 0 ? "alpha" : input == 2 ? "beta" : "").asDouble(1);
-            return factor == 1 ? fitted.inputs().get(input) : fitted.inputs().get(input).map(true, value -> value * factor);
-        }).toList();
+        List<Dense> inputs = IntStream.range(0, fitted.inputs().size())
+                .mapToObj(input -> {
+                    double factor = fields.path(input == 0 ? "alpha" : input == 2 ? "beta" : "")
+                            .asDouble(1);
+                    return factor == 1
+                            ? fitted.inputs().get(input)
+                            : fitted.inputs().get(input).map(true, value -> value * factor);
+                })
+                .toList();
         return new FileLayer.Fitted(fitted.computation(), inputs, fitted.result(), fitted.files());
     }
 
     /** The budget's entry, and the golden's if there is one to meet. */
     public List<Entry> compare() {
-        Recipe mode = fields.path("exact").asBoolean() ? Presets.INT8 : Recipe.parse(fields.path("mode").asText()); FileLayer.Fitted fitted = fit();
+        Recipe mode = fields.path("exact").asBoolean()
+                ? Presets.INT8
+                : Recipe.parse(fields.path("mode").asText());
+        FileLayer.Fitted fitted = fit();
         String subject = text("subject").orElse("result");
-        boolean withGolden = fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.settings.isOn(Setting.UPDATE) || session.goldens.has(subject);
+        boolean withGolden = fields.path("golden").isBoolean()
+                ? fields.path("golden").asBoolean()
+                : session.settings.isOn(Setting.UPDATE) || session.goldens.has(subject);
         String again = text("rerun").orElse("");
-        FileCheck.Naming naming = new FileCheck.Naming(subject, text("name").filter(unused -> withGolden).map(name -> name + " " + fitted.computation()), withGolden, new Commands() {
-            @Override
-            public String rerun(String unusedSubject, String unusedMode, String unusedName) { return again; }
+        FileCheck.Naming naming = new FileCheck.Naming(
+                subject,
+                text("name").filter(unused -> withGolden).map(name -> name + " " + fitted.computation()),
+                withGolden,
+                new Commands() {
+                    @Override
+                    public String rerun(String unusedSubject, String unusedMode, String unusedName) {
+                        return again;
+                    }
 
-            @Override
-            public String record(String unusedSubject, String unusedMode, String unusedName) { return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update"; }
-        });
-        Optional<Entry> narrow = narrowTensors(mode).map(ran -> session.record(Subject.recorded(subject, mode, naming.commands())
-                .entry(Kind.BUDGET, fitted.computation().toString())
-                .fact(Fact.DECLARATION, ran).fact(Fact.MEASURED, AccuracyCheck.presetCovering(ran))
-                .finding(Finding.Cause.ARITHMETIC.says("declared " + mode + ", ran " + ran + ": the result is a tensor of " + ran.output())).build()));
-        return narrow.map(List::of).orElseGet(() -> FileCheck.run(session, withAlgorithm(mode, fitted), fitted, naming));
+                    @Override
+                    public String record(String unusedSubject, String unusedMode, String unusedName) {
+                        return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update";
+                    }
+                });
+        Optional<Entry> narrow = narrowTensors(mode)
+                .map(ran -> session.record(Subject.recorded(subject, mode, naming.commands())
+                        .entry(Kind.BUDGET, fitted.computation().toString())
+                        .fact(Fact.DECLARATION, ran)
+                        .fact(Fact.MEASURED, AccuracyCheck.presetCovering(ran))
+                        .finding(Finding.Cause.ARITHMETIC.says(
+                                "declared " + mode + ", ran " + ran + ": the result is a tensor of " + ran.output()))
+                        .build()));
+        return narrow.map(List::of)
+                .orElseGet(() -> FileCheck.run(session, withAlgorithm(mode, fitted), fitted, naming));
     }
 
     /** A result's own type settles what no data could: that it is narrower than declared. */
     private Optional<Recipe> narrowTensors(Recipe mode) {
         Function<String, Optional<FloatFormat>> format = role -> sent(role).flatMap(request::format);
-        Function<Integer, Input> operand = input -> Input.of(format.apply(fields.path("roles").path(input).asText()).orElse(FloatFormat.FP32));
-        return format.apply("result").filter(output -> output.bits() < mode.result().bits())
-                .map(output -> Presets.FP32.withInputs(operand.apply(0), operand.apply(1)).withOutput(output))
-                .map(ran -> ran.a().equals(ran.b()) && ran.a().format().width() == 16 ? ran.withSums(Accumulator.TENSOR_CORE, 0, Optional.empty()) : ran)
+        Function<Integer, Input> operand = input ->
+                Input.of(format.apply(fields.path("roles").path(input).asText()).orElse(FloatFormat.FP32));
+        return format.apply("result")
+                .filter(output -> output.bits() < mode.result().bits())
+                .map(output -> Presets.FP32
+                        .withInputs(operand.apply(0), operand.apply(1))
+                        .withOutput(output))
+                .map(ran -> ran.a().equals(ran.b()) && ran.a().format().width() == 16
+                        ? ran.withSums(Accumulator.TENSOR_CORE, 0, Optional.empty())
+                        : ran)
                 .map(Recipe::simplest);
     }
 
     /** A watched library picks its convolution algorithm by itself, so Winograd's is no finding there. */
     private Recipe withAlgorithm(Recipe mode, FileLayer.Fitted fitted) {
         Predicate<Recipe> passes = each -> Verifier.of(fitted.computation(), fitted.inputs(), false)
-                .judge(fitted.result(), each, session.profile.tolerance(each, "", fitted.computation().depth())).passed();
+                .judge(
+                        fitted.result(),
+                        each,
+                        session.profile.tolerance(each, "", fitted.computation().depth()))
+                .passed();
         Recipe fast = mode.withAlgorithm(Recipe.Algorithm.WINOGRAD);
         return fields.path("anyAlgorithm").asBoolean() && !passes.test(mode) && passes.test(fast) ? fast : mode;
     }
@@ -118,16 +172,52 @@ public final class Requests {
     public Engine.Probed probe(Peer asker) {
         Lowering operation = Lowering.parse(fields.path("shape").asText());
         Optional<Recipe> expected = text("mode").map(Recipe::parse);
-        Gemm kernel = new RemoteGemm(() -> asker, Optional.empty(), List.of("batch", "conv2d"), Provenance.OWN_CODE, Optional.empty());
-        Subject subject = Subject.of(text("subject").orElse("kernel"), Adapters.kernel(kernel), expected.orElse(Presets.FP32), Commands.NONE);
+        Gemm kernel = new RemoteGemm(
+                () -> asker, Optional.empty(), List.of("batch", "conv2d"), Provenance.OWN_CODE, Optional.empty());
+        Subject subject = Subject.of(
+                text("subject").orElse("kernel"),
+                Adapters.kernel(kernel),
+                expected.orElse(Presets.FP32),
+                Commands.NONE);
         Measured measured = subject.probe(operation);
         Entry.Builder entry = subject.entry(Kind.PROBE, operation.toString());
-        return new Engine.Probed(expected.map(mode -> session.record(ProbeCheck.describe(entry, mode, measured).build()))
-                .orElseGet(() -> entry.notes(measured.limits()).skipped(Outcome.MEASURED_ONLY, "measured only: no mode was expected").build()), measured);
+        return new Engine.Probed(
+                expected.map(mode -> session.record(
+                                ProbeCheck.describe(entry, mode, measured).build()))
+                        .orElseGet(() -> entry.notes(measured.limits())
+                                .skipped(Outcome.MEASURED_ONLY, "measured only: no mode was expected")
+                                .build()),
+                measured);
+    }
+
+    /** On two operands, or on those of a watched layer. */
+    public Advised advise() {
+        Advisor.Question question = new Advisor.Question(
+                Card.parse(fields.path("gpu").asText()),
+                fields.path("bits").asDouble(),
+                Json.elements(fields.path("modes"))
+                        .map(mode -> Recipe.parse(mode.asText()))
+                        .toList(),
+                text("backend").map(Backends::named).map(Engine::available));
+        if (sent("result").isEmpty()) {
+            return Engine.advise(
+                    question, FileLayer.Op.parse(fields.path("operation").asText()), operands());
+        }
+        FileLayer.Fitted fitted = fit();
+        return Advisor.advise(question, fitted.computation(), fitted.inputs());
+    }
+
+    private List<MatrixFile> operands() {
+        return Json.elements(fields.path("roles"))
+                .flatMap(role -> tensor(role.asText()).stream())
+                .toList();
     }
 
     /** Something that a watch could not see, which belongs in the report. */
     public Entry unseen() {
-        return session.record(new Entry.Builder(Kind.AVAILABILITY, fields.path("subject").asText(), "", "").skipped(Outcome.NOT_APPLICABLE, fields.path("reason").asText()).build());
+        return session.record(
+                new Entry.Builder(Kind.AVAILABILITY, fields.path("subject").asText(), "", "")
+                        .skipped(Outcome.NOT_APPLICABLE, fields.path("reason").asText())
+                        .build());
     }
 }

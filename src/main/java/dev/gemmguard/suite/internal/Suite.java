@@ -1,6 +1,5 @@
 package dev.gemmguard.suite.internal;
 
-import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
@@ -17,6 +16,7 @@ import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Subjects;
@@ -43,10 +43,10 @@ import java.util.stream.Stream;
 public record Suite(
         Session session, List<Workload> workloads, Commands commands, Optional<String> goldensOff, boolean timed) {
     private static final String UNTOUCHED = "untouched";
-private static final String UNTOUCHED_CONVOLUTION = "untouched-convolution";
+    private static final String UNTOUCHED_CONVOLUTION = "untouched-convolution";
 
-/** Wide and aligned enough for cuDNN to choose its tensor-core kernels. */
-private static final Lowering CONVOLUTION = Lowering.parse("conv:4x64x24x24:64x3x3,padding=1");
+    /** Wide and aligned enough for cuDNN to choose its tensor-core kernels. */
+    private static final Lowering CONVOLUTION = Lowering.parse("conv:4x64x24x24:64x3x3,padding=1");
 
     /** One piece of work, which records its entries and returns them. The mode is empty for work on a whole back end. An independent step may run beside others. */
     public record Step(String backend, String mode, String name, boolean independent, Supplier<List<Entry>> run) {}
@@ -70,7 +70,10 @@ private static final Lowering CONVOLUTION = Lowering.parse("conv:4x64x24x24:64x3
         Stream<String> atShapes = Backends.all().stream()
                 .map(backend -> Adapters.lowering(backend.typicalShape()))
                 .flatMap(shape -> Stream.of(ProbeCheck.name(shape), TimingCheck.name(shape)));
-        return Stream.of(standardWorkloads().stream().map(Workload::name), atShapes, Stream.of(UNTOUCHED, UNTOUCHED_CONVOLUTION, "audit"))
+        return Stream.of(
+                        standardWorkloads().stream().map(Workload::name),
+                        atShapes,
+                        Stream.of(UNTOUCHED, UNTOUCHED_CONVOLUTION, "audit"))
                 .flatMap(names -> names);
     }
 
@@ -108,16 +111,18 @@ private static final Lowering CONVOLUTION = Lowering.parse("conv:4x64x24x24:64x3
         }
         List<Step> steps = new ArrayList<>();
         List<Subject> subjects = subjects(backend);
-Lowering typical = Adapters.lowering(backend.typicalShape());
-subjects.forEach(subject -> {
-    if (Backends.gemm(backend, Adapters.declared(subject.mode)) instanceof Emulator emulator) {
-        subject.shareWith(emulators.computeIfAbsent(emulator, unused -> subject));
-    }
-});
-modes(backend).stream().filter(mode -> !offers(backend, mode)).forEach(mode -> backend.whyNot(Adapters.preset(mode))
-        .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
-        .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason))));
-Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
+        Lowering typical = Adapters.lowering(backend.typicalShape());
+        subjects.forEach(subject -> {
+            if (Backends.gemm(backend, Adapters.declared(subject.mode)) instanceof Emulator emulator) {
+                subject.shareWith(emulators.computeIfAbsent(emulator, unused -> subject));
+            }
+        });
+        modes(backend).stream()
+                .filter(mode -> !offers(backend, mode))
+                .forEach(mode -> backend.whyNot(Adapters.preset(mode))
+                        .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
+                        .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason))));
+        Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
         for (Subject subject : subjects) {
             addStep(
                     steps,
@@ -152,20 +157,29 @@ Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
     }
 
     private static boolean offers(Backend backend, Recipe mode) {
-    return backend.modes().contains(Adapters.preset(mode)) || backend.declaredModes().contains(Adapters.declared(mode));
-}
+        return backend.modes().contains(Adapters.preset(mode))
+                || backend.declaredModes().contains(Adapters.declared(mode));
+    }
 
-List<Subject> subjects(Backend backend) {
-    return modes(backend).stream().filter(mode -> offers(backend, mode)).map(mode -> own(backend, mode)).distinct().map(mode -> Subject.of(backend, mode, commands)).toList();
-}
+    List<Subject> subjects(Backend backend) {
+        return modes(backend).stream()
+                .filter(mode -> offers(backend, mode))
+                .map(mode -> own(backend, mode))
+                .distinct()
+                .map(mode -> Subject.of(backend, mode, commands))
+                .toList();
+    }
 
-/** An emulated card that rounds in a way of its own is held to that. */
-private static Recipe own(Backend backend, Recipe mode) {
-    return backend.origin() == Origin.EMULATED && backend.modes().contains(Adapters.preset(mode))
-                    && Backends.gemm(backend, Adapters.declared(mode)) instanceof Emulator emulator ? emulator.mode() : mode;
-}
+    /** An emulated card that rounds in a way of its own is held to that. */
+    private static Recipe own(Backend backend, Recipe mode) {
+        return backend.origin() == Origin.EMULATED
+                        && backend.modes().contains(Adapters.preset(mode))
+                        && Backends.gemm(backend, Adapters.declared(mode)) instanceof Emulator emulator
+                ? emulator.mode()
+                : mode;
+    }
 
-/** The modes asked for, or else the frozen {@link PrecisionMode}s and what the back end itself declares. */
+    /** The modes asked for, or else the frozen {@link PrecisionMode}s and what the back end itself declares. */
     private List<Recipe> modes(Backend backend) {
         Stream<Recipe> usual = Stream.concat(
                 Stream.of(PrecisionMode.values()).map(Adapters::recipe),
@@ -177,7 +191,8 @@ private static Recipe own(Backend backend, Recipe mode) {
     }
 
     List<Entry> time(Backend backend, List<Subject> subjects, Lowering shape, boolean withGolden) {
-        Subject baseline = Subject.of(backend, Engine.usualMode(backend), commands); try {
+        Subject baseline = Subject.of(backend, Engine.usualMode(backend), commands);
+        try {
             ModeRace race = new ModeRace(
                     session,
                     Stream.concat(
@@ -248,12 +263,16 @@ private static Recipe own(Backend backend, Recipe mode) {
                 UNTOUCHED,
                 () -> probe(untouched, UNTOUCHED, Adapters.lowering(backend.typicalShape()), withGolden));
         Gemm kernel = backend.untouched().orElseThrow();
-if (kernel instanceof Native library && library.at(CONVOLUTION).isPresent()) {
-    addStep(steps, untouched, UNTOUCHED_CONVOLUTION, () -> probe(untouched, UNTOUCHED_CONVOLUTION, CONVOLUTION, withGolden));
-}
-// A child that is on the CPU has no TF32 to serve as the control.
-boolean isOnCpu = kernel instanceof Native && backend.typicalShape().m() < 1024;
-if (backend.origin() != Origin.EMULATED && backend.modes().contains(PrecisionMode.TF32) && !isOnCpu) {
+        if (kernel instanceof Native library && library.at(CONVOLUTION).isPresent()) {
+            addStep(
+                    steps,
+                    untouched,
+                    UNTOUCHED_CONVOLUTION,
+                    () -> probe(untouched, UNTOUCHED_CONVOLUTION, CONVOLUTION, withGolden));
+        }
+        // A child that is on the CPU has no TF32 to serve as the control.
+        boolean isOnCpu = kernel instanceof Native && backend.typicalShape().m() < 1024;
+        if (backend.origin() != Origin.EMULATED && backend.modes().contains(PrecisionMode.TF32) && !isOnCpu) {
             List<Lowering> shapes = workloads.stream()
                     .map(Workload::operation)
                     .filter(Shape.class::isInstance)

@@ -35,7 +35,12 @@ public final class TimingCheck {
     public static final double SECONDS_WITH_RULES = 10;
 
     private static final List<Limit> RULES = List.of(
-            Limit.MIN_SPEEDUP, Limit.MAX_SLOWDOWN, Limit.MAX_FIRST_CALL, Limit.MAX_MILLISECONDS, Limit.TIME_REGRESSION);
+            Limit.MIN_SPEEDUP,
+            Limit.MAX_SPEEDUP,
+            Limit.MAX_SLOWDOWN,
+            Limit.MAX_FIRST_CALL,
+            Limit.MAX_MILLISECONDS,
+            Limit.TIME_REGRESSION);
 
     private final Subject subject;
     private final Tolerance tolerance;
@@ -54,7 +59,8 @@ public final class TimingCheck {
                     return new TimingCheck(
                             subject,
                             subject == baseline || !baseline.provenance().isReal()
-                                    ? tolerance.without(List.of(Limit.MIN_SPEEDUP, Limit.MAX_SLOWDOWN))
+                                    ? tolerance.without(
+                                            List.of(Limit.MIN_SPEEDUP, Limit.MAX_SPEEDUP, Limit.MAX_SLOWDOWN))
                                     : tolerance);
                 })
                 .toList();
@@ -101,6 +107,11 @@ public final class TimingCheck {
                                 1 / tolerance.orZero(Limit.MIN_SPEEDUP),
                                 "the speed-up over " + baseline + " is "
                                         + timed.ratio().describe(Text::factor)),
+                        new Rule(
+                                Limit.MAX_SPEEDUP,
+                                timed.ratio(),
+                                tolerance.get(Limit.MAX_SPEEDUP),
+                                baseline + " takes " + timed.ratio().describe(Text::factor) + " times as long"),
                         new Rule(
                                 Limit.MAX_SLOWDOWN,
                                 slowdown,

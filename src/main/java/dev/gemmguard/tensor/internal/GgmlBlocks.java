@@ -1,21 +1,26 @@
 package dev.gemmguard.tensor.internal;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import dev.gemmguard.precision.internal.Code;
-import java.util.function.Function;
-import dev.gemmguard.precision.internal.Halves;
-import java.util.function.IntToDoubleFunction;
-import java.util.function.IntUnaryOperator;
-import java.util.Optional;
 import dev.gemmguard.internal.Parallel;
-import java.util.Random;
+import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.precision.internal.Halves;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.precision.internal.Span;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Optional;
+import java.util.Random;
+import java.util.function.Function;
+import java.util.function.IntToDoubleFunction;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
+
 /** The blocks of llama.cpp, in which each run of codes lies beside its scale. */
 public enum GgmlBlocks {
-    Q8_0(32, 34), Q4_0(32, 18), MXFP4(32, 17), Q4_K(256, 144), Q6_K(256, 210);
+    Q8_0(32, 34),
+    Q4_0(32, 18),
+    MXFP4(32, 17),
+    Q4_K(256, 144),
+    Q6_K(256, 210);
 
     public final int length;
     public final int bytes;
@@ -26,10 +31,14 @@ public enum GgmlBlocks {
     }
 
     public static Optional<GgmlBlocks> of(Scheme scheme) {
-        return Stream.of(values()).filter(type -> type.name().equalsIgnoreCase(scheme.name())).findFirst();
+        return Stream.of(values())
+                .filter(type -> type.name().equalsIgnoreCase(scheme.name()))
+                .findFirst();
     }
 
-    public long bytesOf(Size size) { return (long) size.rows() * Parallel.ceilDiv(size.columns(), length) * bytes; }
+    public long bytesOf(Size size) {
+        return (long) size.rows() * Parallel.ceilDiv(size.columns(), length) * bytes;
+    }
 
     /** Rows must be whole blocks. */
     public Scaled unpack(byte[] packed, Size size) {
@@ -37,16 +46,26 @@ public enum GgmlBlocks {
         ByteBuffer in = ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN);
         Size block = new Size(1, scheme.length());
         Size grid = Scaling.gridOf(size, block);
-        Function<IntToDoubleFunction, Dense> perBlock = figure ->
-                Dense.generate(grid.rows(), grid.columns(), false, (row, column) -> figure.applyAsDouble(row * grid.columns() + column));
+        Function<IntToDoubleFunction, Dense> perBlock = figure -> Dense.generate(
+                grid.rows(),
+                grid.columns(),
+                false,
+                (row, column) -> figure.applyAsDouble(row * grid.columns() + column));
         int within = length / scheme.length();
         Scaling scaling = Scaling.of(block, perBlock.apply(index -> scale(in, index / within * bytes, index % within)));
         return new Scaled(
-                Dense.generate(size.rows(), size.columns(), false, (row, column) -> code(in, (row * size.columns() + column) / length * bytes, column % length)),
+                Dense.generate(
+                        size.rows(),
+                        size.columns(),
+                        false,
+                        (row, column) -> code(in, (row * size.columns() + column) / length * bytes, column % length)),
                 scheme.code(),
-                this == Q4_0 ? scaling.withZeros(perBlock.apply(index -> 8))
-                        : this == Q4_K ? scaling.withOffsets(perBlock.apply(index -> half(in, index / 8 * bytes + 2) * sixBits(in, index / 8 * bytes + 4, index % 8, true)))
-                        : scaling,
+                this == Q4_0
+                        ? scaling.withZeros(perBlock.apply(index -> 8))
+                        : this == Q4_K
+                                ? scaling.withOffsets(perBlock.apply(index -> half(in, index / 8 * bytes + 2)
+                                        * sixBits(in, index / 8 * bytes + 4, index % 8, true)))
+                                : scaling,
                 scheme.family(),
                 within > 1 ? packed : null);
     }
@@ -66,14 +85,20 @@ public enum GgmlBlocks {
             case Q4_0 -> nibble(in, start + 2 + at % 16, at / 16);
             case MXFP4 -> Code.E2M1.decode(nibble(in, start + 1 + at % 16, at / 16));
             case Q4_K -> nibble(in, start + 16 + at / 64 * 32 + at % 32, at / 32 % 2);
-            case Q6_K -> nibble(in, start + at / 128 * 64 + at % 64, at / 64 % 2)
-                    + 16 * ((in.get(start + 128 + at / 128 * 32 + at % 32) >> (at % 128 / 32 * 2)) & 3) - 32;
+            case Q6_K ->
+                nibble(in, start + at / 128 * 64 + at % 64, at / 64 % 2)
+                        + 16 * ((in.get(start + 128 + at / 128 * 32 + at % 32) >> (at % 128 / 32 * 2)) & 3)
+                        - 32;
         };
     }
 
-    private static float half(ByteBuffer in, int at) { return Halves.fromFp16(in.getShort(at)); }
+    private static float half(ByteBuffer in, int at) {
+        return Halves.fromFp16(in.getShort(at));
+    }
 
-    private static int nibble(ByteBuffer in, int at, int which) { return (in.get(at) >> (4 * which)) & 15; }
+    private static int nibble(ByteBuffer in, int at, int which) {
+        return (in.get(at) >> (4 * which)) & 15;
+    }
 
     /** Twelve bytes hold eight scales and eight minima. The last four of each borrow the top bits of the first four. */
     private static int sixBits(ByteBuffer in, int start, int part, boolean isMinimum) {
@@ -84,19 +109,25 @@ public enum GgmlBlocks {
     /** A partial last block is filled up with zeros. */
     public byte[] pack(Scaled values) {
         return values.blocks().map(byte[]::clone).orElseGet(() -> {
-            ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(bytesOf(Size.of(values)))).order(ByteOrder.LITTLE_ENDIAN);
+            ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(bytesOf(Size.of(values))))
+                    .order(ByteOrder.LITTLE_ENDIAN);
             Dense scales = values.scaling().scales();
             for (int block = 0; block < scales.size(); block++) {
                 int row = block / scales.columns();
                 int first = block % scales.columns() * length;
-                IntUnaryOperator code = at -> values.code().encode(first + at < values.columns() ? values.codes().get(row, first + at) : this == Q4_0 ? 8 : 0);
+                IntUnaryOperator code = at -> values.code()
+                        .encode(
+                                first + at < values.columns()
+                                        ? values.codes().get(row, first + at)
+                                        : this == Q4_0 ? 8 : 0);
                 if (this == MXFP4) {
                     out.put(Packing.toE8m0(scales.at(block)));
                 } else {
                     out.putShort(Halves.toFp16(scales.at(block)));
                 }
                 for (int at = 0; at < (this == Q8_0 ? 32 : 16); at++) {
-                    out.put((byte) (this == Q8_0 ? code.applyAsInt(at) : code.applyAsInt(at) | code.applyAsInt(at + 16) << 4));
+                    out.put((byte)
+                            (this == Q8_0 ? code.applyAsInt(at) : code.applyAsInt(at) | code.applyAsInt(at + 16) << 4));
                 }
             }
             return out.array();
@@ -105,13 +136,16 @@ public enum GgmlBlocks {
 
     /** Random codes of a K format, in blocks that are about as large as those of the given values. */
     public Scaled random(Dense like, Random random) {
-        ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(bytesOf(Size.of(like)))).order(ByteOrder.LITTLE_ENDIAN);
+        ByteBuffer out =
+                ByteBuffer.allocate(Math.toIntExact(bytesOf(Size.of(like)))).order(ByteOrder.LITTLE_ENDIAN);
         random.nextBytes(out.array());
         double[] values = like.toDoubles();
         for (int block = 0; block < values.length / length; block++) {
-            double largest = Span.of(values, block * length, (block + 1) * length).largest();
+            double largest =
+                    Span.of(values, block * length, (block + 1) * length).largest();
             if (this == Q4_K) {
-                out.putShort(block * bytes, Halves.toFp16(largest / (8 * 63))).putShort(block * bytes + 2, Halves.toFp16(largest / 63));
+                out.putShort(block * bytes, Halves.toFp16(largest / (8 * 63)))
+                        .putShort(block * bytes + 2, Halves.toFp16(largest / 63));
             } else {
                 out.putShort(block * bytes + 208, Halves.toFp16(largest / (32 * 127)));
             }

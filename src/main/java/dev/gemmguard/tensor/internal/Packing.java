@@ -1,15 +1,18 @@
 package dev.gemmguard.tensor.internal;
 
+import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.internal.Parallel;
+
 /** Codes and scales as bytes. */
 public final class Packing {
     private Packing() {}
 
     /** The layout that the format's kernels read. */
     public static byte[] usual(Scaled values) {
-        return GgmlBlocks.of(values.scheme()).filter(type -> type != GgmlBlocks.MXFP4).map(type -> type.pack(values))
+        return GgmlBlocks.of(values.scheme())
+                .filter(type -> type != GgmlBlocks.MXFP4)
+                .map(type -> type.pack(values))
                 .orElseGet(() -> codes(values.codes(), values.code()));
     }
 
@@ -30,11 +33,18 @@ public final class Packing {
     /** Codes of four bits, from bytes that were read as numbers. */
     public static Dense nibbles(Dense bytes, Size size, Code code) {
         int width = bytes.size() / size.rows();
-        return Dense.generate(size.rows(), size.columns(), false,
+        return Dense.generate(
+                size.rows(),
+                size.columns(),
+                false,
                 (row, column) -> code.decode(((int) bytes.at(row * width + column / 2) >> (column % 2 * 4)) & 15));
     }
 
-    public static double fromE8m0(byte pattern) { return pattern == -1 ? Double.NaN : FloatFormat.powerOfTwo((pattern & 255) - 127); }
+    public static double fromE8m0(byte pattern) {
+        return pattern == -1 ? Double.NaN : FloatFormat.powerOfTwo((pattern & 255) - 127);
+    }
 
-    public static byte toE8m0(double scale) { return (byte) (Math.getExponent(scale) + 127); }
+    public static byte toE8m0(double scale) {
+        return (byte) (Math.getExponent(scale) + 127);
+    }
 }

@@ -1,9 +1,9 @@
 package dev.gemmguard.tensor.internal;
 
-import java.util.Optional;
-import java.util.stream.Stream;
 import dev.gemmguard.GemmGuardException;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The rows and columns of one matrix. */
 public record Size(int rows, int columns) {
@@ -33,10 +33,11 @@ public record Size(int rows, int columns) {
         return rows + "x" + columns;
     }
 
-/** Reads {@code 1x128}; empty for any other text. */
-public static Optional<Size> parse(String text) {
-    String[] parts = text.strip().split("\\s*[xX\u00d7,]\\s*", -1);
-    return parts.length == 2 && Stream.of(parts).allMatch(part -> part.matches("[1-9]\\d{0,8}"))
-            ? Optional.of(new Size(Integer.parseInt(parts[0]), Integer.parseInt(parts[1]))) : Optional.empty();
-}
+    /** Reads {@code 1x128}; empty for any other text. */
+    public static Optional<Size> parse(String text) {
+        String[] parts = text.strip().split("\\s*[xX\u00d7,]\\s*", -1);
+        return parts.length == 2 && Stream.of(parts).allMatch(part -> part.matches("[1-9]\\d{0,8}"))
+                ? Optional.of(new Size(Integer.parseInt(parts[0]), Integer.parseInt(parts[1])))
+                : Optional.empty();
+    }
 }

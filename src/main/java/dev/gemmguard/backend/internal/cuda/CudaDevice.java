@@ -1,7 +1,5 @@
 package dev.gemmguard.backend.internal.cuda;
 
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import static dev.gemmguard.backend.internal.cuda.CudaStatus.cublas;
 import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -12,6 +10,8 @@ import dev.gemmguard.operation.internal.Provenance;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
 import jcuda.driver.CUdevice_attribute;
@@ -31,16 +31,17 @@ public final class CudaDevice {
     final CudaContext primary = new CudaContext(new CUcontext());
 
     private final int capability;
-private final int version;
+    private final int version;
     private final Provenance provenance;
 
     public static CudaDevice chosen() {
         try {
-    return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
-} catch (jcuda.CudaException e) {
-    // The user has turned JCuda's exceptions on.
-    throw new GemmGuardException("the driver failed with " + e.getMessage(), e);
-} }
+            return OPENED.computeIfAbsent(CudaSetup.device(), CudaDevice::new);
+        } catch (jcuda.CudaException e) {
+            // The user has turned JCuda's exceptions on.
+            throw new GemmGuardException("the driver failed with " + e.getMessage(), e);
+        }
+    }
 
     /** The device of the calling thread's context. */
     static CudaDevice current() {
@@ -86,13 +87,16 @@ private final int version;
         int cuda = query(value -> driver("cuDriverGetVersion", JCudaDriver.cuDriverGetVersion(value)));
         driver("cuDevicePrimaryCtxRetain", JCudaDriver.cuDevicePrimaryCtxRetain(primary.context(), device));
         String driver = "driver for CUDA " + cuda / 1000 + "." + cuda % 1000 / 10;
-try {
-    version = primary.call(CudaDevice::cublasVersion);
-} catch (GemmGuardException | jcuda.CudaException e) {
-    JCudaDriver.cuDevicePrimaryCtxRelease(device);
-    throw new GemmGuardException((e instanceof GemmGuardException ? "" : "cublasCreate failed with ") + e.getMessage() + " on " + name + ", with a " + driver + " and cuBLAS " + libraryVersion()
-            + ". Update the driver if it is older than the library, free the card's memory if other processes hold it, or try the back end torch", e);
-}
+        try {
+            version = primary.call(CudaDevice::cublasVersion);
+        } catch (GemmGuardException | jcuda.CudaException e) {
+            JCudaDriver.cuDevicePrimaryCtxRelease(device);
+            throw new GemmGuardException(
+                    (e instanceof GemmGuardException ? "" : "cublasCreate failed with ") + e.getMessage() + " on "
+                            + name + ", with a " + driver + " and cuBLAS " + libraryVersion()
+                            + ". Update the driver if it is older than the library, free the card's memory if other processes hold it, or try the back end torch",
+                    e);
+        }
         String details = name + " (device " + index + ", compute capability " + Text.fixed(capability / 10.0, 1)
                 + "), " + driver + ", cuBLAS " + version / 10000 + "."
                 + version / 100 % 100 + "." + version % 100;
@@ -110,20 +114,23 @@ try {
     }
 
     /** Needs no handle. */
-private static String libraryVersion() {
-    try {
-        return IntStream.range(0, 3)
-                .mapToObj(part -> String.valueOf(query(value -> cublas("cublasGetProperty", JCublas2.cublasGetProperty(part, value)))))
-                .collect(Collectors.joining("."));
-    } catch (GemmGuardException | jcuda.CudaException e) {
-        return "12, of a version that it would not give";
+    private static String libraryVersion() {
+        try {
+            return IntStream.range(0, 3)
+                    .mapToObj(part -> String.valueOf(
+                            query(value -> cublas("cublasGetProperty", JCublas2.cublasGetProperty(part, value)))))
+                    .collect(Collectors.joining("."));
+        } catch (GemmGuardException | jcuda.CudaException e) {
+            return "12, of a version that it would not give";
+        }
     }
-}
 
-/** As in 120901 for 12.9.1. */
-public int libraryRelease() { return version; }
+    /** As in 120901 for 12.9.1. */
+    public int libraryRelease() {
+        return version;
+    }
 
-private static int cublasVersion() {
+    private static int cublasVersion() {
         try (Cleanup cleanup = new Cleanup()) {
             cublasHandle handle = newHandle(cleanup);
             return query(value -> cublas("cublasGetVersion", JCublas2.cublasGetVersion(handle, value)));

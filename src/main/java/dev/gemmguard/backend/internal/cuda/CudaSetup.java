@@ -24,7 +24,8 @@ public final class CudaSetup {
     /** The one place that chooses the device: by the settings of the run under way. It is -1 where they name no CUDA card. */
     static int device() {
         String name = Scope.current().settings().get(Setting.DEVICE).replaceFirst("^cuda:?", "0");
-return name.matches("\\d+") ? Integer.parseInt(name) : -1; }
+        return name.matches("\\d+") ? Integer.parseInt(name) : -1;
+    }
 
     public static Optional<String> problem() {
         return LIBRARY_PROBLEM
@@ -32,9 +33,10 @@ return name.matches("\\d+") ? Integer.parseInt(name) : -1; }
                 .or(() -> PROBLEMS.computeIfAbsent(device(), unused -> {
                     try {
                         if (device() < 0) {
-    return Optional.of("the chosen device is no CUDA card");
-}
-CudaDevice.chosen(); return Optional.empty();
+                            return Optional.of("the chosen device is no CUDA card");
+                        }
+                        CudaDevice.chosen();
+                        return Optional.empty();
                     } catch (GemmGuardException e) {
                         return Optional.of(String.valueOf(e.getMessage()));
                     }
@@ -94,11 +96,16 @@ CudaDevice.chosen(); return Optional.empty();
                 Pattern.compile(File.pathSeparator)
                         .splitAsStream(Objects.requireNonNullElse(System.getenv(variable), "")),
                 // The loader searches the system's folders after those of the variable.
-Stream.concat(Stream.of("CUDA_HOME", "CUDA_PATH").flatMap(name -> Stream.ofNullable(System.getenv(name))).map(home -> home + (windows ? "/bin" : "/lib64")),
-        Stream.of("/usr/local/cuda/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib64")));
+                Stream.concat(
+                        Stream.of("CUDA_HOME", "CUDA_PATH")
+                                .flatMap(name -> Stream.ofNullable(System.getenv(name)))
+                                .map(home -> home + (windows ? "/bin" : "/lib64")),
+                        Stream.of("/usr/local/cuda/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib64")));
         return folders.filter(folder -> new File(folder, windows ? "cublas64_13.dll" : "libcublas.so.13").exists())
                 .findFirst()
                 .map(folder -> "only cuBLAS 13 was found (in " + folder
-                        + "), and JCublas needs cuBLAS 12; install that beside it, as a link will not do, and add its folder to " + variable + ". Or reach cuBLAS 13 through PyTorch, with the back end torch").orElse("cuBLAS 12 was not found; install it and add its folder to " + variable);
+                        + "), and JCublas needs cuBLAS 12; install that beside it, as a link will not do, and add its folder to "
+                        + variable + ". Or reach cuBLAS 13 through PyTorch, with the back end torch")
+                .orElse("cuBLAS 12 was not found; install it and add its folder to " + variable);
     }
 }

@@ -1,8 +1,8 @@
 package dev.gemmguard.backend.internal.cuda;
 
-import java.util.stream.IntStream;
-import java.util.function.IntSupplier;
 import dev.gemmguard.GemmGuardException;
+import java.util.function.IntSupplier;
+import java.util.stream.IntStream;
 import jcuda.driver.CUresult;
 import jcuda.jcublas.cublasStatus;
 
@@ -22,13 +22,15 @@ final class CudaStatus {
         }
     }
 
-/** The status of a driver call, also where JCuda's exceptions are on and carry only its name. */
-static int ofDriver(IntSupplier call) {
-    try {
-        return call.getAsInt();
-    } catch (jcuda.CudaException e) {
-        return IntStream.range(1, CUresult.CUDA_ERROR_UNKNOWN).filter(status -> CUresult.stringFor(status).equals(e.getMessage())).findFirst()
-                .orElse(CUresult.CUDA_ERROR_UNKNOWN);
+    /** The status of a driver call, also where JCuda's exceptions are on and carry only its name. */
+    static int ofDriver(IntSupplier call) {
+        try {
+            return call.getAsInt();
+        } catch (jcuda.CudaException e) {
+            return IntStream.range(1, CUresult.CUDA_ERROR_UNKNOWN)
+                    .filter(status -> CUresult.stringFor(status).equals(e.getMessage()))
+                    .findFirst()
+                    .orElse(CUresult.CUDA_ERROR_UNKNOWN);
+        }
     }
-}
 }

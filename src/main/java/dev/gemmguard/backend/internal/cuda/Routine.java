@@ -23,9 +23,9 @@ record Routine(DeviceType input, DeviceType output, DeviceType scalar, int compu
     private static final int FLOAT = cublasComputeType.CUBLAS_COMPUTE_32F;
 
     /** New in cuBLAS 12.9. JCublas 12.6 has no name for it, and passes the number on. */
-private static final int EMULATED_16BFX9 = 78;
+    private static final int EMULATED_16BFX9 = 78;
 
-static Routine of(PrecisionMode mode, boolean pedantic) {
+    static Routine of(PrecisionMode mode, boolean pedantic) {
         int typedMath = pedantic ? cublasMath.CUBLAS_PEDANTIC_MATH : DEFAULT;
         return switch (mode) {
             case FP64 -> new Routine(DeviceType.F64, DeviceType.F64, DeviceType.F64, TYPED, typedMath);
@@ -38,7 +38,7 @@ static Routine of(PrecisionMode mode, boolean pedantic) {
                         cublasComputeType.CUBLAS_COMPUTE_32F_FAST_TF32,
                         DEFAULT);
             case BF16X9 -> new Routine(DeviceType.F32, DeviceType.F32, DeviceType.F32, EMULATED_16BFX9, DEFAULT);
-// Real 16-bit operands, because the FAST_16F and FAST_16BF compute types may run as TF32.
+            // Real 16-bit operands, because the FAST_16F and FAST_16BF compute types may run as TF32.
             case BF16 -> new Routine(DeviceType.BF16, DeviceType.F32, DeviceType.F32, FLOAT, DEFAULT);
             case FP16 -> new Routine(DeviceType.F16, DeviceType.F32, DeviceType.F32, FLOAT, DEFAULT);
             case BF16_OUT16 -> new Routine(DeviceType.BF16, DeviceType.BF16, DeviceType.F32, FLOAT, WIDE_REDUCTION);

@@ -1,26 +1,28 @@
 package dev.gemmguard.backend.internal.remote;
 
-import java.util.concurrent.Callable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.io.Wire;
 import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import dev.gemmguard.GemmGuardException;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.internal.Text;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import dev.gemmguard.tensor.internal.io.Wire;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.Reader;
+
 /** A subject's process. Whatever goes wrong ends it, with its descendants, and gives what it last wrote on standard error. */
 public final class Child implements Peer {
     private static final int KEPT_CHARACTERS = 6000;
@@ -46,7 +48,10 @@ public final class Child implements Peer {
             process = new ProcessBuilder(command).start();
         } catch (IOException e) {
             pipes.shutdown();
-            throw new GemmGuardException(Text.quote(command.get(0)) + " could not be started: " + Objects.requireNonNullElse(e.getCause(), e).getMessage(), e);
+            throw new GemmGuardException(
+                    Text.quote(command.get(0)) + " could not be started: "
+                            + Objects.requireNonNullElse(e.getCause(), e).getMessage(),
+                    e);
         }
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
         errorsRead = pipes.submit(this::readErrors);
@@ -54,14 +59,20 @@ public final class Child implements Peer {
         if (greeting.has("error")) {
             throw failure(greeting.path("error").asText().strip());
         }
-        if (!greeting.path("protocol").asText().equals("gemmguard-subject") || greeting.path("version").asInt() != VERSION) {
-            throw failure("its first message is not the greeting of version " + VERSION + " of the protocol: " + Text.quote(greeting.toString()));
+        if (!greeting.path("protocol").asText().equals("gemmguard-subject")
+                || greeting.path("version").asInt() != VERSION) {
+            throw failure("its first message is not the greeting of version " + VERSION + " of the protocol: "
+                    + Text.quote(greeting.toString()));
         }
     }
 
-    public JsonNode greeting() { return greeting; }
+    public JsonNode greeting() {
+        return greeting;
+    }
 
-    public boolean isAlive() { return process.isAlive(); }
+    public boolean isAlive() {
+        return process.isAlive();
+    }
 
     @Override
     public synchronized Wire exchange(Map<String, ?> request, List<Shaped> tensors) {
@@ -71,16 +82,23 @@ public final class Child implements Peer {
         });
     }
 
-    private Wire receive() throws IOException { return Wire.read(process.getInputStream()).orElseThrow(EOFException::new); }
+    private Wire receive() throws IOException {
+        return Wire.read(process.getInputStream()).orElseThrow(EOFException::new);
+    }
 
     private Wire await(Callable<Wire> step) {
         try {
             return pipes.submit(step).get(timeoutSeconds, TimeUnit.SECONDS);
         } catch (TimeoutException e) {
-            throw failure("it gave no answer in " + timeoutSeconds + " s, and was stopped; if it is only slow, raise --child-timeout or " + Setting.TIMEOUT.key());
+            throw failure("it gave no answer in " + timeoutSeconds
+                    + " s, and was stopped; if it is only slow, raise --child-timeout or " + Setting.TIMEOUT.key());
         } catch (ExecutionException e) {
-            throw failure(e.getCause() instanceof GemmGuardException cause ? String.valueOf(cause.getMessage())
-                    : hasEnded() ? "it ended with status " + process.exitValue() : "it closed its standard output");
+            throw failure(
+                    e.getCause() instanceof GemmGuardException cause
+                            ? String.valueOf(cause.getMessage())
+                            : hasEnded()
+                                    ? "it ended with status " + process.exitValue()
+                                    : "it closed its standard output");
         } catch (InterruptedException e) {
             GemmGuardException failure = failure("the wait for it was interrupted");
             Thread.currentThread().interrupt();
@@ -110,12 +128,16 @@ public final class Child implements Peer {
         }
         synchronized (errors) {
             String said = errors.toString().strip();
-            return new GemmGuardException(name + "'s process failed: " + cause + (said.isEmpty() ? "" : "\nIts standard error ends:\n" + said.indent(2).stripTrailing()));
+            return new GemmGuardException(name + "'s process failed: " + cause
+                    + (said.isEmpty()
+                            ? ""
+                            : "\nIts standard error ends:\n" + said.indent(2).stripTrailing()));
         }
     }
 
     /** The polite signal first, on which a Python subject prints where it is. Its handle sends that without closing the pipes. */
-    private void stop() { boolean interrupted = Thread.interrupted();
+    private void stop() {
+        boolean interrupted = Thread.interrupted();
         List<ProcessHandle> descendants = process.descendants().toList();
         process.toHandle().destroy();
         if (!hasEnded()) {
@@ -123,7 +145,9 @@ public final class Child implements Peer {
             hasEnded();
         }
         descendants.forEach(ProcessHandle::destroyForcibly);
-if (interrupted) { Thread.currentThread().interrupt(); }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private boolean hasEnded() {

@@ -1,9 +1,10 @@
 package dev.gemmguard.backend.internal.remote;
 
-import java.util.List;
-import java.util.Map;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.Wire;
+import java.util.List;
+import java.util.Map;
+
 /** The other end of the protocol. */
 public interface Peer {
     int VERSION = 1;
@@ -15,14 +16,20 @@ public interface Peer {
     final class Refused extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
-        Refused(String traceback) { super(traceback); }
+        Refused(String traceback) {
+            super(traceback);
+        }
 
         @Override
-        public String toString() { return "this in its own process:\n" + getMessage(); }
+        public String toString() {
+            return "this in its own process:\n" + getMessage();
+        }
 
         /** Java's frames say nothing about the other process. */
         @Override
-        public StackTraceElement[] getStackTrace() { return new StackTraceElement[0]; }
+        public StackTraceElement[] getStackTrace() {
+            return new StackTraceElement[0];
+        }
     }
 
     default Wire ask(Map<String, ?> request, List<Shaped> tensors) {

@@ -1,34 +1,40 @@
 package dev.gemmguard.backend.internal.remote;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.ConvGeometry;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.matrix.Gemm;
-import java.util.stream.IntStream;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.LinkedHashMap;
-import java.util.List;
 import dev.gemmguard.operation.internal.Lowering;
-import java.util.Map;
-import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Native;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.Stored;
-import java.util.function.Supplier;
-import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.Traceable;
 import dev.gemmguard.tensor.internal.io.Wire;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A peer's kernel in one mode.
  *
  * @param mode as the peer's greeting spells it; empty for its untouched state
  * @param operations what it computes natively besides a plain product
  */
-public record RemoteGemm(Supplier<? extends Peer> peer, Optional<String> mode, List<String> operations, Provenance provenance, Optional<Computation> boundTo)
+public record RemoteGemm(
+        Supplier<? extends Peer> peer,
+        Optional<String> mode,
+        List<String> operations,
+        Provenance provenance,
+        Optional<Computation> boundTo)
         implements Gemm, Traceable, Native {
     @Override
     public Optional<Gemm> at(Lowering operation) {
@@ -44,9 +50,17 @@ public record RemoteGemm(Supplier<? extends Peer> peer, Optional<String> mode, L
             fields.putAll(conv.options());
         }
         List<Dense> operands = List.of(Adapters.dense(a), Adapters.dense(b));
-        return to.ask(fields, IntStream.range(0, 2).mapToObj(input -> Shaped.of(
-                boundTo.map(operation -> operation.inputs().get(input).sizes()).orElse(List.of(operands.get(input).rows(), operands.get(input).columns())),
-                operands.get(input))).toList());
+        return to.ask(
+                fields,
+                IntStream.range(0, 2)
+                        .mapToObj(input -> Shaped.of(
+                                boundTo.map(operation ->
+                                                operation.inputs().get(input).sizes())
+                                        .orElse(List.of(
+                                                operands.get(input).rows(),
+                                                operands.get(input).columns())),
+                                operands.get(input)))
+                        .toList());
     }
 
     @Override
@@ -68,11 +82,15 @@ public record RemoteGemm(Supplier<? extends Peer> peer, Optional<String> mode, L
         JsonNode handle = send(holder, "prepare", a, b).header().path("handle");
         return new Prepared() {
             @Override
-            public void run() { time(1); }
+            public void run() {
+                time(1);
+            }
 
             @Override
             public double time(int calls) {
-                JsonNode seconds = holder.ask(Map.of("request", "time", "handle", handle, "calls", calls), List.of()).header().path("seconds");
+                JsonNode seconds = holder.ask(Map.of("request", "time", "handle", handle, "calls", calls), List.of())
+                        .header()
+                        .path("seconds");
                 if (!seconds.isNumber() || seconds.asDouble() < 0) {
                     throw new Peer.Refused("its reply to 'time' has no 'seconds'");
                 }

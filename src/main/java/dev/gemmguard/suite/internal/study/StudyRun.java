@@ -4,6 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
+import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
@@ -19,6 +20,8 @@ import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.StudyTable;
+import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Subject;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -67,6 +70,7 @@ public final class StudyRun {
                         new Trial(Map.of(), Double.NaN, Set.of(), Optional.of("the algorithm threw " + e.getCause())));
             }
         }
+        Session.ledgerOf(Scope.current()).add(studyTable());
     }
 
     private Trial run(Gemm gemm) {
@@ -186,6 +190,10 @@ public final class StudyRun {
     }
 
     private String table() {
+        return Text.table(studyTable().rows(), Set.of(2, 3, 4));
+    }
+
+    public StudyTable studyTable() {
         List<List<String>> rows =
                 new ArrayList<>(List.of(List.of("mode", "metric", "mean", "fp64", "seed noise", "effect", "limits")));
         for (Recipe mode : outcomes.keySet()) {
@@ -202,12 +210,13 @@ public final class StudyRun {
                                     ? "NOT MET"
                                     : idle.containsKey(mode) ? "did not engage" : "met")));
         }
-        return Text.table(rows, Set.of(2, 3, 4));
+        return new StudyTable(
+                plan.name() + " on " + backend.name() + " (" + backend.origin() + "), " + plan.seeds() + " seeds",
+                rows);
     }
 
     @Override
     public String toString() {
-        return plan.name() + " on " + backend.name() + " (" + backend.origin() + "), " + plan.seeds() + " seeds\n"
-                + table() + String.join("\n", conclusions());
+        return studyTable().title() + "\n" + table() + String.join("\n", conclusions());
     }
 }

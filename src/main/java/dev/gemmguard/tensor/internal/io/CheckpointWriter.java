@@ -1,24 +1,25 @@
 package dev.gemmguard.tensor.internal.io;
 
-import java.util.ArrayList;
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.precision.internal.Scheme;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.GgmlBlocks;
+import dev.gemmguard.tensor.internal.Packing;
+import dev.gemmguard.tensor.internal.Scaled;
+import dev.gemmguard.tensor.internal.Scaling;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.Sizes;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import dev.gemmguard.precision.internal.Code;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.tensor.internal.GgmlBlocks;
-import java.util.stream.IntStream;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import dev.gemmguard.tensor.internal.Packing;
-import java.nio.file.Path;
-import dev.gemmguard.tensor.internal.Scaled;
-import dev.gemmguard.tensor.internal.Scaling;
-import dev.gemmguard.precision.internal.Scheme;
-import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.tensor.internal.Sizes;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+
 /** Writes one quantised layer in the convention that its format's tools read. */
 public final class CheckpointWriter {
     private CheckpointWriter() {}
@@ -37,13 +38,16 @@ public final class CheckpointWriter {
         } else if (ending.equals("safetensors") && !onlyGguf) {
             Safetensors.write(file, tensors(file, layer + ".weight", sizes, values));
         } else {
-            throw new GemmGuardException(file + ": " + scheme + " is written as " + (onlyGguf ? ".gguf" : blocks.isPresent() ? ".safetensors or .gguf" : ".safetensors") + ", or dequantised as .npy");
+            throw new GemmGuardException(file + ": " + scheme + " is written as "
+                    + (onlyGguf ? ".gguf" : blocks.isPresent() ? ".safetensors or .gguf" : ".safetensors")
+                    + ", or dequantised as .npy");
         }
     }
 
     private static void requireWholeBlocks(Path file, Scaled values, int length) {
         if (values.columns() % length != 0) {
-            throw new GemmGuardException(file + ": this layout needs rows that are a multiple of " + length + " long, and these are " + values.columns() + "; pad them, or write .npy");
+            throw new GemmGuardException(file + ": this layout needs rows that are a multiple of " + length
+                    + " long, and these are " + values.columns() + "; pad them, or write .npy");
         }
     }
 
@@ -51,33 +55,66 @@ public final class CheckpointWriter {
         Scaling scaling = values.scaling();
         Dense scales = scaling.scales();
         List<Integer> leading = Sizes.withoutLast(sizes, 1);
-        List<Integer> grid = scales.size() == 1 && values.family() == Scheme.Family.PLAIN ? List.of()
-                : scaling.block().rows() == 1 ? Sizes.followedBy(leading, scales.columns()) : List.of(scales.rows(), scales.columns());
+        List<Integer> grid = scales.size() == 1 && values.family() == Scheme.Family.PLAIN
+                ? List.of()
+                : scaling.block().rows() == 1
+                        ? Sizes.followedBy(leading, scales.columns())
+                        : List.of(scales.rows(), scales.columns());
         byte[] powers = new byte[scales.size()];
         IntStream.range(0, powers.length).forEach(block -> powers[block] = Packing.toE8m0(scales.at(block)));
         if (values.code() == Code.E2M1) {
             requireWholeBlocks(file, values, scaling.block().columns());
             byte[] codes = Packing.codes(values.codes(), Code.E2M1);
             return values.family() == Scheme.Family.MX
-                    ? List.of(new Safetensors.Raw(weight + "_blocks", "U8", Sizes.followedBy(grid, 16), codes), new Safetensors.Raw(weight + "_scales", "U8", grid, powers))
-                    : List.of(floats(weight + "_scale_2", List.of(), (float) scaling.tensorScale()),
+                    ? List.of(
+                            new Safetensors.Raw(weight + "_blocks", "U8", Sizes.followedBy(grid, 16), codes),
+                            new Safetensors.Raw(weight + "_scales", "U8", grid, powers))
+                    : List.of(
+                            floats(weight + "_scale_2", List.of(), (float) scaling.tensorScale()),
                             new Safetensors.Raw(weight + "_scale", "F8_E4M3", grid, Packing.codes(scales, Code.E4M3)),
                             new Safetensors.Raw(weight, "U8", Sizes.followedBy(leading, values.columns() / 2), codes));
         }
-        List<Safetensors.Raw> tensors = new ArrayList<>(List.of(values.family() == Scheme.Family.MX
-                ? new Safetensors.Raw(weight + "_scale", "F8_E8M0", grid, powers)
-                : floats(weight + (scaling.block().equals(new Size(128, 128)) && !values.code().isInteger() ? "_scale_inv" : "_scale"), grid, scales.toFloats())));
-        Optional<Dense> zeros = scaling.offsets().map(unused -> Dense.generate(scales.rows(), scales.columns(), false, (row, column) -> Math.rint(scaling.zero(row * scales.columns() + column))));
+        List<Safetensors.Raw> tensors = new ArrayList<>(List.of(
+                values.family() == Scheme.Family.MX
+                        ? new Safetensors.Raw(weight + "_scale", "F8_E8M0", grid, powers)
+                        : floats(
+                                weight
+                                        + (scaling.block().equals(new Size(128, 128))
+                                                        && !values.code().isInteger()
+                                                ? "_scale_inv"
+                                                : "_scale"),
+                                grid,
+                                scales.toFloats())));
+        Optional<Dense> zeros = scaling.offsets()
+                .map(unused -> Dense.generate(
+                        scales.rows(),
+                        scales.columns(),
+                        false,
+                        (row, column) -> Math.rint(scaling.zero(row * scales.columns() + column))));
         if (values.code().width() == 4) {
-            tensors.add(words(weight + "_packed", leading, values.codes().map(false, code -> code - values.code().min()), false));
+            tensors.add(words(
+                    weight + "_packed",
+                    leading,
+                    values.codes().map(false, code -> code - values.code().min()),
+                    false));
             zeros.ifPresent(each -> tensors.add(words(weight + "_zero_point", leading, each, true)));
-            tensors.add(integers(weight + "_shape", List.of(sizes.size()), sizes.stream().mapToInt(size -> size).toArray()));
+            tensors.add(integers(
+                    weight + "_shape",
+                    List.of(sizes.size()),
+                    sizes.stream().mapToInt(size -> size).toArray()));
         } else {
             // Few readers take FP6 or unsigned codes, and E4M3 and int8 hold them exactly.
-            Code stored = values.code().isInteger() ? Code.INT8 : values.code().width() == 6 ? Code.E4M3 : values.code();
-            UnaryOperator<Dense> signed = codes -> values.code() == Code.UINT8 ? codes.map(false, code -> code - 128) : codes;
-            tensors.add(new Safetensors.Raw(weight, stored.isInteger() ? "I8" : "F8_" + stored.name(), sizes, Packing.codes(signed.apply(values.codes()), stored)));
-            zeros.ifPresent(each -> tensors.add(new Safetensors.Raw(weight + "_zero_point", "I8", grid, Packing.codes(signed.apply(each), stored))));
+            Code stored =
+                    values.code().isInteger() ? Code.INT8 : values.code().width() == 6 ? Code.E4M3 : values.code();
+            UnaryOperator<Dense> signed =
+                    codes -> values.code() == Code.UINT8 ? codes.map(false, code -> code - 128) : codes;
+            tensors.add(new Safetensors.Raw(
+                    weight,
+                    stored.isInteger() ? "I8" : "F8_" + stored.name(),
+                    sizes,
+                    Packing.codes(signed.apply(values.codes()), stored)));
+            zeros.ifPresent(each -> tensors.add(new Safetensors.Raw(
+                    weight + "_zero_point", "I8", grid, Packing.codes(signed.apply(each), stored))));
         }
         return tensors;
     }
@@ -88,10 +125,14 @@ public final class CheckpointWriter {
         int[] words = new int[size.elements()];
         for (int row = 0; row < codes.rows(); row++) {
             for (int column = 0; column < codes.columns(); column++) {
-                words[downColumns ? row / 8 * size.columns() + column : row * size.columns() + column / 8] |= (int) codes.get(row, column) << (4 * ((downColumns ? row : column) % 8));
+                words[downColumns ? row / 8 * size.columns() + column : row * size.columns() + column / 8] |=
+                        (int) codes.get(row, column) << (4 * ((downColumns ? row : column) % 8));
             }
         }
-        return integers(name, downColumns ? List.of(size.rows(), size.columns()) : Sizes.followedBy(leading, size.columns()), words);
+        return integers(
+                name,
+                downColumns ? List.of(size.rows(), size.columns()) : Sizes.followedBy(leading, size.columns()),
+                words);
     }
 
     private static Safetensors.Raw integers(String name, List<Integer> sizes, int[] values) {

@@ -1,10 +1,10 @@
 package dev.gemmguard.tensor.internal.io;
 
-import dev.gemmguard.tensor.internal.Packing;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Halves;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Packing;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.io.EOFException;
 import java.io.IOException;
@@ -35,7 +35,8 @@ enum ElementType {
     F8_E4M3(1),
     F8_E5M2(1),
     F8_E4M3FNUZ(1),
-    F8_E5M2FNUZ(1), F8_E8M0(1);
+    F8_E5M2FNUZ(1),
+    F8_E8M0(1);
 
     private static final int CHUNK = 1 << 18;
     private final int bytes;
@@ -90,8 +91,10 @@ enum ElementType {
         int count = rows * columns;
         float[] floats = new float[isWide() ? 0 : count];
         double[] doubles = new double[isWide() ? count : 0];
-        ByteBuffer buffer =
-                (count < CHUNK ? ByteBuffer.allocate(count * bytes) : ByteBuffer.allocateDirect(CHUNK * bytes)).order(order);
+        ByteBuffer buffer = (count < CHUNK
+                        ? ByteBuffer.allocate(count * bytes)
+                        : ByteBuffer.allocateDirect(CHUNK * bytes))
+                .order(order);
         for (int done = 0; done < count; done += CHUNK) {
             int length = Math.min(CHUNK, count - done);
             fill(in, buffer.clear().limit(length * bytes));
@@ -138,7 +141,7 @@ enum ElementType {
             case F8_E4M3FNUZ -> FloatFormat.E4M3FNUZ.decode(buffer.get());
             case F8_E5M2FNUZ -> FloatFormat.E5M2FNUZ.decode(buffer.get());
             case F8_E8M0 -> Packing.fromE8m0(buffer.get());
-case U8, BOOL -> Byte.toUnsignedInt(buffer.get());
+            case U8, BOOL -> Byte.toUnsignedInt(buffer.get());
         };
     }
 

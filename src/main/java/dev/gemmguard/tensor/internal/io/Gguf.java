@@ -1,30 +1,32 @@
 package dev.gemmguard.tensor.internal.io;
 
-import java.util.ArrayList;
-import java.math.BigInteger;
-import java.io.BufferedInputStream;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.io.DataInputStream;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.internal.Disk;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.GgmlBlocks;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.stream.IntStream;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.nio.file.Path;
 import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Sizes;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /** The files of llama.cpp, versions 2 and 3: metadata, an index of tensors, and then their data. */
 final class Gguf {
     static final String MAGIC = "GGUF";
@@ -38,10 +40,28 @@ final class Gguf {
     /** By the number of a metadata type; 0 for the two without a fixed size. */
     private static final List<Integer> VALUE_BYTES = List.of(1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8);
 
-    private static final Map<Integer, ElementType> PLAIN = Map.of(0, ElementType.F32, 1, ElementType.F16, 24, ElementType.I8,
-            25, ElementType.I16, 26, ElementType.I32, 27, ElementType.I64, 28, ElementType.F64, 30, ElementType.BF16);
-    private static final Map<Integer, GgmlBlocks> QUANTISED = Map.of(2, GgmlBlocks.Q4_0, 8, GgmlBlocks.Q8_0, 12, GgmlBlocks.Q4_K, 14, GgmlBlocks.Q6_K, 39, GgmlBlocks.MXFP4);
-    private static final Map<Integer, String> UNREAD = Map.of(3, "Q4_1", 6, "Q5_0", 7, "Q5_1", 9, "Q8_1", 10, "Q2_K", 11, "Q3_K", 13, "Q5_K", 15, "Q8_K", 20, "IQ4_NL", 23, "IQ4_XS");
+    private static final Map<Integer, ElementType> PLAIN = Map.of(
+            0,
+            ElementType.F32,
+            1,
+            ElementType.F16,
+            24,
+            ElementType.I8,
+            25,
+            ElementType.I16,
+            26,
+            ElementType.I32,
+            27,
+            ElementType.I64,
+            28,
+            ElementType.F64,
+            30,
+            ElementType.BF16);
+    private static final Map<Integer, GgmlBlocks> QUANTISED = Map.of(
+            2, GgmlBlocks.Q4_0, 8, GgmlBlocks.Q8_0, 12, GgmlBlocks.Q4_K, 14, GgmlBlocks.Q6_K, 39, GgmlBlocks.MXFP4);
+    private static final Map<Integer, String> UNREAD = Map.of(
+            3, "Q4_1", 6, "Q5_0", 7, "Q5_1", 9, "Q8_1", 10, "Q2_K", 11, "Q3_K", 13, "Q5_K", 15, "Q8_K", 20, "IQ4_NL",
+            23, "IQ4_XS");
 
     private record Entry(List<BigInteger> sizes, int type, long offset) {}
 
@@ -83,8 +103,16 @@ final class Gguf {
         for (long left = tensors; left > 0; left--) {
             entries.put(name(), entry());
         }
-        String chosen = MatrixFile.choose(file, name != null && !entries.containsKey(name) && entries.containsKey(name + ".weight") ? name + ".weight" : name, List.copyOf(entries.keySet()));
-        return tensor(file + ":" + chosen, Objects.requireNonNull(entries.get(chosen)), position + Math.floorMod(-position, alignment));
+        String chosen = MatrixFile.choose(
+                file,
+                name != null && !entries.containsKey(name) && entries.containsKey(name + ".weight")
+                        ? name + ".weight"
+                        : name,
+                List.copyOf(entries.keySet()));
+        return tensor(
+                file + ":" + chosen,
+                Objects.requireNonNull(entries.get(chosen)),
+                position + Math.floorMod(-position, alignment));
     }
 
     /** Dimensions are stored with the innermost first. */
@@ -104,31 +132,50 @@ final class Gguf {
         GgmlBlocks blocks = QUANTISED.get(entry.type());
         if (plain != null) {
             Size size = MatrixFile.asMatrix(sizes);
-            return at(label, sizes, entry, dataStart, (long) size.elements() * plain.bytes(), plain.heapBytes(size.elements()),
+            return at(
+                    label,
+                    sizes,
+                    entry,
+                    dataStart,
+                    (long) size.elements() * plain.bytes(),
+                    plain.heapBytes(size.elements()),
                     data -> plain.read(data, ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()));
         }
         if (blocks == null) {
-            throw new GemmGuardException(label + ": its type is " + UNREAD.getOrDefault(entry.type(), "number " + entry.type())
-                    + "; those that are read are floats, integers and " + List.of(GgmlBlocks.values()));
+            throw new GemmGuardException(
+                    label + ": its type is " + UNREAD.getOrDefault(entry.type(), "number " + entry.type())
+                            + "; those that are read are floats, integers and " + List.of(GgmlBlocks.values()));
         }
         Size size = Size.of(sizes);
-        require(size.columns() % blocks.length == 0, "rows of " + size.columns() + " are not whole blocks of " + blocks);
+        require(
+                size.columns() % blocks.length == 0,
+                "rows of " + size.columns() + " are not whole blocks of " + blocks);
         long bytes = blocks.bytesOf(size);
-        return at(label, sizes.size() < 2 ? List.of(1, size.columns()) : sizes, entry, dataStart, bytes, bytes + (4L + Scaled.BYTES_PER_ELEMENT) * size.elements(),
-                data -> blocks.unpack(ElementType.fill(data, ByteBuffer.allocate((int) bytes)).array(), size));
+        return at(
+                label,
+                sizes.size() < 2 ? List.of(1, size.columns()) : sizes,
+                entry,
+                dataStart,
+                bytes,
+                bytes + (4L + Scaled.BYTES_PER_ELEMENT) * size.elements(),
+                data -> blocks.unpack(
+                        ElementType.fill(data, ByteBuffer.allocate((int) bytes)).array(), size));
     }
 
     private interface Data {
         Dense read(FileChannel data) throws IOException;
     }
 
-    private MatrixFile at(String label, List<Integer> sizes, Entry entry, long dataStart, long bytes, long heap, Data read) {
+    private MatrixFile at(
+            String label, List<Integer> sizes, Entry entry, long dataStart, long bytes, long heap, Data read) {
         if (entry.offset() < 0 || entry.offset() > length - dataStart - bytes) {
-            throw new GemmGuardException(label + ": truncated or damaged: its " + bytes + " bytes reach past the end of the file");
+            throw new GemmGuardException(
+                    label + ": truncated or damaged: its " + bytes + " bytes reach past the end of the file");
         }
         return MatrixFile.of(file, label, heap, MatrixFile.asMatrix(sizes), () -> {
             try (FileChannel data = FileChannel.open(file)) {
-                return Stored.exact(label, sizes, read.read(data.position(dataStart + entry.offset())), ElementType.F32);
+                return Stored.exact(
+                        label, sizes, read.read(data.position(dataStart + entry.offset())), ElementType.F32);
             }
         });
     }
@@ -156,7 +203,10 @@ final class Gguf {
     /** A count of things that take at least so many bytes each, and so must fit what is left of the file. */
     private long count(int leastBytes) throws IOException {
         long count = readLong();
-        require(count >= 0 && count <= (length - position) / leastBytes, "at byte " + (position - 8) + " it claims a count of " + Long.toUnsignedString(count) + ", more than the file can hold");
+        require(
+                count >= 0 && count <= (length - position) / leastBytes,
+                "at byte " + (position - 8) + " it claims a count of " + Long.toUnsignedString(count)
+                        + ", more than the file can hold");
         return count;
     }
 
@@ -193,10 +243,21 @@ final class Gguf {
     static void write(Path file, String name, List<Integer> sizes, GgmlBlocks blocks, Scaled values) {
         byte[] spelt = name.getBytes(UTF_8);
         int size = 48 + spelt.length + 8 * sizes.size();
-        ByteBuffer header = ByteBuffer.allocate(size + Math.floorMod(-size, USUAL_ALIGNMENT)).order(ByteOrder.LITTLE_ENDIAN);
-        header.put(MAGIC.getBytes(UTF_8)).putInt(3).putLong(1).putLong(0).putLong(spelt.length).put(spelt).putInt(sizes.size());
+        ByteBuffer header = ByteBuffer.allocate(size + Math.floorMod(-size, USUAL_ALIGNMENT))
+                .order(ByteOrder.LITTLE_ENDIAN);
+        header.put(MAGIC.getBytes(UTF_8))
+                .putInt(3)
+                .putLong(1)
+                .putLong(0)
+                .putLong(spelt.length)
+                .put(spelt)
+                .putInt(sizes.size());
         IntStream.rangeClosed(1, sizes.size()).forEach(back -> header.putLong(Sizes.fromEnd(sizes, back)));
-        header.putInt(QUANTISED.keySet().stream().filter(type -> QUANTISED.get(type) == blocks).findFirst().orElseThrow()).putLong(0);
+        header.putInt(QUANTISED.keySet().stream()
+                        .filter(type -> QUANTISED.get(type) == blocks)
+                        .findFirst()
+                        .orElseThrow())
+                .putLong(0);
         byte[] data = blocks.pack(values);
         Disk.write(file, out -> {
             out.write(header.array());

@@ -1,7 +1,5 @@
 package dev.gemmguard.tensor.internal.io;
 
-import java.util.Arrays;
-import java.util.Comparator;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Memory;
@@ -17,6 +15,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -31,7 +31,8 @@ import org.jspecify.annotations.Nullable;
  * @param size the matrix's size; 0 by 0 for delimited text, which has no header
  */
 public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> loader) {
-    private static final Pattern NAMED = Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|bin|ckpt|gguf)):(.+)");
+    private static final Pattern NAMED =
+            Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|bin|ckpt|gguf)):(.+)");
 
     /** Reads or parses a file. */
     interface Step<T> {
@@ -76,9 +77,9 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
                 return Npz.open(file, name);
             }
             if (start.startsWith(Gguf.MAGIC) || (!npy && lowerName.endsWith(".gguf"))) {
-    return Gguf.open(file, name);
-}
-if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
+                return Gguf.open(file, name);
+            }
+            if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
                 return Checkpoint.open(Safetensors.index(file), name);
             }
             if (npy || lowerName.endsWith(".npy")) {
@@ -97,9 +98,11 @@ if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors")))
     }
 
     /** A tensor that is already in memory. */
-public static MatrixFile holding(Stored stored) { return new MatrixFile(stored.label(), 0, Size.of(stored.values()), () -> stored); }
+    public static MatrixFile holding(Stored stored) {
+        return new MatrixFile(stored.label(), 0, Size.of(stored.values()), () -> stored);
+    }
 
-static MatrixFile of(Path file, String label, long bytes, Size size, Step<Stored> load) {
+    static MatrixFile of(Path file, String label, long bytes, Size size, Step<Stored> load) {
         return new MatrixFile(label, bytes, size, () -> guarded(file, load));
     }
 
@@ -130,9 +133,12 @@ static MatrixFile of(Path file, String label, long bytes, Size size, Step<Stored
             throw new GemmGuardException(file + ": holds no arrays");
         }
         // A checkpoint has hundreds, so those are shown that start most like the name.
-List<String> some = names.stream()
-        .sorted(Comparator.comparingInt(each -> name == null || names.size() <= 30 ? 0 : -Arrays.mismatch(each.toCharArray(), name.toCharArray())))
-        .limit(30).toList();
+        List<String> some = names.stream()
+                .sorted(Comparator.comparingInt(each -> name == null || names.size() <= 30
+                        ? 0
+                        : -Arrays.mismatch(each.toCharArray(), name.toCharArray())))
+                .limit(30)
+                .toList();
         throw new GemmGuardException(
                 name != null
                         ? file + ": " + Names.unknown("array", name, some)

@@ -1,6 +1,5 @@
 package dev.gemmguard.tensor.internal.io;
 
-import java.io.OutputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gemmguard.GemmGuardException;
@@ -10,6 +9,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -187,23 +187,26 @@ public final class Npy {
         // The format aligns the data to 64 bytes.
         String header = fields + " ".repeat(63 - (10 + fields.length()) % 64) + "\n";
         Disk.write(file, out -> {
-    out.write((MAGIC + "\1\0" + (char) (header.length() % 256) + (char) (header.length() / 256) + header).getBytes(StandardCharsets.ISO_8859_1));
-    writeValues(out, values);
-});
-}
+            out.write((MAGIC + "\1\0" + (char) (header.length() % 256) + (char) (header.length() / 256) + header)
+                    .getBytes(StandardCharsets.ISO_8859_1));
+            writeValues(out, values);
+        });
+    }
 
-static void writeValues(OutputStream out, Dense values) throws IOException {
-ByteBuffer buffer = ByteBuffer.allocate(8 * Math.min(1 << 13, values.size())).order(ByteOrder.LITTLE_ENDIAN);
-for (int index = 0; index < values.size(); index++) {
-                if (!buffer.hasRemaining()) {
-                    out.write(buffer.array());
-                    buffer.clear();
-                }
-                if (values.isWide()) {
-                    buffer.putDouble(values.at(index));
-                } else {
-                    buffer.putFloat((float) values.at(index));
-                }
+    static void writeValues(OutputStream out, Dense values) throws IOException {
+        ByteBuffer buffer =
+                ByteBuffer.allocate(8 * Math.min(1 << 13, values.size())).order(ByteOrder.LITTLE_ENDIAN);
+        for (int index = 0; index < values.size(); index++) {
+            if (!buffer.hasRemaining()) {
+                out.write(buffer.array());
+                buffer.clear();
             }
-            out.write(buffer.array(), 0, buffer.position()); }
+            if (values.isWide()) {
+                buffer.putDouble(values.at(index));
+            } else {
+                buffer.putFloat((float) values.at(index));
+            }
+        }
+        out.write(buffer.array(), 0, buffer.position());
+    }
 }

@@ -1,33 +1,31 @@
 package dev.gemmguard.tensor.internal.io;
 
-import dev.gemmguard.precision.internal.Code;
-import dev.gemmguard.internal.Disk;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import dev.gemmguard.tensor.internal.Packing;
-import java.util.TreeMap;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.tensor.internal.Packing;
 import dev.gemmguard.tensor.internal.Size;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** The {@code .safetensors} format: a JSON index, then little-endian tensors. */
 record Safetensors(Path file, JsonNode entries, long dataStart, long fileSize) {
     private static final int LONGEST_HEADER = 16 << 20;
 
-    
-
     /** Reads the header alone. */
-static Safetensors index(Path file) throws IOException {
+    static Safetensors index(Path file) throws IOException {
         try (FileChannel in = FileChannel.open(file)) {
             long headerLength = ElementType.fill(in, ByteBuffer.allocate(8).order(ByteOrder.LITTLE_ENDIAN))
                     .getLong();
@@ -41,28 +39,40 @@ static Safetensors index(Path file) throws IOException {
                                     .array(),
                             UTF_8),
                     file.toString());
-            return new Safetensors(file, index, 8 + headerLength, in.size()); } }
-
-List<String> names() { return Json.keys(entries).stream().filter(key -> !key.equals("__metadata__")).toList(); }
-
-boolean has(String name) { return entries.has(name); }
-
-String dtype(String name) { return entries.path(name).path("dtype").asText(); }
-
-List<Integer> sizes(String name) {
-    JsonNode shape = entries.path(name).path("shape");
-    if (!shape.isArray() || shape.size() > 32) {
-        throw new GemmGuardException(file + ":" + name + ": the header is damaged: it has no valid 'shape'");
+            return new Safetensors(file, index, 8 + headerLength, in.size());
+        }
     }
-    return MatrixFile.checkedSizes(file + ":" + name, Json.elements(shape).map(JsonNode::bigIntegerValue).toList());
-}
+
+    List<String> names() {
+        return Json.keys(entries).stream()
+                .filter(key -> !key.equals("__metadata__"))
+                .toList();
+    }
+
+    boolean has(String name) {
+        return entries.has(name);
+    }
+
+    String dtype(String name) {
+        return entries.path(name).path("dtype").asText();
+    }
+
+    List<Integer> sizes(String name) {
+        JsonNode shape = entries.path(name).path("shape");
+        if (!shape.isArray() || shape.size() > 32) {
+            throw new GemmGuardException(file + ":" + name + ": the header is damaged: it has no valid 'shape'");
+        }
+        return MatrixFile.checkedSizes(
+                file + ":" + name,
+                Json.elements(shape).map(JsonNode::bigIntegerValue).toList());
+    }
 
     MatrixFile tensor(String name) {
-String label = file + ":" + name;
-JsonNode entry = entries.path(name);
-String dtype = dtype(name);
-boolean isFp4 = dtype.equals("F4");
-ElementType type = ElementType.named(isFp4 ? "U8" : dtype)
+        String label = file + ":" + name;
+        JsonNode entry = entries.path(name);
+        String dtype = dtype(name);
+        boolean isFp4 = dtype.equals("F4");
+        ElementType type = ElementType.named(isFp4 ? "U8" : dtype)
                 .orElseThrow(() -> new GemmGuardException(label + ": the dtype is " + Text.quote(dtype)
                         + "; save it as F64, F32, F16, BF16, FP8, F4 or an integer type"));
         List<Integer> sizes = sizes(name);
@@ -70,8 +80,12 @@ ElementType type = ElementType.named(isFp4 ? "U8" : dtype)
         long from = entry.path("data_offsets").path(0).asLong(-1);
         long to = entry.path("data_offsets").path(1).asLong(-1);
         // The shape of F4 counts elements, two to a byte.
-long needed = (long) size.elements() * type.bytes() / (isFp4 ? 2 : 1);
-        if ((isFp4 && size.elements() % 2 != 0) || from < 0 || to < from || to - from != needed || to > fileSize - dataStart) {
+        long needed = (long) size.elements() * type.bytes() / (isFp4 ? 2 : 1);
+        if ((isFp4 && size.elements() % 2 != 0)
+                || from < 0
+                || to < from
+                || to - from != needed
+                || to > fileSize - dataStart) {
             throw new GemmGuardException(label + ": truncated or damaged: the shape " + sizes + " takes " + needed
                     + " bytes, but the header places them from " + from + " to " + to + " of "
                     + (fileSize - dataStart));
@@ -79,31 +93,51 @@ long needed = (long) size.elements() * type.bytes() / (isFp4 ? 2 : 1);
         return MatrixFile.of(file, label, type.heapBytes(size.elements()), size, () -> {
             try (FileChannel in = FileChannel.open(file)) {
                 in.position(dataStart + from);
-return Stored.exact(label, sizes, isFp4
-        ? Packing.nibbles(type.read(in, ByteOrder.LITTLE_ENDIAN, 1, (int) needed), new Size(1, size.elements()), Code.E2M1).reshaped(size.rows(), size.columns())
-        : type.read(in, ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()), type); }
+                return Stored.exact(
+                        label,
+                        sizes,
+                        isFp4
+                                ? Packing.nibbles(
+                                                type.read(in, ByteOrder.LITTLE_ENDIAN, 1, (int) needed),
+                                                new Size(1, size.elements()),
+                                                Code.E2M1)
+                                        .reshaped(size.rows(), size.columns())
+                                : type.read(in, ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()),
+                        type);
+            }
         });
     }
 
-/** A tensor to write. */
-@SuppressWarnings("ArrayRecordComponent") // Never compared.
-record Raw(String name, String dtype, List<Integer> sizes, byte[] bytes) {}
+    /** A tensor to write. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Raw(String name, String dtype, List<Integer> sizes, byte[] bytes) {}
 
-static void write(Path file, List<Raw> tensors) {
-    Map<String, Object> index = new LinkedHashMap<>();
-    long from = 0;
-    for (Raw tensor : tensors) {
-        index.put(tensor.name(), new TreeMap<>(Map.of("dtype", tensor.dtype(), "shape", tensor.sizes(), "data_offsets", List.of(from, from + tensor.bytes().length))));
-        from += tensor.bytes().length;
-    }
-    String text = Json.write(index).strip();
-    byte[] header = (text + " ".repeat(Math.floorMod(-text.length(), 8))).getBytes(UTF_8);
-    Disk.write(file, out -> {
-        out.write(ByteBuffer.allocate(8).order(ByteOrder.LITTLE_ENDIAN).putLong(header.length).array());
-        out.write(header);
+    static void write(Path file, List<Raw> tensors) {
+        Map<String, Object> index = new LinkedHashMap<>();
+        long from = 0;
         for (Raw tensor : tensors) {
-            out.write(tensor.bytes());
+            index.put(
+                    tensor.name(),
+                    new TreeMap<>(Map.of(
+                            "dtype",
+                            tensor.dtype(),
+                            "shape",
+                            tensor.sizes(),
+                            "data_offsets",
+                            List.of(from, from + tensor.bytes().length))));
+            from += tensor.bytes().length;
         }
-    });
-}
+        String text = Json.write(index).strip();
+        byte[] header = (text + " ".repeat(Math.floorMod(-text.length(), 8))).getBytes(UTF_8);
+        Disk.write(file, out -> {
+            out.write(ByteBuffer.allocate(8)
+                    .order(ByteOrder.LITTLE_ENDIAN)
+                    .putLong(header.length)
+                    .array());
+            out.write(header);
+            for (Raw tensor : tensors) {
+                out.write(tensor.bytes());
+            }
+        });
+    }
 }

@@ -1,28 +1,30 @@
 package dev.gemmguard.tensor.internal.io;
 
-import java.util.ArrayList;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteOrder;
-import java.nio.channels.Channels;
-import dev.gemmguard.precision.internal.FloatFormat;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.Size;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import dev.gemmguard.internal.Json;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.core.JsonProcessingException;
+import java.io.OutputStream;
+import java.nio.ByteOrder;
+import java.nio.channels.Channels;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.gemmguard.internal.Memory;
-import dev.gemmguard.internal.Names;
 import java.util.Optional;
-import java.io.OutputStream;
-import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.tensor.internal.Size;
 import java.util.stream.Stream;
-import dev.gemmguard.internal.Text;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /** One message between GemmGuard and another program: a line of JSON, then the bytes of the tensors that it lists. */
 public record Wire(JsonNode header, List<Stored> tensors) {
     private static final int LONGEST_LINE = 1 << 20;
@@ -56,21 +58,36 @@ public record Wire(JsonNode header, List<Stored> tensors) {
     }
 
     private static GemmGuardException notAMessage(ByteArrayOutputStream line) {
-        return new GemmGuardException("it printed " + Text.quote(line.toString(UTF_8)) + " on standard output, which carries the protocol; print to standard error");
+        return new GemmGuardException("it printed " + Text.quote(line.toString(UTF_8))
+                + " on standard output, which carries the protocol; print to standard error");
     }
 
     private static Stored tensor(JsonNode description, InputStream in) throws IOException {
         String label = description.path("name").asText("a tensor");
-        ElementType type = Names.find("dtype", description.path("dtype").asText(), List.of(ElementType.values()), ElementType::name);
-        List<Integer> sizes = MatrixFile.checkedSizes(label, Json.elements(description.path("shape")).map(JsonNode::bigIntegerValue).toList());
+        ElementType type = Names.find(
+                "dtype", description.path("dtype").asText(), List.of(ElementType.values()), ElementType::name);
+        List<Integer> sizes = MatrixFile.checkedSizes(
+                label,
+                Json.elements(description.path("shape"))
+                        .map(JsonNode::bigIntegerValue)
+                        .toList());
         Size size = MatrixFile.asMatrix(sizes);
         Memory.require(type.heapBytes(size.elements()), label);
-        return Stored.exact(label, sizes, type.read(Channels.newChannel(in), ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()), type);
+        return Stored.exact(
+                label,
+                sizes,
+                type.read(Channels.newChannel(in), ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()),
+                type);
     }
 
     public static void write(OutputStream out, Map<String, ?> fields, List<Shaped> tensors) throws IOException {
         Map<String, Object> header = new LinkedHashMap<>(fields);
-        header.put("tensors", tensors.stream().map(tensor -> Map.of("dtype", tensor.values().isWide() ? "F64" : "F32", "shape", tensor.sizes())).toList());
+        header.put(
+                "tensors",
+                tensors.stream()
+                        .map(tensor ->
+                                Map.of("dtype", tensor.values().isWide() ? "F64" : "F32", "shape", tensor.sizes()))
+                        .toList());
         out.write(Json.MAPPER.writeValueAsBytes(header));
         out.write('\n');
         for (Shaped tensor : tensors) {
@@ -81,7 +98,14 @@ public record Wire(JsonNode header, List<Stored> tensors) {
 
     /** The floating-point format that a tensor was sent in, if it is one. */
     public Optional<FloatFormat> format(int tensor) {
-        String dtype = header.path("tensors").path(tensor).path("dtype").asText().replace("F8_", "").replaceFirst("^F(?=\\d)", "FP");
-        return Stream.of(FloatFormat.values()).filter(format -> format.name().equals(dtype)).findFirst();
+        String dtype = header.path("tensors")
+                .path(tensor)
+                .path("dtype")
+                .asText()
+                .replace("F8_", "")
+                .replaceFirst("^F(?=\\d)", "FP");
+        return Stream.of(FloatFormat.values())
+                .filter(format -> format.name().equals(dtype))
+                .findFirst();
     }
 }

@@ -1,0 +1,103 @@
+package dev.gemmguard.report.internal;
+
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** Failures that have one cause, however many tests and cases it reached. The first entry stands for them. */
+public record FailureGroup(String headline, List<Entry> entries) {
+    private static final Pattern LOOKS_LIKE = Pattern.compile("It looks like ([^:]*?)(, (of|from) .*| of \\d+)?:.*");
+
+    /** The commonest first. */
+    public static List<FailureGroup> of(List<Entry> all) {
+        List<Entry> failures = all.stream().filter(Entry::failed).toList();
+        Map<String, Optional<String>> usual = Run.grouped(failures, FailureGroup::place).entrySet().stream()
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey,
+                        group -> Run.grouped(
+                                        group.getValue().stream()
+                                                .filter(entry -> named(entry).isPresent())
+                                                .toList(),
+                                        entry -> named(entry).orElseThrow())
+                                .entrySet()
+                                .stream()
+                                .max(Comparator.comparingInt(
+                                        named -> named.getValue().size()))
+                                .map(Map.Entry::getKey)));
+        return Run.grouped(failures, entry -> headline(entry, Objects.requireNonNull(usual.get(place(entry)))))
+                .entrySet()
+                .stream()
+                .map(group -> new FailureGroup(
+                        group.getKey(),
+                        group.getValue().stream()
+                                .sorted(Comparator.comparing(entry -> named(entry)
+                                                .filter(group.getKey()::equals)
+                                                .isEmpty()
+                                        || entry.kind() != Kind.BUDGET))
+                                .toList()))
+                .sorted(Comparator.comparingInt(cause -> -cause.entries.size()))
+                .toList();
+    }
+
+    private static String place(Entry entry) {
+        return entry.label() + " " + entry.mode();
+    }
+
+    private static Optional<String> named(Entry entry) {
+        if (entry.has(Fact.DECLARATION) && !entry.fact(Fact.DECLARATION).equals(entry.mode())) {
+            return Optional.of("declared " + entry.mode() + ", ran " + entry.fact(Fact.DECLARATION));
+        }
+        return entry.diagnosis().stream()
+                .map(LOOKS_LIKE::matcher)
+                .filter(found -> found.matches())
+                .map(found -> found.group(1))
+                .findFirst();
+    }
+
+    /** A case that is only over its budget, or whose data cannot tell two modes apart, goes with the others of its subject. */
+    private static String headline(Entry entry, Optional<String> usual) {
+        boolean isTwin = usual.filter(text -> entry.diagnosis().stream()
+                        .anyMatch(line -> line.matches(".*[( ]" + Pattern.quote(text.replaceFirst(".*, ran ", ""))
+                                + "( or .*)? would give the same.*")))
+                .isPresent();
+        boolean follows = entry.kind() == Kind.BUDGET
+                ? entry.fact(Fact.CAUSE).equals(Finding.Cause.OVER_BUDGET.toString())
+                : entry.kind() == Kind.GOLDEN
+                        && entry.findings().stream()
+                                .anyMatch(finding -> finding.startsWith("the result is over budget"));
+        return named(entry)
+                .filter(unused -> !isTwin)
+                .or(() -> usual.filter(unused -> isTwin || follows))
+                .orElseGet(() -> entry.kind() + " of " + entry.label() + ": "
+                        + (entry.kind() == Kind.BUDGET && entry.has(Fact.CAUSE)
+                                ? entry.fact(Fact.CAUSE).replace('-', ' ')
+                                : entry.findings().stream()
+                                        .findFirst()
+                                        .orElse("")
+                                        .replaceFirst("(?s)(?<=.{12})(:| ['/]| \\d| \\S*/).*", "")));
+    }
+
+    /** How far it reached. */
+    public String reach() {
+        List<String> subjects = entries.stream().map(Entry::label).distinct().toList();
+        return Text.count(entries.size(), "case")
+                + (headline.contains(" of " + subjects.get(0) + ": ")
+                        ? ""
+                        : " of " + String.join(", ", subjects.subList(0, Math.min(3, subjects.size())))
+                                + (subjects.size() > 3 ? " and " + (subjects.size() - 3) + " more" : ""));
+    }
+
+    @Override
+    public String toString() {
+        return headline + " (" + reach() + ")";
+    }
+}
