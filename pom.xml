@@ -222,6 +222,10 @@
         <version>3.16.0</version>
         <configuration>
           <proc>none</proc>
+          <!-- Linking each concatenation at run time would slow short commands. -->
+          <compilerArgs>
+            <arg>-XDstringConcat=inline</arg>
+          </compilerArgs>
           <testExcludes>
             <testExclude>${skipped.sources}</testExclude>
           </testExcludes>
@@ -231,7 +235,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <argLine>-Xmx2g --enable-native-access=ALL-UNNAMED</argLine>
+          <argLine>-Xmx2g -XX:+UseParallelGC --enable-native-access=ALL-UNNAMED</argLine>
           <excludes>
             <exclude>**/*$*</exclude>
             <exclude>**/jmh_generated/**</exclude>

@@ -1,79 +1,153 @@
-"""Times whole 'gemmguard compare' processes beside NumPy's float64 check, and plants faults at full size."""
+"""Times whole 'gemmguard compare' processes beside the checks that they replace, and plants faults at full size."""
 
 import json
 import os
-import pathlib
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-LAUNCHER = pathlib.Path(__file__).resolve().parent.parent / "gemmguard"
-PEER = """
+LAUNCHER = Path(__file__).resolve().parent.parent / "gemmguard"
+NUMPY = """
 import numpy as np
 a, b, c = (np.load(name + '.npy') for name in 'abc')
 np.testing.assert_allclose(c, a.astype('f8') @ b.astype('f8'), rtol=1e-4, atol=1e-2)
 """
+PYTORCH = """
+import numpy as np, torch
+q, k, v, c = (torch.from_numpy(np.load(name + '.npy')).double() for name in 'qkvc')
+torch.testing.assert_close(c, torch.nn.functional.scaled_dot_product_attention(q, k, v), rtol=1e-4, atol=1e-4)
+"""
+PRODUCT = ("a.npy", "b.npy", "c.npy")
 
 
-def timed(command, folder):
-    start = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env={**os.environ, "JAVA_OPTS": "-Xmx1500m"}, capture_output=True, text=True)
-    return time.perf_counter() - start, done
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-def compare(folder, result, expected_status):
-    np.save(folder / "c.npy", result)
-    seconds, done = timed([LAUNCHER, "compare", "--json", "--mode", "fp32", "a.npy", "b.npy", "c.npy"], folder)
-    assert done.returncode == expected_status, done
-    return seconds, json.loads(done.stdout)
+def best_of_three(command: Sequence[Any], status: int = 0) -> Run:
+    runs = []
+    for _ in range(3):
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+            output = process.stdout.read() if process.stdout else ""
+            _, ended, usage = os.wait4(process.pid, 0)
+        assert os.waitstatus_to_exitcode(ended) == status, output
+        runs.append(Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output))
+    return min(runs)
 
 
-def operands(folder, size):
-    a, b = np.random.default_rng(size).standard_normal((2, size, size), dtype="f4")
-    np.save(folder / "a.npy", a)
-    np.save(folder / "b.npy", b)
-    return a, b, a @ b
+def compare(*arguments: str, mode: str = "fp32", status: int = 0) -> Run:
+    return best_of_three([LAUNCHER, "compare", "--json", "--mode", mode, *arguments], status)
 
 
-def tf32(x):
-    return ((x.view("u4") + 0x1000) & 0xFFFFE000).view("f4")
+def save(**arrays: Any) -> None:
+    for name, values in arrays.items():
+        np.save(f"{name}.npy", values)
 
 
-def planted(c, place, values):
-    wrong = c.copy()
-    wrong[place] = values
-    return wrong
+def normal(*shape: int) -> Any:
+    return np.random.default_rng(shape).standard_normal(shape, dtype="f4")
 
 
-with tempfile.TemporaryDirectory() as name:
-    folder = pathlib.Path(name)
-    for size in (2590, 8192):
-        a, b, c = operands(folder, size)
-        seconds, output = min((compare(folder, c, 0) for _ in range(3)), key=lambda run: run[0])
-        peer, done = timed([sys.executable, "-c", PEER], folder)
-        assert done.returncode == 0, done
-        print(f"compare at {size}: {seconds:.2f} s, NumPy {peer:.2f} s, {peer / seconds:.1f} times faster;"
-              f" catches single errors from {output['figures']['smallestErrorCaught']:.2g}")
-    narrow = tf32(a) @ tf32(b)
-    tile = np.s_[4000:4016, 7000:7016]
-    faults = {
-        "TF32": lambda: narrow,
-        "one TF32 tile": lambda: planted(c, tile, narrow[tile]),
-        "one NaN": lambda: planted(c, (1234, 4321), np.nan),
-        "one element off by 1": lambda: planted(c, (5555, 77), c[5555, 77] + 1),
-    }
-    for fault, result in faults.items():
-        seconds, output = compare(folder, result(), 1)
-        print(f"{fault}: caught in {seconds:.2f} s; {output['diagnosis'][0]}")
+def rounded(x: Any, bits: int) -> Any:
+    half = 1 << (23 - bits)
+    return ((x.view("u4") + half) & (0x100000000 - 2 * half)).view("f4")
 
-reference = c[:4096, :4096].astype("f8")
-result = reference.astype("f4")
-times = []
-for _ in range(5):
-    start = time.perf_counter()
-    np.testing.assert_allclose(result, reference, rtol=1e-4)
-    times.append(time.perf_counter() - start)
-print(f"assert_allclose over 4096x4096: {1000 * min(times):.0f} ms")
+
+def against(what: str, own: Run, peer: Run) -> None:
+    print(f"{what}: {own}; peer {peer}; {peer.seconds / own.seconds:.2f} times its speed", flush=True)
+
+
+def awkward() -> None:
+    casts = {"fp16": lambda x: x.astype("f2").astype("f4"), "bf16": lambda x: rounded(x, 8)}
+    for size in (768, 1024):
+        a, b = normal(2, size, size)
+        for mode, name, pair in (
+            ("fp16", "A near 1e-6", (a * 1e-6, b)),
+            ("bf16", "near-constant", (0.7 + a / 1e4, 0.9 + b / 1e4)),
+        ):
+            runs = []
+            for left, right in ((a, b), pair):
+                save(a=left, b=right, c=casts[mode](left) @ casts[mode](right))
+                runs.append(compare(*PRODUCT, mode=mode))
+            usual, hard = runs
+            ratios = (
+                f"{hard.seconds / usual.seconds:.2f} times the time, {hard.megabytes / usual.megabytes:.2f} the memory"
+            )
+            print(f"{mode} at {size}, {name}: {hard}; normal {usual}; {ratios}", flush=True)
+
+
+def large() -> None:
+    for size in (4096, 8192):
+        a, b = normal(2, size, size)
+        c = a @ b
+        save(a=a, b=b, c=c)
+        peer, own = best_of_three([sys.executable, "-c", NUMPY]), compare(*PRODUCT)
+        against(f"screened at {size}", own, peer)
+        print(f"  catches single errors from {json.loads(own.output)['figures']['smallestErrorCaught']:.2g}")
+        if size == 4096:
+            against(f"--full at {size}", compare("--full", *PRODUCT), peer)
+    narrow, tile = rounded(a, 11) @ rounded(b, 11), np.s_[4000:4016, 7000:7016]
+    faults = {"TF32": (np.s_[:], narrow), "a TF32 tile": (tile, narrow[tile]), "a NaN": ((1234, 4321), np.nan)}
+    for fault, (place, values) in {**faults, "an element off by 1": ((5555, 77), c[5555, 77] + 1)}.items():
+        wrong = c.copy()
+        wrong[place] = values
+        save(c=wrong)
+        print(f"  {fault}: caught in {compare(*PRODUCT, status=1)}", flush=True)
+
+
+def attention() -> None:
+    import torch
+
+    q, k, v = normal(3, 1, 8, 2048, 128)
+    save(q=q, k=k, v=v, c=torch.nn.functional.scaled_dot_product_attention(*map(torch.from_numpy, (q, k, v))).numpy())
+    own = compare("--op", "attention", "q.npy", "k.npy", "v.npy", "c.npy")
+    against("attention, 8 heads of 2048 by 128", own, best_of_three([sys.executable, "-c", PYTORCH]))
+
+
+def growth() -> None:
+    """Each operation at a usual size, and at ten times the work."""
+    import torch
+    import torch.nn.functional as functional
+
+    for times in (1, 10):
+        x, weight, bias = map(torch.from_numpy, (normal(256 * times, 1024), normal(1024, 1024) / 32, normal(1024)))
+        save(a=x, b=weight, bias=bias, c=functional.gelu(functional.linear(x, weight, bias)))
+        linear = compare("--op", "linear", "--bias", "bias.npy", "--activation", "gelu", *PRODUCT)
+        subprocess.run(
+            [LAUNCHER, "quantise", "b.npy", "--format", "q4_0", "-o", "w.gguf"], capture_output=True, check=True
+        )
+        subprocess.run(
+            [LAUNCHER, "quantise", "b.npy", "--format", "q4_0", "-o", "w.npy"], capture_output=True, check=True
+        )
+        save(c=x.numpy() @ np.load("w.npy").T)
+        quantised = compare("--op", "linear", "a.npy", "w.gguf", "c.npy")
+        x, weight = map(torch.from_numpy, (normal(2 * times, 64, 56, 56), normal(64, 64, 3, 3)))
+        save(a=x, b=weight, c=functional.conv2d(x, weight, padding=1))
+        convolution = compare("--op", "conv2d", "--padding", "1", *PRODUCT)
+        q, k, v = map(torch.from_numpy, normal(3, times, 8, 512, 64))
+        save(q=q, k=k, v=v, c=functional.scaled_dot_product_attention(q, k, v))
+        heads = compare("--op", "attention", "q.npy", "k.npy", "v.npy", "c.npy")
+        print(
+            f"{times} times: linear {linear}; q4_0 {quantised}; convolution {convolution}; attention {heads}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (awkward, large, attention, growth)}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in sys.argv[1:] or parts:
+            parts[name]()

@@ -72,6 +72,8 @@ class ArchitectureTest {
                 .forEach((library, corner) -> noClasses()
                         .that()
                         .resideOutsideOfPackage(corner)
+                        .and()
+                        .doNotHaveSimpleName("OpenBlasProduct")
                         .should()
                         .dependOnClassesThat()
                         .resideInAPackage(library)

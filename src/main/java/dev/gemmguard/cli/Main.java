@@ -32,8 +32,10 @@ import picocli.CommandLine.Model.CommandSpec;
         versionProvider = Main.Version.class,
         usageHelpAutoWidth = true,
         sortOptions = false,
-        footer = "%nExit status: 0 passed, 1 a finding, 2 could not run.",
-        subcommands = {
+        footer = "%nExit status: 0 passed, 1 a finding, 2 could not run.")
+public final class Main {
+
+    private static final List<Class<?>> COMMANDS = List.of(
             CheckCommand.class,
             CompareCommand.class,
             AdviseCommand.class,
@@ -44,11 +46,20 @@ import picocli.CommandLine.Model.CommandSpec;
             ContractCommand.class,
             DoctorCommand.class,
             ReportCommand.class,
-            ServeCommand.class
-        })
-public final class Main {
+            ServeCommand.class);
 
     private Main() {}
+
+    /** Reading every command's options would double the time to start, so a command that is named stands alone. */
+    private static CommandLine withCommands(String... arguments) {
+        List<Class<?>> named = COMMANDS.stream()
+                .filter(command -> arguments.length > 0
+                        && command.getAnnotation(Command.class).name().equals(arguments[0]))
+                .toList();
+        CommandLine line = new CommandLine(new Main());
+        (named.isEmpty() ? COMMANDS : named).forEach(line::addSubcommand);
+        return line;
+    }
 
     public static void main(String[] arguments) {
         System.exit(run(terminal(System.out), terminal(System.err), arguments));
@@ -67,7 +78,7 @@ public final class Main {
             }
             return status;
         };
-        CommandLine line = new CommandLine(new Main())
+        CommandLine line = withCommands(arguments)
                 .setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)

@@ -20,17 +20,22 @@ import java.util.stream.StreamSupport;
 
 /** JSON in and out, and the header that every stored JSON format carries. */
 public final class Json {
-    public static final ObjectMapper MAPPER = JsonMapper.builder()
+    /** Made on first use, because it takes a short command a tenth of its time. */
+    private static final Lazy<ObjectMapper> MAPPER = new Lazy<>(() -> JsonMapper.builder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
-            .build();
+            .build());
 
     private Json() {}
 
+    public static ObjectMapper mapper() {
+        return MAPPER.get();
+    }
+
     public static String write(Object value) {
         try {
-            return MAPPER.writer(new DefaultPrettyPrinter().withObjectIndenter(new DefaultIndenter("  ", "\n")))
+            return mapper().writer(new DefaultPrettyPrinter().withObjectIndenter(new DefaultIndenter("  ", "\n")))
                             .writeValueAsString(value)
                     + "\n";
         } catch (JsonProcessingException e) {
@@ -48,7 +53,7 @@ public final class Json {
 
     public static JsonNode parse(String text, String source) {
         try {
-            return MAPPER.readTree(text);
+            return mapper().readTree(text);
         } catch (JsonProcessingException e) {
             JsonLocation at = e.getLocation();
             throw new GemmGuardException(

@@ -10,8 +10,10 @@ import dev.gemmguard.emulation.IntegerForm;
 import dev.gemmguard.emulation.internal.BlockUnit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Chains;
+import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -89,6 +91,39 @@ public class KernelBenchmarks {
             b = b.map(false, mode::roundInput);
             c = c.map(false, value -> 0);
         }
+    }
+
+    @State(Scope.Benchmark)
+    public static class Unit extends Product {
+        @Param({
+            "h100:bf16",
+            "b200:fp8-e4m3",
+            "b200-native:fp8-e4m3",
+            "mi300x:bf16",
+            "mi300x:tf32",
+            "mi300x:fp8-e4m3fnuz",
+            "mi200:fp16"
+        })
+        public String card;
+
+        TensorUnit unit;
+
+        @Setup
+        public void setUp() {
+            String[] names = card.split(":", -1);
+            Recipe mode = Recipe.parse(names[1]);
+            unit = Card.parse(names[0]).unit(mode).orElseThrow();
+            draw(512, 512, 512);
+            a = a.map(false, mode.a().format()::round);
+            b = b.map(false, mode.b().format()::round);
+            c = c.map(false, value -> 0);
+        }
+    }
+
+    @Benchmark
+    @Fork(value = 1, jvmArgs = ONE_CORE)
+    public Dense units(Unit on) {
+        return Chains.multiply(on.unit, on.a, on.b, on.c);
     }
 
     @Benchmark

@@ -9,11 +9,13 @@ import static dev.gemmguard.precision.PrecisionMode.FP8_E5M2;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Halves;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.testing.Checks;
 import java.math.BigDecimal;
@@ -21,6 +23,7 @@ import java.math.RoundingMode;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -34,6 +37,36 @@ class RoundingTest {
             RoundingMode.HALF_UP,
             Rounding.TRUNCATE,
             RoundingMode.DOWN);
+
+    @ParameterizedTest
+    @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "FP64")
+    void a_whole_line_is_kept_as_its_values_are_one_by_one(FloatFormat format) {
+        Random random = new Random(2);
+        double[] values = DoubleStream.concat(
+                        DoubleStream.of(
+                                0.0,
+                                -0.0,
+                                Double.NaN,
+                                Double.NEGATIVE_INFINITY,
+                                format.max(),
+                                format.minNormal(),
+                                1e300),
+                        random.ints(6000)
+                                .mapToDouble(bits -> bits % 3 == 0
+                                        ? random.nextGaussian()
+                                        : Float.intBitsToFloat(bits & (-1 << random.nextInt(24)))))
+                .toArray();
+        for (Rounding rounding : Rounding.values()) {
+            for (int terms = 1; terms <= 3; terms++) {
+                Input input = new Input(format, terms);
+                assertArrayEquals(
+                        DoubleStream.of(values)
+                                .map(value -> input.keep(value, rounding))
+                                .toArray(),
+                        input.keep(values, rounding));
+            }
+        }
+    }
 
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "FP64")

@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.accuracy.internal.Float64Product.RowMap;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -31,6 +32,7 @@ final class AttentionBlock {
     private final AttentionOracle oracle;
     private final AttentionOracle.Pass pass;
     private final Recipe mode;
+    private final Multiplier multiplier;
     private final int part;
     private final int[] queries;
     private final int keys;
@@ -46,6 +48,7 @@ final class AttentionBlock {
         this.part = part;
         this.queries = queries;
         mode = pass.mode();
+        multiplier = Multiplier.of(oracle.window());
         Attention layer = oracle.layer;
         keys = Math.max(1, layer.visible(queries[queries.length - 1], layer.causal()));
         int[] seen = IntStream.range(0, keys).toArray();
@@ -53,8 +56,8 @@ final class AttentionBlock {
         Dense k = oracle.rows(1, layer.keyPart(part), seen).transposed();
         v = oracle.rows(2, layer.keyPart(part), seen)
                 .selectColumns(oracle.window().columns());
-        weights = Float64Product.blocked(q, k);
-        ofScores = Float64Product.blocked(q, AttentionBlock::square, k, AttentionBlock::square);
+        weights = multiplier.wide(q, RowMap.NONE, k, RowMap.NONE);
+        ofScores = multiplier.wide(q, AttentionBlock::square, k, AttentionBlock::square);
         ofScoresAndWeights = new double[weights.length];
         Residual ofQ = new Residual(mode.a(), pass.truncation());
         Residual ofK = new Residual(mode.b(), pass.truncation());
@@ -62,13 +65,13 @@ final class AttentionBlock {
             RowSums.addOne(
                     ofScoresAndWeights,
                     1,
-                    Float64Product.blocked(q, row -> square(ofQ.replace(row)), k, AttentionBlock::square));
+                    multiplier.wide(q, row -> square(ofQ.replace(row)), k, AttentionBlock::square));
         }
         if (ofK.changes(k)) {
             RowSums.addOne(
                     ofScoresAndWeights,
                     1,
-                    Float64Product.blocked(q, AttentionBlock::square, k, row -> square(ofK.replace(row))));
+                    multiplier.wide(q, AttentionBlock::square, k, row -> square(ofK.replace(row))));
         }
         IntStream.range(0, queries.length).forEach(this::softmax);
     }
@@ -143,40 +146,39 @@ final class AttentionBlock {
         }
     }
 
-    private double[] timesValues(double[] matrix, Float64Product.RowMap ofMatrix, Float64Product.RowMap ofValues) {
-        return Float64Product.blocked(Dense.wrap(queries.length, keys, matrix), ofMatrix, v, ofValues);
+    private double[] timesValues(double[] matrix, RowMap ofMatrix, RowMap ofValues) {
+        return multiplier.wide(Dense.wrap(queries.length, keys, matrix), ofMatrix, v, ofValues);
     }
 
     void writeTo(int start) {
         double toUnits = 1 / oracle.unit();
-        Float64Product.RowMap scaled = row -> {
+        RowMap scaled = row -> {
             for (int j = 0; j < row.length; j++) {
                 row[j] *= toUnits;
             }
         };
-        Float64Product.RowMap squared = row -> {
+        RowMap squared = row -> {
             scaled.apply(row);
             square(row);
         };
-        double[] results = timesValues(weights, row -> {}, row -> {});
+        double[] results = timesValues(weights, RowMap.NONE, RowMap.NONE);
         double[] squares = timesValues(weights, AttentionBlock::square, squared);
-        double[] spread = timesValues(ofScoresAndWeights, row -> {}, squared);
-        double[] centre = timesValues(ofScores, row -> {}, scaled);
+        double[] spread = timesValues(ofScoresAndWeights, RowMap.NONE, squared);
+        double[] centre = timesValues(ofScores, RowMap.NONE, scaled);
         Residual ofV = new Residual(mode.b(), pass.truncation());
         if (ofV.changes(v)) {
             RowSums.addOne(
                     spread, 1, timesValues(weights, AttentionBlock::square, row -> squared.apply(ofV.replace(row))));
         }
         for (int row = 0; row < queries.length; row++) {
-            double scoreVariance =
-                    Arrays.stream(ofScores, row * keys, (row + 1) * keys).sum();
-            double concentration = Arrays.stream(weights, row * keys, (row + 1) * keys)
-                    .map(weight -> weight * weight)
-                    .sum();
-            int steps = 4
-                    + (int) Arrays.stream(weights, row * keys, (row + 1) * keys)
-                            .filter(weight -> weight != 0)
-                            .count();
+            double scoreVariance = 0;
+            double concentration = 0;
+            int steps = 4;
+            for (int at = row * keys; at < (row + 1) * keys; at++) {
+                scoreVariance += ofScores[at];
+                concentration += weights[at] * weights[at];
+                steps += weights[at] != 0 ? 1 : 0;
+            }
             ErrorModel sums = new ErrorModel(mode, steps, pass.truncation(), mode.isWide(), oracle.unit());
             if (concentration == 0) {
                 synchronized (pass.unseeing()) {

@@ -55,11 +55,7 @@ final class AttentionOracle implements Oracle {
     Dense rows(int input, int matrix, int[] rows) {
         Dense all = inputs.get(input);
         int first = matrix * (input == 0 ? layer.queries() : layer.keys());
-        return Dense.generate(
-                rows.length,
-                all.columns(),
-                all.isWide(),
-                (row, column) -> all.at((first + rows[row]) * all.columns() + column));
+        return all.selectRows(IntStream.of(rows).map(row -> first + row).toArray());
     }
 
     private synchronized Pass pass(Recipe mode, boolean truncation) {
@@ -86,7 +82,7 @@ final class AttentionOracle implements Oracle {
     }
 
     private void fill(Pass pass) {
-        int height = Math.max(1, Math.min(256, SCORES_PER_BLOCK / layer.keys()));
+        int height = Math.max(1, Math.min(512, SCORES_PER_BLOCK / layer.keys()));
         int blocks = Parallel.ceilDiv(window.rows().length, height);
         IntStream.range(0, window.parts().length * blocks).parallel().forEach(block -> {
             int first = block % blocks * height;

@@ -8,7 +8,6 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -112,8 +111,8 @@ final class AttentionSample extends Sample {
             ToDoubleBiFunction<double[], double[]> sum) {
         double[] results = new double[indices.length];
         Dense v = oracle.inputs.get(2);
-        Map<List<Integer>, double[]> columns = new HashMap<>();
-        for (Query query : queries) {
+        Map<List<Integer>, double[]> columns = new ConcurrentHashMap<>();
+        queries.parallelStream().forEach(query -> {
             double[] weights = softmax.weights(scoring.scores(query, Objects.requireNonNull(dots.get(query))));
             for (int slot : query.slots()) {
                 double[] column = columns.computeIfAbsent(
@@ -128,7 +127,7 @@ final class AttentionSample extends Sample {
                         });
                 results[slot] = sum.applyAsDouble(column, weights);
             }
-        }
+        });
         return results;
     }
 

@@ -19,6 +19,8 @@ public final class Float64Product {
 
     /** Changes a row of an operand in place. */
     interface RowMap {
+        RowMap NONE = row -> {};
+
         void apply(double[] row);
     }
 
@@ -36,7 +38,7 @@ public final class Float64Product {
     }
 
     public static double[] blocked(Dense a, Dense b) {
-        return blocked(a, row -> {}, b, row -> {});
+        return blocked(a, RowMap.NONE, b, RowMap.NONE);
     }
 
     static double[] blocked(Dense a, RowMap mapA, Dense b, RowMap mapB) {

@@ -33,7 +33,7 @@ final class ProductOracle implements Oracle {
     private final double unit;
     private final double scaleA;
     private final double scaleB;
-    private final Lazy<double[]> plain = new Lazy<>(() -> perPart(Float64Product::multiply));
+    private final Lazy<double[]> plain = new Lazy<>(() -> perPart(Multiplier.of(window())::reference));
     private final Lazy<double[]> compensated = new Lazy<>(() -> perPart(Float64Product::compensated));
     private final Lazy<Integer> steps;
     private final Lazy<double[]> squares;
@@ -56,7 +56,8 @@ final class ProductOracle implements Oracle {
         unit = FloatFormat.powerOfTwo(Math.max(-1000, Math.min(1000, extentOfA.exponent() + extentOfB.exponent())));
         scaleA = FloatFormat.powerOfTwo(-extentOfA.exponent());
         scaleB = FloatFormat.powerOfTwo(extentOfA.exponent() - Math.getExponent(unit));
-        steps = new Lazy<>(() -> (int) Math.min(k(), 4L * Math.min(mostNonZeros(a, true), mostNonZeros(b, false))));
+        steps = new Lazy<>(() -> (int) Math.min(
+                k(), 4L * Math.min(mostNonZeros(a, true, k() / 4 + 1), mostNonZeros(b, false, k() / 4 + 1))));
         squares = new Lazy<>(() -> sums(row -> square(row, scaleA), row -> square(row, scaleB)));
         magnitudes = new Lazy<>(() -> sums(row -> magnitude(row, scaleA), row -> magnitude(row, scaleB)));
     }
@@ -84,8 +85,9 @@ final class ProductOracle implements Oracle {
     private double[] sums(Float64Product.RowMap ofA, Float64Product.RowMap ofB) {
         boolean isRough = (double) window.perPart() * k() > Float64Product.LARGEST_FOR_EJML
                 && RoughProduct.canHold(extentOfA, extentOfB, k());
-        return perPart((left, right) ->
-                isRough ? RoughProduct.multiply(left, ofA, right, ofB) : Float64Product.blocked(left, ofA, right, ofB));
+        return perPart((left, right) -> isRough
+                ? Multiplier.of(window).rough(left, ofA, right, ofB)
+                : Multiplier.of(window).wide(left, ofA, right, ofB));
     }
 
     int k() {
@@ -97,13 +99,16 @@ final class ProductOracle implements Oracle {
         return steps.get();
     }
 
-    private static int mostNonZeros(List<Dense> matrices, boolean inRows) {
+    /** It stops counting once a line has enough. */
+    private static int mostNonZeros(List<Dense> matrices, boolean inRows, int enough) {
         int most = 1;
         for (Dense matrix : matrices) {
             int[] counts = new int[inRows ? matrix.rows() : matrix.columns()];
             for (int row = 0, index = 0; row < matrix.rows(); row++) {
                 for (int column = 0; column < matrix.columns(); column++) {
-                    counts[inRows ? row : column] += matrix.at(index++) != 0 ? 1 : 0;
+                    if (matrix.at(index++) != 0 && ++counts[inRows ? row : column] >= enough) {
+                        return enough;
+                    }
                 }
             }
             most = Math.max(most, IntStream.of(counts).max().orElse(0));
@@ -192,8 +197,8 @@ final class ProductOracle implements Oracle {
             return Optional.of(perPart(
                     ofA ? losses : a,
                     ofA ? b : losses,
-                    (left, right) -> Float64Product.blocked(
-                            left, row -> square(row, scaleA), right, row -> square(row, scaleB))));
+                    (left, right) -> Multiplier.of(window)
+                            .wide(left, row -> square(row, scaleA), right, row -> square(row, scaleB))));
         }
         return (ofA ? a : b).stream().noneMatch(residual::changes)
                 ? Optional.empty()

@@ -54,9 +54,7 @@ final class RoughProduct {
                 }
             }
             for (int row = 0; row < rows; row++) {
-                for (int column = 0; column < columns; column++) {
-                    c[(firstRow + row) * n + firstColumn + column] = sums[row][column] / (LIFT * LIFT);
-                }
+                lower(sums[row], c, (firstRow + row) * n + firstColumn);
             }
         });
         return c;
@@ -72,8 +70,18 @@ final class RoughProduct {
             float[] into) {
         matrix.copyRow(row, firstColumn, count, scratch);
         map.apply(scratch);
+        lift(scratch, count, into);
+    }
+
+    static void lift(double[] values, int count, float[] into) {
         for (int j = 0; j < count; j++) {
-            into[j] = (float) (scratch[j] * LIFT);
+            into[j] = (float) (values[j] * LIFT);
+        }
+    }
+
+    static void lower(float[] sums, double[] into, int start) {
+        for (int j = 0; j < sums.length; j++) {
+            into[start + j] = sums[j] / (LIFT * LIFT);
         }
     }
 

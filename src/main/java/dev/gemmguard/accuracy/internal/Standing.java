@@ -4,6 +4,7 @@ import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
@@ -32,6 +33,10 @@ record Standing(
     private static final int ENOUGH_FAILURES = 16;
 
     private static final int SAMPLE = 128;
+
+    /** With more elements over the limit than this, a replay also speaks for its row and its column. */
+    private static final int MOST_REPLAYED_ALONE = 4096;
+
     /** Errors are shared along rows and columns, so a mean settles only as fast as that of one side of a square result. */
     private static final double BIAS_NOISE = 4;
 
@@ -82,6 +87,12 @@ record Standing(
         double explained;
         double widening;
 
+        void count(double scaled, int times) {
+            all += times * scaled * scaled;
+            allSigned += times * scaled;
+            count += times;
+        }
+
         double squares() {
             return before > 0 && Double.isFinite(before) ? all * (after / before) : all;
         }
@@ -98,7 +109,7 @@ record Standing(
         }
     }
 
-    /** Replays every element over the limit, or enough of them to fail, and a sample of the others. */
+    /** Replays a sample, and every element over the limit that the replays in its row and column do not clear twice over. */
     static Standing replayed(Budget budget, Dense result, Tally tally) {
         IntToDoubleFunction error = index ->
                 (result.at(index) - budget.values[index]) * budget.toUnits * Math.copySign(1, budget.values[index]);
@@ -107,6 +118,7 @@ record Standing(
         BitSet under = new BitSet();
         Group outliers = new Group();
         Group rest = new Group();
+        Group picked = new Group();
         for (int index = 0; index < result.size(); index++) {
             double scaled = Math.abs(error.applyAsDouble(index)) / budget.scale(index);
             if (!Double.isNaN(scaled)
@@ -115,9 +127,7 @@ record Standing(
                     && (scaled != 0 || budget.isLive(index))) {
                 Group group = scaled > limit ? outliers : rest;
                 (scaled > limit ? over : under).set(index);
-                group.all += scaled * scaled;
-                group.allSigned += Math.copySign(scaled, error.applyAsDouble(index));
-                group.count++;
+                group.count(Math.copySign(scaled, error.applyAsDouble(index)), 1);
             }
         }
         IntFunction<Oracle.Replayed> replay = budget.model.replay();
@@ -125,24 +135,40 @@ record Standing(
         BitSet done = new BitSet();
         BitSet excused = new BitSet();
         IntStream first = IntStream.concat(IntStream.of(tally.scaled.index), Arrays.stream(Spread.among(over, SAMPLE)));
+        int[] sampled = IntStream.concat(first, Arrays.stream(Spread.among(under, SAMPLE)))
+                .toArray();
+        boolean many = outliers.count > MOST_REPLAYED_ALONE;
+        LineWidenings lines = new LineWidenings(budget.window);
         int failures = 0;
-        for (var order = IntStream.concat(
-                                IntStream.concat(first, Arrays.stream(Spread.among(under, SAMPLE))), over.stream())
-                        .iterator();
+        int position = 0;
+        for (var order = IntStream.concat(Arrays.stream(sampled), over.stream()).iterator();
                 order.hasNext() && failures < ENOUGH_FAILURES; ) {
             int index = order.nextInt();
+            boolean isExtra = position++ >= sampled.length && many && lines.knows(index);
             if (done.get(index) || !(over.get(index) || under.get(index))) {
                 continue;
             }
             done.set(index);
+            double unwidened = error.applyAsDouble(index) / budget.scale(index);
+            if (isExtra && Math.abs(unwidened) <= limit / 2 * lines.of(index)) {
+                excused.set(index);
+                continue;
+            }
             Oracle.Replayed met = replay.apply(index);
             Noise usual = budget.model.noise(index);
             double scale = met.noise().scale();
             double scaled = error.applyAsDouble(index) / scale;
             double outward = Math.copySign(1 / scale, budget.values[index]);
             Group group = over.get(index) ? outliers : rest;
+            if (isExtra && Double.isFinite(unwidened * unwidened)) {
+                // It stood out, so it must not speak for the others.
+                group.count(unwidened, -1);
+                group = picked;
+                group.count(unwidened, 1);
+            }
+            lines.learn(index, scale / usual.scale());
             group.replayed++;
-            group.before += Math.pow(error.applyAsDouble(index) / budget.scale(index), 2);
+            group.before += unwidened * unwidened;
             group.after += scaled * scaled;
             group.signed += scaled;
             group.ofA += met.ofA() * outward;
@@ -161,13 +187,15 @@ record Standing(
             failures += Math.abs(scaled) > limit ? 1 : 0;
             excused.set(index, Math.abs(scaled) <= limit && over.get(index));
         }
-        ToDoubleFunction<ToDoubleFunction<Group>> mean =
-                sum -> tally.mean(outliers.whole(sum.applyAsDouble(outliers)) + rest.whole(sum.applyAsDouble(rest)));
+        List<Group> groups = List.of(outliers, rest, picked);
+        ToDoubleFunction<ToDoubleFunction<Group>> mean = sum -> tally.mean(groups.stream()
+                .mapToDouble(group -> group.whole(sum.applyAsDouble(group)))
+                .sum());
         return new Standing(
                 peak.value,
                 peak.index,
-                Math.sqrt(tally.mean(outliers.squares() + rest.squares())),
-                tally.mean(outliers.signed() + rest.signed()),
+                Math.sqrt(tally.mean(groups.stream().mapToDouble(Group::squares).sum())),
+                tally.mean(groups.stream().mapToDouble(Group::signed).sum()),
                 mean.applyAsDouble(group -> group.explained)
                         + (Math.abs(mean.applyAsDouble(group -> group.ofA))
                                         + Math.abs(mean.applyAsDouble(group -> group.ofB))

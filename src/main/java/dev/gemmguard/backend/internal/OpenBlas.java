@@ -18,7 +18,7 @@ import org.bytedeco.javacpp.DoublePointer;
 import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.Pointer;
 
-/** The only class that names OpenBLAS, so that nothing else needs it to load. */
+/** Names OpenBLAS, so that its back end can load without it. */
 public final class OpenBlas {
     private OpenBlas() {}
 

@@ -15,7 +15,7 @@ public final class Subjects {
     public static final class Misbehaved extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
-        Misbehaved(String message, @Nullable Throwable cause) {
+        public Misbehaved(String message, @Nullable Throwable cause) {
             super(message, cause);
         }
     }

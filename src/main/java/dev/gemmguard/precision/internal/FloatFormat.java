@@ -14,6 +14,8 @@ public enum FloatFormat {
     E4M3FNUZ(4, -7, 240),
     E5M2FNUZ(3, -15, 57344);
 
+    private static final long BEYOND_FLOAT = (1L << 29) - 1;
+
     private final int bits;
     private final int minExponent;
     private final double minNormal;
@@ -62,6 +64,25 @@ public enum FloatFormat {
         }
         double size = Math.abs(value);
         return size >= minNormal && size <= max ? rounding.normalToBits(value, bits) : roundExtreme(value, rounding);
+    }
+
+    /** Rounds each value to float32 first. Most are float32 already and within range, and take a few integer steps. */
+    double[] roundAsFloats(double[] values, Rounding rounding) {
+        double[] rounded = new double[values.length];
+        int dropped = FP64.bits - bits;
+        long odd = rounding == Rounding.NEAREST_EVEN ? 1 : 0;
+        long carry = rounding == Rounding.TRUNCATE ? 0 : (1L << (dropped - 1)) - odd;
+        long smallest = Double.doubleToRawLongBits(minNormal);
+        long largest = Double.doubleToRawLongBits(max);
+        for (int at = 0; at < values.length; at++) {
+            long raw = Double.doubleToRawLongBits(values[at]);
+            long size = raw & Long.MAX_VALUE;
+            // Zero wraps round to the top, and so needs no branch of its own.
+            rounded[at] = (raw & BEYOND_FLOAT) == 0 && ((size - 1) & Long.MAX_VALUE) >= smallest - 1 && size <= largest
+                    ? Double.longBitsToDouble((raw + carry + ((raw >>> dropped) & odd)) & -(1L << dropped))
+                    : round((float) values[at], rounding);
+        }
+        return rounded;
     }
 
     private double roundExtreme(double value, Rounding rounding) {

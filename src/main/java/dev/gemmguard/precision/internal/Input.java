@@ -1,5 +1,6 @@
 package dev.gemmguard.precision.internal;
 
+import dev.gemmguard.internal.RowSums;
 import java.util.List;
 import java.util.Optional;
 
@@ -78,9 +79,13 @@ public record Input(FloatFormat format, int terms, Optional<Scheme> scheme) {
         if (format == FloatFormat.FP64) {
             return values;
         }
-        double[] kept = new double[values.length];
-        for (int at = 0; at < values.length; at++) {
-            kept[at] = terms == 1 ? format.round((float) values[at], rounding) : keep(values[at], rounding);
+        double[] kept = format.roundAsFloats(values, rounding);
+        for (int index = 1; index < terms; index++) {
+            double[] rest = new double[values.length];
+            for (int at = 0; at < values.length; at++) {
+                rest[at] = Double.isFinite(kept[at]) ? (float) values[at] - kept[at] : 0;
+            }
+            RowSums.addOne(kept, 1, format.roundAsFloats(rest, rounding));
         }
         return kept;
     }

@@ -35,11 +35,13 @@ public final class RunJson {
         json.put("limits", run.limits().stream().map(RunJson::of).toList());
         json.put("overrides", run.overrides().stream().map(RunJson::of).toList());
         json.put("results", run.entries().stream().map(RunJson::of).toList());
-        json.put(
-                "studies",
-                run.studies().stream()
-                        .map(study -> new TreeMap<>(Map.of("title", study.title(), "rows", study.rows())))
-                        .toList());
+        if (!run.studies().isEmpty()) {
+            json.put(
+                    "studies",
+                    run.studies().stream()
+                            .map(study -> new TreeMap<>(Map.of("title", study.title(), "rows", study.rows())))
+                            .toList());
+        }
         return json;
     }
 

@@ -7,6 +7,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
 
 /** A run as a terminal shows it. */
@@ -54,11 +55,13 @@ public final class TextReport {
         List<Entry> timings = run.of(Kind.TIMING).stream()
                 .filter(entry -> entry.outcome() == Outcome.PASSED)
                 .toList();
-        // Every run has modes that an emulated card lacks, and emulators that cannot be timed.
+        Set<String> modesRun = BudgetTable.byMode(run).keySet();
+        // Every run has emulators that cannot be timed, and modes that one back end lacks and another runs.
+
         Table weighty = Tables.skipped(run.withEntries(run.entries().stream()
                 .filter(entry -> entry.outcome() == Outcome.UNDECIDED
                         || (entry.outcome() == Outcome.NOT_APPLICABLE
-                                && entry.mode().isEmpty()
+                                && !modesRun.contains(entry.mode())
                                 && entry.kind() != Kind.TIMING))
                 .toList()));
         return "Checked: " + subjects + ".\n"

@@ -21,6 +21,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
@@ -73,9 +74,28 @@ public final class FileCheck {
         String label = files.get(files.size() - 1).label();
         long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
         Memory.require(bytes, "comparing " + label);
-        FileLayer.Fitted fitted = layer.fit(files.stream().map(MatrixFile::load).toList());
+        FileLayer.Fitted fitted = layer.fit(loadTogether(files));
         Memory.require(bytes + Verifier.heapBytes(fitted.computation(), full), "comparing " + label);
         return fitted;
+    }
+
+    /** A bad file gives the error that it would give if they were read in turn. */
+    private static List<Stored> loadTogether(List<MatrixFile> files) {
+        return files.parallelStream()
+                .<Supplier<Stored>>map(file -> {
+                    try {
+                        Stored stored = file.load();
+                        return () -> stored;
+                    } catch (GemmGuardException e) {
+                        return () -> {
+                            throw e;
+                        };
+                    }
+                })
+                .toList()
+                .stream()
+                .map(Supplier::get)
+                .toList();
     }
 
     static List<Entry> run(Session session, Recipe mode, FileLayer.Fitted fitted, Naming naming) {

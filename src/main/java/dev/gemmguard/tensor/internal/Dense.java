@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 /** Values in rows; a tensor's columns are its last dimension. It wraps arrays without copying, so callers must not change them. */
 public class Dense {
     public static final int MAX_ELEMENTS = 1 << 30;
+    /** The rows that are transposed together, few enough to stay in the cache. */
+    private static final int BAND = 16;
+
     private static final float[] NO_FLOATS = {};
     private static final double[] NO_DOUBLES = {};
 
@@ -51,8 +54,7 @@ public class Dense {
 
     /** Calls the generator in row-major order, and stores float64 if {@code wide} and float32 otherwise. */
     public static Dense generate(int rows, int columns, boolean wide, Generator generator) {
-        Dense matrix =
-                wide ? wrap(rows, columns, new double[rows * columns]) : wrap(rows, columns, new float[rows * columns]);
+        Dense matrix = blank(rows, columns, wide);
         for (int row = 0, index = 0; row < rows; row++) {
             for (int column = 0; column < columns; column++, index++) {
                 if (wide) {
@@ -63,6 +65,10 @@ public class Dense {
             }
         }
         return matrix;
+    }
+
+    private static Dense blank(int rows, int columns, boolean wide) {
+        return wide ? wrap(rows, columns, new double[rows * columns]) : wrap(rows, columns, new float[rows * columns]);
     }
 
     public int rows() {
@@ -117,7 +123,20 @@ public class Dense {
     }
 
     public Dense transposed() {
-        return generate(columns, rows, wide, (row, column) -> at(column * columns + row));
+        Dense turned = blank(columns, rows, wide);
+        for (int first = 0; first < rows; first += BAND) {
+            int end = Math.min(rows, first + BAND);
+            for (int column = 0; column < columns; column++) {
+                for (int row = first; row < end; row++) {
+                    if (wide) {
+                        turned.doubles[column * rows + row] = doubles[row * columns + column];
+                    } else {
+                        turned.floats[column * rows + row] = floats[row * columns + column];
+                    }
+                }
+            }
+        }
+        return turned;
     }
 
     public Dense reshaped(int newRows, int newColumns) {
@@ -135,9 +154,19 @@ public class Dense {
 
     /** The given rows, in ascending order and without repeats. */
     public Dense selectRows(int[] chosen) {
-        return chosen.length == rows
-                ? this
-                : generate(chosen.length, columns, wide, (row, column) -> at(chosen[row] * columns + column));
+        if (chosen.length == rows) {
+            return this;
+        }
+        Dense some = blank(chosen.length, columns, wide);
+        for (int row = 0; row < chosen.length; row++) {
+            System.arraycopy(
+                    wide ? doubles : floats,
+                    chosen[row] * columns,
+                    wide ? some.doubles : some.floats,
+                    row * columns,
+                    columns);
+        }
+        return some;
     }
 
     /** The given columns, in ascending order and without repeats. */

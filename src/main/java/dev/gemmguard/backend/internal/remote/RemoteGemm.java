@@ -71,7 +71,7 @@ public record RemoteGemm(
         }
         List<Stored> results = send(peer.get(), "compute", a, b).tensors();
         if (results.size() != 1) {
-            throw new Peer.Refused("its reply holds " + Text.count(results.size(), "tensor") + ", and not one");
+            throw Peer.refused("its reply holds " + Text.count(results.size(), "tensor") + ", and not one");
         }
         return Adapters.matrix(results.get(0).values());
     }
@@ -92,7 +92,7 @@ public record RemoteGemm(
                         .header()
                         .path("seconds");
                 if (!seconds.isNumber() || seconds.asDouble() < 0) {
-                    throw new Peer.Refused("its reply to 'time' has no 'seconds'");
+                    throw Peer.refused("its reply to 'time' has no 'seconds'");
                 }
                 return seconds.asDouble();
             }

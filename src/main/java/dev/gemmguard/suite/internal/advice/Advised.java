@@ -34,7 +34,9 @@ public record Advised(String product, double bits, List<Choice> options, List<St
         json.put("status", (recommended().isPresent() ? Status.PASSED : Status.FAILED).toString());
         json.put(
                 "recommended",
-                recommended().<Object>map(option -> option.mode().toString()).orElse(Json.MAPPER.nullNode()));
+                recommended()
+                        .<Object>map(option -> option.mode().toString())
+                        .orElse(Json.mapper().nullNode()));
         json.put("shape", product);
         json.put("bits", bits);
         json.put(

@@ -60,7 +60,7 @@ public final class Advisor {
             "fp16+b=q8_0",
             "fp16+b=q4_0");
 
-    /** @param modes none for all that the card has, quantised ones included */
+    /** With no modes, it asks about all that the card has, quantised ones included. */
     public record Question(Card card, double bits, List<Recipe> modes, Optional<Backend> backend) {
         public Question {
             if (!(bits > 0 && bits <= 53)) {

@@ -23,7 +23,7 @@ record LayoutHints(Optional<Size> block, Optional<Integer> zerosStoredLess, bool
                 .map(root -> root.has("bits") ? root : root.path("quantization_config"))
                 .filter(JsonNode::isObject)
                 .findFirst()
-                .orElseGet(Json.MAPPER::createObjectNode);
+                .orElseGet(Json.mapper()::createObjectNode);
         List<String> named = words.stream()
                 .filter(word -> Size.parse(word).isEmpty())
                 .map(word -> Names.find("layout", word, WORDS, each -> each))

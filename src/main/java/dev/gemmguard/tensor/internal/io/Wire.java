@@ -43,7 +43,7 @@ public record Wire(JsonNode header, List<Stored> tensors) {
         }
         JsonNode header;
         try {
-            header = Json.MAPPER.readTree(line.toByteArray());
+            header = Json.mapper().readTree(line.toByteArray());
         } catch (JsonProcessingException e) {
             throw notAMessage(line);
         }
@@ -88,7 +88,7 @@ public record Wire(JsonNode header, List<Stored> tensors) {
                         .map(tensor ->
                                 Map.of("dtype", tensor.values().isWide() ? "F64" : "F32", "shape", tensor.sizes()))
                         .toList());
-        out.write(Json.MAPPER.writeValueAsBytes(header));
+        out.write(Json.mapper().writeValueAsBytes(header));
         out.write('\n');
         for (Shaped tensor : tensors) {
             Npy.writeValues(out, tensor.values());

@@ -1,0 +1,41 @@
+"""Times a model's forward pass under watch, and a small assertion."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+
+import gemmguard
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def report(name: str, model: torch.nn.Module, batch: torch.Tensor) -> None:
+    def once() -> None:
+        with gemmguard.watch(model):
+            model(batch)
+
+    model(batch)
+    plain = statistics.median(seconds(lambda: model(batch)) for _ in range(7))
+    first = seconds(once)
+    with gemmguard.watch(model):
+        model(batch)
+        time.sleep(2 * first)
+        later = statistics.median(seconds(lambda: model(batch)) for _ in range(7))
+    print(f"{name}: plain {1000 * plain:.0f} ms; watched {first / plain:.1f} times at first, {later / plain:.2f} later")
+
+
+a, b = torch.randn(32, 64), torch.randn(64, 32)
+print(f"the first assertion, with the JVM's start: {seconds(lambda: gemmguard.assert_matmul(a, b, a @ b)):.2f} s")
+times = [1000 * seconds(lambda: gemmguard.assert_matmul(a, b, a @ b)) for _ in range(20)]
+print(f"the next 20 at 32x32x64: median {statistics.median(times):.1f} ms, largest {max(times):.1f} ms")
+
+layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, dropout=0.0, batch_first=True)
+report("6 transformer layers of 512, 4 by 128 tokens", torch.nn.TransformerEncoder(layer, 6), torch.randn(4, 128, 512))
+blocks = [part for _ in range(8) for part in (torch.nn.Conv2d(64, 64, 3, padding=1), torch.nn.ReLU())]
+report("8 convolutions of 64 channels, 8 images of 56x56", torch.nn.Sequential(*blocks), torch.randn(8, 64, 56, 56))

@@ -1,0 +1,105 @@
+package dev.gemmguard.accuracy.internal;
+
+import static dev.gemmguard.precision.PrecisionMode.BF16;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.lessThan;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.gemmguard.accuracy.internal.Float64Product.RowMap;
+import dev.gemmguard.backend.Backends;
+import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.testing.Checks;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The short cuts that large work takes change no verdict. */
+class LargeWorkTest {
+    private static Dense drawn(int rows, int columns, double mean, double spread) {
+        Random random = new Random(31L * rows + columns);
+        return Dense.generate(rows, columns, false, (row, column) -> mean + spread * random.nextGaussian());
+    }
+
+    private static void assumeOpenBlas() {
+        Optional<String> absent = Backends.named("openblas").unavailable();
+        assumeTrue(absent.isEmpty(), () -> absent.orElseThrow());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2050,3,1030", "3,2050,2049", "2049,2051,2"})
+    void openblas_agrees_with_java_across_the_edges_of_its_tiles(int m, int n, int k) {
+        assumeOpenBlas();
+        Dense a = drawn(m, k, 0, 0.5);
+        Dense b = drawn(k, n, 0, 0.5);
+        RowMap magnitudes = row -> Arrays.setAll(row, at -> Math.abs(row[at]));
+        assertArrayEquals(Multiplier.JAVA.reference(a, b), Multiplier.OPENBLAS.reference(a, b), 1e-12);
+        assertArrayEquals(
+                Multiplier.JAVA.wide(a, magnitudes, b, magnitudes),
+                Multiplier.OPENBLAS.rough(a, magnitudes, b, magnitudes),
+                1e-5 * k);
+    }
+
+    @Test
+    void only_large_windows_go_to_openblas_and_never_a_golden_s() {
+        assumeOpenBlas();
+        assertEquals(Multiplier.OPENBLAS, Multiplier.of(Window.all(Lowering.plain(2048, 2048, 1024))));
+        assertEquals(Multiplier.JAVA, Multiplier.of(Window.all(Lowering.plain(1024, 1024, 1024))));
+        assertEquals(Multiplier.JAVA, Multiplier.of(Window.all(Lowering.plain(16, 16, 1 << 24))));
+    }
+
+    private static Dense inBf16(Dense a, Dense b) {
+        return Dense.wrap(
+                        a.rows(),
+                        b.columns(),
+                        Float64Product.blocked(a.map(false, BF16::roundInput), b.map(false, BF16::roundInput)))
+                .stored(false);
+    }
+
+    private static Judgement judge(Dense a, Dense b, Dense result) {
+        return Checks.full(a, b).judge(result, Adapters.recipe(BF16), Checks.tolerance("default", BF16));
+    }
+
+    private static Dense changed(Dense result, int row, int column, double added) {
+        return Dense.generate(
+                result.rows(),
+                result.columns(),
+                false,
+                (i, j) -> result.get(i, j) + (i == row && j == column ? added : 0));
+    }
+
+    @Test
+    void one_wrong_element_shows_among_thousands_that_replays_excuse() {
+        Dense a = drawn(128, 512, 0.7, 1e-4);
+        Dense b = drawn(512, 128, 0.9, 1e-4);
+        Dense honest = inBf16(a, b);
+        assertTrue(judge(a, b, honest).passed());
+        assertThat(judge(a, b, honest).notes().toString(), containsString("replays widened"));
+        Judgement wrong = judge(a, b, changed(honest, 77, 101, -10));
+        assertThat(Checks.texts(wrong.findings()).toString(), containsString("C[77, 101]"));
+    }
+
+    @Test
+    void awkward_rows_excuse_nothing_in_an_ordinary_one() {
+        Dense awkward = drawn(128, 512, 0.7, 1e-4);
+        Dense a = Dense.generate(128, 512, false, (i, p) -> i == 77 ? 0.75 : awkward.get(i, p));
+        Dense b = drawn(512, 128, 0.875, 0);
+        Dense honest = inBf16(a, b);
+        assertTrue(judge(a, b, honest).passed());
+        // No more than what the awkward rows lose, in a row that loses nothing.
+        double usual = Math.abs(honest.get(0, 0) - Float64Product.blocked(a, b)[0]);
+        assertThat(usual, allOf(greaterThan(0.1), lessThan(1.0)));
+        assertFalse(judge(a, b, changed(honest, 77, 101, usual)).passed());
+    }
+}
