@@ -46,7 +46,7 @@ def server(tmp_path):
 
 def test_one_run_for_each_mode_with_parameters_metrics_and_the_report(server, tmp_path):
     for arguments in (
-        "check --backend emulated-a100 --mode fp32,tf32 --shape 8x8x64 --reports saved".split(),
+        ["check", "--backend", "emulated-a100", "--mode", "fp32,tf32", "--shape", "8x8x64", "--reports", "saved"],
         ["report", "saved", "--mlflow", server, "--experiment", "a & b"],
     ):
         subprocess.run([sys.executable, "-m", "gemmguard", *arguments], cwd=tmp_path, check=True)

@@ -113,5 +113,5 @@ def test_ggml(ggml, draw, name, mode, tokens, tmp_path):
     weight = f"{tmp_path}/model.gguf:w"
     figures = gemmguard.assert_linear(x, weight, result, f"fp32+{mode}").figures
     assert figures["kernelError"] < figures["quantisingError"] / 3
-    with pytest.raises(AssertionError, match="declared fp32, ran fp32[+]a="):
+    with pytest.raises(AssertionError, match=r"declared fp32, ran fp32\+a="):
         gemmguard.assert_linear(x, weight, result, "fp32")

@@ -45,11 +45,11 @@ class Interceptor(TorchDispatchMode):
 
     def start(self) -> None:
         self._names = LayerNames(self._model)
-        self.__enter__()
+        TorchDispatchMode.__enter__(self)
 
     def stop(self) -> list[tuple[str, str]]:
         """Returns what could not be seen, as places and reasons."""
-        self.__exit__(None, None, None)
+        TorchDispatchMode.__exit__(self, None, None, None)
         self._names.close()
         if _compiled_graphs():
             self._unseen["compiled regions", "torch.compile is in use, and what it fuses cannot be seen"] = None

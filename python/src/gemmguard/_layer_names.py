@@ -53,7 +53,7 @@ class LayerNames:
     def of(self, operands: Iterable[torch.Tensor]) -> tuple[str, bool]:
         """The layer, and whether this is its backward pass."""
         stack = self._stack()
-        node = torch._C._current_autograd_node()
+        node: Any = torch._C._current_autograd_node()
         if node is not None and not stack:
             return self._nodes.get(node._sequence_nr(), node.name()), True
         running = stack[-1] if stack else ""

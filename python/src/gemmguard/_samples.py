@@ -115,7 +115,7 @@ def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, option
 
 
 def _swap_within_groups(weight: Tensor, groups: int) -> Tensor:
-    return weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+    return torch.unflatten(weight, 0, (groups, -1)).transpose(1, 2).flatten(0, 1)
 
 
 def _transposed(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, options: Fields) -> Request:

@@ -111,7 +111,8 @@ def watch(
     """Judges each matmul, linear layer, convolution and attention in a `with` block, forward and backward.
 
     The model gives the layers' names. `layers` maps names, with wildcards, to modes of their own. The block ends in
-    AssertionError on a finding, and also if nothing was checked. With `bits`, each layer also gets advice for the `gpu`.
+    AssertionError on a finding, and also if nothing was checked. With `bits`, each layer also gets advice
+    for the `gpu`.
     """
     if model is not None and not hasattr(model, "named_modules"):
         raise GemmGuardError(f"watch takes a torch.nn.Module, not {type(model).__name__}")

@@ -8,7 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +22,9 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.testkit.engine.EngineTestKit;
+import org.junit.platform.testkit.engine.Events;
 
 class ManualTest {
     private static List<Path> sources(String folder) throws IOException {
@@ -85,5 +90,17 @@ class ManualTest {
         Arrays.stream(Setting.values())
                 .forEach(setting ->
                         assertThat(Disk.read(Path.of("docs/java.md")), containsString("`" + setting.key() + "`")));
+    }
+
+    @Test
+    void the_samples_run() {
+        try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
+            Events tests = EngineTestKit.engine("junit-jupiter")
+                    .selectors(DiscoverySelectors.selectClass(ManualSamples.class))
+                    .execute()
+                    .allEvents();
+            assertThat(tests.failed().list(), empty());
+            assertThat(tests.succeeded().count(), greaterThan(100L));
+        }
     }
 }

@@ -298,8 +298,7 @@ class HardCasesTest {
                                 Recipe.parse("bf16-out16"),
                                 Kernels.honest(FloatFormat.BF16).get("2 lanes")),
                 "subnormal values flushed", Kernels.withInputs(Kernels.fp32(), flush, flush),
-                "both operands quantised to int8, with one scale per tensor",
-                        (a, b) -> Kernels.fp32().multiply(int8.apply(a), int8.apply(b)),
+                "It looks like fp32+in=int8/tensor", (a, b) -> Kernels.fp32().multiply(int8.apply(a), int8.apply(b)),
                 "B read as if transposed",
                         (a, b) -> Kernels.fp32()
                                 .multiply(

@@ -1,5 +1,6 @@
 package dev.gemmguard.backend;
 
+import static dev.gemmguard.junit.GemmMatchers.passes;
 import static dev.gemmguard.precision.PrecisionMode.BF16_OUT16;
 import static dev.gemmguard.precision.PrecisionMode.FP16_ACC16;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
@@ -23,6 +24,7 @@ import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.Probe;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
@@ -103,6 +105,9 @@ public final class CublasScenario {
         JCudaDriver.cuCtxSetCurrent(own);
         JCublas2.cublasCreate(handle);
         assertEquals("fp32", Probe.measure(Cublas.onHandle(handle), SHAPE).name());
+        Gemm control = Backends.gemm("cublas", TF32);
+        Shape shape = Shape.of(64, 64, 256);
+        assertThat(GemmGuard.configured().audit("mine", Cublas.onHandle(handle), control, shape), passes());
         JCublas2.cublasSetMathMode(handle, cublasMath.CUBLAS_TF32_TENSOR_OP_MATH);
         // A call on device 0 in between must leave the caller's context current.
         assertEquals("fp32", Probe.measure(Backends.gemm("cublas", FP32), SHAPE).name());

@@ -143,7 +143,7 @@ class CublasTest {
     void forced_tf32_turns_fp32_red_but_not_pedantic_math() {
         Exit exit = gemmguard(
                         "STAND_IN_TF32_FROM=1 NVIDIA_TF32_OVERRIDE=1",
-                        "check --backend cublas,cublas-pedantic --mode fp32 --shape 32x32x64 --no-timing")
+                        "check --backend cublas,cublas-pedantic --mode fp32 --shape 32x32x64 --no-timing --verbose")
                 .expect(1);
         assertThat(
                 exit.out(),

@@ -55,7 +55,8 @@ class AdviseTest {
 
     @ParameterizedTest
     @CsvSource({
-        "h100,20,fp64",
+        "h100,20,tf32x3",
+        "h100,30,fp64",
         "h100,10,fp16",
         "h100,6,int8+in=int8/row",
         "b200,2,fp8-e4m3+in=nvfp4",

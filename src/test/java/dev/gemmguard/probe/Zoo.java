@@ -145,7 +145,7 @@ final class Zoo {
                         Kernels.floats((a, b, i, j) -> Kernels.chain(FloatFormat.FP32, true, a, b, 0, k - 1, 1))),
                 new Animal(
                         "int8",
-                        "unrecognised",
+                        "fp32+in=int8/tensor",
                         (a, b) -> Kernels.fp32()
                                 .multiply(
                                         Adapters.matrix(int8(Adapters.dense(a))),
