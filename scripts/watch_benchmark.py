@@ -1,5 +1,6 @@
 """Times a model's forward pass under watch, and a small assertion."""
 
+import importlib
 import statistics
 import time
 from collections.abc import Callable
@@ -31,9 +32,11 @@ def report(name: str, model: torch.nn.Module, batch: torch.Tensor) -> None:
 
 
 a, b = torch.randn(32, 64), torch.randn(64, 32)
-print(f"the first assertion, with the JVM's start: {seconds(lambda: gemmguard.assert_matmul(a, b, a @ b)):.2f} s")
-times = [1000 * seconds(lambda: gemmguard.assert_matmul(a, b, a @ b)) for _ in range(20)]
+c = a @ b
+print(f"the first assertion, with the JVM's start: {seconds(lambda: gemmguard.assert_matmul(a, b, c)):.2f} s")
+times = [1000 * seconds(lambda: gemmguard.assert_matmul(a, b, c)) for _ in range(20)]
 print(f"the next 20 at 32x32x64: median {statistics.median(times):.1f} ms, largest {max(times):.1f} ms")
+print(f"PyTorch's import of its compiler, once: {seconds(lambda: importlib.import_module('torch._dynamo')):.2f} s")
 
 layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, dropout=0.0, batch_first=True)
 report("6 transformer layers of 512, 4 by 128 tokens", torch.nn.TransformerEncoder(layer, 6), torch.randn(4, 128, 512))

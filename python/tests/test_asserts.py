@@ -126,3 +126,10 @@ def test_no_java_is_a_clear_error_and_importing_needs_no_pytorch(tmp_path):
     environment = {**os.environ, "PATH": str(tmp_path), "JAVA_HOME": ""}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert "GemmGuardError: no Java runtime was found" in done.stderr
+
+
+def test_what_the_jvm_prints_as_it_starts_does_no_harm():
+    script = "import gemmguard; print(gemmguard.assert_matmul([[0.5]], [[0.5]], [[0.25]], mode='fp64').status)"
+    environment = {**os.environ, "JAVA_OPTS": "--show-version"}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.stdout == "passed\n", done.stderr

@@ -47,7 +47,9 @@ class _Jvm:
     def exchange(self, fields: Mapping[str, Any], tensors: Sequence[Raw], callback: Callback | None) -> Fields:
         assert self.process.stdin and self.process.stdout
         if not self.greeted:
-            _wire.read(self.process.stdout)
+            # An agent or a flight recording may print before the greeting.
+            if not any(line.startswith(b'{"') for line in iter(self.process.stdout.readline, b"")):
+                raise EOFError
             self.greeted = True
         _wire.write(self.process.stdin, fields, tensors)
         reply, operands = _wire.read(self.process.stdout)
