@@ -7,6 +7,7 @@ import static org.hamcrest.Matchers.greaterThan;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
@@ -93,6 +94,7 @@ class ManualTest {
     }
 
     @Test
+    @Slow
     void the_samples_run() {
         try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
             Events tests = EngineTestKit.engine("junit-jupiter")

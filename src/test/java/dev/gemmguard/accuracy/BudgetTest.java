@@ -24,6 +24,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
@@ -90,6 +91,7 @@ class BudgetTest {
 
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 7, 16, 100, 1024, 4096, 16384, 32768})
+    @Slow
     void the_next_coarser_mode_fails_on_zero_mean_data(int k) {
         for (Values values : List.of(Values.NORMAL, Values.RELU, Values.WIDE_RANGE)) {
             Workload workload = Workload.of(values, Shape.of(6, 6, k));

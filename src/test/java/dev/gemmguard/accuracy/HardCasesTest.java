@@ -17,6 +17,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Spread;
 import dev.gemmguard.accuracy.internal.Verifier;
@@ -88,6 +89,7 @@ class HardCasesTest {
     }
 
     @Test
+    @Slow
     void a_sample_of_the_scoreboard_has_no_false_alarm() {
         assertThat(Scoreboard.falseAlarms(102), empty());
     }
@@ -185,6 +187,7 @@ class HardCasesTest {
     }
 
     @Test
+    @Slow
     void a_large_batch_passes_strict_and_one_bad_entry_does_not_hide_in_it() {
         Operation batch = Operation.parse("batch:512x64x64x128");
         Session strict = Checks.session(Setting.PROFILE, "strict");
@@ -224,6 +227,7 @@ class HardCasesTest {
 
     @ParameterizedTest
     @EnumSource(names = {"TF32", "BF16", "FP8_E5M2", "FP16_ACC16"})
+    @Slow
     void zeros_and_the_negated_result_never_pass(PrecisionMode mode) {
         for (Workload workload : List.of(
                 Workload.of(Values.POSITIVE, Shape.of(8, 8, 16384)),

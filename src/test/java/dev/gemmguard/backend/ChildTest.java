@@ -6,6 +6,7 @@ import static org.hamcrest.Matchers.empty;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.backend.internal.remote.Child;
 import dev.gemmguard.cli.Main;
 import dev.gemmguard.internal.Disk;
@@ -52,6 +53,7 @@ class ChildTest {
         "hang,2,no answer in 4 s",
         "future,2,not the greeting of version 1"
     })
+    @Slow
     void a_child_is_judged_or_fails_clearly_and_never_stays_behind(String behaviour, int status, String message) {
         String program =
                 command(behaviour).stream().map(word -> "'" + word + "'").collect(Collectors.joining(" "));

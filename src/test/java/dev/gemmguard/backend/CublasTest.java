@@ -10,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.cli.Main;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.testing.Exit;
@@ -107,6 +108,7 @@ class CublasTest {
     }
 
     @Test
+    @Slow
     void the_whole_suite_passes_labelled_and_records_no_baseline() {
         Exit exit = gemmguard(
                         "",
@@ -154,6 +156,7 @@ class CublasTest {
     }
 
     @Test
+    @Slow
     void handles_contexts_threads_events_and_the_contract_work_through_the_library() {
         Exit exit = run(CublasScenario.class, "STAND_IN_EVENT_MILLISECONDS=250", "all")
                 .expect(0);
@@ -194,6 +197,7 @@ class CublasTest {
     }
 
     @Test
+    @Slow
     void each_obstacle_has_its_own_message_and_no_stack_trace() {
         assumeTrue(
                 Backends.named("cublas").unavailable().orElse("").startsWith("no NVIDIA driver"),
@@ -236,6 +240,7 @@ class CublasTest {
     }
 
     @Test
+    @Slow
     void bf16x9_is_offered_where_the_library_and_the_card_allow() {
         String command = "check --backend cublas --mode bf16x9 --shape 8x8x32 --no-timing";
         gemmguard("STAND_IN_CUBLAS_VERSION=120901 STAND_IN_MAJOR=10", command).expect(0);

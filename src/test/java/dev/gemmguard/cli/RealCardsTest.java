@@ -6,6 +6,7 @@ import static org.hamcrest.Matchers.hasSize;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Disk;
@@ -74,6 +75,7 @@ class RealCardsTest {
     }
 
     @Test
+    @Slow
     void a_matching_recipe_is_recovered_for_all_18_from_the_tensors_alone() {
         for (Job job : jobs()) {
             JsonNode found = Terminal.run(folder, "compare --explain --json" + job.operands + job.result)

@@ -8,6 +8,7 @@ import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.BlasGemm;
@@ -215,6 +216,7 @@ class ContractTest {
         "emulated-ada,fp8-e4m3,9",
         "emulated-a100,tf32x3,9"
     })
+    @Slow
     void built_in_back_ends_keep_what_they_claim(String backend, String name, long claimed) {
         PrecisionMode mode = PrecisionMode.parse(name);
         List<Contract.Result> results =

@@ -15,6 +15,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.cli.Main;
 import dev.gemmguard.config.internal.Setting;
@@ -229,6 +230,7 @@ class GoldenTest {
     }
 
     @Test
+    @Slow
     void parallel_threads_and_processes_lose_no_update() {
         Stream.of("fp32", "fp16", "tf32")
                 .parallel()

@@ -7,6 +7,7 @@ import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -99,6 +100,7 @@ class SavedTensorsTest {
     }
 
     @Test
+    @Slow
     void a_mutated_pickle_loads_or_gets_a_clear_error_in_a_small_heap() {
         Exit.ofJava(
                         folder,

@@ -10,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.backend.Backends;
@@ -174,6 +175,7 @@ class QuantisedLayersTest {
                 "fp32+in=nvfp4",
                 "fp32+a=mxfp8+out=bf16"
             })
+    @Slow
     void undeclared_quantising_is_named_by_the_data_and_by_the_probe(String mode) {
         Workload workload = Checks.normal(150, 140, 384);
         Gemm kernel = quantising(mode);

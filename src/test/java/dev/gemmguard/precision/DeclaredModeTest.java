@@ -9,6 +9,7 @@ import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.Gemm;
@@ -121,6 +122,7 @@ class DeclaredModeTest {
                 "fp64+out=fp32",
                 "fp64+in=fp32"
             })
+    @Slow
     void what_the_probe_names_can_be_pasted_as_the_declaration(String mode) {
         Gemm gemm = Backends.gemm("emulated-h100", DeclaredMode.parse(mode));
         for (Shape shape : List.of(Shape.of(32, 24, 512), Shape.of(9, 40, 70), Shape.of(64, 1, 1024))) {

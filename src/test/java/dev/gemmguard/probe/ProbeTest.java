@@ -19,6 +19,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.Batch;
@@ -87,6 +88,7 @@ class ProbeTest {
                 "33x1x300",
                 "2x2x9000"
             })
+    @Slow
     void names_every_uniform_kernel(String shape) {
         assertThat(Zoo.uniform().size(), greaterThan(80));
         assertThat(misnamed(Zoo.uniform(), (Shape) Operation.parse(shape)), empty());
@@ -94,6 +96,7 @@ class ProbeTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"32x32x64", "37x29x131", "64x8x512", "4x4x4096", "5x70x97"})
+    @Slow
     void names_every_planted_fault_and_never_passes_it(String text) {
         Shape shape = (Shape) Operation.parse(text);
         assertThat(misnamed(Zoo.local(shape), shape), empty());

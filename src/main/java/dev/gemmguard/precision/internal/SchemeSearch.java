@@ -1,6 +1,7 @@
 package dev.gemmguard.precision.internal;
 
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
@@ -29,7 +30,9 @@ public final class SchemeSearch {
     private SchemeSearch() {}
 
     /** The pairs are too many to try, so one operand is held while the other varies. */
-    public static Recipe best(Recipe from, ToDoubleFunction<Recipe> misfit) {
+    public static Recipe best(Recipe from, ToDoubleFunction<Recipe> measure) {
+Map<Recipe, Double> known = new HashMap<>();
+ToDoubleFunction<Recipe> misfit = recipe -> known.computeIfAbsent(recipe, measure::applyAsDouble);
         Recipe best = least(
                 Stream.concat(
                         Stream.of(from),

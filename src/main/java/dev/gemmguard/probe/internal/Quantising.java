@@ -35,7 +35,8 @@ final class Quantising {
         final int[] columns;
         final Dense results;
         final Lazy<List<Lines>> operands;
-        final Map<List<?>, List<double[]>> kept = new HashMap<>();
+        final Lazy<List<int[]>> terms = new Lazy<>(this::positionsOfTerms);
+final Map<List<?>, List<double[]>> kept = new HashMap<>();
 
         Sampled(Trial trial, Dense result) {
             rows = spread(result.rows());
@@ -44,7 +45,13 @@ final class Quantising {
             operands = new Lazy<>(() -> List.of(new Lines(trial.a(false), true), new Lines(trial.b(false), false)));
         }
 
-        List<double[]> lines(boolean ofA, Input input, Rounding rounding) {
+        private List<int[]> positionsOfTerms() {
+List<double[]> a = lines(true, Input.EXACT, Rounding.NEAREST_EVEN);
+List<double[]> b = lines(false, Input.EXACT, Rounding.NEAREST_EVEN);
+return a.stream().flatMap(x -> b.stream().map(y -> IntStream.range(0, x.length).filter(p -> x[p] != 0 && y[p] != 0).toArray())).toList();
+}
+
+List<double[]> lines(boolean ofA, Input input, Rounding rounding) {
             if (kept.size() > 8) {
                 kept.clear();
             }
@@ -64,9 +71,7 @@ final class Quantising {
                 double[] x = a.get(index / columns.length);
                 double[] y = b.get(index % columns.length);
                 double sum = 0;
-                for (int p = 0; p < x.length; p++) {
-                    sum += x[p] * y[p];
-                }
+                for (int p : terms.get().get(index)) { sum += x[p] * y[p]; }
                 double off = Math.abs(results.at(index) - sum) / Math.max(Math.abs(sum), 0x1p-10);
                 return Double.isNaN(off)
                         ? 1
@@ -143,8 +148,9 @@ final class Quantising {
     }
 
     private Optional<Measured> search(Recipe from) {
-        Recipe first = SchemeSearch.best(from, this::misfit);
-        if (!first.quantises() || !explains(first) || explains(from)) {
+        if (explains(from)) { return Optional.empty(); }
+Recipe first = SchemeSearch.best(from, this::misfit);
+if (!first.quantises() || !explains(first)) {
             return Optional.empty();
         }
         Recipe best = twins(from, twins(from, first, true).get(0), false).get(0);
