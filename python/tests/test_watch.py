@@ -176,7 +176,7 @@ def test_compiled_regions_stay_compiled_and_are_owned_up_to():
 def test_each_layer_gets_advice_on_its_own_data():
     model = nn.Sequential(nn.Linear(256, 64), nn.Linear(64, 300))
     x = torch.randn(300, 256)
-    x[171, 5] = 1e6
+    x[171, 5] = 1e7
     with gemmguard.watch(model, bits=10, gpu="a100") as watch:
         model(x).sum().backward()
         model[1](torch.randn(300, 64))

@@ -2,6 +2,7 @@ package dev.gemmguard.internal;
 
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.core.util.DefaultIndenter;
 import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
@@ -23,6 +24,8 @@ public final class Json {
     /** Made on first use, because it takes a short command a tenth of its time. */
     private static final Lazy<ObjectMapper> MAPPER = new Lazy<>(() -> JsonMapper.builder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+// Python writes Infinity into models' configurations.
+.enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .build());

@@ -197,7 +197,7 @@ class CheckpointTest {
                 Arrays.copyOfRange(Tensor.read(file, "l:gptq-v1").toFloats(), 8, 16));
         Disk.write(
                 folder.resolve("config.json"),
-                "{\"quantization_config\": {\"bits\": 4, \"quant_method\": \"gptq\", \"checkpoint_format\": \"gptq_v2\"}}");
+                "{\"limit\": Infinity, \"quantization_config\": {\"bits\": 4, \"quant_method\": \"gptq\", \"checkpoint_format\": \"gptq_v2\"}}");
         assertArrayEquals(
                 new float[] {-7, 0, -5, -4, -3, 40, 50, 140},
                 Arrays.copyOfRange(Tensor.read(file, "l").toFloats(), 8, 16));
