@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +22,14 @@ import numpy as np, torch
 q, k, v, c = (torch.from_numpy(np.load(name + '.npy')).double() for name in 'qkvc')
 torch.testing.assert_close(c, torch.nn.functional.scaled_dot_product_attention(q, k, v), rtol=1e-4, atol=1e-4)
 """
+# A process inherits its parent's peak memory, so a small one stands between.
+MEASURE = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 PRODUCT = ("a.npy", "b.npy", "c.npy")
 
 
@@ -38,12 +45,10 @@ class Run(NamedTuple):
 def best_of_three(command: Sequence[Any], status: int = 0) -> Run:
     runs = []
     for _ in range(3):
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-            output = process.stdout.read() if process.stdout else ""
-            _, ended, usage = os.wait4(process.pid, 0)
-        assert os.waitstatus_to_exitcode(ended) == status, output
-        runs.append(Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output))
+        done = subprocess.run([sys.executable, "-S", "-c", MEASURE, *command], capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        seconds, kilobytes = map(float, done.stderr.split()[-2:])
+        runs.append(Run(seconds, kilobytes / 1024, done.stdout))
     return min(runs)
 
 

@@ -184,3 +184,9 @@ def test_each_layer_gets_advice_on_its_own_data():
     assert "0: tf32, with 11." in str(watch)
     assert gemmguard.advise(x[:100], model[0].weight, linear=True, bits=10, gpu="a100").recommended == "fp16"
     assert gemmguard.advise(x, x.T, bits=40, modes=["fp32", "bf16"]).recommended is None
+
+
+def test_a_pattern_that_matches_no_layer_is_a_warning():
+    model = nn.Sequential(nn.Linear(64, 8))
+    with pytest.warns(UserWarning, match="matches 'upp'"), gemmguard.watch(model, layers={"upp": "tf32"}):
+        model(torch.randn(8, 64))

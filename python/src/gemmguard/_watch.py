@@ -2,6 +2,7 @@
 
 import fnmatch
 import threading
+import warnings
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
@@ -83,6 +84,9 @@ class Watch:
             require("failed", "\n".join([*lines, "", failed[0].message, *advice, "", str(self)]))
         if not any(each.status == "passed" for each in self.results):
             require("failed", f"nothing was checked in this block\n{self}")
+        for pattern in self._layers:
+            if not fnmatch.filter((each.subject.removesuffix(" (backward)") for each in self.results), pattern):
+                warnings.warn(f"no layer that was judged matches {pattern!r}", stacklevel=2)
         if self.unseen:
             print(self)
 

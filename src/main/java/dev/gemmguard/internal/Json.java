@@ -24,8 +24,8 @@ public final class Json {
     /** Made on first use, because it takes a short command a tenth of its time. */
     private static final Lazy<ObjectMapper> MAPPER = new Lazy<>(() -> JsonMapper.builder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-// Python writes Infinity into models' configurations.
-.enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+            // Python writes Infinity into models' configurations.
+            .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .build());

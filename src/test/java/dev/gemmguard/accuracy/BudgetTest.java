@@ -24,7 +24,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.accuracy.internal.Metrics;
@@ -49,6 +48,7 @@ import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;

@@ -17,7 +17,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Spread;
 import dev.gemmguard.accuracy.internal.Verifier;
@@ -50,6 +49,7 @@ import dev.gemmguard.suite.internal.Subject;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;

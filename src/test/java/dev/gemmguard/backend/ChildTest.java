@@ -6,12 +6,12 @@ import static org.hamcrest.Matchers.empty;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.backend.internal.remote.Child;
 import dev.gemmguard.cli.Main;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
+import dev.gemmguard.testing.Slow;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

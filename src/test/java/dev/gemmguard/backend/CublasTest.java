@@ -10,11 +10,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.cli.Main;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Shared;
+import dev.gemmguard.testing.Slow;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;

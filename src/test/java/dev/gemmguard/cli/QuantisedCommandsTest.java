@@ -66,6 +66,30 @@ class QuantisedCommandsTest {
                         .asText());
     }
 
+    @ParameterizedTest
+    @CsvSource({"int8/row,safetensors", "q8_0,gguf"})
+    void another_layer_is_never_overwritten(String format, String ending) {
+        save("w", drawn(8, 96, 1));
+        String write = "quantise ~/w.npy --format " + format + " -o ~/m." + ending + " --name ";
+        run(write + "fc1").expect(0);
+        run(write + "fc1").expect(0);
+        assertThat(run(write + "fc").expect(2).err(), containsString("would be lost"));
+        run("quantise ~/w.npy --check ~/m." + ending + ":fc1").expect(0);
+    }
+
+    @Test
+    void slips_in_naming_a_quantised_weight_get_a_hint() {
+        save("w", drawn(32, 32, 1));
+        save("x", drawn(32, 32, 2));
+        run("emulate --gpu h100 --mode fp32 ~/x.npy ~/w.npy -o ~/y.npy").expect(0);
+        run("quantise ~/w.npy --format int8/tensor -o ~/m.safetensors --name fc1")
+                .expect(0);
+        String compare = "compare --mode fp32 ~/x.npy ~/m.safetensors:%s ~/y.npy";
+        assertThat(run(compare.replace("%s", "fc1")).expect(1).out(), containsString("computed from its source?"));
+        assertThat(run(compare.replace("%s", "fc1.weight")).expect(1).out(), containsString("with --b-scale"));
+        assertThat(run(compare.replace("%s", "fc2")).expect(2).err(), containsString("did you mean 'fc1'?"));
+    }
+
     @Test
     void a_check_fails_truncated_codes_wrong_scales_and_another_rule() {
         Tensor source = save("w", drawn(8, 96, 1));

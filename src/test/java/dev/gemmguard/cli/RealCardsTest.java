@@ -6,7 +6,6 @@ import static org.hamcrest.Matchers.hasSize;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Disk;
@@ -16,6 +15,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.testing.Shared;
+import dev.gemmguard.testing.Slow;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -8,7 +8,6 @@ import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.BlasGemm;
@@ -20,6 +19,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.suite.internal.ContractCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;

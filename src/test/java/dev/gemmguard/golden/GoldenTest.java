@@ -15,7 +15,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.cli.Main;
 import dev.gemmguard.config.internal.Setting;
@@ -39,6 +38,7 @@ import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

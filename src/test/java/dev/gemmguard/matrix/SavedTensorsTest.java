@@ -7,7 +7,6 @@ import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -16,6 +15,7 @@ import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Shared;
+import dev.gemmguard.testing.Slow;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;

@@ -10,7 +10,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.backend.Backends;
@@ -42,6 +41,7 @@ import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import dev.gemmguard.testing.QuantisedKernels;
+import dev.gemmguard.testing.Slow;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;

@@ -9,7 +9,6 @@ import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.Gemm;
@@ -20,6 +19,7 @@ import dev.gemmguard.probe.Arithmetic;
 import dev.gemmguard.probe.Probe;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -19,7 +19,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.testing.Slow;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.Batch;
@@ -39,6 +38,7 @@ import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.suite.internal.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

@@ -72,11 +72,18 @@ final class Products {
                 names.get(1) + ", seed " + seed,
                 guard.compare("scored", Adapters.declared(mode), workload, result),
                 Score.peers(mode, reference, result.toDoubles())));
+        boolean overflows =
+                operands.get(0).find(value -> !Double.isFinite(mode.a().format().round(value))) >= 0
+                        || operands.get(1)
+                                        .find(value -> !Double.isFinite(
+                                                mode.b().format().round(value)))
+                                >= 0;
         List<double[]> honest = new ArrayList<>();
         Contenders.honest(mode).forEach((name, gemm) -> {
             Matrix result = run.apply(gemm);
-            // Data that overflows the mode rightly fails, and is no test of either kind.
-            if (DoubleStream.of(result.toDoubles()).allMatch(Double::isFinite)) {
+            // Data that overflows the mode rightly fails, and is no test of either kind. A card saturates it.
+            if (DoubleStream.of(result.toDoubles()).allMatch(Double::isFinite)
+                    && !(overflows && name.startsWith("emulated"))) {
                 if (!name.startsWith("unrounded")) {
                     honest.add(result.toDoubles());
                 }

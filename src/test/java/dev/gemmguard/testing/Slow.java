@@ -9,5 +9,8 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 /** A wide sweep, or a test that starts many JVMs. CI always runs it. */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)
-@EnabledIfSystemProperty(named = "require.everything", matches = "true", disabledReason = "slow: -Drequire.everything=true runs it")
+@EnabledIfSystemProperty(
+        named = "require.everything",
+        matches = "true",
+        disabledReason = "slow: -Drequire.everything=true runs it")
 public @interface Slow {}

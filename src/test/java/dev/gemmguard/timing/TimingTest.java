@@ -1,6 +1,5 @@
 package dev.gemmguard.timing;
 
-import static org.hamcrest.Matchers.empty;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;

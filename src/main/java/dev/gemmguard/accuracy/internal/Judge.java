@@ -167,7 +167,10 @@ final class Judge {
         List<String> lines = cause.map(Diagnosis.Found::lines)
                 .orElse(
                         headline.isPresent()
-                                ? List.of()
+                                ? Stream.of(
+                                                "The kernel may round its scales in another way: q8_0 has them in float16, and int8/1x32 in float32. Declare no quantising, and the failure will name the one that ran.")
+                                        .filter(unused -> budget.mode.quantises() && ran.isEmpty())
+                                        .toList()
                                 : List.of(
                                         "This is no rounding effect, and none of the usual faults reproduces it. Check the indexing, the edge tiles and the layout."));
         return new Judgement(

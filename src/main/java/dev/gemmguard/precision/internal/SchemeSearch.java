@@ -31,8 +31,8 @@ public final class SchemeSearch {
 
     /** The pairs are too many to try, so one operand is held while the other varies. */
     public static Recipe best(Recipe from, ToDoubleFunction<Recipe> measure) {
-Map<Recipe, Double> known = new HashMap<>();
-ToDoubleFunction<Recipe> misfit = recipe -> known.computeIfAbsent(recipe, measure::applyAsDouble);
+        Map<Recipe, Double> known = new HashMap<>();
+        ToDoubleFunction<Recipe> misfit = recipe -> known.computeIfAbsent(recipe, measure::applyAsDouble);
         Recipe best = least(
                 Stream.concat(
                         Stream.of(from),

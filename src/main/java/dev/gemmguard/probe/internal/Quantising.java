@@ -36,7 +36,7 @@ final class Quantising {
         final Dense results;
         final Lazy<List<Lines>> operands;
         final Lazy<List<int[]>> terms = new Lazy<>(this::positionsOfTerms);
-final Map<List<?>, List<double[]>> kept = new HashMap<>();
+        final Map<List<?>, List<double[]>> kept = new HashMap<>();
 
         Sampled(Trial trial, Dense result) {
             rows = spread(result.rows());
@@ -46,12 +46,17 @@ final Map<List<?>, List<double[]>> kept = new HashMap<>();
         }
 
         private List<int[]> positionsOfTerms() {
-List<double[]> a = lines(true, Input.EXACT, Rounding.NEAREST_EVEN);
-List<double[]> b = lines(false, Input.EXACT, Rounding.NEAREST_EVEN);
-return a.stream().flatMap(x -> b.stream().map(y -> IntStream.range(0, x.length).filter(p -> x[p] != 0 && y[p] != 0).toArray())).toList();
-}
+            List<double[]> a = lines(true, Input.EXACT, Rounding.NEAREST_EVEN);
+            List<double[]> b = lines(false, Input.EXACT, Rounding.NEAREST_EVEN);
+            return a.stream()
+                    .flatMap(x -> b.stream()
+                            .map(y -> IntStream.range(0, x.length)
+                                    .filter(p -> x[p] != 0 && y[p] != 0)
+                                    .toArray()))
+                    .toList();
+        }
 
-List<double[]> lines(boolean ofA, Input input, Rounding rounding) {
+        List<double[]> lines(boolean ofA, Input input, Rounding rounding) {
             if (kept.size() > 8) {
                 kept.clear();
             }
@@ -71,7 +76,9 @@ List<double[]> lines(boolean ofA, Input input, Rounding rounding) {
                 double[] x = a.get(index / columns.length);
                 double[] y = b.get(index % columns.length);
                 double sum = 0;
-                for (int p : terms.get().get(index)) { sum += x[p] * y[p]; }
+                for (int p : terms.get().get(index)) {
+                    sum += x[p] * y[p];
+                }
                 double off = Math.abs(results.at(index) - sum) / Math.max(Math.abs(sum), 0x1p-10);
                 return Double.isNaN(off)
                         ? 1
@@ -148,9 +155,11 @@ List<double[]> lines(boolean ofA, Input input, Rounding rounding) {
     }
 
     private Optional<Measured> search(Recipe from) {
-        if (explains(from)) { return Optional.empty(); }
-Recipe first = SchemeSearch.best(from, this::misfit);
-if (!first.quantises() || !explains(first)) {
+        if (explains(from)) {
+            return Optional.empty();
+        }
+        Recipe first = SchemeSearch.best(from, this::misfit);
+        if (!first.quantises() || !explains(first)) {
             return Optional.empty();
         }
         Recipe best = twins(from, twins(from, first, true).get(0), false).get(0);

@@ -10,12 +10,15 @@ import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.tensor.internal.io.Stored;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -110,6 +113,9 @@ public final class FileCheck {
         Judgement judgement = problem.judge(fitted.result(), mode, session.tolerance(subject, fitted.computation()));
         if (!judgement.passed()) {
             requireEnoughDigits(fitted.files(), judgement, mode);
+            for (String slip : slips(fitted, judgement.metrics())) {
+                judgement = judgement.noting(slip, judgement.smallestCaught());
+            }
         }
         for (Stored file : fitted.files()) {
             judgement = file.note().isPresent()
@@ -118,6 +124,28 @@ public final class FileCheck {
         }
         AccuracyCheck check = AccuracyCheck.of(session, subject, problem, judgement);
         return !naming.withGolden() ? List.of(check.entry()) : List.of(check.entry(), check.golden());
+    }
+
+    /** Ways of naming quantised operands wrongly, which a failure of this size suggests. */
+    private static List<String> slips(FileLayer.Fitted fitted, Metrics metrics) {
+        List<String> slips = new ArrayList<>();
+        for (int operand = 0; operand < 2; operand++) {
+            Dense values = fitted.inputs().get(operand);
+            String label = fitted.files().get(operand).label();
+            if (values instanceof Scaled scaled) {
+                double lost = Math.scalb(metrics.rmsRelative(), scaled.code().bits());
+                if (lost > 0.1 && lost < 4) {
+                    slips.add("the error is about what quantising " + label
+                            + " costs: was the result computed from its source?");
+                }
+            } else if (metrics.normwise() > 0.5
+                    && values.find(value -> !Code.INT8.holds(value)) < 0
+                    && fitted.result().find(value -> value != Math.rint(value)) >= 0) {
+                slips.add(label + " holds whole numbers. If they are codes, give their scales with --"
+                        + "ab".charAt(operand) + "-scale, or name a checkpoint's layer without '.weight'");
+            }
+        }
+        return slips;
     }
 
     /** A failure no larger than what printing may have caused is not the kernel's. */

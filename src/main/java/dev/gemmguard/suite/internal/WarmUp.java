@@ -14,7 +14,7 @@ import java.util.List;
 
 /** Runs a few checks for the JIT compiler's sake, so that a long-lived JVM's first answers are quick too. */
 public final class WarmUp {
-    private static final int ROUNDS = 6;
+    private static final int ROUNDS = 24;
 
     private WarmUp() {}
 

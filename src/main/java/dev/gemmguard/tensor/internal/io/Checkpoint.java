@@ -44,13 +44,27 @@ final class Checkpoint {
                 .filter(ending -> file.has(words.get(0) + ending))
                 .toList();
         if (name == null || file.has(name) || weights.isEmpty()) {
-            return file.tensor(MatrixFile.choose(file.file(), name, file.names()));
+            // A misspelt layer must not be led to its bare codes.
+            return file.tensor(MatrixFile.choose(
+                    file.file(), name, name == null || file.has(name) ? file.names() : layersFirst(file.names())));
         }
         if (weights.size() > 1) {
             throw new GemmGuardException(file.file() + ":" + name + ": the layer has more than one weight, " + weights
                     + "; name one in full, and give its scales apart");
         }
         return new Checkpoint(file, words.get(0), words.subList(1, words.size())).weight(weights.get(0));
+    }
+
+    private static List<String> layersFirst(List<String> names) {
+        return Stream.concat(
+                        names.stream()
+                                .flatMap(name -> WEIGHTS.stream()
+                                        .filter(name::endsWith)
+                                        .limit(1)
+                                        .map(ending -> name.substring(0, name.length() - ending.length()))),
+                        names.stream())
+                .distinct()
+                .toList();
     }
 
     private MatrixFile weight(String ending) {

@@ -1,6 +1,7 @@
 package dev.gemmguard.tensor.internal.io;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
@@ -34,13 +35,27 @@ public final class CheckpointWriter {
             Npy.write(file, Dense.wrap(values.rows(), values.columns(), values.toFloats()), sizes);
         } else if (ending.equals("gguf") && blocks.isPresent()) {
             requireWholeBlocks(file, values, blocks.get().length);
+            requireNoOtherLayer(file, layer, () -> Gguf.names(file));
             Gguf.write(file, layer, sizes, blocks.get(), values);
         } else if (ending.equals("safetensors") && !onlyGguf) {
+            requireNoOtherLayer(file, layer, () -> Safetensors.index(file).names());
             Safetensors.write(file, tensors(file, layer + ".weight", sizes, values));
         } else {
             throw new GemmGuardException(file + ": " + scheme + " is written as "
                     + (onlyGguf ? ".gguf" : blocks.isPresent() ? ".safetensors or .gguf" : ".safetensors")
                     + ", or dequantised as .npy");
+        }
+    }
+
+    private static void requireNoOtherLayer(Path file, String layer, MatrixFile.Step<List<String>> names) {
+        if (file.toFile().length() > 0) {
+            MatrixFile.guarded(file, names).stream()
+                    .filter(name -> !name.equals(layer) && !name.startsWith(layer + ".weight"))
+                    .findFirst()
+                    .ifPresent(other -> {
+                        throw new GemmGuardException(file + ": it holds " + Text.quote(other)
+                                + ", which would be lost; write to another file");
+                    });
         }
     }
 

@@ -68,6 +68,8 @@ final class Gguf {
     private final Path file;
     private final DataInputStream in;
     private final long length;
+    private final Map<String, Entry> entries = new LinkedHashMap<>();
+    private long alignment = USUAL_ALIGNMENT;
     private long position;
 
     private Gguf(Path file, InputStream in) throws IOException {
@@ -82,13 +84,21 @@ final class Gguf {
         }
     }
 
-    private MatrixFile find(@Nullable String name) throws IOException {
+    static List<String> names(Path file) throws IOException {
+        try (InputStream in = Files.newInputStream(file)) {
+            Gguf gguf = new Gguf(file, in);
+            gguf.readIndex();
+            return List.copyOf(gguf.entries.keySet());
+        }
+    }
+
+    private void readIndex() throws IOException {
         require(new String(bytes(4), UTF_8).equals(MAGIC), "it does not start with GGUF");
         int version = readInt();
         require(version == 2 || version == 3, "it is not of version 2 or 3 in little-endian order");
         long tensors = count(24);
         require(tensors <= MOST_TENSORS, "it is past the limit of 2^16 tensors");
-        long alignment = USUAL_ALIGNMENT;
+
         for (long left = count(13); left > 0; left--) {
             String key = name();
             int type = readInt();
@@ -99,10 +109,14 @@ final class Gguf {
             }
         }
         require(alignment > 0, "its alignment is " + alignment);
-        Map<String, Entry> entries = new LinkedHashMap<>();
+
         for (long left = tensors; left > 0; left--) {
             entries.put(name(), entry());
         }
+    }
+
+    private MatrixFile find(@Nullable String name) throws IOException {
+        readIndex();
         String chosen = MatrixFile.choose(
                 file,
                 name != null && !entries.containsKey(name) && entries.containsKey(name + ".weight")

@@ -41,8 +41,7 @@ record LayoutHints(Optional<Size> block, Optional<Integer> zerosStoredLess, bool
                         .flatMap(word -> Size.parse(word).stream())
                         .findFirst()
                         .or(() -> Size.parse(
-                                block.path(0).asInt() + "x" + block.path(1).asInt())
-),
+                                block.path(0).asInt() + "x" + block.path(1).asInt())),
                 format.filter(name -> name.matches("gptq([-_]v[12])?")).map(name -> name.endsWith("2") ? 0 : 1),
                 named.contains("swizzled"));
     }

@@ -111,7 +111,7 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
         return loader.get();
     }
 
-    private static <T> T guarded(Path file, Step<T> step) {
+    static <T> T guarded(Path file, Step<T> step) {
         try {
             return step.run();
         } catch (IOException e) {
