@@ -123,10 +123,7 @@ public final class Tensor extends Handle<Shaped> {
 
     /** What is taken off each block's codes before they are scaled; zeros for a symmetric format. */
     public Tensor zeroPoints() {
-        Scaling scaling = scaled().scaling();
-        int columns = scaling.scales().columns();
-        return matrix(Dense.generate(
-                scaling.scales().rows(), columns, false, (row, column) -> scaling.zero(row * columns + column)));
+        return matrix(scaled().scaling().zeros());
     }
 
     /** The multiplier for the whole of an NVFP4 tensor; 1 for the other formats. */

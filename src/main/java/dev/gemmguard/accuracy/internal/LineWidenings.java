@@ -2,24 +2,22 @@ package dev.gemmguard.accuracy.internal;
 
 /** How far the first replay in each row and each column raised the scale. Errors that pile up come from the operands' lines. */
 final class LineWidenings {
-    private final int width;
-    private final int perPart;
+    private final Window window;
     private final double[] rows;
     private final double[] columns;
 
     LineWidenings(Window window) {
-        width = window.columns().length;
-        perPart = window.perPart();
+        this.window = window;
         rows = new double[window.parts().length * window.rows().length];
-        columns = new double[window.parts().length * width];
+        columns = new double[window.parts().length * window.columns().length];
     }
 
     void learn(int index, double widening) {
-        if (rows[index / width] == 0) {
-            rows[index / width] = widening;
+        if (rows[window.rowKey(index)] == 0) {
+            rows[window.rowKey(index)] = widening;
         }
-        if (columns[column(index)] == 0) {
-            columns[column(index)] = widening;
+        if (columns[window.columnKey(index)] == 0) {
+            columns[window.columnKey(index)] = widening;
         }
     }
 
@@ -29,10 +27,6 @@ final class LineWidenings {
 
     /** The smaller of the two, so that one awkward line excuses nothing in the lines that cross it. */
     double of(int index) {
-        return Math.min(rows[index / width], columns[column(index)]);
-    }
-
-    private int column(int index) {
-        return index / perPart * width + index % width;
+        return Math.min(rows[window.rowKey(index)], columns[window.columnKey(index)]);
     }
 }

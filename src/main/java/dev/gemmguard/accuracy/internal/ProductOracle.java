@@ -116,15 +116,6 @@ final class ProductOracle implements Oracle {
         return most;
     }
 
-    /** The row of A behind an element is the same for all elements with the same key. */
-    int rowKey(int index) {
-        return index / window.columns().length;
-    }
-
-    int columnKey(int index) {
-        return index / window.perPart() * window.columns().length + index % window.columns().length;
-    }
-
     /** A row of A or a column of B. */
     Line line(boolean ofA, int key) {
         int[] chosen = ofA ? window.rows() : window.columns();

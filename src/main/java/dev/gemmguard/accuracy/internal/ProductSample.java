@@ -43,19 +43,25 @@ final class ProductSample extends Sample {
     ProductSample(ProductOracle oracle, int[] indices) {
         super(indices);
         this.oracle = oracle;
-        int[] rowKeys =
-                IntStream.of(indices).map(oracle::rowKey).distinct().sorted().toArray();
-        int[] columnKeys =
-                IntStream.of(indices).map(oracle::columnKey).distinct().sorted().toArray();
+        int[] rowKeys = IntStream.of(indices)
+                .map(oracle.window()::rowKey)
+                .distinct()
+                .sorted()
+                .toArray();
+        int[] columnKeys = IntStream.of(indices)
+                .map(oracle.window()::columnKey)
+                .distinct()
+                .sorted()
+                .toArray();
         rows = IntStream.of(rowKeys).mapToObj(key -> oracle.line(true, key)).toList();
         columns = IntStream.of(columnKeys)
                 .mapToObj(key -> oracle.line(false, key))
                 .toList();
         rowOf = IntStream.of(indices)
-                .map(index -> Arrays.binarySearch(rowKeys, oracle.rowKey(index)))
+                .map(index -> Arrays.binarySearch(rowKeys, oracle.window().rowKey(index)))
                 .toArray();
         columnOf = IntStream.of(indices)
-                .map(index -> Arrays.binarySearch(columnKeys, oracle.columnKey(index)))
+                .map(index -> Arrays.binarySearch(columnKeys, oracle.window().columnKey(index)))
                 .toArray();
     }
 

@@ -62,8 +62,9 @@ final class Replay {
         if ((long) (distinctLines.size() - 64) * oracle.k() > CACHED_VALUES || replayed.size() > CACHED_VALUES) {
             Stream.of(rows, columns, distinctLines, replayed).forEach(Map::clear);
         }
-        Kept a = rows.computeIfAbsent(oracle.rowKey(index), key -> kept(oracle.line(true, key), mode.a()));
-        Kept b = columns.computeIfAbsent(oracle.columnKey(index), key -> kept(oracle.line(false, key), mode.b()));
+        Kept a = rows.computeIfAbsent(oracle.window().rowKey(index), key -> kept(oracle.line(true, key), mode.a()));
+        Kept b = columns.computeIfAbsent(
+                oracle.window().columnKey(index), key -> kept(oracle.line(false, key), mode.b()));
         // Equal rows and columns, as in constant data, are replayed once.
         return replayed.computeIfAbsent(List.of(a, b), unused -> replay(a, b));
     }

@@ -103,4 +103,13 @@ record Window(Computation of, int[] parts, int[] rows, int[] columns) {
                         .mapToObj(axis -> axes.get(axis) + " " + at[axis])
                         .collect(Collectors.joining(", "));
     }
+
+    /** The row of A behind an element is the same for all elements with the same key. */
+    int rowKey(int index) {
+        return index / columns.length;
+    }
+
+    int columnKey(int index) {
+        return index / perPart() * columns.length + index % columns.length;
+    }
 }

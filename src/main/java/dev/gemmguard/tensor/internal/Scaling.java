@@ -57,6 +57,12 @@ public record Scaling(Size block, Dense scales, Optional<Dense> offsets, double 
         return multiplier(index) == 0 ? 0 : offset(index) / multiplier(index);
     }
 
+    /** Each block's zero point, in the grid of the scales. */
+    public Dense zeros() {
+        return Dense.generate(
+                scales.rows(), scales.columns(), false, (row, column) -> zero(row * scales.columns() + column));
+    }
+
     /** Where a scale lies in the layout of cuBLAS and CUTLASS, which has tiles of 128 by 4. */
     public static int swizzled(int row, int column, int columns) {
         return (row / 128 * Parallel.ceilDiv(columns, 4) + column / 4) * 512

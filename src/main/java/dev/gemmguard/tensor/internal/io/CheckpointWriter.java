@@ -100,12 +100,7 @@ public final class CheckpointWriter {
                                                 : "_scale"),
                                 grid,
                                 scales.toFloats())));
-        Optional<Dense> zeros = scaling.offsets()
-                .map(unused -> Dense.generate(
-                        scales.rows(),
-                        scales.columns(),
-                        false,
-                        (row, column) -> Math.rint(scaling.zero(row * scales.columns() + column))));
+        Optional<Dense> zeros = scaling.offsets().map(unused -> scaling.zeros().map(false, Math::rint));
         if (values.code().width() == 4) {
             tensors.add(words(
                     weight + "_packed",
