@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.operation.Layer;
@@ -72,6 +73,14 @@ class AdviseTest {
         assertEquals(
                 expected,
                 Advice.of(inputs, gpu, bits).recommended().orElseThrow().toString());
+    }
+
+    @Test
+    void a_back_end_s_own_modes_are_measured_on_a_layer_too() {
+        Advice advice = Advice.measuredOn(
+                Backends.named("ejml"), inputs, "h100", 30, DeclaredMode.parse("fp32"), DeclaredMode.parse("fp64"));
+        assertEquals("fp64", advice.recommended().orElseThrow().toString());
+        assertThat(advice.toString(), containsString(" measured "));
     }
 
     @Test

@@ -187,7 +187,8 @@ public final class Advisor {
         List<Recipe> order = Stream.concat(
                         modes.stream().filter(mode -> !mode.equals(Presets.FP32)), Stream.of(Presets.FP32))
                 .toList();
-        List<Timed> times = new Race(product, Race.USUAL_BAND, order.size())
+        Dims shape = product.shape();
+        List<Timed> times = new Race(Lowering.plain(shape.m(), shape.n(), shape.k()), Race.USUAL_BAND, order.size())
                 .run(order.stream().map(this::kernel).toList(), Race.UNTIL_VERDICT);
         // Within the noise, a mode is as fast as fp32, and so loses to it.
         return IntStream.range(0, order.size())
