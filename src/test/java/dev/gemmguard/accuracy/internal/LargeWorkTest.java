@@ -21,6 +21,7 @@ import dev.gemmguard.testing.Checks;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -88,6 +89,31 @@ class LargeWorkTest {
         assertThat(judge(a, b, honest).notes().toString(), containsString("replays widened"));
         Judgement wrong = judge(a, b, changed(honest, 77, 101, -10));
         assertThat(Checks.texts(wrong.findings()).toString(), containsString("C[77, 101]"));
+    }
+
+    @Test
+    void a_fault_that_is_not_the_worst_element_still_gets_its_own_replay() {
+        Dense awkward = drawn(128, 512, 0.7, 1e-4);
+        Dense ordinary = drawn(128, 512, 0.7, 0.05);
+        Dense a = Dense.generate(128, 512, false, (i, p) -> (i % 2 == 0 ? awkward : ordinary).get(i, p));
+        Dense b = drawn(512, 128, 0.875, 0);
+        Dense honest = inBf16(a, b);
+        assertTrue(judge(a, b, honest).passed());
+        double[] exact = Float64Product.blocked(a, b);
+        double usual = Math.abs(honest.at(0) - exact[0]);
+        // A row that loses much by chance has a wider budget of its own.
+        int[] quiet = IntStream.range(64, 128)
+                .filter(row -> Math.abs(honest.get(row, 0) - exact[row * 128]) < usual / 20)
+                .limit(5)
+                .toArray();
+        assertEquals(5, quiet.length);
+        for (int row : quiet) {
+            assertThat(
+                    Checks.texts(judge(a, b, changed(honest, row, 101, 0.8 * usual))
+                                    .findings())
+                            .toString(),
+                    containsString("C[" + row + ", 101]"));
+        }
     }
 
     @Test
