@@ -9,10 +9,14 @@ import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.testing.Checks;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -20,14 +24,14 @@ class LimitsTest {
     private static final Limits NONE = Limits.because("a test");
 
     private static CaseResult check(Limits limits) {
+        return check(limits, Backends.gemm("ejml", PrecisionMode.FP32));
+    }
+
+    private static CaseResult check(Limits limits, Gemm kernel) {
         try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
             return GemmGuard.configured()
                     .withLimits(limits)
-                    .check(
-                            "mine",
-                            Backends.gemm("ejml", PrecisionMode.FP32),
-                            PrecisionMode.FP32,
-                            Checks.normal(32, 32, 256));
+                    .check("mine", kernel, PrecisionMode.FP32, Checks.normal(32, 32, 256));
         }
     }
 
@@ -42,5 +46,20 @@ class LimitsTest {
                         "atol",
                         NONE.closeTo(1e-12, 1e-12))
                 .forEach((key, limits) -> assertThat(check(limits).findings(), hasItem(containsString(key))));
+    }
+
+    @Test
+    void the_limit_on_bias_can_be_raised_by_itself() {
+        Gemm honest = Backends.gemm("ejml", PrecisionMode.FP32);
+        Gemm inflating = (a, b) -> {
+            Matrix c = honest.multiply(a, b);
+            return Matrix.of(
+                    c.rows(),
+                    c.columns(),
+                    Adapters.dense(c).map(false, value -> value * (1 + 2e-6)).toFloats());
+        };
+        Limits roomy = NONE.maxHeadroom(100).rmsHeadroom(100);
+        assertThat(check(roomy, inflating).findings(), hasItem(containsString("bias-headroom")));
+        assertEquals(List.of(), check(roomy.biasHeadroom(100), inflating).findings());
     }
 }

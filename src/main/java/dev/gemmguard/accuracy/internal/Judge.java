@@ -95,7 +95,7 @@ final class Judge {
     private Judgement judge(boolean isWhole) {
         Standing standing = Standing.of(budget, tally);
         if (!budget.isExact && standing.used(budget) > 1) {
-            standing = Standing.replayed(budget, result, tally);
+            standing = Replays.of(budget, result, tally);
         }
         checkSpecialValues();
         if (budget.isExact) {
@@ -137,48 +137,16 @@ final class Judge {
         }
         BadElements bad = BadElements.of(
                 budget, result, withinLimits ? 0 : standing.rms(), standing.excused(), mostlyOverflows());
-        Optional<Diagnosis.Found> cause = outOfRange
-                ? Optional.of(Diagnosis.Found.only("Scale the data into range, or use a mode with a wider one."))
-                : Diagnosis.of(
-                        budget,
-                        result,
-                        bad,
-                        !withinLimits
-                                || found.filter(each -> each.sign() instanceof Recognised.Predicted
-                                                && each.ran().isPresent())
-                                        .isEmpty());
-        // Inside the budget, the declared mode explains much of the error too.
-        cause = cause.filter(named -> !withinLimits
-                || named.mode().filter(mode -> mode.isAtLeast(budget.mode)).isEmpty());
-        Optional<Recipe> named = cause.flatMap(Diagnosis.Found::mode);
-        boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
-        Optional<Recognised> headline = found.filter(
-                        each -> !otherCause && (withinLimits || each.ran().isPresent()))
-                .map(each -> !(each.sign() instanceof Recognised.Leftover)
-                                && each.ran().isEmpty()
-                        ? each
-                        : named.map(each::as).orElse(each));
-        headline = headline.filter(unused ->
-                        withinLimits || named.filter(Recipe::quantises).isEmpty())
-                .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
-                        .map(unused -> new Recognised(budget.mode, named, "", new Recognised.Explained())));
-        Optional<Recipe> ran = headline.flatMap(Recognised::ran);
-        headline.filter(each -> findings.isEmpty() || each.ran().isPresent()).ifPresent(each -> findings.add(0, each));
-        List<String> lines = cause.map(Diagnosis.Found::lines)
-                .orElse(
-                        headline.isPresent()
-                                ? Stream.of(
-                                                "The kernel may round its scales in another way: q8_0 has them in float16, and int8/1x32 in float32. Declare no quantising, and the failure will name the one that ran.")
-                                        .filter(unused -> budget.mode.quantises() && ran.isEmpty())
-                                        .toList()
-                                : List.of(
-                                        "This is no rounding effect, and none of the usual faults reproduces it. Check the indexing, the edge tiles and the layout."));
+        Blame blame = outOfRange ? Blame.RANGE : Blame.of(budget, result, bad, found, withinLimits);
+        blame.headline()
+                .filter(each -> findings.isEmpty() || each.ran().isPresent())
+                .ifPresent(each -> findings.add(0, each));
         return new Judgement(
                 metrics(standing),
                 findings,
-                Stream.concat(Stream.of(bad.location()).filter(unused -> !withinLimits), lines.stream())
+                Stream.concat(Stream.of(bad.location()).filter(unused -> !withinLimits), blame.lines().stream())
                         .toList(),
-                named.or(() -> ran),
+                blame.looksLike(),
                 notes,
                 Optional.empty(),
                 trait,

@@ -1,0 +1,53 @@
+package dev.gemmguard.accuracy.internal;
+
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What a failed result is put down to, where the fingerprint and the diagnosis may each have named something.
+ *
+ * @param headline the arithmetic that leads the findings
+ * @param looksLike the mode that seems to have run
+ */
+record Blame(Optional<Recognised> headline, List<String> lines, Optional<Recipe> looksLike) {
+    private static final String OTHER_SCALES =
+            "The kernel may round its scales in another way: q8_0 has them in float16, and int8/1x32 in float32. Declare no quantising, and the failure will name the one that ran.";
+    private static final String UNKNOWN =
+            "This is no rounding effect, and none of the usual faults reproduces it. Check the indexing, the edge tiles and the layout.";
+
+    static final Blame RANGE = new Blame(
+            Optional.empty(), List.of("Scale the data into range, or use a mode with a wider one."), Optional.empty());
+
+    static Blame of(
+            Budget budget, Dense result, BadElements bad, Optional<Recognised> fingerprint, boolean withinLimits) {
+        boolean isPredicted = fingerprint
+                .filter(each -> each.sign() instanceof Recognised.Predicted
+                        && each.ran().isPresent())
+                .isPresent();
+        // Inside the budget, the declared mode explains much of the error too.
+        Optional<Diagnosis.Found> cause = Diagnosis.of(budget, result, bad, !withinLimits || !isPredicted)
+                .filter(named -> !withinLimits
+                        || named.mode()
+                                .filter(mode -> mode.isAtLeast(budget.mode))
+                                .isEmpty());
+        Optional<Recipe> named = cause.flatMap(Diagnosis.Found::mode);
+        boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
+        Optional<Recognised> headline = fingerprint
+                .filter(each -> !otherCause && (withinLimits || each.ran().isPresent()))
+                .map(each -> !(each.sign() instanceof Recognised.Leftover)
+                                && each.ran().isEmpty()
+                        ? each
+                        : named.map(each::as).orElse(each))
+                .filter(unused ->
+                        withinLimits || named.filter(Recipe::quantises).isEmpty())
+                .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
+                        .map(unused -> new Recognised(budget.mode, named, "", new Recognised.Explained())));
+        Optional<Recipe> ran = headline.flatMap(Recognised::ran);
+        List<String> unexplained = headline.isEmpty()
+                ? List.of(UNKNOWN)
+                : budget.mode.quantises() && ran.isEmpty() ? List.of(OTHER_SCALES) : List.of();
+        return new Blame(headline, cause.map(Diagnosis.Found::lines).orElse(unexplained), named.or(() -> ran));
+    }
+}
