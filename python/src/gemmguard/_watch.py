@@ -81,7 +81,8 @@ class Watch:
         if failed:
             advice = next(reply["advice"] for reply in replies if reply["status"] == "failed")
             lines = dict.fromkeys(f"{each.subject}: {each.findings[0]}" for each in failed)
-            require("failed", "\n".join([*lines, "", failed[0].message, *advice, "", str(self)]))
+            first = f"The sizes and places below are those of the sample of {failed[0].subject}:"
+            require("failed", "\n".join([*lines, "", first, failed[0].message, *advice, "", str(self)]))
         if not any(each.status == "passed" for each in self.results):
             require("failed", f"nothing was checked in this block\n{self}")
         for pattern in self._layers:

@@ -8,6 +8,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Engine;
+import dev.gemmguard.suite.internal.FileAdvice;
 import dev.gemmguard.suite.internal.FileLayer;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
@@ -70,7 +71,7 @@ final class AdviseCommand extends BaseCommand {
         }
         open(backendOptions.apply(Settings.USUAL));
         progress.doing("trying each mode on " + String.join(" and ", files));
-        Advised advised = Engine.advise(
+        Advised advised = FileAdvice.of(
                 new Advisor.Question(
                         card,
                         bits,

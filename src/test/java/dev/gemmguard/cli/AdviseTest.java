@@ -3,6 +3,7 @@ package dev.gemmguard.cli;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -107,6 +108,18 @@ class AdviseTest {
         assertThat(
                 advise("--gpu v100 --bits 3 --mode bf16", 1, 2).path("error").asText(),
                 containsString("no units for bf16"));
+    }
+
+    @Test
+    void slips_in_naming_the_operands_and_the_card_are_pointed_out() {
+        Tensor.of(new double[] {0.5, 1, 2, 3, 4, 5}, 2, 3).write(folder.resolve("x.npy"));
+        Tensor.of(new double[] {1, -127, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, 4, 3).write(folder.resolve("codes.npy"));
+        String command = "advise ~/x.npy ~/codes.npy --bits 5";
+        assertThat(Terminal.run(folder, command).expect(2).err(), containsString("They fit with --op linear"));
+        assertThat(
+                Terminal.run(folder, command + " --op linear").expect(0).out(),
+                allOf(containsString("codes.npy holds whole numbers"), not(containsString("x.npy holds"))));
+        assertThat(Terminal.run(folder, command + " --gpu RTX-4090").expect(2).err(), containsString("that is 'ada'"));
     }
 
     @Test

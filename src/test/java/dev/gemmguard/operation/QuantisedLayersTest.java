@@ -8,8 +8,10 @@ import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Float64Product;
 import dev.gemmguard.accuracy.internal.Judgement;
 import dev.gemmguard.backend.Backends;
@@ -37,6 +39,7 @@ import dev.gemmguard.suite.internal.Subject;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.GgmlBlocks;
+import dev.gemmguard.tensor.internal.Scaling;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -47,6 +50,7 @@ import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -117,6 +121,11 @@ class QuantisedLayersTest {
         ",,int4/1x32,fp32,normal,scales shifted by one",
         "mxfp8,,mxfp8,fp32,spread-scales,read as swizzled",
         "nvfp4,,nvfp4,fp32+out=bf16,normal,global scale",
+        ",,int4/1x32,fp32,normal,first scale used for all its blocks",
+        ",,int8/row,fp32,normal,signed codes read as unsigned",
+        ",,int8/1x128/minmax,fp32,normal,unsigned codes read as signed",
+        ",,int8/1x32,fp32,normal,scales rounded to bfloat16",
+        ",,int8/1x32,fp32,spread-scales,flushed to zero where subnormal",
         ",,q4_0,fp32,normal,swapped nibbles",
         ",q8_0,q4_0,fp32+a=q8_0,normal,swapped nibbles",
         "mxfp4,,mxfp4,fp32,normal,swapped nibbles",
@@ -132,6 +141,25 @@ class QuantisedLayersTest {
         Entry entry = check(x, inside, weight, mode, "4x328:260", kind, 1, fault);
         assertTrue(entry.failed(), entry::toString);
         assertThat(entry.toString(), containsString(fault));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2,6,transpose them", "5,7,check that they belong"})
+    void scales_that_fit_no_block_get_the_remedy_that_can_work(int rows, int columns, String remedy) {
+        assertThat(
+                assertThrows(
+                                GemmGuardException.class,
+                                () -> Scaling.blockFor(
+                                        new Size(6, 64), new Size(rows, columns), Optional.empty(), "name it"))
+                        .getMessage(),
+                containsString(remedy));
+    }
+
+    @Test
+    void scales_that_are_rounded_in_another_way_than_declared_get_a_hint() {
+        Entry entry = check(null, "q8_0", "q8_0", "fp32+a=int8/1x32", "64x64:64", "tiny-activations", 1, "");
+        assertTrue(entry.failed(), entry::toString);
+        assertThat(entry.toString(), containsString("round its scales in another way"));
     }
 
     @Test

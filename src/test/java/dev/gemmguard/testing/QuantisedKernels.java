@@ -66,9 +66,16 @@ public final class QuantisedKernels {
                                 + blockRow % 32 * 16
                                 + blockRow % 128 / 32 * 4
                                 + blockColumn % 4;
+                    case "first scale used for all its blocks" -> blockRow * across;
                     default -> block;
                 };
                 float code = code(bytes, scheme, row, p, k, fault.equals("swapped nibbles") ? 1 : 0) - zeros[block];
+                if (fault.equals("signed codes read as unsigned") && code < 0) {
+                    code += 256;
+                }
+                if (fault.equals("unsigned codes read as signed") && code + zeros[block] > 127) {
+                    code -= 256;
+                }
                 read.codes[row][p] = fault.equals("zero point that is off by one")
                                 && scheme.code().isInteger()
                         ? code + 1
@@ -76,6 +83,13 @@ public final class QuantisedKernels {
                 boolean unscaled =
                         fault.equals("partial block left unscaled") && read.block < k && p >= k - k % read.block;
                 read.scales[row][p] = unscaled ? 1 : used < scales.length ? scales[used] * global : 0;
+                if (fault.equals("scales rounded to bfloat16")) {
+                    read.scales[row][p] = (float) FloatFormat.BF16.round(read.scales[row][p]);
+                }
+                if (fault.equals("flushed to zero where subnormal")
+                        && Math.abs(read.scales[row][p]) < FloatFormat.FP16.minNormal()) {
+                    read.scales[row][p] = 0;
+                }
             }
         }
         return read;

@@ -75,9 +75,7 @@ final class Factors {
             }
             if (mode.isInteger()
                     && !input.isQuantised()
-                    && scaled.map(Scaled::codes)
-                                    .orElse(inputs.get(ofA ? 0 : 1))
-                                    .find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value))
+                    && scaled.map(Scaled::codes).orElse(inputs.get(ofA ? 0 : 1)).find(value -> !Code.isByte(value))
                             >= 0) {
                 throw new GemmGuardException(
                         mode + " multiplies 8-bit integers, but " + name

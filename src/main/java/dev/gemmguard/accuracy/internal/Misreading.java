@@ -1,10 +1,13 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.internal.Parallel;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Scaling;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
+import java.util.function.DoubleBinaryOperator;
+import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Predicate;
 
@@ -20,6 +23,7 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
         int of(int row, int column, Size grid);
     }
 
+    private static final String FLUSHED = "float16 scales flushed to zero where subnormal";
     private static final String LAYOUT = "Check the layout and the strides of the scales.";
     private static final String PACKING =
             "Most formats put the even element in the low nibble. ggml puts element j there, and j + 16 in the high one.";
@@ -51,6 +55,10 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
                     (row, column, grid) -> Scaling.swizzled(row, column, grid.columns())),
             scalesFrom("swizzled scales read as plain", Misreading::unswizzled),
             scalesFrom("the first scale used for every block", (row, column, grid) -> 0),
+            scalesFrom("each row's first scale used for all its blocks", (row, column, grid) -> row * grid.columns()),
+            scalesFrom("the first row's scales used for every row", (row, column, grid) -> column),
+            codesAs("signed codes read as unsigned", (code, count) -> code < 0 ? code + count : code),
+            codesAs("unsigned codes read as signed", (code, count) -> code >= count / 2 ? code - count : code),
             new Misreading(
                     "a global scale that is multiplied where it divides, or the reverse,",
                     "ModelOpt's weight_scale_2 multiplies, and compressed-tensors' weight_global_scale divides.",
@@ -75,6 +83,17 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
                     column -> column / 32 * 32 + column % 16 * 2 + column % 32 / 16),
             zeroOffBy(1),
             zeroOffBy(-1));
+
+    /** A 16-bit kernel may do these honestly, so they only ever explain a result that has already failed. */
+    static final List<Misreading> NARROW_SCALES = List.of(
+            scalesIn("scales rounded to float16", FloatFormat.FP16::round),
+            scalesIn("scales rounded to bfloat16", FloatFormat.BF16::round),
+            scalesIn(FLUSHED, Misreading::flushed),
+            scalesIn(FLUSHED, scale -> flushed(FloatFormat.FP16.round(scale))));
+
+    private static double flushed(double scale) {
+        return Math.abs(scale) < FloatFormat.FP16.minNormal() ? 0 : scale;
+    }
 
     private static Misreading scalesFrom(String what, Place place) {
         return new Misreading(
@@ -107,6 +126,29 @@ record Misreading(String what, String advice, Predicate<Scaled> applies, Value v
                                     * operand.scaling().multiplier(block)
                             - operand.scaling().offset(block);
         });
+    }
+
+    private static Misreading scalesIn(String what, DoubleUnaryOperator stored) {
+        return new Misreading(
+                what,
+                "Keep the scales in the format that they came in, subnormals included.",
+                operand -> true,
+                (operand, index) -> operand.centred(index)
+                        * stored.applyAsDouble(operand.scaling().multiplier(operand.blockOf(index))));
+    }
+
+    /** The reading takes a code, and how many codes there are. */
+    private static Misreading codesAs(String what, DoubleBinaryOperator reading) {
+        return new Misreading(
+                what,
+                "Check how each byte or nibble is widened. Java's bytes are signed.",
+                operand -> operand.code().isInteger(),
+                (operand, index) -> {
+                    double code = operand.codes().at(index);
+                    return operand.at(index)
+                            + (reading.applyAsDouble(code, 1 << operand.code().width()) - code)
+                                    * operand.scaling().multiplier(operand.blockOf(index));
+                });
     }
 
     private static Misreading zeroOffBy(int shift) {

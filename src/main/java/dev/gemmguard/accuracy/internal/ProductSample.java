@@ -232,6 +232,7 @@ final class ProductSample extends Sample {
                                         ? mode.withInputs(Input.EXACT, Input.EXACT)
                                         : oracle.factors.acting(mode)),
                         narrowSums(mode),
+                        new QuantisationFaults(this, oracle.factors, mode).narrowScales().stream(),
                         onCards())
                 .flatMap(each -> each)
                 .toList();

@@ -21,6 +21,8 @@ import java.util.stream.Stream;
 
 /** Faults in the handling of codes and scales, each of a kind that has shipped. */
 final class QuantisationFaults {
+    private static final List<List<Boolean>> SIDES = List.of(List.of(false), List.of(true), List.of(true, false));
+
     private final ProductSample sample;
     private final Factors factors;
     private final Recipe mode;
@@ -34,9 +36,8 @@ final class QuantisationFaults {
 
     List<Sample.Hypothesis> all() {
         addLostPromotion();
-        List<List<Boolean>> sides = List.of(List.of(false), List.of(true), List.of(true, false));
-        for (List<Boolean> side : sides) {
-            addMisreadings(side);
+        for (List<Boolean> side : SIDES) {
+            addMisreadings(side, Misreading.ALL);
             addEarlySaturation(side);
         }
         if (factors.hasScales(mode)) {
@@ -58,6 +59,11 @@ final class QuantisationFaults {
                         (x, y) -> saturatingPairs(x, y, raised[0], raised[1]));
             }
         }
+        return faults;
+    }
+
+    List<Sample.Hypothesis> narrowScales() {
+        SIDES.forEach(side -> addMisreadings(side, Misreading.NARROW_SCALES));
         return faults;
     }
 
@@ -112,9 +118,9 @@ final class QuantisationFaults {
         return sum;
     }
 
-    private void addMisreadings(List<Boolean> side) {
+    private void addMisreadings(List<Boolean> side, List<Misreading> misreadings) {
         if (side.stream().allMatch(ofA -> factors.scaled(ofA).isPresent())) {
-            for (Misreading fault : Misreading.ALL) {
+            for (Misreading fault : misreadings) {
                 if (side.stream()
                         .allMatch(
                                 ofA -> fault.applies().test(factors.scaled(ofA).orElseThrow()))) {

@@ -1,12 +1,16 @@
 package dev.gemmguard.emulation.internal;
 
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -34,6 +38,16 @@ public enum Card {
      */
     public static final List<Card> STANDARD = List.of(V100, A100, ADA, H100, B200);
 
+    /** Other cards with the same matrix units. */
+    private static final Map<String, Card> PRODUCTS = Map.of(
+            "volta|titanv", V100,
+            "ampere|a(2|10g?|30|40|800)|(rtx)?(30\\d0(ti)?|a\\d000)", A100,
+            "lovelace|l(4|20|40s?)|(rtx)?(40\\d0(ti|super)*|\\d000ada)", ADA,
+            "hopper|g?h200|h(20|800)", H100,
+            "blackwell|b100|gb200", B200,
+            "cdna2|mi2[15]0x?", MI200,
+            "cdna3|mi300a?|mi325x?", MI300X);
+
     /** A card's unit for the formats of A, of B and of the sums. */
     interface Cores {
         Optional<TensorUnit> unit(FloatFormat a, FloatFormat b, FloatFormat sums);
@@ -50,6 +64,14 @@ public enum Card {
     }
 
     public static Card parse(String name) {
+        PRODUCTS.forEach((products, card) -> {
+            if (name.toLowerCase(Locale.ROOT)
+                    .replaceAll("nvidia|geforce|amd|emulated|[\\s_-]", "")
+                    .matches(products)) {
+                throw new GemmGuardException("GPUs go by one card of their architecture, and for " + Text.quote(name)
+                        + " that is '" + card + "'");
+            }
+        });
         return Names.find("GPU", name.replaceFirst("^emulated-", ""), List.of(values()), Card::toString);
     }
 

@@ -143,7 +143,7 @@ public final class Emulator implements Gemm, Traceable {
             throw new GemmGuardException((isA ? "A" : "B") + " holds " + scaled.code() + " codes, which are not the "
                     + input.format() + " that " + recipe + " multiplies");
         }
-        if (recipe.isInteger() && operand.find(value -> !Code.INT8.holds(value) && !Code.UINT8.holds(value)) >= 0) {
+        if (recipe.isInteger() && operand.find(value -> !Code.isByte(value)) >= 0) {
             throw new GemmGuardException(
                     recipe + " multiplies 8-bit integers, but " + (isA ? "A" : "B") + " holds other numbers");
         }

@@ -124,4 +124,9 @@ public enum Code {
     public String toString() {
         return Names.of(this);
     }
+
+    /** Whether an 8-bit integer unit takes the value, signed or not. */
+    public static boolean isByte(double value) {
+        return INT8.holds(value) || UINT8.holds(value);
+    }
 }

@@ -12,16 +12,11 @@ import dev.gemmguard.contract.internal.Examined;
 import dev.gemmguard.contract.internal.Examiner;
 import dev.gemmguard.contract.internal.Scenario;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.internal.Adapters;
-import dev.gemmguard.operation.internal.Activation;
-import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Matmul;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
@@ -33,12 +28,7 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
-import dev.gemmguard.suite.internal.advice.Advised;
-import dev.gemmguard.suite.internal.advice.Advisor;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.tensor.internal.io.Stored;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -46,7 +36,6 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Random;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The checks that are asked for by name, as the command line asks. Each ends in the same entries as a test's. */
@@ -114,48 +103,6 @@ public final class Engine implements AutoCloseable {
                                 .map(found ->
                                         EmulationCheck.describe(Subject.recorded(subject, judged, commands), found)))
                 .toList();
-    }
-
-    /** A lone file is a linear layer's weight, which gets seeded activations. */
-    public static Advised advise(Advisor.Question question, FileLayer.Op op, List<MatrixFile> files) {
-        if (op != FileLayer.Op.MATMUL && op != FileLayer.Op.LINEAR) {
-            throw new GemmGuardException("advice takes --op matmul or linear");
-        }
-        Memory.require(
-                3 * files.stream().mapToLong(MatrixFile::bytes).sum(),
-                "advising on " + files.get(0).label());
-        List<Stored> stored = files.stream().map(MatrixFile::load).toList();
-        if (stored.size() == 1) {
-            Dense weight = stored.get(0).matrix();
-            Dense x = Lowering.plain(64, 1, weight.columns())
-                    .draw("normal", 0, false)
-                    .get(0);
-            Advised advised = Advisor.advise(
-                    question,
-                    Matmul.linear(List.of(64, weight.columns()), List.of(weight.rows(), weight.columns())),
-                    List.of(x, weight));
-            return new Advised(
-                    advised.product(),
-                    advised.bits(),
-                    advised.options(),
-                    Stream.concat(
-                                    advised.notes().stream(),
-                                    Stream.of(
-                                            "x is seeded normal values. Real activations have outliers that cost the quantised modes more, so give yours too"))
-                            .toList());
-        }
-        Lowering product = new FileLayer(
-                        op, "", Activation.NONE, Attention.Causal.NO, OptionalDouble.empty(), FileScales.NONE)
-                .product(stored.get(0), stored.get(1));
-        return Advisor.advise(
-                question,
-                product,
-                IntStream.range(0, 2)
-                        .mapToObj(input -> Shaped.of(
-                                        product.inputs().get(input).sizes(),
-                                        stored.get(input).values())
-                                .values())
-                        .toList());
     }
 
     /** A back end's kernel in a mode, or in its untouched state. */

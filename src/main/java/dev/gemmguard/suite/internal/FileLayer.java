@@ -56,6 +56,10 @@ public record FileLayer(
         }
     }
 
+    static FileLayer plain(Op op) {
+        return new FileLayer(op, "", Activation.NONE, Attention.Causal.NO, OptionalDouble.empty(), FileScales.NONE);
+    }
+
     /** An operation with its inputs and its result, each in the operation's own sizes. */
     record Fitted(Computation computation, List<Dense> inputs, Dense result, List<Stored> files) {}
 

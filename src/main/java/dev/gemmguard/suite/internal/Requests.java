@@ -200,7 +200,7 @@ public final class Requests {
                         .toList(),
                 text("backend").map(Backends::named).map(Engine::available));
         if (sent("result").isEmpty()) {
-            return Engine.advise(
+            return FileAdvice.of(
                     question, FileLayer.Op.parse(fields.path("operation").asText()), operands());
         }
         FileLayer.Fitted fitted = fit();

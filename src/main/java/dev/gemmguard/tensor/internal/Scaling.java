@@ -82,12 +82,10 @@ public record Scaling(Size block, Dense scales, Optional<Dense> offsets, double 
      */
     public static Size blockFor(Size size, Size grid, Optional<Size> named, String remedy) {
         List<Size> fitting = named.map(Stream::of)
-                .orElseGet(() -> lengths(size.rows(), grid.rows())
-                        .boxed()
-                        .flatMap(rows ->
-                                lengths(size.columns(), grid.columns()).mapToObj(columns -> new Size(rows, columns))))
+                .orElseGet(() -> usualBlocks(size, grid))
                 .filter(block -> gridOf(size, block).equals(grid))
                 .toList();
+        Size turned = new Size(/* rows= */ grid.columns(), /* columns= */ grid.rows());
         if (fitting.size() != 1) {
             throw new GemmGuardException(grid + " scales over " + size + " values "
                     + (!fitting.isEmpty()
@@ -96,13 +94,25 @@ public record Scaling(Size block, Dense scales, Optional<Dense> offsets, double 
                                     + remedy
                             : named.map(block ->
                                             "are not blocks of " + block + ", which would need " + gridOf(size, block))
-                                    .orElse("fit no usual block; transpose them, or " + remedy)));
+                                    .orElse("fit no usual block; "
+                                            + (usualBlocks(size, turned)
+                                                            .anyMatch(block -> gridOf(size, block)
+                                                                    .equals(turned))
+                                                    ? "transpose them"
+                                                    : "check that they belong to this tensor")
+                                            + ", or " + remedy)));
         }
         return fitting.get(0);
     }
 
     public static Size gridOf(Size size, Size block) {
         return new Size(Parallel.ceilDiv(size.rows(), block.rows()), Parallel.ceilDiv(size.columns(), block.columns()));
+    }
+
+    private static Stream<Size> usualBlocks(Size size, Size grid) {
+        return lengths(size.rows(), grid.rows())
+                .boxed()
+                .flatMap(rows -> lengths(size.columns(), grid.columns()).mapToObj(columns -> new Size(rows, columns)));
     }
 
     private static IntStream lengths(int size, int count) {

@@ -46,6 +46,7 @@ public final class Children {
                                 Long.parseLong(settings.get(Setting.TIMEOUT)));
                     } finally {
                         delete(folder);
+                        Runtime.getRuntime().removeShutdownHook(cleanup);
                     }
                 });
     }

@@ -96,4 +96,12 @@ public record Advised(String product, double bits, List<Choice> options, List<St
                                 + limit + ".")
                         .orElse("No mode keeps " + limit + " on " + product + ".");
     }
+
+    public Advised noting(String note) {
+        return new Advised(
+                product,
+                bits,
+                options,
+                Stream.concat(notes.stream(), Stream.of(note)).toList());
+    }
 }
