@@ -4,6 +4,26 @@ package dev.gemmguard.internal;
 public final class RowSums {
     private RowSums() {}
 
+    /** The first so many rows, each times its factor. */
+    public static void add(double[] sums, double[] factors, double[][] rows, int count) {
+        int p = 0;
+        for (; p + 4 <= count; p += 4) {
+            addFour(
+                    sums,
+                    factors[p],
+                    rows[p],
+                    factors[p + 1],
+                    rows[p + 1],
+                    factors[p + 2],
+                    rows[p + 2],
+                    factors[p + 3],
+                    rows[p + 3]);
+        }
+        for (; p < count; p++) {
+            addOne(sums, factors[p], rows[p]);
+        }
+    }
+
     public static void addOne(double[] sums, double factor, double[] row) {
         for (int j = 0; j < sums.length; j++) {
             sums[j] += factor * row[j];

@@ -1,15 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.Float64Product.RowMap;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.Optional;
-import java.util.function.IntToDoubleFunction;
+import java.util.List;
 import java.util.stream.IntStream;
 
 /**
@@ -17,14 +14,6 @@ import java.util.stream.IntStream;
  * result o by p e (V - o), where p is that key's weight; docs/layers.md gives the model.
  */
 final class AttentionBlock {
-    /** Times the roundoff: what the exponentials of libraries and cards are off by. */
-    private static final double EXPONENTIAL = 3;
-
-    /** An error in a score as large as this already moves its weight anywhere. */
-    private static final double LARGEST_SCORE_VARIANCE = 4;
-
-    /** Smaller weights count for nothing, and their squares would be subnormal, which is slow. */
-    private static final double NEGLIGIBLE = 1e-100;
 
     /** Masks use -10000 and less in place of minus infinity, and bfloat16 holds that as -9984. */
     private static final double MASKED_OUT = -9000;
@@ -41,6 +30,7 @@ final class AttentionBlock {
     private final double[] ofScores;
     private final double[] ofScoresAndWeights;
     private final BitSet padding = new BitSet();
+    private final List<SoftmaxRow.Totals> totals;
 
     AttentionBlock(AttentionOracle oracle, AttentionOracle.Pass pass, int part, int[] queries) {
         this.oracle = oracle;
@@ -57,7 +47,7 @@ final class AttentionBlock {
         v = oracle.rows(2, layer.keyPart(part), seen)
                 .selectColumns(oracle.window().columns());
         weights = multiplier.wide(q, RowMap.NONE, k, RowMap.NONE);
-        ofScores = multiplier.wide(q, AttentionBlock::square, k, AttentionBlock::square);
+        ofScores = multiplier.wide(q, RowMap.SQUARE, k, RowMap.SQUARE);
         ofScoresAndWeights = new double[weights.length];
         Residual ofQ = new Residual(mode.a(), pass.truncation());
         Residual ofK = new Residual(mode.b(), pass.truncation());
@@ -65,85 +55,40 @@ final class AttentionBlock {
             RowSums.addOne(
                     ofScoresAndWeights,
                     1,
-                    multiplier.wide(q, row -> square(ofQ.replace(row)), k, AttentionBlock::square));
+                    multiplier.wide(q, row -> RowMap.SQUARE.apply(ofQ.replace(row)), k, RowMap.SQUARE));
         }
         if (ofK.changes(k)) {
             RowSums.addOne(
                     ofScoresAndWeights,
                     1,
-                    multiplier.wide(q, AttentionBlock::square, k, row -> square(ofK.replace(row))));
+                    multiplier.wide(q, RowMap.SQUARE, k, row -> RowMap.SQUARE.apply(ofK.replace(row))));
         }
-        IntStream.range(0, queries.length).forEach(this::softmax);
-    }
-
-    private static void square(double[] row) {
-        for (int j = 0; j < row.length; j++) {
-            row[j] *= row[j];
-        }
+        SoftmaxRow softmax = new SoftmaxRow(layer, keys, mode, pass.truncation());
+        totals = IntStream.range(0, queries.length)
+                .mapToObj(row -> softmax(row, softmax))
+                .toList();
     }
 
     /** Turns a row's products into weights, and its sums of squares and of residuals into the weights' variances. */
-    private void softmax(int row) {
+    private SoftmaxRow.Totals softmax(int row, SoftmaxRow softmax) {
         Attention layer = oracle.layer;
-        double factor = layer.factor();
-        IntToDoubleFunction mask = layer.masking(oracle.inputs, part, queries[row]);
-        int visible = layer.visible(queries[row], layer.causal());
-        ErrorModel dot = new ErrorModel(
-                mode.withOutput(mode.storage()).withSums(mode.accumulator(), mode.promote(), Optional.empty()),
-                layer.size(),
-                pass.truncation(),
-                mode.isWide(),
-                1);
-        double stored = mode.scores()
-                .map(format -> Math.pow(ErrorModel.ROUNDING * format.unitRoundoff(), 2))
-                .orElse(0.0);
-        // Unfused kernels scale Q and K first, and round them again. So do those that convert to TF32 inside the
-        // product.
-        double rescaled = 2 * stored + (mode.a().format() == FloatFormat.TF32 ? dot.usualInputVariance(0.5) : 0);
-        double perScore = Math.pow(dot.noise(1, 0, 0, 1).scale(), 2) + 2 * stored;
-        double perSquares = Math.pow(dot.noise(0, 1, 0, 0).scale(), 2)
-                + rescaled
-                + Math.pow(mode.storage().unitRoundoff(), 2);
-        double roundoff = Math.pow(mode.storage().unitRoundoff(), 2);
-        int start = row * keys;
-        double largest = Double.NEGATIVE_INFINITY;
-        double largestAdded = Double.NEGATIVE_INFINITY;
-        for (int key = 0, at = start; key < keys; key++, at++) {
-            double product = weights[at] * factor;
-            double added = key < visible ? mask.applyAsDouble(key) : Double.NEGATIVE_INFINITY;
-            weights[at] = added == Double.NEGATIVE_INFINITY ? added : product + added;
-            ofScores[at] = perScore * product * product
-                    + (perSquares * ofScores[at] + ofScoresAndWeights[at]) * factor * factor
-                    + (roundoff + stored) * weights[at] * weights[at];
-            largest = Math.max(largest, weights[at]);
-            largestAdded = Math.max(largestAdded, added);
+        int visible = Math.min(keys, layer.visible(queries[row], layer.causal()));
+        if (layer.mask().isPresent()) {
+            Arrays.setAll(softmax.added, layer.masking(oracle.inputs, part, queries[row]));
+            double largest = Arrays.stream(softmax.added, 0, visible).max().orElse(0);
+            padding.set(row, Double.isFinite(largest) && largest <= MASKED_OUT);
+        } else {
+            Arrays.fill(softmax.added, 0, visible, 0);
         }
-        padding.set(row, Double.isFinite(largestAdded) && largestAdded <= MASKED_OUT);
-        double total = 0;
-        for (int at = start; at < start + keys; at++) {
-            weights[at] = weights[at] == Double.NEGATIVE_INFINITY ? 0 : Math.exp(weights[at] - largest);
-            total += weights[at];
-        }
-        FloatFormat narrow = mode.a().terms() > 1 ? mode.storage() : mode.a().format();
-        double ofWeight = Math.pow(
-                        ErrorModel.ROUNDING
-                                * ErrorModel.roundoff(mode.a(), pass.truncation())
-                                * (pass.truncation() ? 2 : 1),
-                        2)
-                + stored;
-        for (int at = start; at < start + keys; at++) {
-            double weight = weights[at] < NEGLIGIBLE ? 0 : weights[at] / total;
-            double lost = Math.min(weight, narrow.minSubnormal() / 3);
-            weights[at] = weight;
-            ofScores[at] = weight == 0
-                    ? 0
-                    : weight
-                            * weight
-                            * Math.min(
-                                    LARGEST_SCORE_VARIANCE,
-                                    ofScores[at] + roundoff * (largest * largest + EXPONENTIAL * EXPONENTIAL));
-            ofScoresAndWeights[at] = ofScores[at] + ofWeight * weight * weight + lost * lost;
-        }
+        Arrays.fill(softmax.added, visible, keys, Double.NEGATIVE_INFINITY);
+        System.arraycopy(weights, row * keys, softmax.weights, 0, keys);
+        System.arraycopy(ofScores, row * keys, softmax.ofScores, 0, keys);
+        System.arraycopy(ofScoresAndWeights, row * keys, softmax.ofScoresAndWeights, 0, keys);
+        SoftmaxRow.Totals sums = softmax.compute();
+        System.arraycopy(softmax.weights, 0, weights, row * keys, keys);
+        System.arraycopy(softmax.ofScores, 0, ofScores, row * keys, keys);
+        System.arraycopy(softmax.ofScoresAndWeights, 0, ofScoresAndWeights, row * keys, keys);
+        return sums;
     }
 
     private double[] timesValues(double[] matrix, RowMap ofMatrix, RowMap ofValues) {
@@ -157,29 +102,20 @@ final class AttentionBlock {
                 row[j] *= toUnits;
             }
         };
-        RowMap squared = row -> {
-            scaled.apply(row);
-            square(row);
-        };
+        RowMap squared = row -> RowMap.square(row, toUnits);
         double[] results = timesValues(weights, RowMap.NONE, RowMap.NONE);
-        double[] squares = timesValues(weights, AttentionBlock::square, squared);
+        double[] squares = timesValues(weights, RowMap.SQUARE, squared);
         double[] spread = timesValues(ofScoresAndWeights, RowMap.NONE, squared);
         double[] centre = timesValues(ofScores, RowMap.NONE, scaled);
         Residual ofV = new Residual(mode.b(), pass.truncation());
         if (ofV.changes(v)) {
-            RowSums.addOne(
-                    spread, 1, timesValues(weights, AttentionBlock::square, row -> squared.apply(ofV.replace(row))));
+            RowSums.addOne(spread, 1, timesValues(weights, RowMap.SQUARE, row -> squared.apply(ofV.replace(row))));
         }
         for (int row = 0; row < queries.length; row++) {
-            double scoreVariance = 0;
-            double concentration = 0;
-            int steps = 4;
-            for (int at = row * keys; at < (row + 1) * keys; at++) {
-                scoreVariance += ofScores[at];
-                concentration += weights[at] * weights[at];
-                steps += weights[at] != 0 ? 1 : 0;
-            }
-            ErrorModel sums = new ErrorModel(mode, steps, pass.truncation(), mode.isWide(), oracle.unit());
+            double scoreVariance = totals.get(row).scoreVariance();
+            double concentration = totals.get(row).concentration();
+            ErrorModel sums =
+                    new ErrorModel(mode, totals.get(row).keys() + 4, pass.truncation(), mode.isWide(), oracle.unit());
             if (concentration == 0) {
                 synchronized (pass.unseeing()) {
                     pass.unseeing().set(start / v.columns() + row);

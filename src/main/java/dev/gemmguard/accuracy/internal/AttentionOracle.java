@@ -140,7 +140,17 @@ final class AttentionOracle implements Oracle {
                         0,
                         pass.variances()[index],
                         pass.drifts()[index],
-                        output.noise(pass.values()[index] * toUnits, 0, 0, 0).output());
+                        output.ofOutput(pass.values()[index] * toUnits));
+            }
+
+            @Override
+            public void load(
+                    int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
+                System.arraycopy(pass.variances(), first, variances, 0, count);
+                System.arraycopy(pass.drifts(), first, drifts, 0, count);
+                for (int j = 0; j < variances.length; j++) {
+                    variances[j] += drifts[j] * drifts[j] + output.ofOutput(references[j]);
+                }
             }
 
             /** Values that repeat, or that go with their keys, let errors pile up. A whole row costs little more than one element. */

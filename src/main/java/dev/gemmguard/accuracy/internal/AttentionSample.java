@@ -4,11 +4,11 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +49,7 @@ final class AttentionSample extends Sample {
     private final AttentionOracle oracle;
     private final Attention layer;
     private final List<Query> queries;
+    private final Map<Integer, Dense> transposedKeys = new ConcurrentHashMap<>();
     private final Map<List<?>, Map<Query, double[]>> products = new ConcurrentHashMap<>();
 
     AttentionSample(AttentionOracle oracle, int[] indices) {
@@ -67,27 +68,36 @@ final class AttentionSample extends Sample {
     }
 
     private Map<Query, double[]> products(Recipe mode, IntUnaryOperator keyPart) {
-        IdentityHashMap<Query, double[]> all = new IdentityHashMap<>();
+        Map<Query, double[]> all = new ConcurrentHashMap<>();
         queries.stream()
                 .collect(Collectors.groupingBy(query -> keyPart.applyAsInt(query.part())))
-                .forEach((part, sharing) -> {
-                    List<double[]> rows = sharing.stream()
-                            .map(query -> mode.a()
-                                    .keep(
-                                            oracle.inputs.get(0).row(query.part() * layer.queries() + query.token()),
-                                            mode.rounding()))
-                            .toList();
-                    double[][] dots = new double[rows.size()][layer.keys()];
-                    for (int key = 0; key < layer.keys(); key++) {
-                        double[] k =
-                                mode.b().keep(oracle.inputs.get(1).row(part * layer.keys() + key), mode.rounding());
-                        for (int row = 0; row < dots.length; row++) {
-                            dots[row][key] = ProductSample.dot(rows.get(row), k);
-                        }
+                .entrySet()
+                .parallelStream()
+                .forEach(sharing -> {
+                    List<Query> own = sharing.getValue();
+                    Dense q = oracle.inputs
+                            .get(0)
+                            .selectRows(own.stream()
+                                    .mapToInt(query -> query.part() * layer.queries() + query.token())
+                                    .toArray());
+                    double[] dots = Float64Product.blocked(
+                            q, rounding(mode.a(), mode), keys(sharing.getKey()), rounding(mode.b(), mode));
+                    for (int row = 0; row < own.size(); row++) {
+                        all.put(own.get(row), Arrays.copyOfRange(dots, row * layer.keys(), (row + 1) * layer.keys()));
                     }
-                    IntStream.range(0, dots.length).forEach(row -> all.put(sharing.get(row), dots[row]));
                 });
         return all;
+    }
+
+    private Dense keys(int part) {
+        return transposedKeys.computeIfAbsent(
+                part,
+                unused -> oracle.rows(1, part, IntStream.range(0, layer.keys()).toArray())
+                        .transposed());
+    }
+
+    private static RowMap rounding(Input input, Recipe mode) {
+        return row -> System.arraycopy(input.keep(row, mode.rounding()), 0, row, 0, row.length);
     }
 
     private double[] compute(
@@ -137,11 +147,11 @@ final class AttentionSample extends Sample {
             IntToDoubleFunction mask = layer.masking(oracle.inputs, query.part(), query.token());
             int seen = visible.applyAsInt(query.token());
             double[] scores = new double[dots.length];
-            Arrays.setAll(
-                    scores,
-                    key -> key < seen
-                            ? stored.applyAsDouble(dots[key] * factor) + ofMask.applyAsDouble(mask.applyAsDouble(key))
-                            : Double.NEGATIVE_INFINITY);
+            for (int key = 0; key < scores.length; key++) {
+                scores[key] = key < seen
+                        ? stored.applyAsDouble(dots[key] * factor) + ofMask.applyAsDouble(mask.applyAsDouble(key))
+                        : Double.NEGATIVE_INFINITY;
+            }
             return scores;
         };
     }
@@ -157,17 +167,36 @@ final class AttentionSample extends Sample {
     /** The exponentials, with so many more scores of zero in their sum, which is formed in the given way. */
     private static Softmax softmax(int padding, ToDoubleFunction<double[]> total) {
         return scores -> {
-            double largest = Math.max(DoubleStream.of(scores).max().orElse(0), padding > 0 ? 0 : -Double.MAX_VALUE);
-            double[] weights = new double[scores.length];
-            Arrays.setAll(weights, key -> Math.exp(scores[key] - largest));
-            double sum = total.applyAsDouble(weights) + (padding > 0 ? padding * Math.exp(-largest) : 0);
-            Arrays.setAll(weights, key -> sum == 0 ? 0 : weights[key] / sum);
-            return weights;
+            double largest = largest(scores, 0, scores.length, padding > 0 ? 0 : -Double.MAX_VALUE);
+            double[] weights = exponentials(scores, 0, scores.length, largest);
+            return divided(weights, total.applyAsDouble(weights) + (padding > 0 ? padding * Math.exp(-largest) : 0));
         };
     }
 
-    private static final Softmax EXACT =
-            softmax(0, weights -> DoubleStream.of(weights).sum());
+    private static double largest(double[] scores, int from, int to, double least) {
+        double largest = least;
+        for (int key = from; key < to; key++) {
+            largest = Math.max(largest, scores[key]);
+        }
+        return largest;
+    }
+
+    private static double[] exponentials(double[] scores, int from, int to, double shift) {
+        double[] weights = new double[to - from];
+        for (int key = from; key < to; key++) {
+            weights[key - from] = Math.exp(scores[key] - shift);
+        }
+        return weights;
+    }
+
+    private static double[] divided(double[] weights, double sum) {
+        for (int key = 0; key < weights.length; key++) {
+            weights[key] = sum == 0 ? 0 : weights[key] / sum;
+        }
+        return weights;
+    }
+
+    private static final Softmax EXACT = softmax(0, Moments::total);
 
     private double[] exactly(Recipe mode, Scoring scoring) {
         return compute(mode, scoring, EXACT, ProductSample::dot);
@@ -250,13 +279,7 @@ final class AttentionSample extends Sample {
                 .forEach(padding -> faults.add(Hypothesis.fault(
                         Text.count(padding, "key") + " of zero padding left unmasked",
                         "Mask the keys past the end of the last tile.",
-                        () -> compute(
-                                mode,
-                                usual(),
-                                softmax(
-                                        padding,
-                                        weights -> DoubleStream.of(weights).sum()),
-                                ProductSample::dot))));
+                        () -> compute(mode, usual(), softmax(padding, Moments::total), ProductSample::dot))));
         return faults;
     }
 
@@ -278,19 +301,11 @@ final class AttentionSample extends Sample {
         double sum = 0;
         for (int from = 0; from < scores.length; from += tile) {
             int to = Math.min(scores.length, from + tile);
-            double next =
-                    Math.max(largest, Arrays.stream(scores, from, to).max().orElseThrow());
-            sum = format.round(sum * Math.exp(largest - next)
-                    + Arrays.stream(scores, from, to)
-                            .map(score -> Math.exp(score - next))
-                            .sum());
+            double next = largest(scores, from, to, largest);
+            sum = format.round(sum * Math.exp(largest - next) + Moments.total(exponentials(scores, from, to, next)));
             largest = next;
         }
-        double shift = largest;
-        double total = sum;
-        return DoubleStream.of(scores)
-                .map(score -> total == 0 ? 0 : Math.exp(score - shift) / total)
-                .toArray();
+        return divided(exponentials(scores, 0, scores.length, largest), sum);
     }
 
     @Override

@@ -54,8 +54,7 @@ final class Diagnosis {
     }
 
     static Sample.Hypothesis arithmetic(Recipe ran, String how, Supplier<double[]> results) {
-        Recipe spelt = ran.isPreset() ? ran : ran.simplest();
-        return new Sample.Hypothesis(spelt + how, Optional.of(spelt), DECLARE, results);
+        return new Sample.Hypothesis(Optional.of(ran), how, DECLARE, results);
     }
 
     /** Empty if nothing fits. A guess goes by the size of the errors alone. */
@@ -107,8 +106,8 @@ final class Diagnosis {
         List<Fit> best = fits.stream()
                 .filter(fit -> fit.unexplained()
                         <= Math.max(
-                                fit.hypothesis().mode().isPresent() ? 2 * least : 1.1 * least,
-                                fit.hypothesis().mode().isPresent() ? 0.02 : 1e-4))
+                                fit.hypothesis().isArithmetic() ? 2 * least : 1.1 * least,
+                                fit.hypothesis().isArithmetic() ? 0.02 : 1e-4))
                 .toList();
         return best.stream().findFirst().map(fit -> {
             Sample.Hypothesis named = fit.hypothesis();

@@ -97,7 +97,12 @@ final class ErrorModel {
                 inputVariance,
                 additions * (reference * reference + squares),
                 drift(reference, squares, inputVariance, coherence),
-                output * reference * reference + underflow);
+                ofOutput(reference));
+    }
+
+    /** The variance from rounding the result. */
+    double ofOutput(double reference) {
+        return output * reference * reference + underflow;
     }
 
     /** The expected loss toward zero. Truncated operands shrink as far as they have bits to lose. */

@@ -124,13 +124,13 @@ final class Fingerprint {
             // Where nothing but the sums' error is left, no scale was misread.
             boolean isSettled = !mode.quantises() || observed.distance(observed.results(), base) <= roomForSums / 4;
             sample.quantisationFaults(nearest.quantises() ? nearest : mode).stream()
-                    .filter(fault -> fault.mode().isPresent() || !isSettled)
+                    .filter(fault -> fault.isArithmetic() || !isSettled)
                     .forEach(this::match);
         }
         // A second rounding can drown the operands' own, so that the nearest guess at them is a matter of chance.
         if (!failed && nearest.a().equals(Input.EXACT) != nearest.b().equals(Input.EXACT)) {
             sample.subtleFaults(mode).stream()
-                    .filter(fault -> fault.mode().isPresent())
+                    .filter(Sample.Hypothesis::isArithmetic)
                     .forEach(this::match);
         }
         Optional<Match> best = matches.stream()
@@ -282,7 +282,7 @@ final class Fingerprint {
         Slope slope = observed.fit(errors, observed.difference(predicted, base), basis);
         // Narrow sums lose small terms of their own accord, so a fault must explain nearly everything.
         if (slope.isOne()
-                && ((hypothesis.mode().isPresent() && !sample.hasFewCauses(mode))
+                && ((hypothesis.isArithmetic() && !sample.hasFewCauses(mode))
                         || slope.residual() < 0.25 * Slope.length(Slope.without(errors, basis)))) {
             matches.add(new Match(
                     hypothesis,

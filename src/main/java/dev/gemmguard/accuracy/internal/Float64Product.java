@@ -17,13 +17,6 @@ public final class Float64Product {
 
     private Float64Product() {}
 
-    /** Changes a row of an operand in place. */
-    interface RowMap {
-        RowMap NONE = row -> {};
-
-        void apply(double[] row);
-    }
-
     public static double[] ejml(Dense a, Dense b) {
         DMatrixRMaj c = new DMatrixRMaj(a.rows(), b.columns());
         CommonOps_DDRM.mult(
@@ -62,7 +55,7 @@ public final class Float64Product {
                 for (int row = 0; row < rows; row++) {
                     a.copyRow(firstRow + row, from, depth, left);
                     mapA.apply(left);
-                    accumulate(sums[row], left, panel, depth);
+                    RowSums.add(sums[row], left, panel, depth);
                 }
             }
             for (int row = 0; row < rows; row++) {
@@ -70,25 +63,6 @@ public final class Float64Product {
             }
         });
         return c;
-    }
-
-    private static void accumulate(double[] sums, double[] left, double[][] panel, int depth) {
-        int p = 0;
-        for (; p + 4 <= depth; p += 4) {
-            RowSums.addFour(
-                    sums,
-                    left[p],
-                    panel[p],
-                    left[p + 1],
-                    panel[p + 1],
-                    left[p + 2],
-                    panel[p + 2],
-                    left[p + 3],
-                    panel[p + 3]);
-        }
-        for (; p < depth; p++) {
-            RowSums.addOne(sums, left[p], panel[p]);
-        }
     }
 
     /** As accurate as twice the working precision, rounded once. */

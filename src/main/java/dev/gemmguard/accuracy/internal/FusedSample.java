@@ -34,8 +34,8 @@ final class FusedSample extends Sample {
     private Stream<Hypothesis> finish(List<Hypothesis> ofProduct) {
         return ofProduct.stream()
                 .map(each -> new Hypothesis(
-                        each.what(),
-                        each.mode(),
+                        each.ran(),
+                        each.detail(),
                         each.advice(),
                         () -> finish(each.results().get())));
     }

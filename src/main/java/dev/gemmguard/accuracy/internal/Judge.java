@@ -78,12 +78,7 @@ final class Judge {
         }
         double[] rms = IntStream.range(0, budget.window.parts().length)
                 .parallel()
-                .mapToDouble(part -> Math.sqrt(IntStream.range(part * size, (part + 1) * size)
-                        .mapToDouble(index -> Math.pow(
-                                (result.at(index) - budget.values[index]) * budget.toUnits / budget.scale(index), 2))
-                        .filter(Double::isFinite)
-                        .average()
-                        .orElse(0)))
+                .mapToDouble(part -> Tally.scaledRms(budget, result, part * size, (part + 1) * size))
                 .toArray();
         return IntStream.range(0, rms.length)
                 .boxed()

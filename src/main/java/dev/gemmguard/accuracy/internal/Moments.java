@@ -30,7 +30,7 @@ final class Moments {
         return total(squares);
     }
 
-    private static double total(double[] parts) {
+    static double total(double[] parts) {
         double total = 0;
         for (double part : parts) {
             total += part;

@@ -1,6 +1,5 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.accuracy.internal.Float64Product.RowMap;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.tensor.internal.Dense;
 

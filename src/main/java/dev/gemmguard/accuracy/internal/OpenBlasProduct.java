@@ -5,7 +5,7 @@ import static org.bytedeco.openblas.global.openblas_nolapack.CblasRowMajor;
 import static org.bytedeco.openblas.global.openblas_nolapack.cblas_dgemm;
 import static org.bytedeco.openblas.global.openblas_nolapack.cblas_sgemm;
 
-import dev.gemmguard.accuracy.internal.Float64Product.RowMap;
+import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.tensor.internal.Dense;
 import java.nio.Buffer;
 import java.nio.DoubleBuffer;
@@ -18,6 +18,7 @@ import org.bytedeco.javacpp.Pointer;
 final class OpenBlasProduct implements AutoCloseable {
     private static final int SIDE = 2048;
     private static final int DEPTH = 1024;
+    private static final int VALUES_PER_BAND = 1 << 20;
 
     private final boolean wide;
     private final Pointer left;
@@ -62,19 +63,25 @@ final class OpenBlasProduct implements AutoCloseable {
 
     private static void load(
             Dense matrix, int firstRow, int rows, int firstColumn, int columns, RowMap map, Pointer into) {
-        double[] values = new double[columns];
-        float[] lifted = new float[columns];
-        Buffer buffer = into.asBuffer();
-        for (int row = 0; row < rows; row++) {
-            matrix.copyRow(firstRow + row, firstColumn, columns, values);
-            map.apply(values);
-            if (buffer instanceof DoubleBuffer doubles) {
-                doubles.put(values);
-            } else {
-                RoughProduct.lift(values, columns, lifted);
-                ((FloatBuffer) buffer).put(lifted);
+        inBands(rows, columns, (first, count, unusedColumn, unusedColumns) -> {
+            double[] values = new double[columns];
+            float[] lifted = new float[columns];
+            Buffer buffer = into.asBuffer().position(first * columns);
+            for (int row = first; row < first + count; row++) {
+                matrix.copyRow(firstRow + row, firstColumn, columns, values);
+                map.apply(values);
+                if (buffer instanceof DoubleBuffer doubles) {
+                    doubles.put(values);
+                } else {
+                    RoughProduct.lift(values, columns, lifted);
+                    ((FloatBuffer) buffer).put(lifted);
+                }
             }
-        }
+        });
+    }
+
+    private static void inBands(int rows, int columns, Parallel.Tile band) {
+        Parallel.tiles(rows, 1, VALUES_PER_BAND / columns, 1, band);
     }
 
     private void add(int m, int n, int k, float kept) {
@@ -117,16 +124,18 @@ final class OpenBlasProduct implements AutoCloseable {
     }
 
     private void store(int rows, int columns, double[] into, int start, int stride) {
-        float[] lifted = new float[columns];
-        Buffer buffer = sums.asBuffer();
-        for (int row = 0; row < rows; row++) {
-            if (buffer instanceof DoubleBuffer doubles) {
-                doubles.get(into, start + row * stride, columns);
-            } else {
-                ((FloatBuffer) buffer).get(lifted);
-                RoughProduct.lower(lifted, into, start + row * stride);
+        inBands(rows, columns, (first, count, unusedColumn, unusedColumns) -> {
+            float[] lifted = new float[columns];
+            Buffer buffer = sums.asBuffer().position(first * columns);
+            for (int row = first; row < first + count; row++) {
+                if (buffer instanceof DoubleBuffer doubles) {
+                    doubles.get(into, start + row * stride, columns);
+                } else {
+                    ((FloatBuffer) buffer).get(lifted);
+                    RoughProduct.lower(lifted, into, start + row * stride);
+                }
             }
-        }
+        });
     }
 
     @Override

@@ -58,8 +58,8 @@ final class ProductOracle implements Oracle {
         scaleB = FloatFormat.powerOfTwo(extentOfA.exponent() - Math.getExponent(unit));
         steps = new Lazy<>(() -> (int) Math.min(
                 k(), 4L * Math.min(mostNonZeros(a, true, k() / 4 + 1), mostNonZeros(b, false, k() / 4 + 1))));
-        squares = new Lazy<>(() -> sums(row -> square(row, scaleA), row -> square(row, scaleB)));
-        magnitudes = new Lazy<>(() -> sums(row -> magnitude(row, scaleA), row -> magnitude(row, scaleB)));
+        squares = new Lazy<>(() -> sums(row -> RowMap.square(row, scaleA), row -> RowMap.square(row, scaleB)));
+        magnitudes = new Lazy<>(() -> sums(row -> RowMap.magnitude(row, scaleA), row -> RowMap.magnitude(row, scaleB)));
     }
 
     private double[] perPart(BiFunction<Dense, Dense, double[]> product) {
@@ -82,7 +82,7 @@ final class ProductOracle implements Oracle {
         return all;
     }
 
-    private double[] sums(Float64Product.RowMap ofA, Float64Product.RowMap ofB) {
+    private double[] sums(RowMap ofA, RowMap ofB) {
         boolean isRough = (double) window.perPart() * k() > Float64Product.LARGEST_FOR_EJML
                 && RoughProduct.canHold(extentOfA, extentOfB, k());
         return perPart((left, right) -> isRough
@@ -189,13 +189,13 @@ final class ProductOracle implements Oracle {
                     ofA ? losses : a,
                     ofA ? b : losses,
                     (left, right) -> Multiplier.of(window)
-                            .wide(left, row -> square(row, scaleA), right, row -> square(row, scaleB))));
+                            .wide(left, row -> RowMap.square(row, scaleA), right, row -> RowMap.square(row, scaleB))));
         }
         return (ofA ? a : b).stream().noneMatch(residual::changes)
                 ? Optional.empty()
                 : Optional.of(sums(
-                        row -> square(ofA ? residual.replace(row) : row, scaleA),
-                        row -> square(ofA ? row : residual.replace(row), scaleB)));
+                        row -> RowMap.square(ofA ? residual.replace(row) : row, scaleA),
+                        row -> RowMap.square(ofA ? row : residual.replace(row), scaleB)));
     }
 
     @Override
@@ -247,17 +247,5 @@ final class ProductOracle implements Oracle {
                 && mode.accumulator().equals(Presets.INT8.accumulator())
                 && mode.partials().isEmpty()
                 && Stream.of(true, false).map(ofA -> line(ofA, 0)).allMatch(line -> line.hasOneScale(mode));
-    }
-
-    private static void square(double[] row, double scale) {
-        for (int j = 0; j < row.length; j++) {
-            row[j] = (row[j] * scale) * (row[j] * scale);
-        }
-    }
-
-    private static void magnitude(double[] row, double scale) {
-        for (int j = 0; j < row.length; j++) {
-            row[j] = Math.abs(row[j]) * scale;
-        }
     }
 }

@@ -3,6 +3,8 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.tensor.internal.Dense;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
@@ -15,13 +17,16 @@ import java.util.stream.IntStream;
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Projection(double[][] vectors) {
     static final int DIRECTIONS = 4;
-    static final int SQUARES = DIRECTIONS;
-    static final int MAGNITUDES = DIRECTIONS + 1;
+    static final int MAGNITUDES = DIRECTIONS;
+    static final int SQUARES = DIRECTIONS + 1;
+    static final Projection NONE = new Projection(new double[0][]);
+    private static final int BANDS = 16;
+    private static final int TOGETHER = 4;
 
     /** Each sign is divided by the size of its line, so that a few large lines cannot drown the others. */
     static Projection random(double[] sizes, long seed) {
         Random random = new Random(seed);
-        double[][] vectors = new double[MAGNITUDES + 1][sizes.length];
+        double[][] vectors = new double[SQUARES + 1][sizes.length];
         for (int line = 0; line < sizes.length; line++) {
             double weight = sizes[line] > 0 && Double.isFinite(sizes[line]) ? 1 / sizes[line] : 1;
             for (int vector = 0; vector < DIRECTIONS; vector++) {
@@ -54,17 +59,35 @@ record Projection(double[][] vectors) {
         }
     }
 
-    /** The matrix times these vectors: one entry per row. */
-    Projection alongRows(Dense matrix, UnaryOperator<double[]> rounding) {
-        double[][] out = new double[vectors.length][matrix.rows()];
-        Parallel.tiles(matrix.rows(), 1, 64, 1, (first, rows, unusedColumn, unusedColumns) -> {
-            double[] values = new double[matrix.columns()];
-            for (int row = first; row < first + rows; row++) {
-                matrix.copyRow(row, 0, values.length, values);
-                dots(rounding.apply(values), out, row);
+    /** What one pass over a matrix gives: an entry for each row, and one for each column. */
+    record Sweep(Projection rows, Projection columns) {}
+
+    /** The matrix times the vectors on its right, and those on its left times the matrix. Either may be {@link #NONE}. */
+    static Sweep sweep(Projection left, Dense matrix, UnaryOperator<double[]> rounding, Projection right) {
+        double[][] ofRows = new double[right.vectors.length][matrix.rows()];
+        List<double[][]> bands = Parallel.map(matrix.rows(), Parallel.ceilDiv(matrix.rows(), BANDS), (from, to) -> {
+            double[][] sums = new double[left.vectors.length][matrix.columns()];
+            double[][] stored = new double[TOGETHER][matrix.columns()];
+            for (int first = from; first < to; first += TOGETHER) {
+                double[][] rows = new double[Math.min(TOGETHER, to - first)][];
+                for (int row = 0; row < rows.length; row++) {
+                    matrix.copyRow(first + row, 0, matrix.columns(), stored[row]);
+                    rows[row] = rounding.apply(stored[row]);
+                    if (ofRows.length > 0) {
+                        right.dots(rows[row], ofRows, first + row);
+                    }
+                }
+                for (int vector = 0; vector < sums.length; vector++) {
+                    left.addRows(vector, first, rows, sums[vector]);
+                }
             }
+            return sums;
         });
-        return new Projection(out);
+        double[][] ofColumns = bands.get(0);
+        for (double[][] band : bands.subList(1, bands.size())) {
+            IntStream.range(0, band.length).forEach(vector -> RowSums.addOne(ofColumns[vector], 1, band[vector]));
+        }
+        return new Sweep(new Projection(ofRows), new Projection(ofColumns));
     }
 
     /** Six sums in one loop, because a single chain of additions would wait on itself. */
@@ -90,39 +113,22 @@ record Projection(double[][] vectors) {
             squares += value * value * forSquares[j];
             magnitudes += Math.abs(value) * forMagnitudes[j];
         }
-        double[] sums = {s0, s1, s2, s3, squares, magnitudes};
+        double[] sums = {s0, s1, s2, s3, magnitudes, squares};
         for (int vector = 0; vector < sums.length; vector++) {
             out[vector][row] = sums[vector];
         }
     }
 
-    /** These vectors times the matrix: one entry per column. */
-    Projection alongColumns(Dense matrix, UnaryOperator<double[]> rounding) {
-        double[][] out = new double[vectors.length][matrix.columns()];
-        Parallel.tiles(1, matrix.columns(), 1, 1024, (unusedRow, unusedRows, first, columns) -> {
-            double[][] sums = new double[vectors.length][columns];
-            double[] stored = new double[columns];
-            for (int row = 0; row < matrix.rows(); row++) {
-                matrix.copyRow(row, first, columns, stored);
-                double[] values = rounding.apply(stored);
-                for (int vector = 0; vector < DIRECTIONS; vector++) {
-                    RowSums.addOne(sums[vector], vectors[vector][row], values);
-                }
-                addSizes(sums[SQUARES], vectors[SQUARES][row], sums[MAGNITUDES], vectors[MAGNITUDES][row], values);
+    /** The last two vectors turn the rows into their magnitudes, and then into their squares. */
+    private void addRows(int vector, int first, double[][] rows, double[] sums) {
+        for (double[] row : rows) {
+            if (vector == MAGNITUDES) {
+                RowMap.magnitude(row, 1);
+            } else if (vector == SQUARES) {
+                RowMap.square(row, 1);
             }
-            for (int vector = 0; vector < sums.length; vector++) {
-                System.arraycopy(sums[vector], 0, out[vector], first, columns);
-            }
-        });
-        return new Projection(out);
-    }
-
-    private static void addSizes(
-            double[] squares, double forSquares, double[] magnitudes, double forMagnitudes, double[] values) {
-        for (int j = 0; j < values.length; j++) {
-            squares[j] += values[j] * values[j] * forSquares;
-            magnitudes[j] += Math.abs(values[j]) * forMagnitudes;
         }
+        RowSums.add(sums, Arrays.copyOfRange(vectors[vector], first, first + rows.length), rows, rows.length);
     }
 
     /** The RMS over the directions, which estimates the norm of one row or column. */

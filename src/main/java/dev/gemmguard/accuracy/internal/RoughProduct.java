@@ -21,7 +21,7 @@ final class RoughProduct {
                 && b.largest() <= b.smallest() * 0x1p55;
     }
 
-    static double[] multiply(Dense a, Float64Product.RowMap mapA, Dense b, Float64Product.RowMap mapB) {
+    static double[] multiply(Dense a, RowMap mapA, Dense b, RowMap mapB) {
         int n = b.columns();
         double[] c = new double[a.rows() * n];
         Parallel.tiles(a.rows(), n, 256, 2048, (firstRow, rows, firstColumn, columns) -> {
@@ -61,13 +61,7 @@ final class RoughProduct {
     }
 
     private static void load(
-            Dense matrix,
-            int row,
-            int firstColumn,
-            int count,
-            Float64Product.RowMap map,
-            double[] scratch,
-            float[] into) {
+            Dense matrix, int row, int firstColumn, int count, RowMap map, double[] scratch, float[] into) {
         matrix.copyRow(row, firstColumn, count, scratch);
         map.apply(scratch);
         lift(scratch, count, into);

@@ -10,14 +10,28 @@ import java.util.function.Supplier;
 /** A few elements of a result, which can be computed in any arithmetic and with any fault. */
 abstract class Sample {
     /**
-     * Something that a kernel may have done, and the results that it gives.
+     * Something that a kernel may have done, and the results that it gives. Most are never named, and spelling a mode is slow.
      *
-     * @param what completes the sentence "It looks like ..."
-     * @param mode the mode that covers it, if it is a kind of arithmetic
+     * @param ran the arithmetic, if it is a kind of arithmetic
+     * @param detail the fault, or what follows the arithmetic's name
      */
-    record Hypothesis(String what, Optional<Recipe> mode, String advice, Supplier<double[]> results) {
+    record Hypothesis(Optional<Recipe> ran, String detail, String advice, Supplier<double[]> results) {
         static Hypothesis fault(String what, String advice, Supplier<double[]> results) {
-            return new Hypothesis(what, Optional.empty(), advice, results);
+            return new Hypothesis(Optional.empty(), what, advice, results);
+        }
+
+        boolean isArithmetic() {
+            return ran.isPresent();
+        }
+
+        /** The mode that covers it. */
+        Optional<Recipe> mode() {
+            return ran.map(recipe -> recipe.isPreset() ? recipe : recipe.simplest());
+        }
+
+        /** Completes the sentence "It looks like ...". */
+        String what() {
+            return mode().map(Recipe::toString).orElse("") + detail;
         }
     }
 

@@ -122,19 +122,17 @@ final class Screen implements Verifier {
                 .toList();
         Projection overColumns = Projection.random(norms.get(1), 1);
         Projection overRows = Projection.random(norms.get(0), 2);
+        Projection.Sweep actual = Projection.sweep(overRows, result, row -> row, overColumns);
+        Projection.Sweep throughA = Projection.sweep(
+                overRows,
+                a,
+                ofA,
+                Projection.sweep(Projection.NONE, b, ofB, overColumns).rows());
+        Projection ofColumns =
+                Projection.sweep(throughA.columns(), b, ofB, Projection.NONE).columns();
         return List.of(
-                side(
-                        overColumns.alongRows(result, row -> row),
-                        overColumns.alongRows(b, ofB).alongRows(a, ofA),
-                        norms.get(1),
-                        mode,
-                        tolerance),
-                side(
-                        overRows.alongColumns(result, row -> row),
-                        overRows.alongColumns(a, ofA).alongColumns(b, ofB),
-                        norms.get(0),
-                        mode,
-                        tolerance));
+                side(actual.rows(), throughA.rows(), norms.get(1), mode, tolerance),
+                side(actual.columns(), ofColumns, norms.get(0), mode, tolerance));
     }
 
     private static UnaryOperator<double[]> rounding(Input input, Recipe mode, Dense operand) {

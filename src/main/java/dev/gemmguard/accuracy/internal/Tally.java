@@ -51,6 +51,25 @@ final class Tally {
         return total;
     }
 
+    /** The RMS of some elements' errors, in multiples of their scales. It leaves out what is not finite. */
+    static double scaledRms(Budget budget, Dense result, int from, int to) {
+        Strip strip = new Strip(budget);
+        double squares = 0;
+        int finite = 0;
+        for (int first = from; first < to; first += Strip.LENGTH) {
+            int count = Math.min(Strip.LENGTH, to - first);
+            strip.load(result, first, count);
+            for (int j = 0; j < count; j++) {
+                double square = Math.pow(strip.errors[j] * strip.perScale[j], 2);
+                if (Double.isFinite(square)) {
+                    squares += square;
+                    finite++;
+                }
+            }
+        }
+        return Math.sqrt(squares / Math.max(1, finite));
+    }
+
     /** Works in strips that are small enough for the cache. */
     private Tally scan(Budget budget, Dense result, int from, int to) {
         Strip strip = new Strip(budget);

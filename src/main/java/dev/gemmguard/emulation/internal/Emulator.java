@@ -12,6 +12,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Lines;
@@ -252,14 +253,12 @@ public final class Emulator implements Gemm, Traceable {
 
     private Dense term(Dense operand, Input input, int index) {
         float[] values = operand.toFloats();
+        FloatFormat format = input.format();
+        boolean saturates = !format.hasInfinity();
+        Rounding rounding = recipe.rounding();
         for (int at = 0; at < values.length; at++) {
             if (values[at] != 0) {
-                values[at] = (float) input.term(
-                        input.format().hasInfinity()
-                                ? values[at]
-                                : input.format().saturate(values[at]),
-                        index,
-                        recipe.rounding());
+                values[at] = (float) input.term(saturates ? format.saturate(values[at]) : values[at], index, rounding);
             }
         }
         return Dense.wrap(operand.rows(), operand.columns(), values);

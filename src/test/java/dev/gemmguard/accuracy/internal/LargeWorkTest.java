@@ -12,7 +12,6 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.gemmguard.accuracy.internal.Float64Product.RowMap;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Lowering;
