@@ -96,7 +96,7 @@ final class ProductSample extends Sample {
                 : (ofA ? rows : columns)
                         .stream().map(line -> line.keep(input, rounding)).toList();
         if (known == null) {
-            if ((long) lately.size() * (rows.size() + columns.size()) * oracle.k() > KEPT_VALUES) {
+            if (lately.values().stream().mapToLong(List::size).sum() * oracle.k() > KEPT_VALUES) {
                 lately.clear();
             }
             lately.put(key, lines);

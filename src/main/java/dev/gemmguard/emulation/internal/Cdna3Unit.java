@@ -77,24 +77,21 @@ record Cdna3Unit(FloatFormat input, FloatFormat otherInput) implements TensorUni
 
     @Override
     public void step(LaneTile tile, double[] sums, int block) {
-        double[] products = tile.zeros(0);
-        double[] units = tile.addAligned(products, block, isFp8() ? 8 : size(), ALIGNED_BITS);
-        Lanes.release(products, units);
+        double[] products = tile.scratch(0);
+        double[] units = tile.sumAligned(products, block, isFp8() ? 8 : size(), ALIGNED_BITS);
+
         if (isFp8()) {
-            double[] ofEven = tile.zeros(1);
+            double[] ofEven = tile.scratch(1);
             System.arraycopy(units, 0, ofEven, 0, units.length);
-            double[] odd = tile.zeros(2);
-            Lanes.release(odd, tile.addAligned(odd, block + 8, 8, ALIGNED_BITS));
+            double[] odd = tile.scratch(2);
+            tile.sumAligned(odd, block + 8, 8, ALIGNED_BITS);
             join(products, odd, units, ofEven);
             for (int j = 0; j < sums.length; j++) {
                 sums[j] = Math.abs(sums[j]) * 2 < units[j] ? unlessDistant(sums[j], units[j]) : sums[j];
             }
         }
         addProducts(sums, products, units);
-        floorTotals(sums);
-        for (int j = 0; j < sums.length; j++) {
-            sums[j] = (float) sums[j] + 0.0;
-        }
+        roundTotals(sums, units);
     }
 
     private static void join(double[] even, double[] odd, double[] units, double[] ofEven) {
@@ -104,19 +101,27 @@ record Cdna3Unit(FloatFormat input, FloatFormat otherInput) implements TensorUni
         }
     }
 
-    /** The two halves of {@link #finish}, each short enough to vectorise. */
+    /** The first half of {@link #finish}, in loops that are short enough to vectorise. */
     private static void addProducts(double[] sums, double[] products, double[] units) {
         for (int j = 0; j < sums.length; j++) {
             units[j] = Math.max(units[j], Math.abs(Lanes.leadingPower(sums[j])) * 0x1p-24);
         }
         for (int j = 0; j < sums.length; j++) {
-            sums[j] = floor(products[j], units[j] * 0x1p-8) + floor(sums[j], units[j]);
+            products[j] = floor(products[j], units[j] * 0x1p-8);
+        }
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] = products[j] + floor(sums[j], units[j]);
         }
     }
 
-    private static void floorTotals(double[] sums) {
+    /** Down to 32 bits, and then to the nearest float32 by adding an anchor and taking it off. */
+    private static void roundTotals(double[] sums, double[] units) {
         for (int j = 0; j < sums.length; j++) {
-            sums[j] = floor(sums[j], Math.abs(Lanes.leadingPower(sums[j])) * 0x1p-31 + Double.MIN_NORMAL);
+            units[j] = Math.abs(Lanes.leadingPower(sums[j])) * 0x1p-31 + Double.MIN_NORMAL;
+        }
+        for (int j = 0; j < sums.length; j++) {
+            double anchor = units[j] * (0x1p8 * Lanes.ANCHOR);
+            sums[j] = floor(sums[j], units[j]) + anchor - anchor;
         }
     }
 

@@ -79,12 +79,16 @@ final class LaneTile {
     }
 
     private void advance(double[] sums, int row, int from, int depth) {
-        Arrays.fill(stored, depth, DEPTH, 0);
+
         a.copyRow(firstRow + row, from, depth, stored);
-        for (int p = 0; p < DEPTH; p++) {
+        Arrays.fill(left, 0);
+        Arrays.fill(leftWeights, 0);
+        for (int p = 0; p < depth; p++) {
             left[slots[p]] = stored[p];
-            leftWeights[slots[p]] = weight(stored[p], unit.input(), a, firstRow + row, from + p);
-            unsafeRows[row] |= isUnsafe(stored[p]);
+            if (stored[p] != 0) {
+                leftWeights[slots[p]] = weight(stored[p], unit.input(), a, firstRow + row, from + p);
+                unsafeRows[row] |= isUnsafe(stored[p]);
+            }
         }
         for (int block = 0; block < depth && !unsafeRows[row]; block += unit.size()) {
             boolean occupied = false;
@@ -109,14 +113,21 @@ final class LaneTile {
         for (int position = 0; position < depth; position++) {
             int slot = slots[position];
             b.copyRow(from + position, firstColumn, lanes, values[slot]);
-            for (int lane = 0; lane < lanes; lane++) {
-                double value = values[slot][lane];
-                unsafeLanes[lane] |= isUnsafe(value);
-                weights[slot][lane] = weight(value, unit.otherInput(), b, from + position, firstColumn + lane);
-                nudges[slot][lane] = Math.copySign(Lanes.NUDGE, value);
-            }
+            weigh(values[slot], from + position, weights[slot], nudges[slot]);
             for (int lane = 0; lane < lanes && flushed.length > 0; lane++) {
                 flushed[slot][lane] = Cdna2Unit.flushed(values[slot][lane], unit.otherInput());
+            }
+        }
+    }
+
+    private void weigh(double[] row, int position, double[] ownWeights, double[] ownNudges) {
+        FloatFormat format = unit.otherInput();
+        for (int lane = 0; lane < row.length; lane++) {
+            double value = row[lane];
+            ownNudges[lane] = Math.copySign(Lanes.NUDGE, value);
+            ownWeights[lane] = value == 0 ? 0 : weight(value, format, b, position, firstColumn + lane);
+            if (isUnsafe(value)) {
+                unsafeLanes[lane] = true;
             }
         }
     }
@@ -124,7 +135,7 @@ final class LaneTile {
     /** A block-scaled unit adds the scale's exponent to the code's. */
     private static double weight(double value, FloatFormat format, Dense operand, int row, int column) {
         return Lanes.weight(
-                value != 0 && operand instanceof Scaled scaled
+                operand instanceof Scaled scaled
                         ? Math.scalb(
                                 scaled.scaling().multiplier(scaled.scaling().blockOf(row, column)),
                                 scaled.code().exponentOf(scaled.codes().get(row, column)))
@@ -144,7 +155,24 @@ final class LaneTile {
         return add(sums, block, block + count, alignedBits);
     }
 
+    /** The same from zero, with the anchor taken off. */
+    double[] sumAligned(double[] sums, int block, int count, int alignedBits) {
+        Arrays.fill(totals, 0);
+        findUnits(block, block + count, alignedBits);
+        Lanes.anchorZeros(sums, units);
+        addProducts(sums, block, block + count);
+        Lanes.release(sums, units);
+        return units;
+    }
+
     private double[] add(double[] sums, int block, int end, int alignedBits) {
+        findUnits(block, end, alignedBits);
+        Lanes.anchor(sums, units);
+        addProducts(sums, block, end);
+        return units;
+    }
+
+    private void findUnits(int block, int end, int alignedBits) {
         for (int p = block; p < end; p += 4) {
             RowSums.addFour(
                     totals,
@@ -158,18 +186,18 @@ final class LaneTile {
                     weights[p + 3]);
         }
         Lanes.toUnits(totals, units, alignedBits);
-        Lanes.anchor(sums, units);
+    }
+
+    private void addProducts(double[] sums, int block, int end) {
         for (int p = block; p < end; p += 2) {
             if (left[p] != 0 || left[p + 1] != 0) {
                 Lanes.add(sums, units, left[p], values[p], nudges[p], left[p + 1], values[p + 1], nudges[p + 1]);
             }
         }
-        return units;
     }
 
     /** One of three arrays for a step's own use. */
-    double[] zeros(int which) {
-        Arrays.fill(scratch[which], 0);
+    double[] scratch(int which) {
         return scratch[which];
     }
 

@@ -57,6 +57,12 @@ final class Lanes {
         }
     }
 
+    static void anchorZeros(double[] sums, double[] units) {
+        for (int j = 0; j < sums.length; j++) {
+            sums[j] = units[j] * ANCHOR;
+        }
+    }
+
     static void add(
             double[] sums,
             double[] units,

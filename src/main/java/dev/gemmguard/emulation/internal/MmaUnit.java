@@ -1,6 +1,7 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.precision.internal.FloatFormat;
+import java.util.Arrays;
 
 /** FP8 through the warp-level mma instruction: two interleaved blocks on the FP16 unit, then an IEEE addition. */
 public record MmaUnit(BlockUnit half) implements TensorUnit {
@@ -29,7 +30,8 @@ public record MmaUnit(BlockUnit half) implements TensorUnit {
 
     @Override
     public void step(LaneTile tile, double[] sums, int block) {
-        double[] own = tile.zeros(0);
+        double[] own = tile.scratch(0);
+        Arrays.fill(own, 0);
         half.step(tile, own, block);
         half.step(tile, own, block + half.size());
         FloatFormat format = half.accumulator();

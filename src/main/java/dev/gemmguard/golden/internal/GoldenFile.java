@@ -18,6 +18,7 @@ import java.util.regex.Pattern;
 
 /** One golden file: a version line, comments, {@code key = value} lines, and an end mark that shows truncation. */
 final class GoldenFile {
+    private static final Pattern NUMBER = Pattern.compile("[+-]?(\\d+(\\.\\d+)?([eE][+-]?\\d+)?|Infinity|NaN)");
     private static final String HEADER = "gemmguard-golden ";
     private static final int VERSION = 1;
     private static final String END = "end";
@@ -84,7 +85,7 @@ final class GoldenFile {
     /** The number after {@code name=} in an entry, or the whole entry if the name is empty. */
     double number(String key, String name) {
         String value = name.isEmpty() ? entries.getOrDefault(key, "") : field(key, name);
-        if (!value.matches("[+-]?(\\d+(\\.\\d+)?([eE][+-]?\\d+)?|Infinity|NaN)")) {
+        if (!NUMBER.matcher(value).matches()) {
             throw damaged(key, Text.quote(value) + " is not a number");
         }
         return Double.parseDouble(value);
