@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** Attention in float64, a block of queries at a time, so that memory does not grow with the square of the length. */
 final class AttentionOracle implements Oracle {
     private static final int SCORES_PER_BLOCK = 1 << 20;
+    private static final int QUERIES_PER_BLOCK = 256;
 
     final Attention layer;
     final List<Dense> inputs;
@@ -82,7 +83,7 @@ final class AttentionOracle implements Oracle {
     }
 
     private void fill(Pass pass) {
-        int height = Math.max(1, Math.min(512, SCORES_PER_BLOCK / layer.keys()));
+        int height = Math.max(1, Math.min(QUERIES_PER_BLOCK, SCORES_PER_BLOCK / layer.keys()));
         int blocks = Parallel.ceilDiv(window.rows().length, height);
         IntStream.range(0, window.parts().length * blocks).parallel().forEach(block -> {
             int first = block % blocks * height;
