@@ -56,7 +56,7 @@ def test_layers():
     with pytest.raises(AssertionError, match="missing bias"):
         gemmguard.assert_linear(x, weight, F.linear(x, weight), bias=bias)
     image, filters = torch.randn(2, 4, 9, 9).to(memory_format=torch.channels_last), torch.randn(6, 2, 3, 3)
-    options = {"stride": (2, 1), "padding": 1, "groups": 2}
+    options = {"stride": (2, 1), "padding": np.int64(1), "groups": 2}
     gemmguard.assert_conv2d(image, filters, F.conv2d(image, filters, **options), **options)
     q, k, v = torch.randn(3, 1, 2, 33, 16).bfloat16()
     attended = F.scaled_dot_product_attention(q, k, v, is_causal=True)

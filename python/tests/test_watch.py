@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import gemmguard
 
@@ -184,6 +185,28 @@ def test_each_layer_gets_advice_on_its_own_data():
     assert "0: tf32, with 11." in str(watch)
     assert gemmguard.advise(x[:100], model[0].weight, linear=True, bits=10, gpu="a100").recommended == "fp16"
     assert gemmguard.advise(x, x.T, bits=40, modes=["fp32", "bf16"]).recommended is None
+    assert [each["mode"] for each in gemmguard.advise(x, x.T, bits=5, modes="fp32,bf16").modes] == ["bf16", "fp32"]
+
+
+class NoisyConvolution(TorchDispatchMode):
+    def __init__(self, noise):
+        super().__init__()
+        self.noise = noise
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **(kwargs or {}))
+        is_convolution = func is torch.ops.aten.convolution.default
+        return result + self.noise * result.std() * torch.randn_like(result) if is_convolution else result
+
+
+def test_a_convolution_may_lose_what_winograd_does_and_no_more():
+    torch.manual_seed(0)
+    model, x = nn.Conv2d(16, 8, 3, bias=False), torch.randn(2, 16, 12, 12)
+    with NoisyConvolution(2e-6), gemmguard.watch(model) as watch:
+        model(x)
+    assert "algorithm=winograd" in watch.results[0].message
+    with pytest.raises(AssertionError, match="those of the sample"), NoisyConvolution(3e-4), gemmguard.watch(model):
+        model(x)
 
 
 def test_a_pattern_that_matches_no_layer_is_a_warning():

@@ -32,7 +32,7 @@ def advise(
     *,
     bits: float,
     gpu: str = "h100",
-    modes: Sequence[str] = (),
+    modes: str | Sequence[str] = (),
     linear: bool = False,
     backend: str | None = None,
 ) -> Advice:
@@ -41,6 +41,7 @@ def advise(
     Errors are those of the emulated card and speed-ups its maker's peaks, except for the modes that a `backend` runs.
     """
     fields, tensors = request("linear" if linear else "matmul", {"a": a, "b": b})
-    question = {"gpu": gpu, "bits": bits, "modes": list(modes), "backend": backend}
+    listed = modes.split(",") if isinstance(modes, str) else list(modes)
+    question = {"gpu": gpu, "bits": bits, "modes": listed, "backend": backend}
     settings = {**_context.current_settings(), "gemmguard.python": sys.executable}
     return advice_of(_jvm.ask({**fields, **question, "request": "advise", "settings": settings}, tensors))

@@ -6,7 +6,8 @@ True to require one, False for none, and by default one is met if it has been re
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from . import _context, _jvm
@@ -32,8 +33,8 @@ def request(operation: str, tensors: Mapping[str, Any], **fields: Any) -> tuple[
 def pair(name: str, value: Pair | None) -> str | None:
     if value is None:
         return None
-    numbers = [value] if isinstance(value, int) else list(value)
-    if len(numbers) not in (1, 2) or not all(isinstance(number, int) and number >= 0 for number in numbers):
+    numbers = list(value) if isinstance(value, Iterable) else [value]
+    if len(numbers) not in (1, 2) or not all(isinstance(number, Integral) and int(number) >= 0 for number in numbers):
         raise GemmGuardError(f"{name} takes a number or two, not {value!r}")
     return f"{numbers[0]}x{numbers[-1]}"
 

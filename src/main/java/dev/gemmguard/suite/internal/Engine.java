@@ -96,6 +96,7 @@ public final class Engine implements AutoCloseable {
                         FileCheck.run(
                                 session(),
                                 judged,
+                                Optional.empty(),
                                 fitted,
                                 new FileCheck.Naming(subject, name, name.isPresent(), commands))
                                 .stream(),

@@ -101,7 +101,9 @@ public final class FileCheck {
                 .toList();
     }
 
-    static List<Entry> run(Session session, Recipe mode, FileLayer.Fitted fitted, Naming naming) {
+    /** A result that fails its mode but passes the excuse is recorded under the excuse. */
+    static List<Entry> run(
+            Session session, Recipe mode, Optional<Recipe> excuse, FileLayer.Fitted fitted, Naming naming) {
         Problem problem = new Problem(
                 new Case(
                         naming.name().orElse(fitted.computation().toString()),
@@ -111,6 +113,15 @@ public final class FileCheck {
                 session.settings.isOn(Setting.FULL));
         Subject subject = Subject.recorded(naming.subject(), mode, naming.commands());
         Judgement judgement = problem.judge(fitted.result(), mode, session.tolerance(subject, fitted.computation()));
+        if (!judgement.passed() && excuse.isPresent()) {
+            Subject excused = Subject.recorded(naming.subject(), excuse.get(), naming.commands());
+            Judgement second =
+                    problem.judge(fitted.result(), excused.mode, session.tolerance(excused, fitted.computation()));
+            if (second.passed()) {
+                subject = excused;
+                judgement = second;
+            }
+        }
         if (!judgement.passed()) {
             requireEnoughDigits(fitted.files(), judgement, mode);
             for (String slip : slips(fitted, judgement.metrics())) {

@@ -1,7 +1,6 @@
 package dev.gemmguard.suite.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gemmguard.accuracy.internal.Verifier;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.internal.remote.Peer;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
@@ -37,7 +36,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -136,8 +134,10 @@ public final class Requests {
                         .finding(Finding.Cause.ARITHMETIC.says(
                                 "declared " + mode + ", ran " + ran + ": the result is a tensor of " + ran.output()))
                         .build()));
-        return narrow.map(List::of)
-                .orElseGet(() -> FileCheck.run(session, withAlgorithm(mode, fitted), fitted, naming));
+        // A watched library picks its convolution algorithm by itself, so Winograd's is no finding there.
+        Optional<Recipe> excuse = Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))
+                .filter(unused -> fields.path("anyAlgorithm").asBoolean());
+        return narrow.map(List::of).orElseGet(() -> FileCheck.run(session, mode, excuse, fitted, naming));
     }
 
     /** A result's own type settles what no data could: that it is narrower than declared. */
@@ -154,18 +154,6 @@ public final class Requests {
                         ? ran.withSums(Accumulator.TENSOR_CORE, 0, Optional.empty())
                         : ran)
                 .map(Recipe::simplest);
-    }
-
-    /** A watched library picks its convolution algorithm by itself, so Winograd's is no finding there. */
-    private Recipe withAlgorithm(Recipe mode, FileLayer.Fitted fitted) {
-        Predicate<Recipe> passes = each -> Verifier.of(fitted.computation(), fitted.inputs(), false)
-                .judge(
-                        fitted.result(),
-                        each,
-                        session.profile.tolerance(each, "", fitted.computation().depth()))
-                .passed();
-        Recipe fast = mode.withAlgorithm(Recipe.Algorithm.WINOGRAD);
-        return fields.path("anyAlgorithm").asBoolean() && !passes.test(mode) && passes.test(fast) ? fast : mode;
     }
 
     /** Probes the asker's own function, through the same pipe. Without an expected mode, nothing is recorded. */
