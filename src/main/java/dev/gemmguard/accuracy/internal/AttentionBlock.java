@@ -1,142 +1,196 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Some queries of one head: their results, and the variance of an honest kernel's error. An error e in a score moves the
  * result o by p e (V - o), where p is that key's weight; docs/layers.md gives the model.
  */
 final class AttentionBlock {
-
     /** Masks use -10000 and less in place of minus infinity, and bfloat16 holds that as -9984. */
     private static final double MASKED_OUT = -9000;
 
+    private static final int QUERIES_PER_TASK = 32;
+
+    /** A row for each query: the weights, their squares, their variances from the scores' errors, and their whole variances. */
+    private record Weights(Panel plain, Panel squared, Panel ofScores, Panel variances) implements AutoCloseable {
+        @Override
+        public void close() {
+            Stream.of(plain, squared, ofScores, variances).forEach(Panel::close);
+        }
+    }
+
     private final AttentionOracle oracle;
     private final AttentionOracle.Pass pass;
+    private final Attention layer;
     private final Recipe mode;
-    private final Multiplier multiplier;
+    private final Panel.Source source;
     private final int part;
     private final int[] queries;
-    private final int keys;
-    private final Dense v;
-    private final double[] weights;
-    private final double[] ofScores;
-    private final double[] ofScoresAndWeights;
-    private final BitSet padding = new BitSet();
-    private final List<SoftmaxRow.Totals> totals;
+    private final int[] keys;
+    private final boolean[] padding;
+    private final SoftmaxRow.Totals[] totalsOfRows;
 
-    AttentionBlock(AttentionOracle oracle, AttentionOracle.Pass pass, int part, int[] queries) {
+    AttentionBlock(AttentionOracle oracle, AttentionOracle.Pass pass, Panel.Source source, int part, int[] queries) {
         this.oracle = oracle;
         this.pass = pass;
         this.part = part;
         this.queries = queries;
+        layer = oracle.layer;
         mode = pass.mode();
-        multiplier = Multiplier.of(oracle.window());
-        Attention layer = oracle.layer;
-        keys = Math.max(1, layer.visible(queries[queries.length - 1], layer.causal()));
-        int[] seen = IntStream.range(0, keys).toArray();
+        this.source = source;
+        keys = IntStream.range(0, Math.max(1, layer.visible(queries[queries.length - 1], layer.causal())))
+                .toArray();
+        padding = new boolean[queries.length];
+        totalsOfRows = new SoftmaxRow.Totals[queries.length];
+    }
+
+    private Panel load(Dense matrix, RowMap map) {
+        Panel panel = source.panel(matrix.rows(), matrix.columns());
+        double[] values = new double[matrix.columns()];
+        for (int row = 0; row < matrix.rows(); row++) {
+            matrix.copyRow(row, 0, values.length, values);
+            map.apply(values);
+            panel.write(row, values);
+        }
+        return panel;
+    }
+
+    /** What gives the squares of an operand's losses to rounding, if it has any. */
+    private Optional<RowMap> losses(Dense operand, Input input, double scale) {
+        return Optional.of(new Residual(input, pass.truncation()))
+                .filter(residual -> residual.changes(operand))
+                .map(residual -> row -> RowMap.square(residual.replace(row), scale));
+    }
+
+    private Panel times(Dense a, RowMap mapA, Dense b, RowMap mapB) {
+        try (Panel left = load(a, mapA);
+                Panel right = load(b, mapB)) {
+            return left.times(right);
+        }
+    }
+
+    private Weights weights() {
         Dense q = oracle.rows(0, part, queries);
-        Dense k = oracle.rows(1, layer.keyPart(part), seen).transposed();
-        v = oracle.rows(2, layer.keyPart(part), seen)
-                .selectColumns(oracle.window().columns());
-        weights = multiplier.wide(q, RowMap.NONE, k, RowMap.NONE);
-        ofScores = multiplier.wide(q, RowMap.SQUARE, k, RowMap.SQUARE);
-        ofScoresAndWeights = new double[weights.length];
-        Residual ofQ = new Residual(mode.a(), pass.truncation());
-        Residual ofK = new Residual(mode.b(), pass.truncation());
-        if (ofQ.changes(q)) {
-            RowSums.addOne(
-                    ofScoresAndWeights,
-                    1,
-                    multiplier.wide(q, row -> RowMap.SQUARE.apply(ofQ.replace(row)), k, RowMap.SQUARE));
-        }
-        if (ofK.changes(k)) {
-            RowSums.addOne(
-                    ofScoresAndWeights,
-                    1,
-                    multiplier.wide(q, RowMap.SQUARE, k, row -> RowMap.SQUARE.apply(ofK.replace(row))));
-        }
-        SoftmaxRow softmax = new SoftmaxRow(layer, keys, mode, pass.truncation());
-        totals = IntStream.range(0, queries.length)
-                .mapToObj(row -> softmax(row, softmax))
+        Dense k = oracle.rows(1, layer.keyPart(part), keys).transposed();
+        Weights weights = new Weights(
+                times(q, RowMap.NONE, k, RowMap.NONE),
+                source.panel(queries.length, keys.length),
+                times(q, RowMap.SQUARE, k, RowMap.SQUARE),
+                source.panel(queries.length, keys.length));
+        List<Panel> ofInputs = Stream.concat(
+                        losses(q, mode.a(), 1).map(lost -> times(q, lost, k, RowMap.SQUARE)).stream(),
+                        losses(k, mode.b(), 1).map(lost -> times(q, RowMap.SQUARE, k, lost)).stream())
                 .toList();
+        Parallel.tiles(queries.length, 1, QUERIES_PER_TASK, 1, (first, count, unusedColumn, unusedColumns) -> {
+            SoftmaxRow softmax = new SoftmaxRow(layer, keys.length, mode, pass.truncation());
+            IntStream.range(first, first + count).forEach(row -> softmax(row, softmax, weights, ofInputs));
+        });
+        ofInputs.forEach(Panel::close);
+        return weights;
     }
 
-    /** Turns a row's products into weights, and its sums of squares and of residuals into the weights' variances. */
-    private SoftmaxRow.Totals softmax(int row, SoftmaxRow softmax) {
-        Attention layer = oracle.layer;
-        int visible = Math.min(keys, layer.visible(queries[row], layer.causal()));
-        if (layer.mask().isPresent()) {
-            Arrays.setAll(softmax.added, layer.masking(oracle.inputs, part, queries[row]));
-            double largest = Arrays.stream(softmax.added, 0, visible).max().orElse(0);
-            padding.set(row, Double.isFinite(largest) && largest <= MASKED_OUT);
-        } else {
-            Arrays.fill(softmax.added, 0, visible, 0);
+    /** The weights take the place of a row's products, and their variances that of its sums of squares. */
+    private void softmax(int row, SoftmaxRow softmax, Weights weights, List<Panel> ofInputs) {
+        Arrays.fill(softmax.ofScoresAndWeights, 0);
+        for (Panel ofInput : ofInputs) {
+            ofInput.read(row, softmax.weights);
+            RowSums.addOne(softmax.ofScoresAndWeights, 1, softmax.weights);
         }
-        Arrays.fill(softmax.added, visible, keys, Double.NEGATIVE_INFINITY);
-        System.arraycopy(weights, row * keys, softmax.weights, 0, keys);
-        System.arraycopy(ofScores, row * keys, softmax.ofScores, 0, keys);
-        System.arraycopy(ofScoresAndWeights, row * keys, softmax.ofScoresAndWeights, 0, keys);
-        SoftmaxRow.Totals sums = softmax.compute();
-        System.arraycopy(softmax.weights, 0, weights, row * keys, keys);
-        System.arraycopy(softmax.ofScores, 0, ofScores, row * keys, keys);
-        System.arraycopy(softmax.ofScoresAndWeights, 0, ofScoresAndWeights, row * keys, keys);
-        return sums;
+        weights.plain().read(row, softmax.weights);
+        weights.ofScores().read(row, softmax.ofScores);
+        mask(row, softmax.added);
+        totalsOfRows[row] = softmax.compute();
+        weights.plain().write(row, softmax.weights);
+        weights.ofScores().write(row, softmax.ofScores);
+        weights.variances().write(row, softmax.ofScoresAndWeights);
+        RowMap.SQUARE.apply(softmax.weights);
+        weights.squared().write(row, softmax.weights);
     }
 
-    private double[] timesValues(double[] matrix, RowMap ofMatrix, RowMap ofValues) {
-        return multiplier.wide(Dense.wrap(queries.length, keys, matrix), ofMatrix, v, ofValues);
+    private void mask(int row, double[] added) {
+        int visible = layer.visible(queries[row], layer.causal());
+        if (layer.mask().isPresent()) {
+            Arrays.setAll(added, layer.masking(oracle.inputs, part, queries[row]));
+            double largest = Arrays.stream(added, 0, visible).max().orElse(0);
+            padding[row] = Double.isFinite(largest) && largest <= MASKED_OUT;
+        } else {
+            Arrays.fill(added, 0, visible, 0);
+        }
+        Arrays.fill(added, visible, added.length, Double.NEGATIVE_INFINITY);
+    }
+
+    private double[] timesValues(Panel left, Dense v, RowMap map) {
+        int width = v.columns();
+        double[] all = new double[queries.length * width];
+        double[] values = new double[width];
+        try (Panel right = load(v, map);
+                Panel product = left.times(right)) {
+            for (int row = 0; row < queries.length; row++) {
+                product.read(row, values);
+                System.arraycopy(values, 0, all, row * width, width);
+            }
+        }
+        return all;
     }
 
     void writeTo(int start) {
         double toUnits = 1 / oracle.unit();
-        RowMap scaled = row -> {
-            for (int j = 0; j < row.length; j++) {
-                row[j] *= toUnits;
-            }
-        };
+        Dense v = oracle.rows(2, layer.keyPart(part), keys)
+                .selectColumns(oracle.window().columns());
         RowMap squared = row -> RowMap.square(row, toUnits);
-        double[] results = timesValues(weights, RowMap.NONE, RowMap.NONE);
-        double[] squares = timesValues(weights, RowMap.SQUARE, squared);
-        double[] spread = timesValues(ofScoresAndWeights, RowMap.NONE, squared);
-        double[] centre = timesValues(ofScores, RowMap.NONE, scaled);
-        Residual ofV = new Residual(mode.b(), pass.truncation());
-        if (ofV.changes(v)) {
-            RowSums.addOne(spread, 1, timesValues(weights, RowMap.SQUARE, row -> squared.apply(ofV.replace(row))));
+        try (Weights weights = weights()) {
+            double[] spread = timesValues(weights.variances(), v, squared);
+            losses(v, mode.b(), toUnits)
+                    .ifPresent(lost -> RowSums.addOne(spread, 1, timesValues(weights.squared(), v, lost)));
+            write(
+                    start,
+                    timesValues(weights.plain(), v, RowMap.NONE),
+                    timesValues(weights.squared(), v, squared),
+                    spread,
+                    timesValues(weights.ofScores(), v, row -> RowMap.scale(row, toUnits)));
         }
+    }
+
+    /** The spread and the centre are the sums over the keys from which that of p² var(e) (V - o)² follows. */
+    private void write(int start, double[] results, double[] squares, double[] spread, double[] centre) {
+        double toUnits = 1 / oracle.unit();
+        int width = results.length / queries.length;
         for (int row = 0; row < queries.length; row++) {
-            double scoreVariance = totals.get(row).scoreVariance();
-            double concentration = totals.get(row).concentration();
-            ErrorModel sums =
-                    new ErrorModel(mode, totals.get(row).keys() + 4, pass.truncation(), mode.isWide(), oracle.unit());
-            if (concentration == 0) {
+            SoftmaxRow.Totals totals = totalsOfRows[row];
+            ErrorModel sums = new ErrorModel(mode, totals.keys() + 4, pass.truncation(), mode.isWide(), oracle.unit());
+            if (totals.concentration() == 0) {
                 synchronized (pass.unseeing()) {
-                    pass.unseeing().set(start / v.columns() + row);
+                    pass.unseeing().set(start / width + row);
                 }
             }
-            if (padding.get(row)) {
+            if (padding[row]) {
                 synchronized (pass.padding()) {
-                    pass.padding().set(start / v.columns() + row);
+                    pass.padding().set(start / width + row);
                 }
-                Arrays.fill(results, row * v.columns(), (row + 1) * v.columns(), Double.NaN);
+                Arrays.fill(results, row * width, (row + 1) * width, Double.NaN);
             }
-            for (int at = row * v.columns(); at < (row + 1) * v.columns(); at++) {
+            for (int at = row * width; at < (row + 1) * width; at++) {
                 double o = results[at] * toUnits;
-                double coherence =
-                        squares[at] > 0 ? Math.min(1, Math.abs(o) / Math.sqrt(squares[at] / concentration)) : 0;
+                double coherence = squares[at] > 0
+                        ? Math.min(1, Math.abs(o) / Math.sqrt(squares[at] / totals.concentration()))
+                        : 0;
                 Noise adding =
                         sums.noise(o, squares[at] + o * o, sums.usualInputVariance(squares[at] + o * o), coherence);
                 pass.values()[start + at] = results[at];
                 pass.squares()[start + at] = squares[at];
                 pass.variances()[start + at] =
-                        Math.max(0, spread[at] - 2 * o * centre[at] + o * o * scoreVariance) + adding.sums();
+                        Math.max(0, spread[at] - 2 * o * centre[at] + o * o * totals.scoreVariance()) + adding.sums();
                 pass.drifts()[start + at] = adding.drift();
             }
         }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** Attention in float64, a block of queries at a time, so that memory does not grow with the square of the length. */
 final class AttentionOracle implements Oracle {
     private static final int SCORES_PER_BLOCK = 1 << 20;
-    private static final int QUERIES_PER_BLOCK = 256;
+    private static final int QUERIES_PER_BLOCK = 512;
 
     final Attention layer;
     final List<Dense> inputs;
@@ -85,12 +85,18 @@ final class AttentionOracle implements Oracle {
     private void fill(Pass pass) {
         int height = Math.max(1, Math.min(QUERIES_PER_BLOCK, SCORES_PER_BLOCK / layer.keys()));
         int blocks = Parallel.ceilDiv(window.rows().length, height);
-        IntStream.range(0, window.parts().length * blocks).parallel().forEach(block -> {
-            int first = block % blocks * height;
-            int[] queries = Arrays.copyOfRange(window.rows(), first, Math.min(window.rows().length, first + height));
-            new AttentionBlock(this, pass, window.parts()[block / blocks], queries)
-                    .writeTo(block / blocks * window.perPart() + first * window.columns().length);
-        });
+        Multiplier multiplier = Multiplier.of(window);
+        IntStream all = IntStream.range(0, window.parts().length * blocks);
+        try (Panel.Source source = multiplier.panels()) {
+            // OpenBLAS takes every core for one block.
+            (multiplier == Multiplier.OPENBLAS ? all : all.parallel()).forEach(block -> {
+                int first = block % blocks * height;
+                int[] queries =
+                        Arrays.copyOfRange(window.rows(), first, Math.min(window.rows().length, first + height));
+                new AttentionBlock(this, pass, source, window.parts()[block / blocks], queries)
+                        .writeTo(block / blocks * window.perPart() + first * window.columns().length);
+            });
+        }
     }
 
     @Override

@@ -31,6 +31,10 @@ enum Multiplier {
         }
     }
 
+    Panel.Source panels() {
+        return this == JAVA ? Panel.Source.HEAP : new OpenBlasPanels();
+    }
+
     double[] reference(Dense a, Dense b) {
         return this == JAVA ? Float64Product.multiply(a, b) : wide(a, RowMap.NONE, b, RowMap.NONE);
     }

@@ -52,7 +52,7 @@ final class OpenBlasProduct implements AutoCloseable {
                         int depth = Math.min(DEPTH, k - from);
                         load(a, row, rows, from, depth, mapA, tile.left);
                         load(b, from, depth, column, columns, mapB, tile.right);
-                        tile.add(rows, columns, depth, from == 0 ? 0 : 1);
+                        add(tile.left, tile.right, tile.sums, rows, columns, depth, from == 0 ? 0 : 1);
                     }
                     tile.store(rows, columns, c, row * n + column, n);
                 }
@@ -84,10 +84,11 @@ final class OpenBlasProduct implements AutoCloseable {
         Parallel.tiles(rows, 1, VALUES_PER_BAND / columns, 1, band);
     }
 
-    private void add(int m, int n, int k, float kept) {
+    /** Adds left times right to so much of the sums. */
+    static void add(Pointer left, Pointer right, Pointer sums, int m, int n, int k, float kept) {
         // OpenBLAS has threads of its own, and a fixed number of buffers for its callers.
         synchronized (OpenBlasProduct.class) {
-            if (wide) {
+            if (sums instanceof DoublePointer doubles) {
                 cblas_dgemm(
                         CblasRowMajor,
                         CblasNoTrans,
@@ -101,7 +102,7 @@ final class OpenBlasProduct implements AutoCloseable {
                         (DoublePointer) right,
                         n,
                         kept,
-                        (DoublePointer) sums,
+                        doubles,
                         n);
             } else {
                 cblas_sgemm(

@@ -14,6 +14,12 @@ interface RowMap {
         }
     }
 
+    static void scale(double[] row, double scale) {
+        for (int j = 0; j < row.length; j++) {
+            row[j] *= scale;
+        }
+    }
+
     static void magnitude(double[] row, double scale) {
         for (int j = 0; j < row.length; j++) {
             row[j] = Math.abs(row[j]) * scale;

@@ -13,11 +13,17 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -49,6 +55,47 @@ class LargeWorkTest {
                 Multiplier.JAVA.wide(a, magnitudes, b, magnitudes),
                 Multiplier.OPENBLAS.rough(a, magnitudes, b, magnitudes),
                 1e-5 * k);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {"1x1x70x24:1x1x93x24:1x1x93x7,causal=end;fp32", "1x1x70x8,additive-mask;bf16"})
+    void attention_is_the_same_in_native_panels_that_are_used_again(String text, String mode) {
+        assumeOpenBlas();
+        Case seeded = Handles.open(Layer.parse("attention:" + text).seeded("offset-values", 0));
+        Window all = Window.all(seeded.computation());
+        AttentionOracle oracle =
+                new AttentionOracle((Attention) all.of(), seeded.source().inputs(false), all);
+        Oracle.Model expected = oracle.model(Recipe.parse(mode), false);
+        int size = all.size();
+        AttentionOracle.Pass pass = new AttentionOracle.Pass(
+                Recipe.parse(mode),
+                false,
+                new double[size],
+                new double[size],
+                new double[size],
+                new double[size],
+                new BitSet(),
+                new BitSet());
+        try (Panel.Source source = Multiplier.OPENBLAS.panels()) {
+            for (int first = 0; first < 70; first += 35) {
+                new AttentionBlock(
+                                oracle,
+                                pass,
+                                source,
+                                0,
+                                IntStream.range(first, first + 35).toArray())
+                        .writeTo(first * all.columns().length);
+            }
+        }
+        assertArrayEquals(oracle.values(pass.mode()), pass.values(), 1e-13);
+        for (int index = 0; index < size; index++) {
+            assertEquals(
+                    expected.noise(index).sums(),
+                    pass.variances()[index],
+                    1e-9 * expected.noise(index).sums());
+        }
     }
 
     @Test
