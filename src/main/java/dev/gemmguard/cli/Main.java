@@ -1,6 +1,7 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Operation;
@@ -62,7 +63,20 @@ public final class Main {
     }
 
     public static void main(String[] arguments) {
+        loadAhead(List.of(arguments).contains("--json"));
         System.exit(run(terminal(System.out), terminal(System.err), arguments));
+    }
+
+    /** Parsing the arguments leaves a core idle, on which the parsers of profiles and of JSON can load. */
+    private static void loadAhead(boolean json) {
+        Thread loader = new Thread(() -> {
+            Profile.packaged("default");
+            if (json) {
+                Json.write(Json.document("", 1));
+            }
+        });
+        loader.setDaemon(true);
+        loader.start();
     }
 
     private static PrintWriter terminal(PrintStream stream) {

@@ -121,7 +121,7 @@ public class KernelBenchmarks {
     }
 
     @Benchmark
-    @Fork(value = 1, jvmArgs = ONE_CORE)
+    @Fork(value = 4, jvmArgs = ONE_CORE)
     public Dense units(Unit on) {
         return Chains.multiply(on.unit, on.a, on.b, on.c);
     }

@@ -10,26 +10,37 @@ import java.util.Optional;
 
 /** The largest finite magnitude in a matrix, and the smallest that is not zero. */
 record Extent(double largest, double smallest) {
+    private static final Extent EMPTY = new Extent(0, Double.POSITIVE_INFINITY);
+    private static final int STRIP = 1 << 10;
+
     static Extent of(List<Dense> matrices) {
         return matrices.stream()
                 .flatMap(matrix -> Parallel.map(matrix.size(), 1 << 20, (from, to) -> {
-                            double largest = 0;
-                            double smallest = Double.POSITIVE_INFINITY;
-                            for (int index = from; index < to; index++) {
-                                double size = Math.abs(matrix.at(index));
-                                if (size > largest && size <= Double.MAX_VALUE) {
-                                    largest = size;
-                                }
-                                if (size < smallest && size > 0) {
-                                    smallest = size;
-                                }
+                            double[] values = new double[Math.min(STRIP, to - from)];
+                            Extent extent = EMPTY;
+                            for (int first = from; first < to; first += STRIP) {
+                                matrix.copyRow(0, first, Math.min(STRIP, to - first), values);
+                                extent = extent.including(values);
                             }
-                            return new Extent(largest, smallest);
+                            return extent;
                         })
                         .stream())
-                .reduce(
-                        new Extent(0, Double.POSITIVE_INFINITY),
-                        (x, y) -> new Extent(Math.max(x.largest, y.largest), Math.min(x.smallest, y.smallest)));
+                .reduce(EMPTY, (x, y) -> new Extent(Math.max(x.largest, y.largest), Math.min(x.smallest, y.smallest)));
+    }
+
+    private Extent including(double[] values) {
+        double most = largest;
+        double least = smallest;
+        for (double value : values) {
+            double size = Math.abs(value);
+            if (size > most && size <= Double.MAX_VALUE) {
+                most = size;
+            }
+            if (size < least && size > 0) {
+                least = size;
+            }
+        }
+        return new Extent(most, least);
     }
 
     /** The exponent by which the matrix is scaled down before anything is squared. */

@@ -14,6 +14,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ForkJoinTask;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -41,6 +44,14 @@ final class Screen implements Verifier {
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
     private record Side(int[] suspects, double hidden, double blindness) {}
 
+    /** One part's random vectors, the lengths of A's rows and B's columns that weigh them, and the result applied to them. */
+    private record Projected(
+            Factors factors,
+            List<double[]> norms,
+            Projection overRows,
+            Projection overColumns,
+            Projection.Sweep actual) {}
+
     private static final Side BLIND = new Side(new int[0], 0, Double.POSITIVE_INFINITY);
 
     Screen(Computation computation, List<Dense> inputs) {
@@ -52,6 +63,22 @@ final class Screen implements Verifier {
 
     @Override
     public Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
+        // The sample keeps one core busy, and the result's own projections need nothing from it.
+        ForkJoinTask<Optional<Projected>> first =
+                ForkJoinTask.adapt(() -> project(all.parts()[0], result, mode)).fork();
+        try {
+            return judge(
+                    result,
+                    mode,
+                    tolerance,
+                    part -> part == all.parts()[0] ? first.join() : project(part, result, mode));
+        } finally {
+            first.quietlyJoin();
+        }
+    }
+
+    private Judgement judge(
+            Dense result, Recipe mode, Tolerance tolerance, IntFunction<Optional<Projected>> projections) {
         Judgement sampled = Judge.judge(sample, result, mode, tolerance);
         String figures = "the figures come from an exact check of "
                 + sample.window().size() + " elements, corners and edges included";
@@ -61,19 +88,10 @@ final class Screen implements Verifier {
         double smallest = 0;
         for (int part : all.parts()) {
             Window whole = all.only(part);
-            // Projections pass through neither an activation nor a fast algorithm's errors, and could miss an integer's
-            // last bit.
-            List<Side> sides = sample instanceof ProductOracle product
-                            && mode.algorithm() == Recipe.Algorithm.DIRECT
-                            && !mode.isInteger()
-                    ? sides(
-                            product.factors,
-                            part,
-                            whole.cut(result).reshaped(all.rows().length, all.columns().length),
-                            mode,
-                            sampled.trait().nearest,
-                            tolerance)
-                    : List.of(BLIND, BLIND);
+            List<Side> sides = projections
+                    .apply(part)
+                    .map(projected -> sides(projected, part, mode, sampled.trait().nearest, tolerance))
+                    .orElse(List.of(BLIND, BLIND));
             Side rows = sides.get(0);
             Side columns = sides.get(1);
             boolean blind = Math.min(rows.blindness(), columns.blindness()) > TOO_BLIND
@@ -104,9 +122,28 @@ final class Screen implements Verifier {
                         smallest);
     }
 
+    /** Projections pass through neither an activation nor a fast algorithm's errors, and could miss an integer's last bit. */
+    private Optional<Projected> project(int part, Dense result, Recipe mode) {
+        if (!(sample instanceof ProductOracle product)
+                || mode.algorithm() != Recipe.Algorithm.DIRECT
+                || mode.isInteger()) {
+            return Optional.empty();
+        }
+        Factors factors = product.factors;
+        List<double[]> norms = Stream.of(true, false)
+                .parallel()
+                .map(isA -> Projection.norms(isA ? factors.a(part) : factors.b(part), isA))
+                .toList();
+        Projection overRows = Projection.random(norms.get(0), 2);
+        Projection overColumns = Projection.random(norms.get(1), 1);
+        Dense values = all.only(part).cut(result).reshaped(all.rows().length, all.columns().length);
+        return Optional.of(new Projected(
+                factors, norms, overRows, overColumns, Projection.sweep(overRows, values, row -> row, overColumns)));
+    }
+
     /** Projects against the operands as the sample shows them rounded, so that only the sums' error is left to hide behind. */
-    private List<Side> sides(
-            Factors factors, int part, Dense result, Recipe mode, Recipe rounded, Tolerance tolerance) {
+    private List<Side> sides(Projected projected, int part, Recipe mode, Recipe rounded, Tolerance tolerance) {
+        Factors factors = projected.factors();
         Recipe acting = factors.acting(rounded);
         Dense a = acting.a().isQuantised()
                 ? factors.lines(true, part).keep(acting.a(), acting.rounding())
@@ -116,23 +153,22 @@ final class Screen implements Verifier {
                 : factors.b(part);
         UnaryOperator<double[]> ofA = rounding(acting.a(), acting, a);
         UnaryOperator<double[]> ofB = rounding(acting.b(), acting, b);
-        List<double[]> norms = Stream.of(true, false)
-                .parallel()
-                .map(isA -> Projection.norms(isA ? a : b, isA))
-                .toList();
-        Projection overColumns = Projection.random(norms.get(1), 1);
-        Projection overRows = Projection.random(norms.get(0), 2);
-        Projection.Sweep actual = Projection.sweep(overRows, result, row -> row, overColumns);
         Projection.Sweep throughA = Projection.sweep(
-                overRows,
+                projected.overRows(),
                 a,
                 ofA,
-                Projection.sweep(Projection.NONE, b, ofB, overColumns).rows());
+                Projection.sweep(Projection.NONE, b, ofB, projected.overColumns())
+                        .rows());
         Projection ofColumns =
                 Projection.sweep(throughA.columns(), b, ofB, Projection.NONE).columns();
         return List.of(
-                side(actual.rows(), throughA.rows(), norms.get(1), mode, tolerance),
-                side(actual.columns(), ofColumns, norms.get(0), mode, tolerance));
+                side(
+                        projected.actual().rows(),
+                        throughA.rows(),
+                        projected.norms().get(1),
+                        mode,
+                        tolerance),
+                side(projected.actual().columns(), ofColumns, projected.norms().get(0), mode, tolerance));
     }
 
     private static UnaryOperator<double[]> rounding(Input input, Recipe mode, Dense operand) {
