@@ -19,13 +19,17 @@ import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Random;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -96,6 +100,66 @@ class LargeWorkTest {
                     pass.variances()[index],
                     1e-9 * expected.noise(index).sums());
         }
+    }
+
+    @Test
+    void a_sweep_gives_both_sides_of_a_matrix_whose_rows_fill_no_band() {
+        Dense matrix = drawn(101, 7, 0, 1);
+        Projection left = Projection.random(Projection.norms(matrix, true), 1);
+        Projection right = Projection.random(Projection.norms(matrix, false), 2);
+        Projection.Sweep sweep = Projection.sweep(left, matrix, row -> row, right);
+        for (int vector = 0; vector < left.vectors().length; vector++) {
+            Dense terms = vector == Projection.SQUARES
+                    ? matrix.map(true, value -> value * value)
+                    : vector == Projection.MAGNITUDES ? matrix.map(true, Math::abs) : matrix;
+            assertArrayEquals(
+                    Float64Product.ejml(terms, Dense.wrap(7, 1, right.vectors()[vector])),
+                    sweep.rows().vectors()[vector],
+                    1e-12);
+            assertArrayEquals(
+                    Float64Product.ejml(Dense.wrap(1, 101, left.vectors()[vector]), terms),
+                    sweep.columns().vectors()[vector],
+                    1e-12);
+        }
+    }
+
+    private static Oracle oracle(String layer, UnaryOperator<List<Dense>> change) {
+        Case seeded = Handles.open(Layer.parse(layer).seeded("normal", 0));
+        return Oracles.of(change.apply(seeded.source().inputs(false)), Window.all(seeded.computation()));
+    }
+
+    @Test
+    void one_noisy_batch_entry_does_not_hide_among_exact_ones() {
+        Oracle oracle = oracle("matmul:32x16x64:32x64x32", inputs -> inputs);
+        Oracle.Model model = oracle.model(Presets.FP32, false);
+        Random random = new Random(1);
+        Dense result = Dense.generate(
+                32 * 16,
+                32,
+                false,
+                (row, column) -> oracle.values(Presets.FP32)[row * 32 + column]
+                        + (row / 16 != 5 ? 0 : random.nextBoolean() ? 3 : -3)
+                                * model.noise(row * 32 + column).scale()
+                                * oracle.unit());
+        Judgement judgement =
+                Judge.judge(oracle, result, Presets.FP32, Checks.tolerance("default", PrecisionMode.FP32));
+        assertThat(
+                Checks.texts(judgement.findings()).toString(),
+                allOf(
+                        containsString("rms-headroom"),
+                        containsString(oracle.window().of().partName(5))));
+    }
+
+    @Test
+    void a_hidden_key_may_hold_anything() {
+        String layer = "attention:1x1x9x4,causal";
+        double[] spoilt = oracle(
+                        layer,
+                        inputs -> List.of(inputs.get(0), changed(inputs.get(1), 8, 0, Double.NaN), inputs.get(2)))
+                .values(Presets.FP32);
+        assertArrayEquals(
+                Arrays.copyOf(oracle(layer, inputs -> inputs).values(Presets.FP32), 32), Arrays.copyOf(spoilt, 32));
+        assertTrue(Double.isNaN(spoilt[32]));
     }
 
     @Test
