@@ -37,6 +37,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.DoubleUnaryOperator;
 import java.util.function.Function;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -371,6 +372,30 @@ class LayerChecksTest {
                                     workload)
                             .findings(),
                     hasItem(containsString("never written")));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"6,600009", "13,600106"})
+    void one_channel_leaves_winograd_room_for_its_transforms(int side, int seed) {
+        LayerInputs inputs = Layer.parse("conv:1x1x" + side + "x" + side + ":3x3x3,padding=1")
+                .seeded("cancelling", seed);
+        Function<DoubleUnaryOperator, Status> status =
+                factor -> check(Winograds.convolution(1, side, 3, 6, factor), "fp32+algorithm=winograd", inputs)
+                        .status();
+        assertEquals(Status.PASSED, status.apply(value -> value));
+        assertEquals(Status.FAILED, status.apply(FloatFormat.TF32::round));
+    }
+
+    @Test
+    void four_queries_on_offset_values_do_not_name_narrow_scores_by_chance() {
+        Layer layer = Layer.parse("attention:1x4x1x16:1x2x1837x16");
+        LayerInputs inputs = layer.seeded("offset-values", 700075);
+        for (int tile : new int[] {16, 32, 64, 1837}) {
+            assertEquals(
+                    List.of(),
+                    check(Attentions.tiled(layer, Recipe.parse("tf32"), tile, Attentions.Fault.NONE), "tf32", inputs)
+                            .findings());
         }
     }
 }

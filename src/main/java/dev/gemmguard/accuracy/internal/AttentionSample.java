@@ -31,6 +31,7 @@ import java.util.stream.Stream;
 final class AttentionSample extends Sample {
     private static final List<Integer> TILES = List.of(16, 32, 64, 128);
     private static final int FEW_QUERIES = 64;
+    private static final int VERY_FEW_QUERIES = 8;
     private static final DoubleUnaryOperator AS_GIVEN = DoubleUnaryOperator.identity();
 
     /** One query, with the slots that hold its channels. */
@@ -243,11 +244,22 @@ final class AttentionSample extends Sample {
                 .toList();
     }
 
-    /** All channels of a query share its scores' errors. */
+    @Override
+    boolean roundsIntermediates() {
+        return true;
+    }
+
+    /** All channels of a query share its scores' errors. Where the values have one sign, they share its weights' roundings too. */
     @Override
     boolean hasFewCauses(Recipe mode) {
-        return queries.size() < FEW_QUERIES
-                && mode.scores().orElse(mode.accumulator().format()).bits() < FloatFormat.FP32.bits();
+        boolean narrowScores = mode.scores().orElse(mode.accumulator().format()).bits() < FloatFormat.FP32.bits();
+        boolean narrowWeights = mode.a().bits() < FloatFormat.FP32.bits();
+        return (queries.size() < FEW_QUERIES && narrowScores)
+                || (queries.size() < VERY_FEW_QUERIES && narrowWeights && isOffset(ideal(mode)));
+    }
+
+    private static boolean isOffset(double[] results) {
+        return 2 * Math.pow(Moments.total(results), 2) > results.length * ProductSample.dot(results, results);
     }
 
     @Override

@@ -38,6 +38,9 @@ final class Fingerprint {
     /** The sample is small, so a budget is trusted to reject only what clears its limit by this factor. */
     private static final double MARGIN = 1.3;
 
+    /** Predictions as near as this differ only in the order of their float64 sums. */
+    private static final double TIED = 0x1p-40;
+
     /** A guess that the data bears out, and what it leaves unexplained. */
     private record Match(Sample.Hypothesis hypothesis, Recognised.Sign sign, double residual) {}
 
@@ -64,12 +67,14 @@ final class Fingerprint {
         sample = observed.sample;
         covered = Coarser.covered(mode, budget.tolerance.allowsTruncation(mode));
         List<double[]> alongReference = Slope.basis(List.of(observed.relative(observed.references())));
-        nearest = Collections.min(covered, Comparator.comparingDouble(each -> {
+        Recipe fitting = Collections.min(covered, Comparator.comparingDouble(each -> {
             double[] difference = observed.difference(observed.results(), ideal(each));
             // Drift lies along the reference, and counts for little.
             double left = Slope.length(Slope.without(difference, alongReference)) + Slope.length(difference) / 16;
             return Double.isNaN(left) ? Double.POSITIVE_INFINITY : left;
         }));
+        // Operands that already fit the mode leave the guesses tied, though the mode may round something else too.
+        nearest = isTied(ideal(fitting), ideal(mode)) ? mode : fitting;
         base = ideal(nearest);
         errors = observed.difference(observed.results(), base);
         basis = Slope.basis(
@@ -96,7 +101,13 @@ final class Fingerprint {
     }
 
     private double[] lossOf(Recipe recipe) {
-        return observed.difference(ideal(recipe), ideal(mode.withInputs(Input.EXACT, Input.EXACT)));
+        double[] exact = ideal(mode.withInputs(Input.EXACT, Input.EXACT));
+        return observed.difference(isTied(ideal(recipe), exact) ? exact : ideal(recipe), exact);
+    }
+
+    /** Attention's float64 noise is shared along each query, so as a direction it would take a part of a real fault away. */
+    private boolean isTied(double[] one, double[] other) {
+        return sample.roundsIntermediates() && observed.distance(one, other) < TIED;
     }
 
     /** A result that has already failed needs only a name, and not the proof that no honest kernel gives it. */

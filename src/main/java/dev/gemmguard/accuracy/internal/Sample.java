@@ -58,6 +58,11 @@ abstract class Sample {
 
     abstract List<double[]> computeHonest(Recipe mode);
 
+    /** Whether the format of the operands also holds values between two products. */
+    boolean roundsIntermediates() {
+        return false;
+    }
+
     /** Whether a few honest roundings make most of the sample's errors, which can then follow a prediction by chance. */
     boolean hasFewCauses(Recipe mode) {
         return false;

@@ -191,13 +191,13 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
         int inner = channelsLast ? channels : 1;
         int innerOfWeights = channelsLast ? channels / groups : 1;
         return List.of(
-                new Intermediate(inputs, Winograd.GROWTH),
+                new Intermediate(inputs, Winograd.growth(depth())),
                 new Intermediate(
                         List.of(
                                 Winograd.envelope(
                                         inputs.get(0), y.size(), x.size(), inner, Math.max(y.dilation(), x.dilation())),
                                 Winograd.envelope(inputs.get(1), y.kernel(), x.kernel(), innerOfWeights, 1)),
-                        Winograd.GROWTH));
+                        Winograd.growth(depth())));
     }
 
     @Override

@@ -6,13 +6,20 @@ import java.util.Random;
 
 /** The sizes of the terms in a Winograd convolution with output tiles of up to 6 by 6. */
 final class Winograd {
-    /** How much the transforms enlarge rounding errors, with room to spare over the largest tile. */
-    static final double GROWTH = 8;
+    /** How much the transforms enlarge the errors of a long sum, with room to spare over the largest tile. */
+    private static final double GROWTH = 8;
+
+    /** The transforms' own roundings, as so many more steps of the sum. They are the larger part where channels are few. */
+    private static final double TRANSFORM_STEPS = 160;
 
     /** How far apart two values of one tile can be. */
     private static final int REACH = 7;
 
     private Winograd() {}
+
+    static double growth(int depth) {
+        return GROWTH * Math.sqrt(1 + TRANSFORM_STEPS / depth);
+    }
 
     /** Each value as the largest within reach in its plane, with a random sign. Planes are stored with the given stride. */
     static Dense envelope(Dense values, int height, int width, int stride, int dilation) {
