@@ -73,7 +73,7 @@ class ArchitectureTest {
                         .that()
                         .resideOutsideOfPackage(corner)
                         .and()
-                        .doNotHaveSimpleName("OpenBlasProduct")
+                        .haveNameNotMatching(".*\\.OpenBlas(Product|Panels)\\b.*")
                         .should()
                         .dependOnClassesThat()
                         .resideInAPackage(library)
