@@ -40,3 +40,37 @@ def test_a_run_without_checks_leaves_nothing(tmp_path):
     (tmp_path / "test_other.py").write_text("def test_nothing(): assert 1")
     assert run(tmp_path, PATH="", JAVA_HOME="").returncode == 0
     assert not (tmp_path / "build").exists()
+
+
+def test_a_renamed_test_does_not_lose_its_golden_in_silence(tmp_path):
+    (tmp_path / "test_mine.py").write_text(TESTS)
+    assert run(tmp_path, "--gemmguard-update").returncode == 0
+    (tmp_path / "test_mine.py").write_text(TESTS.replace("test_product", "test_renamed"))
+    renamed = run(tmp_path)
+    assert renamed.returncode == 1
+    assert "there is no golden" in renamed.stdout
+
+
+UNDECIDED = """
+import numpy as np, gemmguard
+
+def test_nan():
+    a = np.full((2, 2), np.nan, np.float32)
+    gemmguard.assert_matmul(a, a, a)
+
+def test_overflow():
+    a, b = np.float16([[1], [2], [400]]), np.float16([[400]])
+    for _ in range(2):
+        gemmguard.assert_matmul(a, b, np.float16([[400], [800], [np.inf]]), mode="fp16-out16")
+"""
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+def test_a_session_that_decides_nothing_fails_and_a_warning_is_printed_once(tmp_path, workers):
+    (tmp_path / "test_mine.py").write_text(UNDECIDED)
+    some = run(tmp_path, *workers)
+    assert some.returncode == 0
+    assert some.stdout.count("GemmGuard warns: results beyond the range") == 1
+    none = run(tmp_path, "-k", "nan", *workers)
+    assert none.returncode == 1
+    assert "decided no check" in none.stdout

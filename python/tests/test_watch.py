@@ -199,14 +199,34 @@ class NoisyConvolution(TorchDispatchMode):
         return result + self.noise * result.std() * torch.randn_like(result) if is_convolution else result
 
 
-def test_a_convolution_may_lose_what_winograd_does_and_no_more():
+class WinogradConvolution(torch.utils._python_dispatch.TorchDispatchMode):
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if func is not torch.ops.aten.convolution.default:
+            return func(*args, **(kwargs or {}))
+        return torch._nnpack_spatial_convolution(args[0], args[1], args[2], args[4], args[3])
+
+
+def test_a_convolution_may_lose_what_winograd_does_where_its_errors_are_winograd_s():
     torch.manual_seed(0)
-    model, x = nn.Conv2d(16, 8, 3, bias=False), torch.randn(2, 16, 12, 12)
-    with NoisyConvolution(2e-6), gemmguard.watch(model) as watch:
+    model, x = nn.Conv2d(16, 8, 3, bias=False), torch.randn(2, 16, 14, 14)
+    with pytest.raises(AssertionError, match="those of the sample"), NoisyConvolution(3e-6), gemmguard.watch(model):
+        model(x)
+    strided = nn.Conv2d(16, 8, 1, stride=2, bias=False)
+    with pytest.raises(AssertionError), NoisyConvolution(1e-6), gemmguard.watch(strided):
+        strided(x)
+    if not torch.backends.nnpack.is_available():
+        pytest.skip("this PyTorch has no NNPACK, whose convolution is Winograd's")
+    with torch.no_grad(), WinogradConvolution(), gemmguard.watch(model) as watch:
         model(x)
     assert "algorithm=winograd" in watch.results[0].message
-    with pytest.raises(AssertionError, match="those of the sample"), NoisyConvolution(3e-4), gemmguard.watch(model):
-        model(x)
+
+
+def test_a_model_that_runs_on_nan_fails_and_its_first_such_layer_is_named():
+    model = nn.Sequential(nn.Linear(16, 16), nn.Linear(16, 16), nn.Linear(16, 16))
+    with torch.no_grad():
+        model[1].weight[3, 3] = torch.nan
+    with pytest.raises(AssertionError, match=r"^1 is the first layer that is not finite"), gemmguard.watch(model):
+        model(torch.randn(8, 16))
 
 
 def test_a_pattern_that_matches_no_layer_is_a_warning():

@@ -2,7 +2,7 @@
 
 A tensor is a NumPy, PyTorch or JAX array, or a file as the command line names it, such as "model.gguf:output.weight".
 A finding raises AssertionError. Every assertion also takes `profile`, `name`, which keys its golden, and `golden`:
-True to require one, False for none, and by default one is met if it has been recorded.
+True to require one, False for none, and by default one is required once the project has recorded any.
 """
 
 import os

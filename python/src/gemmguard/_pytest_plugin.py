@@ -8,6 +8,7 @@ import pytest
 
 from . import _context, _jvm
 from ._results import GemmGuardError
+from ._wire import Fields
 
 OPTIONS = {
     "golden": ("golden", "the golden folder"),
@@ -27,8 +28,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(f"gemmguard_{name}", meaning, default=usual)
 
 
-def _ask(request: str) -> list[str]:
-    return list(_jvm.ask({"request": request, "settings": _context.current_settings()}).get("lines", []))
+def _ask(request: str) -> Fields:
+    return _jvm.ask({"request": request, "settings": _context.current_settings()})
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -80,7 +81,10 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     if config.stash.get(_USED, False):
         getattr(config, "workeroutput", {})["gemmguard_used"] = True
         try:
-            config.stash[_LINES] = _ask("publish")
+            published = _ask("publish")
+            config.stash[_LINES] = published["lines"]
+            if published["decidedNothing"] and not hasattr(config, "workerinput") and session.exitstatus == 0:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
         except GemmGuardError as error:
             config.stash[_LINES] = [f"GemmGuard wrote no report: {error}"]
 

@@ -1,9 +1,13 @@
 """What a check ends in."""
 
+import sys
 import unittest
 from dataclasses import dataclass
 
+from . import _context
 from ._wire import Fields
+
+_warned: set[str] = set()
 
 
 class GemmGuardError(ValueError):
@@ -31,6 +35,11 @@ class Result:
 
 
 def result_of(reply: Fields) -> Result:
+    warning = reply["facts"].get("warning")
+    # Under pytest, the session's last lines have the warnings.
+    if warning and not _context.settings and warning not in _warned:
+        _warned.add(warning)
+        print(f"GemmGuard warns: {warning} ({reply['subject']})", file=sys.stderr)
     keys = ("subject", "status", "findings", "notes", "figures", "facts", "message")
     return Result(*(reply[key] for key in keys))
 

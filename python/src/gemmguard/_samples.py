@@ -14,6 +14,9 @@ Tensor = torch.Tensor
 
 LINES = 24
 PIXELS = 6
+# Whole tiles of each of Winograd's usual sizes, and enough outputs to show their pattern.
+TILED_PIXELS = 12
+TILED_OUTPUTS = 1152
 MULTIPLY_ADDS = 1 << 22
 
 
@@ -88,9 +91,13 @@ def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, option
     """A corner of a plain 2-D convolution, padding included, in a few images, groups and filters."""
     groups = _spread(options["groups"], 4)
     channels, filters = weight.shape[1], weight.shape[0] // options["groups"]
-    outputs = max(16, min(512, MULTIPLY_ADDS // weight[0].numel()))
-    corner = [min(size, PIXELS) for size in result.shape[2:]]
-    some = _spread(filters, max(2, min(8, outputs // (2 * corner[0] * corner[1])) // len(groups)))
+    steps = (*options["stride"], *options["dilation"], *options.get("spacing", ()))
+    may_be_tiled = max(steps) == 1 and weight[0, 0].numel() > 1
+    is_tiled_kernel = may_be_tiled and max(weight.shape[2:]) < 8
+    outputs = TILED_OUTPUTS if is_tiled_kernel else max(16, min(512, MULTIPLY_ADDS // weight[0].numel()))
+    corner = [min(size, TILED_PIXELS if is_tiled_kernel else PIXELS) for size in result.shape[2:]]
+    entries = min(2, x.shape[0])
+    some = _spread(filters, max(2, min(24, outputs // (entries * corner[0] * corner[1])) // len(groups)))
     own = [group * filters + each for group in groups for each in some]
     images = _spread(x.shape[0], max(2, outputs // (len(own) * corner[0] * corner[1])))
     ends = [
@@ -111,7 +118,7 @@ def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, option
         "result": _take(result[..., : corner[0], : corner[1]], images, own),
     }
     spelt = convolution(options["stride"], 0, options["dilation"], len(groups))
-    return request("conv2d", tensors, convolution=spelt, anyAlgorithm=True)
+    return request("conv2d", tensors, convolution=spelt, anyAlgorithm=may_be_tiled)
 
 
 def _swap_within_groups(weight: Tensor, groups: int) -> Tensor:
@@ -123,13 +130,14 @@ def _transposed(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, 
     (down, across), reach = options["stride"], zip(weight.shape[2:], options["dilation"], strict=True)
     spans = [(kernel - 1) * dilation for kernel, dilation in reach]
     images = _spread(x.shape[0], 4)
-    x = _take(x[..., : PIXELS + options["padding"][0], : PIXELS + options["padding"][1]], images)
+    x = _take(x[..., : TILED_PIXELS + options["padding"][0], : TILED_PIXELS + options["padding"][1]], images)
     spaced = x.new_zeros(*x.shape[:2], x.shape[2] * down, x.shape[3] * across)
     spaced[..., ::down, ::across] = x
-    spaced = functional.pad(spaced, (spans[1], PIXELS, spans[0], PIXELS))
+    spaced = functional.pad(spaced, (spans[1], TILED_PIXELS, spans[0], TILED_PIXELS))
     spaced = spaced[..., options["padding"][0] :, options["padding"][1] :]
     turned = _swap_within_groups(weight, options["groups"]).flip(2, 3)
-    return _crop(spaced, turned, bias, _take(result, images), {**options, "stride": (1, 1), "padding": (0, 0)})
+    plain = {**options, "stride": (1, 1), "padding": (0, 0), "spacing": options["stride"]}
+    return _crop(spaced, turned, bias, _take(result, images), plain)
 
 
 def _of_weight(x: Tensor, gradient: Tensor, result: Tensor, options: Fields) -> Request:

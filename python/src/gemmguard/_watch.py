@@ -1,5 +1,6 @@
 """Judges every product that a PyTorch model runs inside a block."""
 
+import contextlib
 import fnmatch
 import threading
 import warnings
@@ -50,7 +51,7 @@ class Watch:
 
     def _submit(self, layer: str, subject: str, fields: Fields, tensors: list[Raw]) -> None:
         mode = next((own for pattern, own in self._layers.items() if fnmatch.fnmatchcase(layer, pattern)), self._mode)
-        naming = {"subject": subject, "golden": False, "rerun": _context.rerun()}
+        naming = {"subject": subject, "golden": False, "watched": True, "rerun": _context.rerun()}
         self._room.acquire()
         pending = self._judge.submit(_jvm.ask, {**fields, **naming, "mode": mode, "settings": self._settings}, tensors)
         pending.add_done_callback(lambda _: self._room.release())
@@ -81,9 +82,18 @@ class Watch:
         if failed:
             advice = next(reply["advice"] for reply in replies if reply["status"] == "failed")
             lines = dict.fromkeys(f"{each.subject}: {each.findings[0]}" for each in failed)
+            spoiled = [each.subject for each in self.results if "notFiniteShare" in each.figures]
+            if spoiled:
+                # One NaN reaches every later layer, and those say nothing new.
+                later = {each.subject for each in failed if "notFiniteShare" in each.figures}
+                own = (f"{each.subject}: {each.findings[0]}" for each in failed if each.subject not in later)
+                lines = dict.fromkeys([f"{spoiled[0]} is the first layer that is not finite", *own])
             first = f"The sizes and places below are those of the sample of {failed[0].subject}:"
             require("failed", "\n".join([*lines, "", first, failed[0].message, *advice, "", str(self)]))
         if not any(each.status == "passed" for each in self.results):
+            refusal_fields = {"request": "refuse", "subject": "watch", "reason": "nothing was checked in this block"}
+            with contextlib.suppress(GemmGuardError):
+                _jvm.ask({**refusal_fields, "settings": self._settings})
             require("failed", f"nothing was checked in this block\n{self}")
         for pattern in self._layers:
             if not fnmatch.filter((each.subject.removesuffix(" (backward)") for each in self.results), pattern):

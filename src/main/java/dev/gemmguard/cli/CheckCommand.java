@@ -162,7 +162,9 @@ final class CheckCommand extends BaseCommand implements Commands {
                         + String.join(" ", step.backend(), step.mode(), step.name()))));
         Run run = publish.apply(Run.of(session.settings, List.of(session.profile), entries));
         if (run.exitCode() == Policy.COULD_NOT_RUN) {
-            throw new GemmGuardException("nothing was checked: "
+            throw new GemmGuardException((Policy.decidedNothing(entries)
+                            ? "no result was decided: "
+                            : "nothing was checked: ")
                     + (entries.isEmpty()
                             ? "no back end has that mode and case"
                             : Tables.skipped(run).rows().stream()

@@ -10,7 +10,6 @@ import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
-import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
 import java.util.List;
 import java.util.Map;
@@ -132,10 +131,7 @@ final class CompareCommand extends BaseCommand {
                             found.fact(Fact.SUMMARY))));
             text.append("\nEmulated: ").append(found.fact(Fact.SUMMARY)).append(".\n");
         }
-        return new Output(
-                Policy.exitCode(budget.outcome() == Outcome.UNDECIDED ? List.of(budget) : entries, false),
-                text.toString(),
-                json);
+        return new Output(Policy.exitCode(entries, false), text.toString(), json);
     }
 
     private static String figures(Entry entry) {

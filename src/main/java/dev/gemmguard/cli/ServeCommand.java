@@ -15,6 +15,7 @@ import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.report.internal.Warnings;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.result.internal.Policy;
@@ -65,6 +66,9 @@ final class ServeCommand implements Callable<Integer>, Peer {
         try {
             return answer(request);
         } catch (GemmGuardException | Subjects.Misbehaved e) {
+            if (reports.isPresent() && request.header().has("subject")) {
+                ledger.addError(request.header().path("subject").asText(), e);
+            }
             return Map.of("error", String.valueOf(e.getMessage()));
         }
     }
@@ -94,6 +98,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
                     yield json;
                 }
             }
+            case "refuse" -> throw new GemmGuardException(fields.path("reason").asText());
             case "unseen" -> describe(List.of(requests.unseen()));
             case "probe" -> {
                 Engine.Probed probed = requests.probe(this);
@@ -113,10 +118,15 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 Run whole = reports.orElseThrow().publish(run, Run.of(settings, ledger));
                 List<String> lines = new ArrayList<>(
                         settings.isOn(Setting.UPDATE) ? session.updateSummary(whole.entries()) : List.of());
+                Warnings.of(whole.entries()).forEach(warning -> lines.add("GemmGuard warns: " + warning));
+                boolean decidedNothing = Policy.decidedNothing(whole.entries());
+                if (decidedNothing) {
+                    lines.add("GemmGuard decided no check, so this session does not pass.");
+                }
                 FailureGroup.of(whole.entries()).forEach(cause -> lines.add("GemmGuard found: " + cause));
                 lines.add("GemmGuard checks: " + whole.counts() + ". Report: "
                         + settings.path(Setting.REPORTS).resolve(ReportFolder.HTML));
-                yield Map.of("lines", lines);
+                yield Map.of("lines", lines, "decidedNothing", decidedNothing);
             }
             default -> throw new GemmGuardException("this jar knows no request " + fields.path("request"));
         };

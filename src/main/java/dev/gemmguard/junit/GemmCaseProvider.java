@@ -50,6 +50,7 @@ final class GemmCaseProvider implements ArgumentsProvider {
             throw new TestAbortedException(
                     Setting.MODE.key() + " and " + Setting.CASE.key() + " select none of this test's cases");
         }
+        EveryCaseUndecided.expect(context, cases.size());
         return cases.stream();
     }
 
@@ -63,7 +64,7 @@ final class GemmCaseProvider implements ArgumentsProvider {
 
     /** The cases keep their guard, so that they find their settings and their name on any thread. */
     private static GemmGuard guard(Scope.Caller caller, Settings settings) {
-        try (Scope unused = Scope.current().enter(caller, "", () -> settings)) {
+        try (Scope unused = Scope.current().enter(caller, Scope.Test.NONE, () -> settings)) {
             return GemmGuard.configured();
         }
     }

@@ -14,6 +14,7 @@ import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.Result;
 import dev.gemmguard.suite.StudyResult;
@@ -22,6 +23,7 @@ import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Subject;
 import dev.gemmguard.suite.internal.TimingCheck;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.hamcrest.Matcher;
 
@@ -31,7 +33,10 @@ public final class GemmMatchers {
 
     /** Passes for a float32 kernel declared as {@code fp32}; fails if that kernel rounds its inputs to TF32. */
     public static Matcher<CaseResult> withinBudget() {
-        return new ResultMatcher<>(CaseResult.class, "a result within its budget", Result::assertPassed);
+        return new ResultMatcher<>(
+                CaseResult.class,
+                "a result within its budget",
+                result -> Policy.require(List.of((Entry) Handles.open((Handle<?>) result))));
     }
 
     /** Passes while the error is as it was recorded; fails if it doubles, gains a bias, or was never recorded. */

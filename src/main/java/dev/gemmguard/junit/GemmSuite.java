@@ -6,8 +6,6 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.contract.Contract;
 import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.result.internal.Entry;
-import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.ContractCheck;
 import dev.gemmguard.suite.internal.Session;
@@ -57,7 +55,7 @@ public final class GemmSuite {
                         backend.getValue().stream()
                                 .map(step -> DynamicTest.dynamicTest(
                                         (step.mode() + " " + step.name()).strip(),
-                                        () -> require(step.run().get())))));
+                                        () -> Policy.require(step.run().get())))));
     }
 
     /** One test for each check of the BLAS contract. */
@@ -71,16 +69,7 @@ public final class GemmSuite {
         String subject = Scope.current().caller().name();
         return contract.checks().stream()
                 .map(check -> DynamicTest.dynamicTest(
-                        check, () -> require(List.of(session.record(ContractCheck.run(subject, contract, check))))));
-    }
-
-    private static void require(List<Entry> entries) {
-        Outcome outcome = Policy.overall(entries);
-        Policy.require(
-                outcome.status(),
-                entries.stream()
-                        .filter(entry -> entry.outcome() == outcome)
-                        .map(Entry::toString)
-                        .collect(Collectors.joining("\n")));
+                        check,
+                        () -> Policy.require(List.of(session.record(ContractCheck.run(subject, contract, check))))));
     }
 }

@@ -7,6 +7,7 @@ import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ArgumentsSource;
 
@@ -25,6 +26,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
+@ExtendWith(EveryCaseUndecided.class)
 public @interface GemmTest {
     /** The presets that the kernel declares. Where {@link #declared} is given, {@code FP32} alone counts as none. */
     PrecisionMode[] modes() default PrecisionMode.FP32;

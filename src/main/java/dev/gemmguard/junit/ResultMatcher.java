@@ -4,6 +4,7 @@ import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Session;
+import java.util.List;
 import java.util.function.Consumer;
 import org.hamcrest.Description;
 import org.hamcrest.TypeSafeMatcher;
@@ -29,7 +30,7 @@ final class ResultMatcher<T> extends TypeSafeMatcher<T> {
     static void require(Entry entry) {
         Session session = Session.of(Scope.current());
         session.ledger.addOnce(entry, session.profile);
-        Policy.require(entry.status(), entry.toString());
+        Policy.require(List.of(entry));
     }
 
     @Override

@@ -22,7 +22,9 @@ final class ArrayGemm<T> implements Gemm, Traceable {
     ArrayGemm(ArrayType<T> type, Optional<Computation> boundTo, Kernel<T> kernel) {
         this.boundTo = boundTo;
         arrays = new ArrayKernel<>(
-                type, boundTo.isEmpty(), (inputs, c, m, n, k) -> kernel.run(inputs.get(0), inputs.get(1), c, m, n, k));
+                type,
+                boundTo.isEmpty() ? ArrayKernel.Takes.ANY_PRODUCT : ArrayKernel.Takes.ONE_PRODUCT,
+                (inputs, c, m, n, k) -> kernel.run(inputs.get(0), inputs.get(1), c, m, n, k));
     }
 
     @Override

@@ -49,7 +49,8 @@ public final class Layer extends Handle<Computation> {
                 IntStream.of(resultSizes).boxed().toList(),
                 reference::compute,
                 atol,
-                rtol));
+                rtol,
+                false));
     }
 
     /** The sizes of an input, counted from 0 in the order in which a kernel gets them. */

@@ -107,7 +107,8 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
     private static <T> LayerKernel of(ArrayType<T> type, int count, AnyInputs<T> kernel) {
         return new LayerKernel(layer -> {
             requireInputs(layer, count);
-            return new ArrayKernel<>(type, false, (inputs, result, m, n, k) -> kernel.run(inputs, result));
+            return new ArrayKernel<>(
+                    type, ArrayKernel.Takes.ONE_LAYER, (inputs, result, m, n, k) -> kernel.run(inputs, result));
         });
     }
 

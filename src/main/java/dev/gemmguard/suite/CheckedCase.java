@@ -8,14 +8,25 @@ import java.util.Optional;
 final class CheckedCase extends EntryResult implements CaseResult {
     private final AccuracyCheck check;
 
-    CheckedCase(AccuracyCheck check) {
+    private final boolean ofAnnotatedTest;
+
+    CheckedCase(AccuracyCheck check, boolean ofAnnotatedTest) {
         super(check.entry());
+        this.ofAnnotatedTest = ofAnnotatedTest;
         this.check = check;
     }
 
     @Override
     public Optional<Accuracy> accuracy() {
         return check.metrics().map(Accuracy.class::cast);
+    }
+
+    @Override
+    public void assertPassed() {
+        super.assertPassed();
+        if (ofAnnotatedTest && check.expectsGolden()) {
+            golden().assertPassed();
+        }
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.gemmguard.Status;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Policy;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +33,11 @@ class EntryResult extends Handle<Entry> implements Result {
     @Override
     public Map<String, Double> figures() {
         return Collections.unmodifiableMap(Handles.open(this).figures());
+    }
+
+    @Override
+    public void assertPassed() {
+        Policy.require(List.of(Handles.open(this)));
     }
 
     @Override

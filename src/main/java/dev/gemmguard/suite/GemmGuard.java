@@ -62,6 +62,10 @@ public final class GemmGuard {
         return (caller.hasCases() ? caller : Scope.current().caller()).commands();
     }
 
+    private CaseResult result(AccuracyCheck check) {
+        return new CheckedCase(check, caller.hasCases());
+    }
+
     private Subject subject(String name, Gemm gemm, DeclaredMode mode) {
         return Subject.of(name, Adapters.kernel(gemm), Handles.open(mode), commands());
     }
@@ -73,7 +77,7 @@ public final class GemmGuard {
 
     /** The same for a mode with keys. */
     public CaseResult check(String subject, Gemm gemm, DeclaredMode mode, Workload workload) {
-        return new CheckedCase(AccuracyCheck.run(session, subject(subject, gemm, mode), Handles.open(workload)));
+        return result(AccuracyCheck.run(session, subject(subject, gemm, mode), Handles.open(workload)));
     }
 
     /** Judges a result that was computed anywhere. With no kernel to call, no probe can help where the budget is loose. */
@@ -83,7 +87,7 @@ public final class GemmGuard {
 
     /** The same for a mode with keys. */
     public CaseResult compare(String subject, DeclaredMode mode, Workload workload, Matrix result) {
-        return new CheckedCase(AccuracyCheck.of(
+        return result(AccuracyCheck.of(
                 session,
                 Subject.recorded(subject, Handles.open(mode), commands()),
                 Handles.open(workload),
@@ -92,7 +96,7 @@ public final class GemmGuard {
 
     /** Runs a layer's kernel on some inputs and holds it to the mode's budget. */
     public CaseResult check(String subject, LayerKernel kernel, DeclaredMode mode, LayerInputs inputs) {
-        return new CheckedCase(AccuracyCheck.run(
+        return result(AccuracyCheck.run(
                 session,
                 Subject.of(
                         subject, Adapters.kernel(kernel, Handles.open(inputs.layer())), Handles.open(mode), commands()),
@@ -103,7 +107,7 @@ public final class GemmGuard {
     public CaseResult compare(String subject, DeclaredMode mode, LayerInputs inputs, Tensor result) {
         Dense values =
                 Handles.open(result).as(Handles.open(inputs.layer()).resultSizes(), "the result of " + inputs.layer());
-        return new CheckedCase(AccuracyCheck.of(
+        return result(AccuracyCheck.of(
                 session, Subject.recorded(subject, Handles.open(mode), commands()), Handles.open(inputs), values));
     }
 

@@ -43,6 +43,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.suite.internal.AccuracyCheck;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.tensor.internal.Dense;
@@ -112,7 +113,8 @@ class BudgetTest {
                 Checks.check(Kernels.rounding(TF32), FP32, ONE_DEEP_SUM).findings(),
                 hasItem(startsWith("declared fp32, ran tf32")));
         assertThat(
-                Checks.check(Kernels.fp32(), FP32, ONE_DEEP_SUM).notes(),
+                Checks.check(Kernels.shuffled(Kernels.fp32(), 1), FP32, ONE_DEEP_SUM)
+                        .notes(),
                 hasItem(matchesPattern("this case's data cannot rule out .*, so the probe decided: it measured fp32")));
     }
 
@@ -229,11 +231,23 @@ class BudgetTest {
                                         "nan", Matrix.of(1, 1, new float[] {Float.NaN}), Matrix.of(1, 1, new float[] {1
                                         })))
                         .status());
-        Gemm wary = Kernels.withInputs(
-                Kernels.fp32(), value -> List.of(value).get(Math.abs(value) > 1e4 ? 1 : 0), value -> value);
-        Entry loose = Checks.check(wary, FP32, Workload.of(Values.POSITIVE, Shape.of(6, 1, 1 << 17)));
-        assertEquals(Status.SKIPPED, loose.status());
-        assertThat(loose.notes(), hasItem(containsString("the probe could not run")));
+    }
+
+    @Test
+    void a_kernel_that_refuses_the_probe_is_called_on_other_data() {
+        Function<Gemm, Entry> wary = gemm -> Checks.check(
+                Kernels.withInputs(
+                        Kernels.shuffled(gemm, 1),
+                        value -> List.of(value).get(Math.abs(value) > 1e4 ? 1 : 0),
+                        value -> value),
+                FP32,
+                Workload.of(Values.POSITIVE, Shape.of(6, 1, 1 << 17)));
+        Entry honest = wary.apply(Kernels.fp32());
+        assertEquals(
+                List.of(Status.PASSED, "retest", ""),
+                List.of(honest.status(), honest.fact(Fact.DECIDED_BY), honest.fact(Fact.WARNING)));
+        assertThat(honest.notes(), hasItem(containsString("the probe could not run")));
+        assertEquals("tf32", wary.apply(Kernels.rounding(TF32)).fact(Fact.DECLARATION));
     }
 
     @Test
@@ -323,7 +337,7 @@ class BudgetTest {
                 judgement.diagnosis(),
                 allOf(
                         hasItem("128 of 1920 elements are bad, in rows 32-47 and columns 0-7."),
-                        hasItem(startsWith("This is no rounding effect"))));
+                        hasItem(startsWith("No cause was found"))));
         assertEquals("9".repeat(8) + "0".repeat(32), judgement.map().get(40));
     }
 

@@ -297,7 +297,7 @@ class HardCasesTest {
         };
         Map<String, Gemm> faults = Map.of(
                 "bf16-out16+acc=bf16, with an accumulator of 8 bits", Kernels.ieee(Recipe.parse("bf16-out16+acc=bf16")),
-                "and the results fit bf16",
+                "No cause was found",
                         Kernels.inOrder(
                                 Recipe.parse("bf16-out16"),
                                 Kernels.honest(FloatFormat.BF16).get("2 lanes")),

@@ -421,4 +421,23 @@ class CommandLineTest {
         assertEquals(entries.apply("one") + entries.apply("two"), entries.apply("both"));
         assertThat(run("report ~/one ~/two -o ~/one").expect(2).err(), containsString("would be overwritten"));
     }
+
+    @Test
+    void a_check_that_decides_no_result_does_not_pass() {
+        assertThat(
+                run("check --backend emulated-h100 --mode bf16-out16+acc=bf16 --values positive --shape 4x4x65536 --no-golden --no-timing --reports ~/reports")
+                        .expect(2)
+                        .err(),
+                containsString("no result was decided"));
+    }
+
+    @Test
+    void goldens_under_a_label_are_not_skipped_for_want_of_it() {
+        String check =
+                "check --backend openblas --mode fp32 --values normal --shape 4x4x4 --no-timing --golden ~/golden --reports ~/reports";
+        Shared.require(Backends.named("openblas").unavailable().isEmpty(), "OpenBLAS does not load here");
+        run(check).expect(0);
+        run(check + " --environment ci --update").expect(0);
+        assertThat(run(check).expect(1).out(), containsString("it has goldens under ci"));
+    }
 }

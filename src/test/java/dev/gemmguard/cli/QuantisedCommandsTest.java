@@ -85,7 +85,7 @@ class QuantisedCommandsTest {
         run("quantise ~/w.npy --format int8/tensor -o ~/m.safetensors --name fc1")
                 .expect(0);
         String compare = "compare --mode fp32 ~/x.npy ~/m.safetensors:%s ~/y.npy";
-        assertThat(run(compare.replace("%s", "fc1")).expect(1).out(), containsString("computed from its source?"));
+        assertThat(run(compare.replace("%s", "fc1")).expect(1).out(), containsString("No cause was found"));
         assertThat(run(compare.replace("%s", "fc1.weight")).expect(1).out(), containsString("with --b-scale"));
         assertThat(run(compare.replace("%s", "fc2")).expect(2).err(), containsString("did you mean 'fc1'?"));
     }

@@ -121,9 +121,8 @@ class MatrixFileTest {
         Path tensors = Shared.path("matrices/multi_layer.safetensors");
         assertEquals(new Size(16, 256), Size.of(Adapters.dense(Matrix.read(tensors, "fc1.weight"))));
         assertThat(Checks.error(() -> Matrix.read(tensors, "conv1.weight")), containsString("has 4 dimensions"));
-        assertThat(
-                Checks.error(() -> Matrix.read(Shared.path("matrices/py3-objarr.npy"))),
-                containsString("an object array"));
+        Path pickled = Shared.path("matrices/py3-objarr.npy");
+        assertThat(Checks.error(() -> Matrix.read(pickled)), containsString("an object array"));
     }
 
     @Test

@@ -64,13 +64,14 @@ class SavedTensorsTest {
 
     @Test
     void what_cannot_be_read_says_what_to_do() {
+        Path saved = saved("");
         assertThat(
-                Checks.error(() -> Tensor.read(saved("values-float8_e4m3fn.npy"))),
+                Checks.error(() -> Tensor.read(saved.resolve("values-float8_e4m3fn.npy"))),
                 containsString("values-float8_e4m3fn.npy:e4m3"));
         assertThat(
-                Checks.error(() -> Tensor.read(saved("whole-module.pt"))),
+                Checks.error(() -> Tensor.read(saved.resolve("whole-module.pt"))),
                 allOf(containsString("whole-module.pt: it holds 'torch.nn"), containsString("state_dict()")));
-        assertThat(Checks.error(() -> Tensor.read(saved("state-dict.pt"))), containsString("name one, as in"));
+        assertThat(Checks.error(() -> Tensor.read(saved.resolve("state-dict.pt"))), containsString("name one, as in"));
     }
 
     @Test

@@ -289,7 +289,7 @@ class LayerChecksTest {
     }
 
     @Test
-    void padding_queries_are_left_out_with_a_note_and_hide_nothing() {
+    void padding_queries_may_give_what_libraries_do_and_hide_nothing() {
         Layer layer = Layer.parse("attention:2x1:1x1,additive-mask");
         LayerInputs inputs = layer.inputs(
                 "padded",
@@ -297,12 +297,18 @@ class LayerChecksTest {
                 Tensor.of(new float[] {3}, 1, 1),
                 Tensor.of(new float[] {5}, 1, 1),
                 Tensor.of(new float[] {0, -1e9f}, 2, 1));
-        for (float padding : new float[] {0, 5, -7, Float.NaN}) {
+        for (float padding : new float[] {-7, 5.001f, Float.NaN, Float.POSITIVE_INFINITY}) {
+            assertEquals(
+                    Status.FAILED,
+                    guard().compare("mine", FLOAT, inputs, Tensor.of(new float[] {5, padding}, 2, 1))
+                            .status());
+        }
+        for (float padding : new float[] {0, 5}) {
             CaseResult result = guard().compare("mine", FLOAT, inputs, Tensor.of(new float[] {5, padding}, 2, 1));
             assertEquals(
                     List.of(Status.PASSED, 0.0),
                     List.of(result.status(), result.figures().get("rmsRelative")));
-            assertThat(result.notes(), hasItem(startsWith("1 element not checked")));
+            assertThat(result.notes(), hasItem(startsWith("1 element of queries whose keys are all masked")));
             assertEquals(
                     Status.FAILED,
                     guard().compare("mine", FLOAT, inputs, Tensor.of(new float[] {5.001f, padding}, 2, 1))

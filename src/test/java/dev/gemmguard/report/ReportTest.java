@@ -41,6 +41,7 @@ import dev.gemmguard.report.internal.TextReport;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.Study;
 import dev.gemmguard.suite.internal.AccuracyCheck;
 import dev.gemmguard.suite.internal.ProbeCheck;
@@ -266,7 +267,7 @@ class ReportTest {
                                     Map.of("value", gemm.multiply(third, third).get(0, 0)))
                     .atMost("value", 0.1112)
                     .run(Backends.named("emulated-a100"), FP32, BF16);
-            run = Run.of(Settings.USUAL, Session.ledgerOf(scope));
+            run = Run.of(Settings.USUAL, Ledger.of(scope));
         }
         new ReportFolder(folder).write(run, List.of());
         assertEquals(run, RunJson.read(folder.resolve("run.json")));

@@ -143,7 +143,12 @@ final class Contenders {
                 .filter(format -> format.bits() < mode.a().bits())
                 .findFirst()
                 .ifPresent(format -> {
-                    faults.put("coarser operands", Kernels.withInputs(right, format::round, format::round));
+                    faults.put(
+                            "coarser operands",
+                            Kernels.withInputs(
+                                    right,
+                                    format::round,
+                                    format.bits() < mode.b().bits() ? format::round : value -> value));
                     faults.put("coarser A", Kernels.withInputs(right, format::round, value -> value));
                 });
         Stream.of(FloatFormat.FP32, FloatFormat.BF16)

@@ -180,10 +180,7 @@ record Data(String name, Draw draw) {
                     "large-first",
                     (lines, k, random) -> (line, p) -> p == 0 ? 128 : 1 + random.nextDouble(),
                     (lines, k, random) -> (line, p) -> p == 0 ? 64 : 1),
-            of("decaying", (lines, k, random) -> (line, p) -> Math.pow(0.9, p) * random.nextDouble(), UNIFORM));
-
-    /** Kinds that nothing was tuned on. One that leads to a change of the model moves to the list above. */
-    static final List<Data> HELD_OUT = List.of(
+            of("decaying", (lines, k, random) -> (line, p) -> Math.pow(0.9, p) * random.nextDouble(), UNIFORM),
             of("laplace", each(random -> difference(random.nextExponential(), random.nextExponential()))),
             of("student-t", each(random -> random.nextGaussian() / Math.sqrt(random.nextExponential() + 1e-3)), NORMAL),
             of("exponential", each(Random::nextExponential)),
@@ -266,4 +263,84 @@ record Data(String name, Draw draw) {
                     UNIFORM),
             of("fp8-weights", NORMAL, mapped(NORMAL, value -> 0.0137 * FloatFormat.E4M3.round(16 * value))),
             of("kelvin", mapped(NORMAL, value -> 288 + 5 * value), mapped(NORMAL, value -> value / 100)));
+
+    /** Kinds that nothing was tuned on. One that leads to a change of the model moves to the list above. */
+    static final List<Data> HELD_OUT = List.of(
+            of("logistic", each(random -> Math.log(1 / (1e-9 + random.nextDouble() * (1 - 2e-9)) - 1) / 2)),
+            of("gumbel", each(random -> -Math.log(1e-9 + random.nextExponential())), NORMAL),
+            of("rayleigh", each(random -> Math.sqrt(random.nextExponential()))),
+            of("arcsine", each(random -> Math.cos(Math.PI * random.nextDouble())), UNIFORM),
+            of("counts", each(random -> Math.floor(2 * random.nextExponential())), mapped(NORMAL, value -> value / 7)),
+            of(
+                    "tf-idf",
+                    scaled(
+                            each(random -> random.nextInt(20) == 0 ? 1 + random.nextInt(4) : 0),
+                            false,
+                            random -> 0.3 + random.nextExponential())),
+            of("leaky", mapped(NORMAL, value -> value > 0 ? value : 0.01 * value), mapped(NORMAL, value -> value / 20)),
+            of("softplus", mapped(NORMAL, value -> Math.log1p(Math.exp(value))), mapped(UNIFORM, value -> value - 0.5)),
+            of("squared-relu", mapped(NORMAL, value -> value > 0 ? value * value : 0), NORMAL),
+            of("log-probabilities", each(random -> -3 - random.nextExponential()), UNIFORM),
+            of("autoregressive", byLine(NORMAL, line -> {
+                Arrays.setAll(line, p -> 0.3 * line[p]);
+                IntStream.range(1, line.length).forEach(p -> line[p] += 0.95 * line[p - 1]);
+                return line;
+            })),
+            of(
+                    "seasonal",
+                    (lines, k, random) ->
+                            (line, p) -> 1 + Math.sin(p * Math.PI / 12 + line) + 0.1 * random.nextGaussian(),
+                    NORMAL),
+            of("chirps", (lines, k, random) -> (line, p) -> Math.sin((line + 1.3) * p * p / (7.0 * k) + 0.2), UNIFORM),
+            of("sawtooth", (lines, k, random) -> (line, p) -> (p + 3 * line) % 37 / 18.3 - 1, NORMAL),
+            of(
+                    "sinc",
+                    (lines, k, random) ->
+                            (line, p) -> Math.sin(0.7 * (p - k / 2.0 + line + 0.3)) / (p - k / 2.0 + line + 0.3),
+                    NORMAL),
+            of(
+                    "steps",
+                    (lines, k, random) -> {
+                        double[] levels = random.doubles(8L * lines).toArray();
+                        return (line, p) -> levels[8 * line + 8 * p / k] - 0.4;
+                    },
+                    NORMAL),
+            of("clusters", (lines, k, random) -> {
+                double[] centres = random.doubles(3L * k).toArray();
+                return (line, p) -> centres[line % 3 * k + p] - 0.5 + 0.05 * random.nextGaussian();
+            }),
+            of("spikes", each(random -> 0.01 * random.nextGaussian() + (random.nextInt(40) == 0 ? 3 : 0)), NORMAL),
+            of(
+                    "top-k",
+                    each(random -> {
+                        double value = random.nextGaussian();
+                        return Math.abs(value) > 1.6 ? value : 0;
+                    }),
+                    UNIFORM),
+            of(
+                    "percentages",
+                    each(random -> random.nextInt(1001) / 1000.0),
+                    each(random -> random.nextInt(101) / 100.0)),
+            of(
+                    "normalised-pixels",
+                    each(random -> (random.nextInt(256) / 255.0 - 0.485) / 0.229),
+                    mapped(NORMAL, value -> value / 9)),
+            of(
+                    "descending",
+                    byLine(
+                            each(Random::nextExponential),
+                            line -> DoubleStream.of(line)
+                                    .map(value -> -value)
+                                    .sorted()
+                                    .map(value -> -value)
+                                    .toArray()),
+                    NORMAL),
+            of("spectrum", (lines, k, random) -> (line, p) -> random.nextGaussian() / Math.sqrt(1.0 + p)),
+            of(
+                    "returns",
+                    scaled(
+                            mapped(NORMAL, value -> 0.01 * value + 0.0005),
+                            false,
+                            random -> 0.5 + random.nextExponential())),
+            of("kinship", each(random -> random.nextInt(3) - 0.83), each(random -> random.nextInt(3) - 1.21)));
 }

@@ -1,6 +1,9 @@
 package dev.gemmguard.scoreboard;
 
 import dev.gemmguard.accuracy.internal.Oracles;
+import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.internal.Adapters;
@@ -8,11 +11,15 @@ import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Dims;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.testing.Attentions;
 import dev.gemmguard.testing.Layers;
@@ -20,6 +27,7 @@ import dev.gemmguard.testing.Winograds;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Function;
@@ -29,7 +37,7 @@ import java.util.stream.Stream;
 
 /** Scores honest and faulty layers, at random sizes, through {@link GemmGuard#check}. */
 final class LayerScores {
-    private static final List<Recipe> MODES = Stream.of("fp32", "tf32", "bf16-out16", "fp16-out16")
+    private static final List<Recipe> MODES = Stream.of("fp32", "tf32", "bf16-out16", "fp16-out16", "fp8-e4m3")
             .map(Recipe::parse)
             .toList();
 
@@ -40,22 +48,26 @@ final class LayerScores {
     private final List<Score> scores = new ArrayList<>();
     private final Map<String, Integer> byFlashRule;
 
-    private LayerScores(int seed, String profile, Map<String, Integer> byFlashRule) {
+    private final List<Data> kinds;
+
+    private LayerScores(List<Data> kinds, int seed, Map<String, Integer> byFlashRule) {
+        this.kinds = kinds;
         this.seed = seed;
         this.byFlashRule = byFlashRule;
         random = new Random(seed * 0x9E37_79B9_7F4A_7C15L);
         mode = MODES.get(random.nextInt(MODES.size()));
-        guard = Products.guard(profile);
+        guard = Products.guard("default");
     }
 
     /** Also counts, by group, the attention results on which FlashAttention's rule is wrong. */
-    static List<Score> score(int firstSeed, int cases, String profile, Map<String, Integer> byFlashRule) {
+    static List<Score> score(
+            List<Data> kinds, int firstSeed, int cases, int mostKeys, Map<String, Integer> byFlashRule) {
         return IntStream.range(firstSeed, firstSeed + cases)
                 .parallel()
                 .mapToObj(seed -> {
-                    LayerScores one = new LayerScores(seed, profile, byFlashRule);
+                    LayerScores one = new LayerScores(kinds, seed, byFlashRule);
                     one.products();
-                    one.attention();
+                    one.attention(mostKeys);
                     return one.scores;
                 })
                 .flatMap(List::stream)
@@ -66,17 +78,84 @@ final class LayerScores {
         return (int) (least * Math.pow((most + 1.0) / least, random.nextDouble()));
     }
 
+    /** A layer's own seeded data, or any other kind for its operands. That is scaled to a largest value of 4, so that it overflows no mode. */
     private LayerInputs inputs(Layer layer) {
-        List<String> kinds = Handles.open(layer).kinds();
-        return layer.seeded(kinds.get(random.nextInt(kinds.size())), seed);
+        List<String> own = Handles.open(layer).kinds();
+        LayerInputs seeded = layer.seeded(own.get(random.nextInt(own.size())), seed);
+        if (kinds == Data.DEVELOPMENT && random.nextBoolean()) {
+            return seeded;
+        }
+        Data data = kinds.get(random.nextInt(kinds.size()));
+        int operands = Handles.open(layer) instanceof Attention ? 3 : 2;
+        return layer.inputs(
+                data.name() + "-" + layer,
+                IntStream.range(0, Handles.open(layer).inputs().size())
+                        .mapToObj(input -> {
+                            int[] sizes = layer.inputSizes(input);
+                            Size size = Size.of(IntStream.of(sizes).boxed().toList());
+                            if (input >= operands) {
+                                return seeded.get(input, Adapters.declared(Presets.FP32));
+                            }
+                            List<Dense> drawn =
+                                    data.draw().operands(new Dims(size.rows(), size.rows(), size.columns()), random);
+                            double[] values =
+                                    (input == 0 ? drawn.get(0) : drawn.get(1).transposed()).toDoubles();
+                            double largest =
+                                    DoubleStream.of(values).map(Math::abs).reduce(Double.MIN_NORMAL, Math::max);
+                            return Tensor.of(
+                                    DoubleStream.of(values)
+                                            .map(value -> (float) (value / largest * 4))
+                                            .toArray(),
+                                    sizes);
+                        })
+                        .toArray(Tensor[]::new));
     }
 
     private void add(String operation, Enum<?> fault, LayerKernel kernel, Recipe declared, LayerInputs inputs) {
         scores.add(Score.of(
                 fault.name().equals("NONE") ? " honest " + operation : operation + ": " + Names.of(fault),
-                operation + ", seed " + seed,
+                operation + " " + Names.of(fault) + ", seed " + seed,
                 guard.check("scored", kernel, Adapters.declared(declared), inputs),
                 Set.of()));
+    }
+
+    private static double[] run(LayerKernel kernel, LayerInputs inputs) {
+        return Adapters.kernel(kernel, Handles.open(inputs.layer()))
+                .compute(Handles.open(inputs).source().inputs(false))
+                .toDoubles();
+    }
+
+    /** The kernel without a fault, and with each of them. */
+    private void add(
+            String operation, Function<Layers.Fault, LayerKernel> kernel, LayerInputs inputs, Layers.Fault... faults) {
+        add(operation, Layers.Fault.NONE, kernel.apply(Layers.Fault.NONE), mode, inputs);
+        double[] right = run(kernel.apply(Layers.Fault.NONE), inputs);
+        for (Layers.Fault fault : faults) {
+            Score.unseen(operation, mode, run(kernel.apply(fault), inputs), right, 0)
+                    .or(() -> error(kernel.apply(fault), inputs) < 1.25 * error(kernel.apply(Layers.Fault.NONE), inputs)
+                            ? Optional.of(Score.unseen(operation, Score.NO_WORSE))
+                            : Optional.empty())
+                    .ifPresentOrElse(scores::add, () -> add(operation, fault, kernel.apply(fault), mode, inputs));
+        }
+    }
+
+    private static double error(LayerKernel kernel, LayerInputs inputs) {
+        return Verifier.full(
+                        Handles.open(inputs.layer()),
+                        Handles.open(inputs).source().inputs(false))
+                .judge(
+                        Adapters.kernel(kernel, Handles.open(inputs.layer()))
+                                .compute(Handles.open(inputs).source().inputs(false)),
+                        Presets.FP32,
+                        new Tolerance("", Map.of(Limit.PROBE, 0.0), List.of()))
+                .metrics()
+                .rms();
+    }
+
+    private enum InWinograd {
+        NONE,
+        TF32_INSIDE,
+        UNDECLARED_IN_16_BITS
     }
 
     private void products() {
@@ -84,51 +163,50 @@ final class LayerScores {
         Activation activation = activations.get(random.nextInt(activations.size()));
         Layer linear = Layer.parse("linear:" + size(1, 3) + "x" + size(2, 20) + "x" + size(8, 2048) + ":" + size(8, 48)
                 + ",bias" + (activation == Activation.NONE ? "" : "," + activation));
-        LayerInputs ofLinear = linear.seeded(random.nextBoolean() ? "normal" : "relu", seed);
         add(
                 "linear",
-                Layers.Fault.NONE,
-                Layers.linear(linear, mode, activation, Layers.Fault.NONE),
-                mode,
-                inputs(linear));
-        add(
-                "linear",
-                Layers.Fault.MISSING_BIAS,
-                Layers.linear(linear, mode, activation, Layers.Fault.MISSING_BIAS),
-                mode,
-                ofLinear);
+                fault -> Layers.linear(linear, mode, activation, fault),
+                inputs(linear),
+                Layers.Fault.MISSING_BIAS);
+
         int k = size(2, 512);
         Layer broadcast = Layer.parse("matmul:" + size(2, 4) + "x1x" + size(1, 16) + "x" + k + ":" + size(2, 4) + "x"
                 + k + "x" + size(2, 16));
-        LayerInputs ofBroadcast = inputs(broadcast);
-        Stream.of(Layers.Fault.NONE, Layers.Fault.ONE_STRIDE_FOR_TWO_AXES, Layers.Fault.FIRST_BATCH_ONLY)
-                .forEach(fault -> add("matmul", fault, Layers.broadcast(broadcast, mode, fault), mode, ofBroadcast));
+        add(
+                "matmul",
+                fault -> Layers.broadcast(broadcast, mode, fault),
+                inputs(broadcast),
+                Layers.Fault.ONE_STRIDE_FOR_TWO_AXES,
+                Layers.Fault.FIRST_BATCH_ONLY);
         Layer conv = Layer.parse("conv:" + size(1, 2) + "x" + size(1, 32) + "x" + size(5, 12) + "x" + size(5, 12) + ":"
                 + size(2, 8) + "x3x3,padding=2,dilation=1x2,bias,relu");
-        LayerInputs ofConv = inputs(conv);
-        Stream.of(Layers.Fault.NONE, Layers.Fault.SWAPPED_DILATIONS)
-                .forEach(fault -> add("convolution", fault, Layers.dilated(conv, mode, fault), mode, ofConv));
+        add("convolution", fault -> Layers.dilated(conv, mode, fault), inputs(conv), Layers.Fault.SWAPPED_DILATIONS);
         int channels = size(1, 128);
         int side = size(4, 14);
         int tile = 2 + 2 * random.nextInt(3);
         LayerInputs ofWinograd =
                 inputs(Layer.parse("conv:1x" + channels + "x" + side + "x" + side + ":3x3x3,padding=1"));
         Recipe winograd = Recipe.parse("fp32+algorithm=winograd");
-        add(
-                "Winograd",
-                Attentions.Fault.NONE,
-                Winograds.convolution(channels, side, 3, tile, value -> value),
-                winograd,
-                ofWinograd);
-        scores.add(Score.of(
-                "Winograd: tf32-inside",
-                "tile " + tile + ", seed " + seed,
-                guard.check(
-                        "scored",
-                        Winograds.convolution(channels, side, 3, tile, FloatFormat.TF32::round),
-                        Adapters.declared(winograd),
-                        ofWinograd),
-                Set.of()));
+        LayerKernel inFloat = Winograds.convolution(channels, side, 3, tile, value -> value);
+        add("Winograd", InWinograd.NONE, inFloat, winograd, ofWinograd);
+        LayerKernel inTf32 = Winograds.convolution(channels, side, 3, tile, FloatFormat.TF32::round);
+        Score.unseen("Winograd", winograd, run(inTf32, ofWinograd), run(inFloat, ofWinograd), 0)
+                .ifPresentOrElse(
+                        scores::add, () -> add("Winograd", InWinograd.TF32_INSIDE, inTf32, winograd, ofWinograd));
+        if (mode.output().width() == 16) {
+            LayerKernel narrow = Winograds.in(mode.output(), channels, side, 3, 2);
+            add("Winograd", InWinograd.NONE, narrow, mode.withAlgorithm(Recipe.Algorithm.WINOGRAD), ofWinograd);
+            Score.unseen(
+                            "Winograd",
+                            mode,
+                            run(narrow, ofWinograd),
+                            run(Winograds.around(mode.output(), channels, side, 3, 2, value -> value), ofWinograd),
+                            0)
+                    .ifPresentOrElse(
+                            scores::add,
+                            () -> add("Winograd", InWinograd.UNDECLARED_IN_16_BITS, narrow, mode, ofWinograd));
+        }
+
         int m = size(1, 12);
         boolean three = random.nextBoolean();
         FloatFormat width = random.nextBoolean() ? FloatFormat.FP32 : FloatFormat.FP64;
@@ -141,9 +219,9 @@ final class LayerScores {
                 inputs(Layer.parse("complex:" + k + "x" + m + ":" + k + "x6,a=h")));
     }
 
-    private void attention() {
-        int size = 16 << random.nextInt(3);
-        int keys = size(3, 2500);
+    private void attention(int mostKeys) {
+        int size = 16 << random.nextInt(4);
+        int keys = size(3, mostKeys);
         int tile = 16 << random.nextInt(3);
         String option = List.of("", "", ",causal", ",causal=end", ",boolean-mask", ",additive-mask")
                 .get(random.nextInt(6));
@@ -159,9 +237,7 @@ final class LayerScores {
                         layer.inputSizes(input)))
                 .toArray(Tensor[]::new);
         LayerInputs inputs = layer.inputs(drawn.toString(), tensors);
-        Function<LayerKernel, double[]> run = kernel -> Adapters.kernel(kernel, Handles.open(layer))
-                .compute(Handles.open(inputs).source().inputs(false))
-                .toDoubles();
+        Function<LayerKernel, double[]> run = kernel -> run(kernel, inputs);
         Size part = Handles.open(layer).partSize();
         double[] exact = Oracles.reference(
                 Handles.open(layer),
@@ -184,13 +260,19 @@ final class LayerScores {
         for (Attentions.Fault fault : Attentions.Fault.values()) {
             LayerKernel kernel = Attentions.tiled(layer, mode, tile, fault);
             double[] result = run.apply(kernel);
-            // A fault counts where it at least doubles the error.
-            if (fault == Attentions.Fault.NONE || rms(result, exact) >= 2 * rms(right, exact) + Double.MIN_NORMAL) {
+            // A fault counts where it adds a quarter to the error.
+            Optional<Score> unseen = fault == Attentions.Fault.NONE
+                    ? Optional.empty()
+                    : Score.unseen("attention", mode, result, right, 0)
+                            .or(() -> rms(result, exact) < 1.25 * rms(right, exact)
+                                    ? Optional.of(Score.unseen("attention", Score.NO_WORSE))
+                                    : Optional.empty());
+            unseen.ifPresentOrElse(scores::add, () -> {
                 add("attention", fault, kernel, mode, inputs);
                 count(
                         scores.get(scores.size() - 1).group(),
                         (largest(result, exact) <= 2 * baseline) != (fault == Attentions.Fault.NONE));
-            }
+            });
         }
     }
 

@@ -3,28 +3,42 @@ package dev.gemmguard.scoreboard;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.operation.internal.Dims;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.Result;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.testing.Checks;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Every mode declared for a kernel that really runs in every other, on the standard cases. */
+/** Every mode declared for a kernel that really runs in every other, at the standard shapes and on held-out data. */
 final class ModeTable {
     private ModeTable() {}
 
     /** Prints, for each pair, how many of the 25 cases fail; a dot marks a kernel that the declaration covers and that passes all. */
-    static List<Score> print() {
+    static List<Score> print(int seed) {
+        List<Workload> workloads = IntStream.range(0, Workload.standard().size())
+                .mapToObj(index -> {
+                    Shape shape = (Shape) Workload.standard().get(index).operation();
+                    Data data = Data.HELD_OUT.get(index % Data.HELD_OUT.size());
+                    List<Dense> operands =
+                            data.draw().operands(new Dims(shape.m(), shape.n(), shape.k()), new Random(seed + index));
+                    return Checks.workload(data.name() + "-" + shape, operands.get(0), operands.get(1));
+                })
+                .toList();
 
         List<List<String>> rows = new ArrayList<>(List.of(Stream.concat(
                         Stream.of("declared, down; ran, across"),
@@ -44,7 +58,7 @@ final class ModeTable {
                         || ran.result().bits() < declared.result().bits()
                         || ran.accumulator().bits() < declared.accumulator().bits();
                 boolean covered = ran.isAtLeast(declared);
-                List<Score> scores = Workload.standard().parallelStream()
+                List<Score> scores = workloads.parallelStream()
                         .map(workload -> {
                             PrecisionMode preset = Adapters.preset(declared);
                             Result result = guard.compare(
@@ -68,7 +82,7 @@ final class ModeTable {
                                 ? failed == 0 ? "." : failed + "!"
                                 : coarser ? Long.toString(failed) : "(" + failed + ")");
                 for (int index = 0; index < scores.size() && (covered || coarser); index++) {
-                    scored.put(List.of(declared, ran, Workload.standard().get(index)), scores.get(index));
+                    scored.put(List.of(declared, ran, workloads.get(index)), scores.get(index));
                 }
             }
             rows.add(row);
@@ -77,14 +91,15 @@ final class ModeTable {
                 rows, IntStream.rangeClosed(1, Contenders.MODES.size()).boxed().collect(Collectors.toSet())));
         // Coarser arithmetic is a fault on a case where it adds a quarter to the error of the declared mode itself.
         return scored.entrySet().stream()
-                .filter(score -> score.getValue().isHonest()
-                        || errors.get(score.getKey())
-                                > 1.25
-                                        * errors.get(List.of(
-                                                score.getKey().get(0),
-                                                score.getKey().get(0),
-                                                score.getKey().get(2))))
-                .map(Map.Entry::getValue)
+                .map(score -> score.getValue().isHonest()
+                                || errors.get(score.getKey())
+                                        > 1.25
+                                                * errors.get(List.of(
+                                                        score.getKey().get(0),
+                                                        score.getKey().get(0),
+                                                        score.getKey().get(2)))
+                        ? score.getValue()
+                        : Score.unseen(score.getValue().group(), Score.NO_WORSE))
                 .toList();
     }
 }

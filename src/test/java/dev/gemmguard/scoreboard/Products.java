@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -31,11 +32,12 @@ final class Products {
 
     private Products() {}
 
-    static List<Score> score(List<Data> kinds, int firstSeed, int cases, String profile, int mostMultiplyAdds) {
+    static List<Score> score(
+            List<Data> kinds, int firstSeed, int cases, String profile, int mostMultiplyAdds, int fewestElements) {
         return IntStream.range(0, cases)
                 .parallel()
-                .mapToObj(
-                        index -> oneCase(kinds.get(index % kinds.size()), firstSeed + index, profile, mostMultiplyAdds))
+                .mapToObj(index -> oneCase(
+                        kinds.get(index % kinds.size()), firstSeed + index, profile, mostMultiplyAdds, fewestElements))
                 .flatMap(List::stream)
                 .toList();
     }
@@ -47,7 +49,7 @@ final class Products {
         }
     }
 
-    static List<Score> oneCase(Data data, int seed, String profile, int mostMultiplyAdds) {
+    static List<Score> oneCase(Data data, int seed, String profile, int mostMultiplyAdds, int fewestElements) {
         Random random = new Random(seed * 0x9E37_79B9_7F4A_7C15L);
         Recipe mode =
                 random.nextInt(4) == 0 ? Presets.FP32 : Contenders.MODES.get(random.nextInt(Contenders.MODES.size()));
@@ -58,6 +60,9 @@ final class Products {
                 (int) Math.pow(side + 1, Math.sqrt(random.nextDouble())),
                 (int) Math.pow(side + 1, Math.sqrt(random.nextDouble())),
                 k);
+        if (shape.m() * shape.n() < fewestElements) {
+            return List.of();
+        }
         List<Dense> operands = data.draw().operands(shape, random).stream()
                 .map(operand -> operand.stored(mode.isWide()))
                 .toList();
@@ -101,13 +106,14 @@ final class Products {
         Collections.shuffle(names, random);
         for (String name : names.subList(0, 4)) {
             Matrix result = run.apply(faults.get(name));
-            // A fault that changes nothing, or next to nothing of the error, is none on this data.
             boolean isArithmetic = name.startsWith("coarser") || name.startsWith("narrower");
-            if (Double.isFinite(distance(right, reference))
-                    && !(distance(result.toDoubles(), right) <= (isArithmetic ? 1 : MATERIAL) * spread)
-                    && !(distance(result.toDoubles(), reference)
-                            <= (isArithmetic ? 1 : 1.25) * distance(right, reference))) {
-                score.accept(List.of(name, name), result);
+            if (Double.isFinite(distance(right, reference))) {
+                Score.unseen(name, mode, result.toDoubles(), right, (isArithmetic ? 1 : MATERIAL) * spread)
+                        .or(() -> distance(result.toDoubles(), reference)
+                                        <= (isArithmetic ? 1 : 1.25) * distance(right, reference)
+                                ? Optional.of(Score.unseen(name, Score.NO_WORSE))
+                                : Optional.empty())
+                        .ifPresentOrElse(scores::add, () -> score.accept(List.of(name, name), result));
             }
         }
         return scores;

@@ -19,6 +19,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.QuantisedKernels;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
@@ -130,12 +131,13 @@ final class QuantisedScores {
                         / 2;
         for (String fault : QuantisedKernels.FAULTS) {
             Dense result = run.apply(1, fault);
-            if ((!fault.equals("saturate at int16") || setup.get(2).matches("int8.*|q8_0"))
-                    && random.nextBoolean()
-                    && !(Products.distance(result.toDoubles(), right) <= Products.MATERIAL * spread)
-                    && !(Products.distance(result.toDoubles(), reference)
-                            <= 1.25 * Products.distance(right, reference))) {
-                score.accept(fault + inside, result);
+            if ((!fault.equals("saturate at int16") || setup.get(2).matches("int8.*|q8_0")) && random.nextBoolean()) {
+                Score.unseen(fault, recipe, result.toDoubles(), right, Products.MATERIAL * spread)
+                        .or(() -> Products.distance(result.toDoubles(), reference)
+                                        <= 1.25 * Products.distance(right, reference)
+                                ? Optional.of(Score.unseen(fault, Score.NO_WORSE))
+                                : Optional.empty())
+                        .ifPresentOrElse(scores::add, () -> score.accept(fault + inside, result));
             }
         }
         return scores;

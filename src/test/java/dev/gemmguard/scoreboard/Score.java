@@ -6,6 +6,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.suite.Result;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -16,13 +17,35 @@ import java.util.stream.Stream;
  * @param group the fault that was planted; empty for an honest kernel
  */
 record Score(String group, String what, Verdict verdict, String message, Set<Peer> passedBy) {
-    /** A pass that comes with a warning of what it could not rule out is flagged. */
+    /** A pass that comes with a warning is flagged. It ends green, so for a fault it is a miss. */
     enum Verdict {
         PASSED,
         FLAGGED,
         UNDECIDED,
-        FAILED
+        FAILED,
+        /** A planted fault that no method could see on this data. The message says why. */
+        UNSEEN
     }
+
+    /** Empty where a fault moves the result further than the output's rounding, and than honest kernels differ by the given distance. */
+    static Optional<Score> unseen(String group, Recipe mode, double[] faulty, double[] right, double honestSpread) {
+        double moved = Products.distance(faulty, right);
+        double rounding = Products.distance(right, new double[right.length])
+                * mode.result().unitRoundoff()
+                / 2;
+        String reason = moved == 0
+                ? "it changes no bit"
+                : moved <= rounding
+                        ? "it changes less than the output's rounding"
+                        : moved <= honestSpread ? "it changes no more than honest kernels differ" : "";
+        return reason.isEmpty() ? Optional.empty() : Optional.of(unseen(group, reason));
+    }
+
+    static Score unseen(String group, String reason) {
+        return new Score(group, "", Verdict.UNSEEN, reason, Set.of());
+    }
+
+    static final String NO_WORSE = "it leaves the result about as accurate";
 
     static Score of(String group, String what, Result result, Set<Peer> passedBy) {
         Verdict verdict = switch (result.status()) {
@@ -45,6 +68,6 @@ record Score(String group, String what, Verdict verdict, String message, Set<Pee
     }
 
     boolean isWrong() {
-        return verdict == (isHonest() ? Verdict.FAILED : Verdict.PASSED);
+        return isHonest() ? verdict == Verdict.FAILED : verdict == Verdict.PASSED || verdict == Verdict.FLAGGED;
     }
 }

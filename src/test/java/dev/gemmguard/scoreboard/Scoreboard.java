@@ -16,42 +16,51 @@ import java.util.stream.Stream;
 public final class Scoreboard {
     private Scoreboard() {}
 
-    /** The arguments are {@code development}, {@code held-out}, {@code layers}, {@code quantised} or {@code quantised-held-out} with a first seed, a count of cases and a profile; or {@code modes}. */
+    /**
+     * The arguments are {@code products}, {@code layers} or {@code quantised}, then {@code development} or {@code held-out},
+     * a first seed and a count of cases; or {@code modes} and a seed. {@code -Dshown} and {@code -Dwarnings} list results.
+     */
     public static void main(String[] arguments) {
         if (arguments[0].equals("modes")) {
-            report("declared against really run, from the tensors alone", ModeTable.print());
-        } else if (arguments[0].equals("layers")) {
-            Map<String, Integer> byFlashRule = new ConcurrentHashMap<>();
             report(
-                    "layers, " + arguments[3] + " profile",
-                    LayerScores.score(
-                            Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3], byFlashRule));
+                    "declared against really run, from the tensors alone",
+                    ModeTable.print(Integer.parseInt(arguments[1])));
+            return;
+        }
+        List<Data> kinds = arguments[1].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
+        int first = Integer.parseInt(arguments[2]);
+        int cases = Integer.parseInt(arguments[3]);
+        String title = arguments[0] + ", " + kinds.size() + " " + arguments[1] + " kinds of data";
+        if (arguments[0].equals("layers")) {
+            Map<String, Integer> byFlashRule = new ConcurrentHashMap<>();
+            report(title, LayerScores.score(kinds, first, cases, 2500, byFlashRule));
             System.out.println(
                     "wrong by FlashAttention's rule of twice the baseline's error: " + new TreeMap<>(byFlashRule));
-        } else if (arguments[0].startsWith("quantised")) {
-            List<Score> scores = QuantisedScores.score(
-                    arguments[0].equals("quantised") ? Data.DEVELOPMENT : Data.HELD_OUT,
-                    Integer.parseInt(arguments[1]),
-                    Integer.parseInt(arguments[2]),
-                    arguments[3]);
-            report("quantised operands, " + arguments[3] + " profile", scores);
-            reportPeers(scores);
         } else {
-            List<Data> kinds = arguments[0].equals("development") ? Data.DEVELOPMENT : Data.HELD_OUT;
-            List<Score> scores = Products.score(
-                    kinds, Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]), arguments[3], 1 << 19);
-            report(kinds.size() + " kinds of data, " + arguments[3] + " profile", scores);
-            reportPeers(scores);
+            List<Score> scores = arguments[0].equals("quantised")
+                    ? QuantisedScores.score(kinds, first, cases, "default")
+                    : Products.score(kinds, first, cases, "default", 1 << 19, 1);
+            report(title, scores);
+            reportPeers(seen(scores));
         }
     }
 
-    static void report(String title, List<Score> scores) {
+    private static List<Score> seen(List<Score> scores) {
+        return scores.stream()
+                .filter(score -> score.verdict() != Score.Verdict.UNSEEN)
+                .toList();
+    }
+
+    static void report(String title, List<Score> all) {
+        List<Score> scores = seen(all);
         System.out.println("-- " + title);
         scores.stream()
-                .filter(Score::isWrong)
+                .filter(score ->
+                        score.isWrong() || (Boolean.getBoolean("warnings") && score.verdict() == Score.Verdict.FLAGGED))
                 .limit(Integer.getInteger("shown", 10))
-                .forEach(score -> System.out.println(
-                        (score.isHonest() ? "FALSE ALARM " : "MISS ") + score.what() + ": " + score.message()));
+                .forEach(score ->
+                        System.out.println((!score.isWrong() ? "WARNING " : score.isHonest() ? "FALSE ALARM " : "MISS ")
+                                + score.what() + ": " + score.message()));
         Map<String, List<Score>> groups = new TreeMap<>(scores.stream()
                 .collect(Collectors.groupingBy(score -> score.group().isEmpty() ? " honest" : score.group())));
         groups.put(
@@ -62,11 +71,16 @@ public final class Scoreboard {
         groups.forEach((group, own) -> rows.add(Stream.concat(
                         Stream.of(group.replaceFirst("^~? ", ""), Integer.toString(own.size())),
                         Stream.of(Score.Verdict.values())
+                                .filter(verdict -> verdict != Score.Verdict.UNSEEN)
                                 .map(verdict -> Long.toString(own.stream()
                                         .filter(score -> score.verdict() == verdict)
                                         .count())))
                 .toList()));
         System.out.println(Text.table(rows, Set.of(1, 2, 3, 4, 5)));
+        System.out.println("faults that no method could see: "
+                + all.stream()
+                        .filter(score -> score.verdict() == Score.Verdict.UNSEEN)
+                        .collect(Collectors.groupingBy(Score::message, TreeMap::new, Collectors.counting())));
     }
 
     static void reportPeers(List<Score> scores) {
@@ -93,9 +107,26 @@ public final class Scoreboard {
         System.out.println(Text.table(rows, Set.of(1, 2)));
     }
 
-    /** Those of a few small cases, for the tests. */
+    /** A quick slice of each board, on seeds where every verdict is right: what it got wrong, and how many faults it caught. */
+    public record Slice(List<String> wrong, long caught) {}
+
+    public static Slice slice() {
+        List<Score> scores = Stream.of(
+                        Products.score(Data.DEVELOPMENT, 0, 66, "default", 1 << 15, 32),
+                        QuantisedScores.score(Data.DEVELOPMENT, 0, 20, "default"),
+                        LayerScores.score(Data.DEVELOPMENT, 0, 10, 200, new ConcurrentHashMap<>()))
+                .flatMap(List::stream)
+                .toList();
+        return new Slice(
+                scores.stream().filter(Score::isWrong).map(Score::toString).toList(),
+                scores.stream()
+                        .filter(score -> !score.isHonest() && score.verdict() == Score.Verdict.FAILED)
+                        .count());
+    }
+
+    /** Those of a few small cases under the strict profile, for the tests. */
     public static List<String> falseAlarms(int cases) {
-        return Products.score(Data.DEVELOPMENT, 0, cases, "strict", 1 << 14).stream()
+        return Products.score(Data.DEVELOPMENT, 0, cases, "strict", 1 << 14, 1).stream()
                 .filter(score -> score.isHonest() && score.isWrong())
                 .map(Score::toString)
                 .toList();

@@ -24,7 +24,11 @@ public final class Attentions {
         STALE_MAXIMUM,
         SCORES_IN_16_BITS,
         TF32_SCORES,
-        HEADS_IN_TURN
+        HEADS_IN_TURN,
+        PRESCALED_QUERIES,
+        CLIPPED_WEIGHTS,
+        TRUNCATED_OUTPUT,
+        WRONG_SCALE
     }
 
     private Attentions() {}
@@ -57,8 +61,11 @@ public final class Attentions {
                         attention, rounded, inputs.size() > 3 ? inputs.get(3) : null, row, first, tile, mode, fault);
                 float[] output = weigh(scores, rounded.get(2), first, attention, tile, mode, fault);
                 for (int channel = 0; channel < output.length; channel++) {
-                    result[row * output.length + channel] =
-                            (float) mode.output().round(output[channel]);
+                    result[row * output.length + channel] = (float) mode.output()
+                            .round(output[channel]
+                                    * (fault == Fault.WRONG_SCALE
+                                            ? 1 + 2 * mode.a().format().unitRoundoff() + 1e-5
+                                            : 1));
                 }
             }
         };
@@ -77,6 +84,8 @@ public final class Attentions {
             int tile,
             Recipe mode,
             Fault fault) {
+        boolean isPrescaled =
+                fault == Fault.PRESCALED_QUERIES && mode.a().format().width() == 16;
         int token = row % layer.queries();
         int last = token
                 + (layer.causal() == Attention.Causal.FROM_END ? layer.keys() - layer.queries() : 0)
@@ -86,10 +95,11 @@ public final class Attentions {
         for (int key = 0; key < layer.keys(); key++) {
             float sum = 0;
             for (int at = 0; at < layer.size(); at++) {
-                sum += (float)
-                        (inputs.get(0)[row * layer.size() + at] * inputs.get(1)[(first + key) * layer.size() + at]);
+                double query = inputs.get(0)[row * layer.size() + at];
+                sum += (float) ((isPrescaled ? mode.a().keep(query * layer.factor(), Rounding.NEAREST_EVEN) : query)
+                        * inputs.get(1)[(first + key) * layer.size() + at]);
             }
-            sum *= (float) layer.factor();
+            sum *= isPrescaled ? 1 : (float) layer.factor();
             scores[key] = (float) (fault == Fault.SCORES_IN_16_BITS
                             ? half(mode)
                             : mode.scores().orElse(FloatFormat.FP32))
@@ -112,11 +122,16 @@ public final class Attentions {
         FloatFormat running = fault == Fault.SUMS_IN_16_BITS ? half(mode) : FloatFormat.FP32;
         float largest = -Float.MAX_VALUE;
         float total = 0;
+        boolean isFp8 = mode.a().format().width() == 8;
+        float top = isFp8 ? 256 : 1;
         for (int from = 0; from < scores.length; from += tile) {
             int to = Math.min(scores.length, from + tile);
             float next = largest;
             for (int key = from; key < to; key++) {
                 next = Math.max(next, scores[key]);
+            }
+            if (fault == Fault.CLIPPED_WEIGHTS && isFp8 && next - largest <= 4 * Math.log(2)) {
+                next = largest;
             }
             float shrink = (float) Math.exp(largest - next);
             total *= shrink;
@@ -127,9 +142,12 @@ public final class Attentions {
             for (int key = from; key < to; key++) {
                 float weight = (float) Math.exp(scores[key] - largest);
                 total += weight;
-                double narrow = mode.a().keep(weight, Rounding.NEAREST_EVEN);
+                double narrow = mode.a().keep(mode.a().format().saturate(weight * top), Rounding.NEAREST_EVEN) / top;
                 for (int channel = 0; channel < output.length && key < layer.keys(); channel++) {
                     output[channel] += (float) (narrow * v[(first + key) * output.length + channel]);
+                    if (fault == Fault.TRUNCATED_OUTPUT && isFp8 && key % 32 == 31) {
+                        output[channel] = Float.intBitsToFloat(Float.floatToRawIntBits(output[channel]) & -1024);
+                    }
                 }
             }
             total = (float) running.round(total);

@@ -1,6 +1,7 @@
 package dev.gemmguard.testing;
 
 import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.function.DoubleUnaryOperator;
@@ -16,6 +17,17 @@ public final class Winograds {
 
     /** For one image with a padding of 1, as NCHW. The function rounds both factors of the transformed products. */
     public static LayerKernel convolution(int channels, int side, int filters, int tile, DoubleUnaryOperator factor) {
+        return around(FloatFormat.FP32, channels, side, filters, tile, factor);
+    }
+
+    /** With the tensors and the transforms in one format. */
+    public static LayerKernel in(FloatFormat format, int channels, int side, int filters, int tile) {
+        return around(format, channels, side, filters, tile, format::round);
+    }
+
+    /** With the tensors in a format. */
+    public static LayerKernel around(
+            FloatFormat format, int channels, int side, int filters, int tile, DoubleUnaryOperator factor) {
         int size = tile + 2;
         double[][] toOutput = transposed(powers(size, tile));
         double[][] ofWeights = powers(size, 3);
@@ -33,13 +45,15 @@ public final class Winograds {
                                     (row, column) -> Math.min(y0 + row, x0 + column) < 1
                                                     || Math.max(y0 + row, x0 + column) > side
                                             ? 0
-                                            : x[(channel * side + y0 + row - 1) * side + x0 + column - 1]))
+                                            : format.round(
+                                                    x[(channel * side + y0 + row - 1) * side + x0 + column - 1])))
                             .toList();
                     for (int filter = 0; filter < filters; filter++) {
                         float[][] sums = new float[size][size];
                         for (int channel = 0; channel < channels; channel++) {
                             int start = (filter * channels + channel) * 9;
-                            float[][] kernel = transform(ofWeights, (row, column) -> w[start + 3 * row + column]);
+                            float[][] kernel =
+                                    transform(ofWeights, (row, column) -> format.round(w[start + 3 * row + column]));
                             for (int at = 0; at < size * size; at++) {
                                 sums[at / size][at % size] +=
                                         (float) (factor.applyAsDouble(kernel[at / size][at % size])
@@ -50,7 +64,7 @@ public final class Winograds {
                         for (int at = 0; at < tile * tile; at++) {
                             if (Math.max(top + at / tile, left + at % tile) < side) {
                                 y[(filter * side + top + at / tile) * side + left + at % tile] =
-                                        output[at / tile][at % tile];
+                                        (float) format.round(output[at / tile][at % tile]);
                             }
                         }
                     }

@@ -3,12 +3,18 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -17,8 +23,6 @@ import java.util.stream.Stream;
  * result o by p e (V - o), where p is that key's weight; docs/layers.md gives the model.
  */
 final class AttentionBlock {
-    /** Masks use -10000 and less in place of minus infinity, and bfloat16 holds that as -9984. */
-    private static final double MASKED_OUT = -9000;
 
     private static final int QUERIES_PER_TASK = 32;
 
@@ -39,6 +43,15 @@ final class AttentionBlock {
     private final int[] queries;
     private final int[] keys;
     private final boolean[] padding;
+
+    /** For each format that a padding query's masked scores may be stored in, the weights that this leaves. */
+    private final Map<FloatFormat, double[][]> absorbed = new EnumMap<>(FloatFormat.class);
+
+    /** The keys whose values are not all finite, and for each query those of them that it sees. */
+    private final int[] spoiled;
+
+    private final BitSet[] spoiledSeen;
+    private final Dense v;
     private final SoftmaxRow.Totals[] totalsOfRows;
 
     AttentionBlock(AttentionOracle oracle, AttentionOracle.Pass pass, Panel.Source source, int part, int[] queries) {
@@ -52,6 +65,17 @@ final class AttentionBlock {
         keys = IntStream.range(0, Math.max(1, layer.visible(queries[queries.length - 1], layer.causal())))
                 .toArray();
         padding = new boolean[queries.length];
+        Stream.of(mode.storage(), mode.output(), mode.scores().orElse(mode.storage()))
+                .filter(format -> format.width() >= 16)
+                .forEach(format -> absorbed.put(format, new double[queries.length][]));
+        v = oracle.rows(2, layer.keyPart(part), keys)
+                .selectColumns(oracle.window().columns());
+        spoiled = oracle.hasFiniteValues
+                ? new int[0]
+                : IntStream.of(keys)
+                        .filter(key -> !DoubleStream.of(v.row(key)).allMatch(Double::isFinite))
+                        .toArray();
+        spoiledSeen = new BitSet[queries.length];
         totalsOfRows = new SoftmaxRow.Totals[queries.length];
     }
 
@@ -110,6 +134,12 @@ final class AttentionBlock {
         weights.plain().read(row, softmax.weights);
         weights.ofScores().read(row, softmax.ofScores);
         mask(row, softmax.added);
+        spoiledSeen[row] = Spread.where(
+                spoiled.length,
+                at -> softmax.added[spoiled[at]] > (padding[row] ? Double.NEGATIVE_INFINITY : Attention.MASKED_OUT));
+        if (padding[row]) {
+            absorb(row, softmax.weights, softmax.added);
+        }
         totalsOfRows[row] = softmax.compute();
         weights.plain().write(row, softmax.weights);
         weights.ofScores().write(row, softmax.ofScores);
@@ -123,18 +153,64 @@ final class AttentionBlock {
         if (layer.mask().isPresent()) {
             Arrays.setAll(added, layer.masking(oracle.inputs, part, queries[row]));
             double largest = Arrays.stream(added, 0, visible).max().orElse(0);
-            padding[row] = Double.isFinite(largest) && largest <= MASKED_OUT;
+            padding[row] = Double.isFinite(largest) && largest <= Attention.MASKED_OUT;
         } else {
             Arrays.fill(added, 0, visible, 0);
         }
         Arrays.fill(added, visible, added.length, Double.NEGATIVE_INFINITY);
     }
 
-    private double[] timesValues(Panel left, Dense v, RowMap map) {
+    /**
+     * A large mask takes the scores' low bits with it. Where it takes them all, that is an answer of its own, and the exact
+     * answer needs no room for it.
+     */
+    private void absorb(int row, double[] products, double[] added) {
+        double largest = DoubleStream.of(added).max().orElseThrow();
+        Function<FloatFormat, double[]> stored = format -> IntStream.of(keys)
+                .mapToDouble(key -> {
+                    double mask = Math.max(-format.max(), added[key]);
+                    return added[key] == Double.NEGATIVE_INFINITY
+                            ? added[key]
+                            : format.round(format.round(products[key] * layer.factor()) + format.round(mask));
+                })
+                .toArray();
+        absorbed.forEach((format, rows) -> rows[row] = OnlineSoftmax.weights(stored.apply(format)));
+        double[] widest = stored.apply(mode.storage());
+        if (IntStream.of(keys).allMatch(key -> widest[key] == mode.storage().round(added[key]))) {
+            Arrays.setAll(added, key -> added[key] - largest);
+        }
+    }
+
+    private double[] timesValues(double[][] weights) {
+        try (Panel left = source.panel(queries.length, keys.length)) {
+            IntStream.range(0, queries.length)
+                    .forEach(row -> left.write(row, padding[row] ? weights[row] : new double[keys.length]));
+            return timesValues(left, RowMap.NONE);
+        }
+    }
+
+    /** A value that is not finite reaches only the queries that see its key. */
+    private double[] spoil(double[] results) {
+        for (int row = 0; row < queries.length; row++) {
+            for (int at : spoiledSeen[row].stream().toArray()) {
+                for (int channel = 0; channel < v.columns(); channel++) {
+                    double value = v.get(spoiled[at], channel);
+                    results[row * v.columns() + channel] += Double.isFinite(value) ? 0 : value;
+                }
+            }
+        }
+        return results;
+    }
+
+    private double[] timesValues(Panel left, RowMap map) {
         int width = v.columns();
         double[] all = new double[queries.length * width];
         double[] values = new double[width];
-        try (Panel right = load(v, map);
+        RowMap finite = row -> {
+            RowMap.FINITE.apply(row);
+            map.apply(row);
+        };
+        try (Panel right = load(v, spoiled.length == 0 ? map : finite);
                 Panel product = left.times(right)) {
             for (int row = 0; row < queries.length; row++) {
                 product.read(row, values);
@@ -146,19 +222,45 @@ final class AttentionBlock {
 
     void writeTo(int start) {
         double toUnits = 1 / oracle.unit();
-        Dense v = oracle.rows(2, layer.keyPart(part), keys)
-                .selectColumns(oracle.window().columns());
         RowMap squared = row -> RowMap.square(row, toUnits);
         try (Weights weights = weights()) {
-            double[] spread = timesValues(weights.variances(), v, squared);
+            double[] spread = timesValues(weights.variances(), squared);
             losses(v, mode.b(), toUnits)
-                    .ifPresent(lost -> RowSums.addOne(spread, 1, timesValues(weights.squared(), v, lost)));
+                    .ifPresent(lost -> RowSums.addOne(spread, 1, timesValues(weights.squared(), lost)));
+            double[] results = spoil(timesValues(weights.plain(), RowMap.NONE));
             write(
                     start,
-                    timesValues(weights.plain(), v, RowMap.NONE),
-                    timesValues(weights.squared(), v, squared),
+                    results,
+                    timesValues(weights.squared(), squared),
                     spread,
-                    timesValues(weights.ofScores(), v, row -> RowMap.scale(row, toUnits)));
+                    timesValues(weights.ofScores(), row -> RowMap.scale(row, toUnits)));
+            if (IntStream.range(0, queries.length).anyMatch(row -> padding[row])) {
+                writePadding(
+                        start,
+                        Stream.concat(
+                                        Stream.of(results),
+                                        absorbed.values().stream().map(rows -> spoil(timesValues(rows))))
+                                .toList());
+            }
+        }
+    }
+
+    /** Padding has no one reference. Its answers are the exact one, those of absorbed scores, and zeros. */
+    private void writePadding(int start, List<double[]> answers) {
+        int width = v.columns();
+        for (int row = 0; row < queries.length; row++) {
+            if (padding[row]) {
+                int from = row * width;
+                pass.padding()
+                        .put(
+                                start / width + row,
+                                Stream.concat(
+                                                answers.stream()
+                                                        .map(all -> Arrays.copyOfRange(all, from, from + width)),
+                                                Stream.of(new double[width]))
+                                        .toList());
+                Arrays.fill(pass.values(), start + from, start + from + width, Double.NaN);
+            }
         }
     }
 
@@ -168,17 +270,12 @@ final class AttentionBlock {
         int width = results.length / queries.length;
         for (int row = 0; row < queries.length; row++) {
             SoftmaxRow.Totals totals = totalsOfRows[row];
-            ErrorModel sums = new ErrorModel(mode, totals.keys() + 4, pass.truncation(), mode.isWide(), oracle.unit());
+            ErrorModel sums = new ErrorModel(
+                    AttentionOracle.running(mode), totals.keys() + 4, pass.truncation(), mode.isWide(), oracle.unit());
             if (totals.concentration() == 0) {
                 synchronized (pass.unseeing()) {
                     pass.unseeing().set(start / width + row);
                 }
-            }
-            if (padding[row]) {
-                synchronized (pass.padding()) {
-                    pass.padding().set(start / width + row);
-                }
-                Arrays.fill(results, row * width, (row + 1) * width, Double.NaN);
             }
             for (int at = row * width; at < (row + 1) * width; at++) {
                 double o = results[at] * toUnits;

@@ -3,27 +3,29 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
-import java.util.stream.DoubleStream;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Attention in float64, a block of queries at a time, so that memory does not grow with the square of the length. */
 final class AttentionOracle implements Oracle {
-    private static final int SCORES_PER_BLOCK = 1 << 20;
+    static final int SCORES_PER_BLOCK = 1 << 20;
     private static final int QUERIES_PER_BLOCK = 512;
 
+    /** FP8 kernels move the running output to float32 after each tile of this many keys. */
+    private static final int KEYS_PER_PROMOTION = 128;
+
     final Attention layer;
+    final boolean hasFiniteValues;
     final List<Dense> inputs;
     private final Window window;
     private final List<Extent> extents;
@@ -41,15 +43,25 @@ final class AttentionOracle implements Oracle {
             double[] variances,
             double[] drifts,
             BitSet unseeing,
-            BitSet padding) {}
+            Map<Integer, List<double[]>> padding) {}
 
     AttentionOracle(Attention layer, List<Dense> inputs, Window window) {
         this.layer = layer;
         this.inputs = inputs;
         this.window = window;
+        hasFiniteValues = inputs.get(2).find(value -> !Double.isFinite(value)) < 0;
         extents = inputs.subList(0, 3).stream()
                 .map(input -> Extent.of(List.of(input)))
                 .toList();
+    }
+
+    /** The mode as it applies to the sum over the keys. */
+    static Recipe running(Recipe mode) {
+        return mode.accumulator().equals(Accumulator.FP8)
+                        && mode.promote() == 0
+                        && mode.algorithm() != Recipe.Algorithm.UNPROMOTED
+                ? mode.withSums(mode.accumulator(), KEYS_PER_PROMOTION, mode.partials())
+                : mode;
     }
 
     /** Some rows of Q, or the first rows of K or V, from one of the tensor's matrices. */
@@ -71,7 +83,7 @@ final class AttentionOracle implements Oracle {
                     new double[window.size()],
                     new double[window.size()],
                     new BitSet(),
-                    new BitSet());
+                    new ConcurrentHashMap<>());
             fill(known);
             latest = known;
         }
@@ -126,79 +138,14 @@ final class AttentionOracle implements Oracle {
     }
 
     @Override
-    public boolean isUndefined(int index) {
-        return anyPass().unseeing().get(index / window.columns().length);
-    }
-
-    @Override
-    public boolean isPadding(int index) {
-        return anyPass().padding().get(index / window.columns().length);
+    public boolean hasSeveralAnswers(int index) {
+        int row = index / window.columns().length;
+        return anyPass().unseeing().get(row) || anyPass().padding().containsKey(row);
     }
 
     @Override
     public Model model(Recipe mode, boolean truncation) {
-        Pass pass = pass(mode, truncation);
-        ErrorModel output = new ErrorModel(mode, 1, false, false, unit());
-        double toUnits = 1 / unit();
-        return new Model() {
-            @Override
-            public Noise noise(int index) {
-                return new Noise(
-                        0,
-                        pass.variances()[index],
-                        pass.drifts()[index],
-                        output.ofOutput(pass.values()[index] * toUnits));
-            }
-
-            @Override
-            public void load(
-                    int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
-                System.arraycopy(pass.variances(), first, variances, 0, count);
-                System.arraycopy(pass.drifts(), first, drifts, 0, count);
-                for (int j = 0; j < variances.length; j++) {
-                    variances[j] += drifts[j] * drifts[j] + output.ofOutput(references[j]);
-                }
-            }
-
-            /** Values that repeat, or that go with their keys, let errors pile up. A whole row costs little more than one element. */
-            @Override
-            public IntFunction<Replayed> replay() {
-                int width = window.columns().length;
-                Map<Integer, List<double[]>> byRow = new HashMap<>();
-                return index -> {
-                    if ((long) byRow.size() * width > SCORES_PER_BLOCK) {
-                        byRow.clear();
-                    }
-                    List<double[]> results = byRow.computeIfAbsent(index / width, row -> {
-                        Sample sample = sample(
-                                IntStream.range(row * width, (row + 1) * width).toArray());
-                        return Stream.concat(
-                                        Stream.of(sample.ideal(mode)),
-                                        sample.honest(mode.withOutput(mode.storage())).stream())
-                                .toList();
-                    });
-                    double[] errors = results.stream()
-                            .mapToDouble(each -> (each[index % width] - pass.values()[index]) * toUnits)
-                            .map(error -> Double.isFinite(error) ? error : 0)
-                            .toArray();
-                    Noise usual = noise(index);
-                    return new Replayed(
-                            new Noise(
-                                    0,
-                                    Math.max(
-                                            usual.sums(),
-                                            DoubleStream.of(errors)
-                                                    .map(error -> error * error)
-                                                    .max()
-                                                    .orElse(0)),
-                                    usual.drift(),
-                                    usual.output()),
-                            errors[0],
-                            0,
-                            errors[1] - errors[0]);
-                };
-            }
-        };
+        return new AttentionModel(this, pass(mode, truncation));
     }
 
     @Override

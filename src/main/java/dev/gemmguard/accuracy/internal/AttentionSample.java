@@ -1,25 +1,22 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.IntUnaryOperator;
-import java.util.function.ToDoubleBiFunction;
 import java.util.function.ToDoubleFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -27,31 +24,44 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Some elements of attention, computed one query at a time in other arithmetic and with the faults that kernels have shipped with. */
+/** Some elements of attention, computed one query at a time in any arithmetic. */
 final class AttentionSample extends Sample {
-    private static final List<Integer> TILES = List.of(16, 32, 64, 128);
+    static final List<Integer> TILES = List.of(16, 32, 64, 128, 256);
+    static final double LOG2_E = 1 / Math.log(2);
+
     private static final int FEW_QUERIES = 64;
     private static final int VERY_FEW_QUERIES = 8;
-    private static final DoubleUnaryOperator AS_GIVEN = DoubleUnaryOperator.identity();
 
     /** One query, with the slots that hold its channels. */
-    private record Query(int part, int token, List<Integer> slots) {}
+    record Query(int part, int token, List<Integer> slots) {}
 
-    /** Turns a query's masked scores into weights that already include the division by their sum. */
-    private interface Softmax {
-        double[] weights(double[] scores);
+    /** Turns a query's masked scores into its result for any column of V. */
+    interface Weighing {
+        ToDoubleFunction<double[]> weigh(double[] scores);
+
+        static Weighing by(UnaryOperator<double[]> weights) {
+            return scores -> {
+                double[] own = weights.apply(scores);
+                return values -> ProductSample.dot(values, own);
+            };
+        }
     }
 
     /** Changes a query's products before the softmax; the usual one scales and masks them. */
-    private interface Scoring {
+    interface Scoring {
         double[] scores(Query query, double[] products);
     }
 
-    private final AttentionOracle oracle;
-    private final Attention layer;
+    /** How Q and K are read: the mode that rounds them, what each is multiplied by first, and each part's keys. */
+    record Reading(Recipe mode, RowMap ofQueries, RowMap ofKeys, IntUnaryOperator keyPart) {}
+
+    final AttentionOracle oracle;
+    final Attention layer;
+
     private final List<Query> queries;
     private final Map<Integer, Dense> transposedKeys = new ConcurrentHashMap<>();
     private final Map<List<?>, Map<Query, double[]>> products = new ConcurrentHashMap<>();
+    private final Map<List<?>, double[]> columns = new ConcurrentHashMap<>();
 
     AttentionSample(AttentionOracle oracle, int[] indices) {
         super(indices);
@@ -68,10 +78,29 @@ final class AttentionSample extends Sample {
                 .toList();
     }
 
-    private Map<Query, double[]> products(Recipe mode, IntUnaryOperator keyPart) {
+    Reading reading(Recipe mode) {
+        return new Reading(mode, rounding(mode.a(), mode), rounding(mode.b(), mode), layer::keyPart);
+    }
+
+    private static RowMap rounding(Input input, Recipe mode) {
+        return row -> System.arraycopy(input.keep(row, mode.rounding()), 0, row, 0, row.length);
+    }
+
+    /** Q and K each multiplied by a factor, rounded, and divided by it again. They may have been rounded before. */
+    Reading prescaled(Recipe mode, Input format, double ofQueries, double ofKeys) {
+        BiFunction<Input, Double, RowMap> map = (input, factor) -> row -> {
+            rounding(input, mode).apply(row);
+            RowMap.scale(row, factor);
+            rounding(format, mode).apply(row);
+            RowMap.scale(row, 1 / factor);
+        };
+        return new Reading(mode, map.apply(mode.a(), ofQueries), map.apply(mode.b(), ofKeys), layer::keyPart);
+    }
+
+    private Map<Query, double[]> products(Reading reading) {
         Map<Query, double[]> all = new ConcurrentHashMap<>();
         queries.stream()
-                .collect(Collectors.groupingBy(query -> keyPart.applyAsInt(query.part())))
+                .collect(Collectors.groupingBy(query -> reading.keyPart().applyAsInt(query.part())))
                 .entrySet()
                 .parallelStream()
                 .forEach(sharing -> {
@@ -81,8 +110,8 @@ final class AttentionSample extends Sample {
                             .selectRows(own.stream()
                                     .mapToInt(query -> query.part() * layer.queries() + query.token())
                                     .toArray());
-                    double[] dots = Float64Product.blocked(
-                            q, rounding(mode.a(), mode), keys(sharing.getKey()), rounding(mode.b(), mode));
+                    double[] dots =
+                            Float64Product.blocked(q, reading.ofQueries(), keys(sharing.getKey()), reading.ofKeys());
                     for (int row = 0; row < own.size(); row++) {
                         all.put(own.get(row), Arrays.copyOfRange(dots, row * layer.keys(), (row + 1) * layer.keys()));
                     }
@@ -97,151 +126,213 @@ final class AttentionSample extends Sample {
                         .transposed());
     }
 
-    private static RowMap rounding(Input input, Recipe mode) {
-        return row -> System.arraycopy(input.keep(row, mode.rounding()), 0, row, 0, row.length);
+    /** What is not finite lies under a mask, or else reaches only elements that have no error to measure. */
+    private double[] column(Recipe mode, int part, int channel) {
+        return columns.computeIfAbsent(List.of(mode.b(), mode.rounding(), part, channel), unused -> {
+            Dense v = oracle.inputs.get(2);
+            double[] values = new double[layer.keys()];
+            Arrays.setAll(values, key -> v.get(part * layer.keys() + key, channel));
+            double[] kept = mode.b().keep(values, mode.rounding());
+            RowMap.FINITE.apply(kept);
+            return kept;
+        });
     }
 
-    private double[] compute(
-            Recipe mode, Scoring scoring, Softmax softmax, ToDoubleBiFunction<double[], double[]> sum) {
+    double[] compute(Recipe mode, Scoring scoring, Weighing weighing) {
+        Reading reading = reading(mode);
         return compute(
-                products.computeIfAbsent(
-                        List.of(mode.a(), mode.b(), mode.rounding()), unused -> products(mode, layer::keyPart)),
-                layer::keyPart,
-                mode,
+                reading,
+                products.computeIfAbsent(List.of(mode.a(), mode.b(), mode.rounding()), unused -> products(reading)),
                 scoring,
-                softmax,
-                sum);
+                weighing);
     }
 
-    private double[] compute(
-            Map<Query, double[]> dots,
-            IntUnaryOperator keyPart,
-            Recipe mode,
-            Scoring scoring,
-            Softmax softmax,
-            ToDoubleBiFunction<double[], double[]> sum) {
+    double[] compute(Reading reading) {
+        return compute(reading, products(reading), usual(), OnlineSoftmax.EXACT);
+    }
+
+    private double[] compute(Reading reading, Map<Query, double[]> dots, Scoring scoring, Weighing weighing) {
         double[] results = new double[indices.length];
-        Dense v = oracle.inputs.get(2);
-        Map<List<Integer>, double[]> columns = new ConcurrentHashMap<>();
         queries.parallelStream().forEach(query -> {
-            double[] weights = softmax.weights(scoring.scores(query, Objects.requireNonNull(dots.get(query))));
+            ToDoubleFunction<double[]> weigh =
+                    weighing.weigh(scoring.scores(query, Objects.requireNonNull(dots.get(query))));
+            int part = reading.keyPart().applyAsInt(query.part());
             for (int slot : query.slots()) {
-                double[] column = columns.computeIfAbsent(
-                        List.of(
-                                keyPart.applyAsInt(query.part()),
-                                oracle.window().column(indices[slot])),
-                        at -> {
-                            double[] values = new double[layer.keys()];
-                            Arrays.setAll(
-                                    values, key -> v.at((at.get(0) * layer.keys() + key) * v.columns() + at.get(1)));
-                            return mode.b().keep(values, mode.rounding());
-                        });
-                results[slot] = sum.applyAsDouble(column, weights);
+                results[slot] = weigh.applyAsDouble(
+                        column(reading.mode(), part, oracle.window().column(indices[slot])));
             }
         });
         return results;
     }
 
-    private Scoring scoring(
-            double factor, IntUnaryOperator visible, DoubleUnaryOperator ofMask, DoubleUnaryOperator stored) {
+    Scoring scoring(double factor, IntUnaryOperator visible, DoubleUnaryOperator ofMask, DoubleUnaryOperator stored) {
         return (query, dots) -> {
             IntToDoubleFunction mask = layer.masking(oracle.inputs, query.part(), query.token());
             int seen = visible.applyAsInt(query.token());
             double[] scores = new double[dots.length];
             for (int key = 0; key < scores.length; key++) {
-                scores[key] = key < seen
-                        ? stored.applyAsDouble(dots[key] * factor) + ofMask.applyAsDouble(mask.applyAsDouble(key))
-                        : Double.NEGATIVE_INFINITY;
+                double added = key < seen ? ofMask.applyAsDouble(mask.applyAsDouble(key)) : Double.NEGATIVE_INFINITY;
+                double score = stored.applyAsDouble(dots[key] * factor);
+                scores[key] = added <= Attention.MASKED_OUT && !Double.isFinite(score)
+                        ? Double.NEGATIVE_INFINITY
+                        : score + added;
             }
             return scores;
         };
     }
 
-    private int visible(int token) {
+    int visible(int token) {
         return layer.visible(token, layer.causal());
     }
 
-    private Scoring usual() {
-        return scoring(layer.factor(), this::visible, AS_GIVEN, score -> score);
+    Scoring storing(FloatFormat format) {
+        return scoring(layer.factor(), this::visible, added -> added, format::round);
     }
 
-    /** The exponentials, with so many more scores of zero in their sum, which is formed in the given way. */
-    private static Softmax softmax(int padding, ToDoubleFunction<double[]> total) {
-        return scores -> {
-            double largest = largest(scores, 0, scores.length, padding > 0 ? 0 : -Double.MAX_VALUE);
-            double[] weights = exponentials(scores, 0, scores.length, largest);
-            return divided(weights, total.applyAsDouble(weights) + (padding > 0 ? padding * Math.exp(-largest) : 0));
-        };
-    }
-
-    private static double largest(double[] scores, int from, int to, double least) {
-        double largest = least;
-        for (int key = from; key < to; key++) {
-            largest = Math.max(largest, scores[key]);
-        }
-        return largest;
-    }
-
-    private static double[] exponentials(double[] scores, int from, int to, double shift) {
-        double[] weights = new double[to - from];
-        for (int key = from; key < to; key++) {
-            weights[key - from] = Math.exp(scores[key] - shift);
-        }
-        return weights;
-    }
-
-    private static double[] divided(double[] weights, double sum) {
-        for (int key = 0; key < weights.length; key++) {
-            weights[key] = sum == 0 ? 0 : weights[key] / sum;
-        }
-        return weights;
-    }
-
-    private static final Softmax EXACT = softmax(0, Moments::total);
-
-    private double[] exactly(Recipe mode, Scoring scoring) {
-        return compute(mode, scoring, EXACT, ProductSample::dot);
+    Scoring usual() {
+        return storing(FloatFormat.FP64);
     }
 
     @Override
     double[] computeIdeal(Recipe mode) {
-        return exactly(mode, usual());
+        return compute(mode, usual(), OnlineSoftmax.EXACT);
     }
 
-    /** Weights rounded as the operands are, before the division and after it, and added in one chain. A narrow chain
-     * loses small terms, which the same loss in the divisor hides, so a wider divisor is tried too. */
+    /** The weights have the operands' format, even in a guess that leaves Q unrounded. */
+    static Input ofWeights(Recipe mode) {
+        return mode.a().bits() < mode.base().a().bits() ? mode.a() : mode.base().a();
+    }
+
+    /** A tile's walks with the weights rounded. FP8 kernels scale them up first, or most would be lost. */
+    static Stream<OnlineSoftmax> walks(Recipe mode, int tile) {
+        Input weights = ofWeights(mode);
+        return (weights.format().width() == 8 ? DoubleStream.of(1, 256, 448) : DoubleStream.of(1))
+                .filter(top -> top <= weights.format().max())
+                .boxed()
+                .flatMap(top -> Stream.of(false, true)
+                        .limit(tile == Integer.MAX_VALUE ? 1 : 2)
+                        .map(backwards -> OnlineSoftmax.of(tile, backwards)
+                                .rounding(weight -> weights.keep(weight, mode.rounding()), top)));
+    }
+
+    private Stream<OnlineSoftmax> walks(Recipe mode) {
+        return ofWeights(mode).bits() >= FloatFormat.FP32.bits()
+                ? Stream.empty()
+                : Stream.concat(Stream.of(Integer.MAX_VALUE), TILES.stream().filter(tile -> tile < layer.keys()))
+                        .flatMap(tile -> walks(mode, tile));
+    }
+
+    /** In 16 bits, the output's rounding would remain, and is as large. */
     @Override
-    List<double[]> computeHonest(Recipe mode) {
-        FloatFormat sums = mode.accumulator().format();
-        Scoring scoring =
-                scoring(layer.factor(), this::visible, AS_GIVEN, mode.scores().orElse(sums)::round);
-        Softmax chained =
-                softmax(0, weights -> DoubleStream.of(weights).reduce(0, (sum, weight) -> sums.round(sum + weight)));
-        return Stream.concat(
-                        Stream.of(chained), Stream.of(EXACT).filter(unused -> sums.bits() < FloatFormat.FP32.bits()))
-                .flatMap(softmax -> Stream.of(true, false)
-                        .map(early -> compute(
-                                mode,
-                                scoring,
-                                scores -> {
-                                    double[] weights = softmax.weights(scores);
-                                    double largest = early
-                                            ? DoubleStream.of(weights).max().orElse(0)
-                                            : 1;
-                                    return DoubleStream.of(weights)
-                                            .map(weight -> largest == 0
-                                                    ? 0
-                                                    : mode.a().keep(weight / largest, mode.rounding()) * largest)
-                                            .toArray();
-                                },
-                                (values, weights) -> {
-                                    double sum = 0;
-                                    for (int key = 0; key < values.length; key++) {
-                                        sum = sums.round(sum + values[key] * weights[key]);
-                                    }
-                                    return mode.output().round(sum);
-                                })))
+    List<double[]> roundingsBetween(Recipe mode) {
+        return ofWeights(mode).format().width() > 8
+                ? List.of()
+                : walks(mode).map(walk -> compute(mode, usual(), walk)).toList();
+    }
+
+    @Override
+    List<double[]> runs(Recipe operands, Recipe sums) {
+        Scoring scoring = storing(sums.scores().orElse(sums.accumulator().format()));
+        Stream<double[]> chains = chains(operands, sums).stream();
+        Stream<double[]> tiled = walks(operands).map(walk -> compute(operands, scoring, walk));
+        // A kernel that is given wider values may scale Q before it rounds it at all.
+        Stream<double[]> scaledFirst = DoubleStream.of(layer.factor(), layer.factor() * LOG2_E)
+                .filter(factor -> factor != 0 && new Residual(ofWeights(operands), false).changes(oracle.inputs.get(0)))
+                .mapToObj(factor -> compute(
+                        prescaled(operands.withInputs(Input.EXACT, operands.b()), ofWeights(operands), factor, 1)));
+        return Stream.of(chains, tiled, scaledFirst)
+                .flatMap(each -> each)
+                .map(run -> DoubleStream.of(run).map(sums.output()::round).toArray())
                 .toList();
+    }
+
+    /**
+     * Weights rounded before the division and after it, and added in one chain. A narrow chain loses small terms, which the
+     * same loss in the divisor hides, so an exact divisor is tried too. No FP8 kernel rounds after dividing, unscaled.
+     */
+    List<double[]> chains(Recipe operands, Recipe mode) {
+        FloatFormat sums = mode.accumulator().format();
+        Scoring scoring = storing(mode.scores().orElse(sums));
+        return Stream.of(true, false)
+                .limit(sums.bits() < FloatFormat.FP32.bits() ? 2 : 1)
+                .flatMap(chainedDivisor -> Stream.of(true, false)
+                        .limit(operands.a().format().width() > 8 ? 2 : 1)
+                        .map(early -> compute(operands, scoring, scores -> {
+                            double[] weights = OnlineSoftmax.weights(scores);
+                            double largest = Math.max(
+                                    Double.MIN_NORMAL,
+                                    DoubleStream.of(weights).max().orElse(0));
+                            double divisor = !chainedDivisor
+                                    ? 1
+                                    : largest
+                                            * DoubleStream.of(weights)
+                                                    .reduce(0, (sum, weight) -> sums.round(sum + weight / largest));
+                            double unit = early ? largest : divisor;
+                            Arrays.setAll(
+                                    weights,
+                                    key -> divisor == 0
+                                            ? 0
+                                            : operands.a().keep(weights[key] / unit, operands.rounding())
+                                                    * unit
+                                                    / divisor);
+                            return values -> {
+                                double sum = 0;
+                                for (int key = 0; key < values.length; key++) {
+                                    sum = sums.round(sum + values[key] * weights[key]);
+                                }
+                                return sum;
+                            };
+                        })))
+                .toList();
+    }
+
+    /**
+     * Per element, the sum of the squares of every partial sum on its way, each as far as an error there reaches the result.
+     * Sorted or alternating values make those far larger than the sums that they end in.
+     */
+    double[] partialSums() {
+        double[] energies = new double[indices.length];
+        for (Query query : queries) {
+            int part = layer.keyPart(query.part());
+            double[] q = oracle.inputs.get(0).row(query.part() * layer.queries() + query.token());
+            double[][] terms = IntStream.range(0, layer.keys())
+                    .mapToObj(key -> times(q, oracle.inputs.get(1).row(part * layer.keys() + key), layer.factor()))
+                    .toArray(double[][]::new);
+            double[] weights = OnlineSoftmax.weights(usual().scores(
+                            query,
+                            Stream.of(terms)
+                                    .mapToDouble(each -> Moments.total(each) / layer.factor())
+                                    .toArray()));
+            int heaviest = IntStream.range(0, weights.length)
+                    .boxed()
+                    .max(Comparator.comparingDouble(key -> weights[key]))
+                    .orElseThrow();
+            Order worst = Order.worstFor(terms[heaviest]);
+            double[] ofScores = IntStream.range(0, weights.length)
+                    .mapToDouble(key -> weights[key] == 0
+                            ? 0
+                            : weights[key]
+                                    * weights[key]
+                                    * Math.max(Order.CHAIN.energy(terms[key]), worst.energy(terms[key])))
+                    .toArray();
+            for (int slot : query.slots()) {
+                double[] values = column(Presets.FP64, part, oracle.window().column(indices[slot]))
+                        .clone();
+                RowMap.scale(values, 1 / oracle.unit());
+                double result = ProductSample.dot(values, weights);
+                energies[slot] = Order.CHAIN.energy(times(values, weights, 1))
+                        + IntStream.range(0, values.length)
+                                .mapToDouble(key -> ofScores[key] * Math.pow(values[key] - result, 2))
+                                .sum();
+            }
+        }
+        return energies;
+    }
+
+    private static double[] times(double[] x, double[] y, double factor) {
+        double[] products = new double[x.length];
+        Arrays.setAll(products, p -> x[p] * y[p] * factor);
+        return products;
     }
 
     @Override
@@ -264,112 +355,11 @@ final class AttentionSample extends Sample {
 
     @Override
     List<Hypothesis> subtleFaults(Recipe mode) {
-        List<Hypothesis> faults = new ArrayList<>();
-        for (FloatFormat format : List.of(FloatFormat.FP16, FloatFormat.BF16)) {
-            if (format.bits()
-                    < mode.scores().orElse(mode.accumulator().format()).bits()) {
-                faults.add(Diagnosis.arithmetic(
-                        mode.withScores(format),
-                        "",
-                        () -> exactly(mode, scoring(layer.factor(), this::visible, AS_GIVEN, format::round))));
-                faults.add(Diagnosis.arithmetic(mode.withScores(format), "", () -> unfused(mode, format)));
-            }
-            if (format.bits() < mode.accumulator().bits() && mode.partials().isEmpty()) {
-                TILES.stream()
-                        .filter(tile -> tile < layer.keys())
-                        .forEach(tile -> faults.add(Diagnosis.arithmetic(
-                                mode.withSums(Accumulator.nearest(format), 0, Optional.empty()),
-                                ", with the softmax's running sum in " + format.bits() + " bits",
-                                () -> compute(
-                                        mode, usual(), scores -> online(scores, tile, format), ProductSample::dot))));
-            }
-        }
-        TILES.stream()
-                .map(tile -> Math.floorMod(-layer.keys(), tile))
-                .filter(padding -> padding > 0)
-                .distinct()
-                .forEach(padding -> faults.add(Hypothesis.fault(
-                        Text.count(padding, "key") + " of zero padding left unmasked",
-                        "Mask the keys past the end of the last tile.",
-                        () -> compute(mode, usual(), softmax(padding, Moments::total), ProductSample::dot))));
-        return faults;
-    }
-
-    /** As plain tensor code runs: the products, the scaled scores, the masked ones and the weights are each stored. */
-    private double[] unfused(Recipe mode, FloatFormat format) {
-        Scoring scaled = scoring(layer.factor(), this::visible, AS_GIVEN, format::round);
-        UnaryOperator<double[]> stored =
-                values -> DoubleStream.of(values).map(format::round).toArray();
-        return compute(
-                mode,
-                (query, dots) -> stored.apply(scaled.scores(query, stored.apply(dots))),
-                scores -> stored.apply(EXACT.weights(scores)),
-                (values, weights) -> mode.output().round(ProductSample.dot(values, weights)));
-    }
-
-    /** The weights of a softmax whose running sum is rounded after each tile. */
-    private static double[] online(double[] scores, int tile, FloatFormat format) {
-        double largest = -Double.MAX_VALUE;
-        double sum = 0;
-        for (int from = 0; from < scores.length; from += tile) {
-            int to = Math.min(scores.length, from + tile);
-            double next = largest(scores, from, to, largest);
-            sum = format.round(sum * Math.exp(largest - next) + Moments.total(exponentials(scores, from, to, next)));
-            largest = next;
-        }
-        return divided(exponentials(scores, 0, scores.length, largest), sum);
+        return new AttentionFaults(this, mode).subtle();
     }
 
     @Override
     List<Hypothesis> faults(Recipe mode) {
-        Map<String, Scoring> masks = new LinkedHashMap<>();
-        masks.put("no causal mask", scoring(layer.factor(), token -> layer.keys(), AS_GIVEN, score -> score));
-        masks.put(
-                "a causal mask that counts from the first key",
-                scoring(
-                        layer.factor(),
-                        token -> layer.visible(token, Attention.Causal.FROM_START),
-                        AS_GIVEN,
-                        score -> score));
-        masks.put(
-                "a causal mask that counts from the last key",
-                scoring(
-                        layer.factor(),
-                        token -> layer.visible(token, Attention.Causal.FROM_END),
-                        AS_GIVEN,
-                        score -> score));
-        masks.put(
-                "a mask that is off by one, and shows one key too many",
-                scoring(layer.factor(), token -> visible(token) + 1, AS_GIVEN, score -> score));
-        masks.put(
-                "a mask that is off by one, and hides one key too many",
-                scoring(layer.factor(), token -> visible(token) - 1, AS_GIVEN, score -> score));
-        masks.put("the mask left out", scoring(layer.factor(), this::visible, added -> 0, score -> score));
-        boolean ofOnesAndZeros = layer.mask().filter(mask -> !mask.isBoolean()).isPresent()
-                && oracle.inputs.get(3).find(value -> value != 0 && value != 1) < 0;
-        masks.put(
-                ofOnesAndZeros
-                        ? "a mask of booleans that was given as numbers, which are added to the scores"
-                        : "the mask inverted",
-                scoring(
-                        layer.factor(),
-                        this::visible,
-                        added -> added == 0 ? Double.NEGATIVE_INFINITY : 0,
-                        score -> score));
-
-        List<Hypothesis> faults = new ArrayList<>();
-        masks.forEach((what, scoring) -> faults.add(
-                Hypothesis.fault(what, "Check which keys each query may see.", () -> exactly(mode, scoring))));
-        DoubleStream.of(1, 1.0 / layer.size(), 1 / Math.sqrt(layer.size()))
-                .forEach(factor -> faults.add(Hypothesis.fault(
-                        "scores scaled by " + Text.digits(factor, 4) + " in place of " + Text.digits(layer.factor(), 4),
-                        "If that is intended, declare that scale.",
-                        () -> exactly(mode, scoring(factor, this::visible, AS_GIVEN, score -> score)))));
-        IntUnaryOperator inTurn = part -> layer.keyPart(part, part % layer.keyHeads());
-        faults.add(Hypothesis.fault(
-                "heads that take K's and V's heads in turn",
-                "Neighbouring heads of Q share one head of K and V.",
-                () -> compute(products(mode, inTurn), inTurn, mode, usual(), EXACT, ProductSample::dot)));
-        return faults;
+        return new AttentionFaults(this, mode).gross();
     }
 }

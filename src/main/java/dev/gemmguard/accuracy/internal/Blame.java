@@ -15,19 +15,16 @@ record Blame(Optional<Recognised> headline, List<String> lines, Optional<Recipe>
     private static final String OTHER_SCALES =
             "The kernel may round its scales in another way: q8_0 has them in float16, and int8/1x32 in float32. Declare no quantising, and the failure will name the one that ran.";
     private static final String UNKNOWN =
-            "This is no rounding effect, and none of the usual faults reproduces it. Check the indexing, the edge tiles and the layout.";
+            "No cause was found: no known arithmetic or fault reproduces these errors on enough elements.";
 
     static final Blame RANGE = new Blame(
             Optional.empty(), List.of("Scale the data into range, or use a mode with a wider one."), Optional.empty());
 
     static Blame of(
             Budget budget, Dense result, BadElements bad, Optional<Recognised> fingerprint, boolean withinLimits) {
-        boolean isPredicted = fingerprint
-                .filter(each -> each.sign() instanceof Recognised.Predicted
-                        && each.ran().isPresent())
-                .isPresent();
+
         // Inside the budget, the declared mode explains much of the error too.
-        Optional<Diagnosis.Found> cause = Diagnosis.of(budget, result, bad, !withinLimits || !isPredicted)
+        Optional<Diagnosis.Found> cause = Diagnosis.of(budget, result, bad)
                 .filter(named -> !withinLimits
                         || named.mode()
                                 .filter(mode -> mode.isAtLeast(budget.mode))
@@ -35,7 +32,7 @@ record Blame(Optional<Recognised> headline, List<String> lines, Optional<Recipe>
         Optional<Recipe> named = cause.flatMap(Diagnosis.Found::mode);
         boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
         Optional<Recognised> headline = fingerprint
-                .filter(each -> !otherCause && (withinLimits || each.ran().isPresent()))
+                .filter(each -> !otherCause && (withinLimits || each.ran().isPresent() || cause.isEmpty()))
                 .map(each -> !(each.sign() instanceof Recognised.Leftover)
                                 && each.ran().isEmpty()
                         ? each
@@ -43,11 +40,16 @@ record Blame(Optional<Recognised> headline, List<String> lines, Optional<Recipe>
                 .filter(unused ->
                         withinLimits || named.filter(Recipe::quantises).isEmpty())
                 .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
-                        .map(unused -> new Recognised(budget.mode, named, "", new Recognised.Explained())));
+                        .map(unused -> new Recognised(budget.mode, named, "", "", new Recognised.Explained())));
         Optional<Recipe> ran = headline.flatMap(Recognised::ran);
-        List<String> unexplained = headline.isEmpty()
-                ? List.of(UNKNOWN)
-                : budget.mode.quantises() && ran.isEmpty() ? List.of(OTHER_SCALES) : List.of();
+        List<String> unexplained = headline.filter(each ->
+                        !each.advice().isEmpty() && (withinLimits || !(each.sign() instanceof Recognised.AllFit)))
+                .map(each -> List.of(
+                        "It looks like " + each.fault() + ": " + each.sign().text() + ".", each.advice()))
+                .orElse(
+                        budget.mode.quantises() && headline.isPresent()
+                                ? List.of(UNKNOWN, OTHER_SCALES)
+                                : List.of(UNKNOWN));
         return new Blame(headline, cause.map(Diagnosis.Found::lines).orElse(unexplained), named.or(() -> ran));
     }
 }

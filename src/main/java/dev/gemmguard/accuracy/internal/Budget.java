@@ -11,6 +11,9 @@ import dev.gemmguard.tensor.internal.Unwritten;
 
 /** One mode's error model and limits, laid over one oracle. Scales and errors are in the oracle's unit. */
 final class Budget {
+    /** The default profile's limit on one element, for questions that a profile without one still needs answered. */
+    static final double USUAL_LIMIT = 8;
+
     final Oracle oracle;
     final Window window;
     final Recipe mode;
@@ -29,7 +32,7 @@ final class Budget {
     private final double atol;
     private final double rtol;
 
-    Budget(Oracle oracle, Recipe mode, Tolerance tolerance) {
+    Budget(Oracle oracle, Recipe mode, Tolerance tolerance, Dense result) {
         this.oracle = oracle;
         this.mode = mode;
         this.tolerance = tolerance;
@@ -38,11 +41,12 @@ final class Budget {
             throw new GemmGuardException(mode + " is a mode for products; attention has no budget for quantising");
         }
         isExact = mode.isInteger() && oracle instanceof ProductOracle && !oracle.hasScales(mode);
-        model = oracle.model(mode, tolerance.allowsTruncation(mode));
+        Oracle.Model ofMode = oracle.model(mode, tolerance.allowsTruncation(mode));
         values = oracle.values(mode);
         squares = oracle.squares();
         unit = oracle.unit();
         toUnits = 1 / unit;
+        model = ofMode.fittedTo(index -> (result.at(index) - values[index]) * toUnits);
         maxLimit = tolerance.maxLimit(window.wholeSize());
         atol = tolerance.orZero(Limit.ATOL);
         rtol = tolerance.orZero(Limit.RTOL);
@@ -72,16 +76,17 @@ final class Budget {
 
     /** The share of {@code atol + rtol * |reference|} that an absolute error takes. */
     double closeness(int index, double error) {
-        return error == 0 ? 0 : error / (atol + rtol * Math.abs(values[index]));
+        return error == 0 ? 0 : error / (atol + rtol * Math.abs(values[index]) + oracle.roomBesideCap(index, mode));
     }
 
     /** Whether a value is the NaN or infinity that the reference has. A mode may turn infinity into NaN, by a split or a factor that underflows. */
     boolean propagates(int index, double value) {
-        if (!Unwritten.is(value) && (oracle.isPadding(index) || (Double.isNaN(value) && oracle.isUndefined(index)))) {
+        if (!Unwritten.is(value) && model.accepts(index, value, Double.isFinite(maxLimit) ? maxLimit : USUAL_LIMIT)) {
             return true;
         }
         return !Double.isFinite(values[index])
                 && !Unwritten.is(value)
+                && !oracle.hasSeveralAnswers(index)
                 && (Double.compare(values[index], value) == 0
                         || (Double.isNaN(value)
                                 && (mode.isSplit()
@@ -98,7 +103,7 @@ final class Budget {
             return false;
         }
         Noise noise = model.noise(index);
-        double reach = 8 * unit * Math.sqrt(noise.inputs() + noise.sums() + noise.drift() * noise.drift());
+        double reach = USUAL_LIMIT * unit * Math.sqrt(noise.inputs() + noise.sums() + noise.drift() * noise.drift());
         return Math.signum(value) * values[index] + reach > output.max();
     }
 

@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.operation.internal.Custom;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
@@ -7,18 +8,26 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** A user's own reference. There is no error model, so sizes are relative to the result's typical value. */
 final class CustomOracle implements Oracle {
+    private static final int DRAWS = 4;
+
+    /** Small enough to stay linear, and large enough to stand above float64's own rounding. */
+    private static final double NUDGE = 0x1p-30;
+
     private final Custom layer;
     private final List<Dense> inputs;
     private final Window window;
     private final double[] values;
     private final double[] squares;
     private final double unit;
+    private final Lazy<double[]> sensitivities = new Lazy<>(this::sensitivities);
 
     CustomOracle(Custom layer, List<Dense> inputs, Window window) {
         this.layer = layer;
@@ -38,11 +47,48 @@ final class CustomOracle implements Oracle {
     }
 
     private double[] compute(Input first, Input others, Rounding rounding) {
-        double[] all = layer.compute(IntStream.range(0, inputs.size())
+        return cut(layer.compute(IntStream.range(0, inputs.size())
                 .mapToObj(input ->
                         (input == 0 ? first : others).keep(inputs.get(input).toDoubles(), rounding))
-                .toList());
+                .toList()));
+    }
+
+    private double[] cut(double[] all) {
         return window.cut(Dense.wrap(1, all.length, all)).toDoubles();
+    }
+
+    /** Per element, how far the reference moves when every input moves at random by its own size, to first order. */
+    private double[] sensitivities() {
+        Random random = new Random(0);
+        double[] sums = new double[values.length];
+        for (int draw = 0; draw < DRAWS; draw++) {
+            double[] moved = cut(layer.compute(inputs.stream()
+                    .map(input -> DoubleStream.of(input.toDoubles())
+                            .map(value -> value * (1 + NUDGE * random.nextGaussian()))
+                            .toArray())
+                    .toList()));
+            Arrays.setAll(
+                    sums, index -> Math.hypot(sums[index], (moved[index] - values[index]) / NUDGE / Math.sqrt(DRAWS)));
+        }
+        return sums;
+    }
+
+    /** What rounding the inputs and the result costs, and a sum as long as any dimension. */
+    @Override
+    public double roomBesideCap(int index, Recipe mode) {
+        if (!layer.onHardData()) {
+            return 0;
+        }
+        int longest = layer.inputs().stream()
+                .flatMap(slot -> slot.sizes().stream())
+                .max(Comparator.naturalOrder())
+                .orElse(1);
+        ErrorModel model = new ErrorModel(mode, longest, false, false, unit);
+        double terms = Math.pow(sensitivities.get()[index] / unit, 2);
+        return Budget.USUAL_LIMIT
+                * unit
+                * model.noise(values[index] / unit, terms, model.usualInputVariance(terms), 1)
+                        .scale();
     }
 
     @Override
@@ -92,8 +138,8 @@ final class CustomOracle implements Oracle {
             }
 
             @Override
-            List<double[]> computeHonest(Recipe mode) {
-                return List.of(ideal(mode));
+            List<double[]> runs(Recipe operands, Recipe sums) {
+                return List.of(ideal(operands));
             }
         };
     }

@@ -7,6 +7,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -14,10 +15,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.DoublePredicate;
+import java.util.function.Function;
 import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -29,11 +32,25 @@ final class Fingerprint {
     /** A prediction this many times the observed error needs no fit to be ruled out. */
     private static final double GROSS = 16;
 
-    /** Honest results all fit a narrower format by chance once in two to this power. */
-    private static final double CONVINCING_BITS = 40;
+    /** A kernel that quantises may keep its own scales in float16, which moves a result by less than this. */
+    private static final double OWN_SCALES = 0x1p-10;
 
-    /** A prediction that leaves this much less than any honest one reproduces the result, however few its elements. */
-    private static final double EXACT = 1024;
+    /** Odds of 128 to 1 keep a result from passing, though they do not fail it. */
+    private static final double LEANING_BITS = 7;
+
+    /** Odds of 4 to 1 are worth a warning. */
+    private static final double OPEN_BITS = 2;
+
+    /** Beside a failure, a rounding is named only if it makes this share of the squared error. */
+    private static final double MAIN_SHARE = 0.7;
+
+    /** So few elements can lie near the declared mode's by chance. */
+    private static final int FEW_ELEMENTS = 8;
+
+    private static final String CANNOT_RULE_OUT = "this case's data cannot rule out ";
+
+    /** A hypothesis that can be put to any sample. */
+    private record Suspect(Function<Sample, Hypothesis> on, Hypothesis onGrid) {}
 
     /** The sample is small, so a budget is trusted to reject only what clears its limit by this factor. */
     private static final double MARGIN = 1.3;
@@ -42,31 +59,36 @@ final class Fingerprint {
     private static final double TIED = 0x1p-40;
 
     /** A guess that the data bears out, and what it leaves unexplained. */
-    private record Match(Sample.Hypothesis hypothesis, Recognised.Sign sign, double residual) {}
+    private record Match(Suspect suspect, Slope slope) {}
 
     private final Budget budget;
     private final Recipe mode;
+    private final Dense result;
+    private final boolean failed;
     private final Observed observed;
     private final Sample sample;
     private final List<Recipe> covered;
     private final Recipe nearest;
     private final double[] base;
     private final double[] errors;
+    private final List<double[]> losses;
     private final List<double[]> basis;
     private final double roomForSums;
     private final Lazy<List<double[]>> honest;
     private final List<Match> matches = new ArrayList<>();
-    private final List<Recipe> open = new ArrayList<>();
+    private final List<Suspect> open = new ArrayList<>();
     private final int[] changedBelow = new int[2];
     private boolean loose;
 
-    private Fingerprint(Budget budget, Observed observed, boolean failed) {
+    private Fingerprint(Budget budget, Dense result, Observed observed, boolean failed) {
+        this.result = result;
+        this.failed = failed;
         this.budget = budget;
         this.observed = observed;
         mode = budget.mode;
         sample = observed.sample;
         covered = Coarser.covered(mode, budget.tolerance.allowsTruncation(mode));
-        List<double[]> alongReference = Slope.basis(List.of(observed.relative(observed.references())));
+        List<double[]> alongReference = observed.alongReference();
         Recipe fitting = Collections.min(covered, Comparator.comparingDouble(each -> {
             double[] difference = observed.difference(observed.results(), ideal(each));
             // Drift lies along the reference, and counts for little.
@@ -74,24 +96,44 @@ final class Fingerprint {
             return Double.isNaN(left) ? Double.POSITIVE_INFINITY : left;
         }));
         // Operands that already fit the mode leave the guesses tied, though the mode may round something else too.
-        nearest = isTied(ideal(fitting), ideal(mode)) ? mode : fitting;
+        nearest = isSame(ideal(fitting), ideal(mode)) ? mode : fitting;
         base = ideal(nearest);
         errors = observed.difference(observed.results(), base);
-        basis = Slope.basis(
-                List.of(observed.relative(observed.references()), lossOf(alone(true)), lossOf(alone(false))));
+        losses = Stream.concat(Stream.of(lossOf(alone(true)), lossOf(alone(false))), lossBetween().stream())
+                .toList();
+        basis = Slope.basis(Stream.concat(Stream.of(observed.relative(observed.references())), losses.stream())
+                .toList());
         roomForSums =
                 8 * observed.typical(budget, index -> budget.model.noise(index).scaleOfSums());
-        honest = new Lazy<>(() -> failed
-                ? List.of()
-                : sample.honest(mode.withInputs(mode.handedOver(nearest.a()), mode.handedOver(nearest.b()))
-                        .withRound(nearest.round())));
+        honest = new Lazy<>(() -> honestMode().map(sample::honest).orElse(List.of()));
+    }
+
+    /** A result that has already failed needs only a name, and not the proof that no honest kernel gives it. */
+    private Optional<Recipe> honestMode() {
+        return failed
+                ? Optional.empty()
+                : Optional.of(mode.withInputs(mode.handedOver(nearest.a()), mode.handedOver(nearest.b()))
+                        .withRound(nearest.round()));
+    }
+
+    /** The honest rounding between two products that the errors follow best, if they follow any. */
+    private Optional<double[]> lossBetween() {
+        List<double[]> roundings = sample.roundingsBetween(nearest);
+        double[] best = observed.nearest(Stream.concat(Stream.of(base), roundings.stream()));
+        return roundings.contains(best) ? Optional.of(observed.difference(best, base)) : Optional.empty();
     }
 
     /** The reference itself where no operand is rounded, because a plain float64 sum is no match for an fp64 kernel. */
     private double[] ideal(Recipe recipe) {
+        return ideal(sample, recipe);
+    }
+
+    private double[] ideal(Sample of, Recipe recipe) {
         return recipe.a().equals(Input.EXACT) && recipe.b().equals(Input.EXACT)
-                ? observed.references()
-                : sample.ideal(recipe);
+                ? IntStream.of(of.indices)
+                        .mapToDouble(index -> budget.values[index])
+                        .toArray()
+                : of.ideal(recipe);
     }
 
     /** The mode with only one operand rounded, under the scale rule that the result is nearest to. */
@@ -110,50 +152,17 @@ final class Fingerprint {
         return sample.roundsIntermediates() && observed.distance(one, other) < TIED;
     }
 
-    /** A result that has already failed needs only a name, and not the proof that no honest kernel gives it. */
     static Trait of(Budget budget, Dense result, boolean failed) {
         Observed observed = new Observed(budget, result, budget.oracle.grid());
-        return observed.count() == 0 ? Trait.NONE : new Fingerprint(budget, observed, failed).read(failed);
+        return observed.count() == 0 ? Trait.NONE : new Fingerprint(budget, result, observed, failed).read();
     }
 
-    private Trait read(boolean failed) {
+    private Trait read() {
         tryInputs();
-        List<Sample.Hypothesis> faults = sample.subtleFaults(nearest);
-        List<Sample.Hypothesis> unrounded = sample.subtleFaults(mode.withInputs(Input.EXACT, Input.EXACT));
-        for (int index = 0; index < faults.size() && !failed; index++) {
-            // On data of rank one, all that sets a fault apart may be how its terms are rounded, which honest kernels
-            // differ in.
-            if (match(faults.get(index)).isOne()
-                    && 2 * distinctive(unrounded.get(index).results().get(), observed.references())
-                            < distinctive(faults.get(index).results().get(), base)) {
-                Sample.Hypothesis doubtful = faults.get(index);
-                matches.removeIf(
-                        match -> match.hypothesis().equals(doubtful) && match.sign() instanceof Recognised.Predicted);
-            }
-        }
-        if (!failed) {
-            // Where nothing but the sums' error is left, no scale was misread.
-            boolean isSettled = !mode.quantises() || observed.distance(observed.results(), base) <= roomForSums / 4;
-            sample.quantisationFaults(nearest.quantises() ? nearest : mode).stream()
-                    .filter(fault -> fault.isArithmetic() || !isSettled)
-                    .forEach(this::match);
-        }
-        // A second rounding can drown the operands' own, so that the nearest guess at them is a matter of chance.
-        if (!failed && nearest.a().equals(Input.EXACT) != nearest.b().equals(Input.EXACT)) {
-            sample.subtleFaults(mode).stream()
-                    .filter(Sample.Hypothesis::isArithmetic)
-                    .forEach(this::match);
-        }
-        Optional<Match> best = matches.stream()
-                .min(Comparator.comparingDouble(match -> match.residual()))
-                .flatMap(least -> matches.stream()
-                        .filter(match -> match.residual() <= 1.02 * least.residual())
-                        .findFirst());
-        Optional<Match> named = best.filter(match -> !honestKernelsDoToo(match));
-        best.filter(match -> named.isEmpty())
-                .flatMap(match -> match.hypothesis().mode())
-                .ifPresent(open::add);
-        Optional<FloatFormat> output = narrowOutput();
+        tryFaults();
+        List<double[]> ideals = covered.stream().map(this::ideal).toList();
+        NarrowOutput narrow = new NarrowOutput(budget, observed, ideals, honest);
+        Optional<FloatFormat> output = narrow.certain();
         Leftover sums = new Leftover(
                 budget,
                 observed,
@@ -161,31 +170,37 @@ final class Fingerprint {
                 List.of(
                         lossOf(alone(true).withRound(nearest.round())),
                         lossOf(alone(false).withRound(nearest.round()))));
-        Optional<Recognised> found = vanished()
-                .or(() -> named.map(match -> new Recognised(
-                        mode,
-                        match.hypothesis()
-                                .mode()
-                                .map(ran ->
-                                        output.map(ran::withOutput).orElse(ran).simplest()),
-                        match.hypothesis().what(),
-                        match.sign())))
-                .or(() -> output.map(format ->
-                        recognised(nearest.withOutput(format), new Recognised.AllFit(format, observed.count()))))
-                .or(() -> (failed ? Optional.<Double>empty() : sums.excess())
-                        .map(factor -> new Recognised(
-                                mode,
-                                Optional.empty(),
-                                "a loss after the operands were rounded",
-                                new Recognised.Leftover(factor))));
-        sums.unsettled()
-                .ifPresent(format -> open.add(mode.withSums(mode.accumulator(), mode.promote(), Optional.of(format))));
-        Optional<String> doubt = open.stream()
-                .findFirst()
-                .map(coarser -> "this case's data cannot rule out " + coarser.simplest())
-                .or(() -> Optional.of(
-                                "the errors are within the budget, but follow no rounding that " + mode + " covers")
-                        .filter(unused -> sums.isUnexplained()));
+        boolean hasRoomForNarrowSums = !failed && sums.hasRoomForNarrowSums();
+        if (hasRoomForNarrowSums) {
+            each(of -> of.narrowSums(mode)).forEach(this::match);
+        }
+        Optional<Recognised> found = vanished(ideals).or(this::bestMatch);
+        narrow.suspects().limit(1).forEach(format -> open.add(withOutput(format)));
+        List<Fitter.Fit> tried = found.isPresent() ? List.of() : tryOpen();
+        found = found.or(() -> reproduced(tried))
+                .map(each -> each.ran()
+                        .flatMap(ran -> output.map(
+                                format -> each.as(ran.withOutput(format).simplest())))
+                        .orElse(each))
+                .filter(each -> output.isEmpty()
+                        || !each.ran()
+                                .equals(Optional.of(
+                                        nearest.withOutput(output.get()).simplest())))
+                .or(() -> output.map(format -> new Recognised(
+                        mode, withOutput(format).onGrid(), new Recognised.AllFit(format, observed.count()))));
+        if (found.isEmpty()) {
+            found = new ScaleFit(budget, observed, base, losses)
+                    .wrong(ideals, honest, this::isMainCause)
+                    .or(() -> (failed ? Optional.<Double>empty() : sums.excess())
+                            .map(factor -> new Recognised(
+                                    mode,
+                                    Optional.empty(),
+                                    "a loss after the operands were rounded",
+                                    "",
+                                    new Recognised.Leftover(factor))));
+        }
+        Optional<Trait.Doubt> doubt =
+                found.isPresent() || failed ? Optional.empty() : doubt(tried, sums, hasRoomForNarrowSums);
         return new Trait(
                 found,
                 doubt,
@@ -200,12 +215,164 @@ final class Fingerprint {
                         : Optional.empty());
     }
 
-    private double distinctive(double[] predicted, double[] from) {
-        return Slope.length(Slope.without(observed.difference(predicted, from), basis));
+    private Suspect suspect(Function<Sample, Hypothesis> on) {
+        return new Suspect(on, on.apply(sample));
     }
 
-    private Recognised recognised(Recipe ran, Recognised.Sign sign) {
-        return new Recognised(mode, Optional.of(ran.simplest()), "", sign);
+    private List<Suspect> each(Function<Sample, List<Hypothesis>> hypotheses) {
+        List<Hypothesis> onGrid = hypotheses.apply(sample);
+        return IntStream.range(0, onGrid.size())
+                .mapToObj(index -> new Suspect(of -> hypotheses.apply(of).get(index), onGrid.get(index)))
+                .toList();
+    }
+
+    private Suspect withOutput(FloatFormat format) {
+        UnaryOperator<double[]> stored =
+                values -> DoubleStream.of(values).map(format::round).toArray();
+        return suspect(of -> Hypothesis.arithmetic(
+                        (nearest.a().bits() == nearest.b().bits() || mode.quantises() ? nearest : mode)
+                                .withOutput(format),
+                        "",
+                        () -> ideal(of, nearest))
+                .withRuns(() -> honestMode().map(of::honest).orElse(List.of()))
+                .then(stored));
+    }
+
+    private void tryFaults() {
+        List<Suspect> faults = each(of -> of.subtleFaults(nearest));
+        List<Hypothesis> unrounded = sample.subtleFaults(mode.withInputs(Input.EXACT, Input.EXACT));
+        for (int index = 0; index < faults.size(); index++) {
+            Suspect fault = faults.get(index);
+            // On data of rank one, all that sets a fault apart may be how its terms are rounded, which honest kernels
+            // differ in.
+            if (match(fault)
+                    && 2 * distinctive(unrounded.get(index).results().get(), observed.references())
+                            < distinctive(fault.onGrid().results().get(), base)) {
+                matches.removeIf(match -> match.suspect().equals(fault));
+                open.add(fault);
+            }
+        }
+        if (failed) {
+            return;
+        }
+        // Where nothing but the sums' error is left, no scale was misread.
+        boolean isSettled = !mode.quantises() || observed.distance(observed.results(), base) <= roomForSums / 4;
+        each(of -> of.quantisationFaults(nearest.quantises() ? nearest : mode)).stream()
+                .filter(fault -> fault.onGrid().isArithmetic() || !isSettled)
+                .forEach(this::match);
+        // A second rounding can drown the operands' own, so that the nearest guess at them is a matter of chance.
+        if (observed.distance(observed.results(), base) > observed.distance(ideal(mode), observed.references()) / 2) {
+            Stream.of(mode, mode.withInputs(Input.EXACT, Input.EXACT))
+                    .filter(other -> !isSame(ideal(other), base))
+                    .flatMap(other -> each(of -> of.subtleFaults(other)).stream())
+                    .filter(fault -> fault.onGrid().isArithmetic())
+                    .forEach(this::match);
+        }
+    }
+
+    /** Among equally good fits, the order in which they were tried prefers the plainest. */
+    private Optional<Recognised> bestMatch() {
+        double least = matches.stream()
+                .mapToDouble(match -> match.slope().residual())
+                .min()
+                .orElse(0);
+        Optional<Match> best = matches.stream()
+                .filter(match -> match.slope().residual() <= 1.02 * least)
+                .findFirst();
+        if (best.isPresent() && honestKernelsDoToo(best.get())) {
+            matches.forEach(match -> open.add(match.suspect()));
+            return Optional.empty();
+        }
+        return best.filter(match -> isMainCause(match.suspect().onGrid()))
+                .map(match -> new Recognised(
+                        mode,
+                        match.suspect().onGrid(),
+                        new Recognised.Predicted(
+                                match.slope().value(), match.slope().error(), observed.count())));
+    }
+
+    private List<Fitter.Fit> tryOpen() {
+        if (open.isEmpty()) {
+            return List.of();
+        }
+        // Where a rounding can hide, so can an operand that is read in the wrong order, if its values are all alike.
+        open.addAll(each(of -> of.layouts(nearest)));
+        Runoff runoff = new Runoff(
+                budget,
+                result,
+                observed,
+                covered.stream()
+                        .<Function<Sample, double[]>>map(each -> of -> ideal(of, each))
+                        .toList(),
+                honestMode());
+        return open.stream()
+                .distinct()
+                .flatMap(suspect -> runoff
+                        .of(suspect.on())
+                        .map(fit -> new Fitter.Fit(suspect.onGrid(), fit.explained(), fit.bits(), fit.elements()))
+                        .stream())
+                .toList();
+    }
+
+    private Optional<Recognised> reproduced(List<Fitter.Fit> tried) {
+        List<Fitter.Fit> winners = tried.stream()
+                .filter(fit -> fit.reproduces(Runoff.WINNING_BITS))
+                .toList();
+        double most = winners.stream().mapToDouble(Fitter.Fit::bits).max().orElse(0);
+        return winners.stream()
+                .filter(fit -> fit.bits() >= 0.98 * most)
+                .findFirst()
+                .map(fit -> new Recognised(mode, fit.hypothesis(), new Recognised.Reproduced(fit.elements())));
+    }
+
+    private Optional<Trait.Doubt> doubt(List<Fitter.Fit> tried, Leftover sums, boolean hasRoomForNarrowSums) {
+        Optional<Trait.Doubt> unexplained = sums.isUnexplained()
+                ? Optional.of(new Trait.Doubt(
+                        sums.isBeyondRounding() ? Trait.Doubt.Weight.LIKELY : Trait.Doubt.Weight.HARMLESS,
+                        false,
+                        "the errors are within the budget, but follow no rounding that " + mode + " covers"))
+                : Optional.empty();
+        Optional<Trait.Doubt> suspected = tried.stream()
+                .filter(fit -> fit.hypothesis().isArithmetic() || weight(fit) != Trait.Doubt.Weight.HARMLESS)
+                .max(Comparator.comparing(this::weight))
+                .map(fit -> new Trait.Doubt(
+                        weight(fit),
+                        fit.hypothesis().isArithmetic(),
+                        CANNOT_RULE_OUT + fit.hypothesis().what()));
+        Optional<Trait.Doubt> ofSums = hasRoomForNarrowSums
+                ? Optional.of(
+                        new Trait.Doubt(Trait.Doubt.Weight.HARMLESS, true, CANNOT_RULE_OUT + "partial sums in 16 bits"))
+                : Optional.empty();
+        Optional<Trait.Doubt> ofFew = loose && observed.count() < FEW_ELEMENTS
+                ? Optional.of(new Trait.Doubt(Trait.Doubt.Weight.HARMLESS, true, CANNOT_RULE_OUT + "coarser operands"))
+                : Optional.empty();
+        return Stream.of(unexplained, suspected, ofSums, ofFew)
+                .flatMap(Optional::stream)
+                .max(Comparator.comparing(Trait.Doubt::weight));
+    }
+
+    private Trait.Doubt.Weight weight(Fitter.Fit fit) {
+        if (fit.bits() >= LEANING_BITS && fit.isPromising()) {
+            return Trait.Doubt.Weight.LIKELY;
+        }
+        return fit.bits() > OPEN_BITS
+                        && fit.hypothesis().isArithmetic()
+                        && observed.distance(fit.hypothesis().results().get(), base)
+                                > observed.typical(budget, budget::scale)
+                ? Trait.Doubt.Weight.OPEN
+                : Trait.Doubt.Weight.HARMLESS;
+    }
+
+    private boolean isSame(double[] one, double[] other) {
+        return Arrays.equals(one, other) || isTied(one, other);
+    }
+
+    private boolean isMainCause(Hypothesis hypothesis) {
+        return !failed || new Fitter(observed, base, List.of()).fit(hypothesis).explained() >= MAIN_SHARE;
+    }
+
+    private double distinctive(double[] predicted, double[] from) {
+        return Slope.length(Slope.without(observed.difference(predicted, from), basis));
     }
 
     /** Every coarser format for each operand, and the mode's own truncated. Beyond a grossly wrong one, all are. */
@@ -260,119 +427,70 @@ final class Fingerprint {
         if (observed.distance(observed.results(), predicted) > GROSS * observed.distance(observed.results(), base)) {
             return rejected;
         }
-        Slope slope = match(coarser);
+        match(coarser);
         if (input.terms() == 1) {
             Stream.of(Rounding.NEAREST_AWAY, Rounding.TRUNCATE)
                     .forEach(rounding -> match(Coarser.rounded(coarser, rounding)));
         }
+        return false;
+    }
+
+    /** The operands may be rounded on their way to the declared unit, or go to a unit of their own. A split's runs are only estimates. */
+    private void match(Recipe coarser) {
+        match(suspect(of -> Hypothesis.arithmetic(coarser, "", () -> ideal(of, coarser))
+                .withRuns(() ->
+                        failed || coarser.round().isPresent() != mode.round().isPresent()
+                                ? List.of()
+                                : Stream.of(mode, coarser)
+                                        .filter(sums -> !sums.isSplit())
+                                        .flatMap(sums -> of.runs(coarser, sums).stream())
+                                        .toList())));
+    }
+
+    /** Returns whether the errors follow the prediction. Where they neither do nor rule it out, it is left open. */
+    private boolean match(Suspect suspect) {
+        Hypothesis hypothesis = suspect.onGrid();
+        double[] predicted = hypothesis.results().get();
         double left = observed.distance(observed.results(), predicted);
-        boolean farOff = left > 2 * observed.distance(observed.results(), base) && (rejected || left > roomForSums / 4);
-        // A split is worth a warning only where it would cost more than the declared mode does.
-        if (!slope.isOne()
-                && !slope.isNotOne()
-                && !farOff
-                && (input.terms() == 1 || change > observed.typical(budget, budget::scale))) {
-            open.add(coarser);
+        double before = observed.distance(observed.results(), base);
+        // The fit ignores what lies along the reference, so the prediction must also be near the result as it stands.
+        if (left > 1.1 * before + roomForSums || isSame(predicted, base)) {
+            return false;
+        }
+        if (mode.quantises() && !hypothesis.isArithmetic() && observed.distance(predicted, base) < OWN_SCALES) {
+            return false;
+        }
+        Slope slope = observed.fit(errors, observed.difference(predicted, base), basis);
+        // Narrow sums lose small terms of their own accord, so a fault must explain nearly everything.
+        boolean isClear = hypothesis.isArithmetic()
+                ? !sample.hasFewCauses(mode)
+                : sample.roundsIntermediates()
+                        && !sample.hasFewCauses(mode)
+                        && mode.accumulator().format().width() > 16;
+        if ((hypothesis.isRough() ? slope.isRoughlyOne() : slope.isOne())
+                && (isClear || slope.residual() < 0.25 * Slope.length(Slope.without(errors, basis)))) {
+            matches.add(new Match(suspect, slope));
+            return true;
+        }
+        boolean isFarOff = left > 2 * before && left > roomForSums / 4;
+        if (left < before / 2 || (!slope.isNotOne() && !isFarOff)) {
+            open.add(suspect);
         }
         return false;
     }
 
-    private Slope match(Recipe coarser) {
-        return match(Diagnosis.arithmetic(coarser, "", () -> ideal(coarser)));
-    }
-
-    private Slope match(Sample.Hypothesis hypothesis) {
-        double[] predicted = hypothesis.results().get();
-        double left = observed.distance(observed.results(), predicted);
-        double gain = observed.distance(observed.results(), base)
-                / Math.max(left, mode.accumulator().format().unitRoundoff());
-        // The fit ignores what lies along the reference, so the prediction must also be near the result as it stands.
-        if (left > 1.1 * observed.distance(observed.results(), base) + roomForSums) {
-            return Slope.ZERO;
-        }
-        Slope slope = observed.fit(errors, observed.difference(predicted, base), basis);
-        // Narrow sums lose small terms of their own accord, so a fault must explain nearly everything.
-        if (slope.isOne()
-                && ((hypothesis.isArithmetic() && !sample.hasFewCauses(mode))
-                        || slope.residual() < 0.25 * Slope.length(Slope.without(errors, basis)))) {
-            matches.add(new Match(
-                    hypothesis,
-                    new Recognised.Predicted(slope.value(), slope.error(), observed.count()),
-                    slope.residual()));
-        } else if (gain >= EXACT && observed.count() * Math.log(gain) / Math.log(2) >= CONVINCING_BITS) {
-            matches.add(new Match(hypothesis, new Recognised.Reproduced(observed.count()), slope.residual()));
-        } else if (slope.isOne()) {
-            hypothesis.mode().ifPresent(open::add);
-        }
-        return slope;
-    }
-
     /** A long sum rounds each term to its own last place, and may stall. Either can mimic what is suspected. */
     private boolean honestKernelsDoToo(Match match) {
-        double[] predicted = match.hypothesis().results().get();
+        double[] predicted = match.suspect().onGrid().results().get();
         double[] change = observed.difference(predicted, base);
-        double size = observed.distance(predicted, base);
-        return size < 1000 * roomForSums
+        return observed.distance(predicted, base) < 1000 * roomForSums
                 && honest.get().stream()
-                        .anyMatch(results -> match.sign() instanceof Recognised.Predicted
-                                ? observed.fit(observed.difference(results, base), change, basis)
-                                                .value()
-                                        > 0.4
-                                : observed.distance(results, predicted) < size / 2);
-    }
-
-    /** The narrowest format that every result fits, where honest results would not. */
-    private Optional<FloatFormat> narrowOutput() {
-        for (FloatFormat format : List.of(
-                FloatFormat.E5M2,
-                FloatFormat.E4M3,
-                FloatFormat.BF16,
-                FloatFormat.FP16,
-                FloatFormat.TF32,
-                FloatFormat.FP32)) {
-            if (format.bits() < mode.result().bits() && observed.allFit(format)) {
-                IntPredicate misfits = noneOf(
-                        covered.stream().map(this::ideal).toList(),
-                        value -> format.round(value) == mode.result().round(value));
-                if (spareBits(format, misfits) >= CONVINCING_BITS
-                        && spareBits(format, misfits.and(noneOf(honest.get(), value -> format.round(value) == value)))
-                                >= CONVINCING_BITS) {
-                    return Optional.of(format);
-                }
-                if (spareBits(format, misfits) > 0) {
-                    open.add(mode.withOutput(format));
-                }
-            }
-        }
-        return Optional.empty();
-    }
-
-    private static IntPredicate noneOf(List<double[]> predictions, DoublePredicate test) {
-        return slot -> predictions.stream().noneMatch(values -> test.test(values[slot]));
-    }
-
-    /** The bits of the chosen results that are zero, and that the mode's own sums could have filled. */
-    private double spareBits(FloatFormat format, IntPredicate chosen) {
-        return observed.slots()
-                .filter(chosen)
-                .mapToDouble(slot -> {
-                    double value = observed.results()[slot];
-                    int sumsEnd = Math.getExponent(budget.size(sample.indices[slot]) * budget.unit)
-                            - mode.accumulator().bits();
-                    return Math.max(
-                            0,
-                            format.exponentOf(value)
-                                    - format.bits()
-                                    - Math.max(
-                                            sumsEnd,
-                                            mode.result().exponentOf(value)
-                                                    - mode.result().bits()));
-                })
-                .sum();
+                        .map(results -> observed.fit(observed.difference(results, base), change, basis))
+                        .anyMatch(rival -> rival.mimics(match.slope()));
     }
 
     /** Where sums cancel, zeros and the negated result are both within the budget of rounded operands. */
-    private Optional<Recognised> vanished() {
+    private Optional<Recognised> vanished(List<double[]> ideals) {
         double[] zeros = new double[base.length];
         double least = Math.scalb(4.0, -mode.accumulator().bits());
         if (observed.count() < 4
@@ -389,9 +507,8 @@ final class Fingerprint {
                                                         .toArray(),
                                                 observed.results())
                                 < observed.distance(ideal(each), zeros));
-        IntPredicate isNotZero = noneOf(
-                covered.stream().map(this::ideal).toList(),
-                value -> mode.result().round(value) == 0);
+        IntPredicate isNotZero =
+                NarrowOutput.noneOf(ideals, value -> mode.result().round(value) == 0);
         if ((!zero && !negated)
                 || observed.slots().filter(isNotZero).count() < 4
                 || observed.distance(observed.results(), sample.flushed(mode)) < least
@@ -400,10 +517,7 @@ final class Fingerprint {
                                 < observed.distance(observed.results(), zeros) / 2 + least)) {
             return Optional.empty();
         }
-        return Optional.of(new Recognised(
-                mode,
-                Optional.empty(),
-                zero ? "a result of zeros" : "the result negated",
-                new Recognised.Reproduced(observed.count())));
+        return Optional.of(
+                new Recognised(mode, ScaleFit.of(zero ? 0 : -1, base), new Recognised.Reproduced(observed.count())));
     }
 }

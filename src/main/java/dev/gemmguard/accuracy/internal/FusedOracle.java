@@ -79,7 +79,10 @@ final class FusedOracle implements Oracle {
 
     @Override
     public Model model(Recipe mode, boolean truncation) {
-        Model ofProduct = product.model(mode, truncation);
+        return carried(product.model(mode, truncation), mode, truncation);
+    }
+
+    private Model carried(Model ofProduct, Recipe mode, boolean truncation) {
         ErrorModel fromBias = new ErrorModel(mode, product.steps(), false, false, unit());
         // A bias has no scale, so beside scaled operands it is no FP8.
         FloatFormat ofOperands = !hasScales(mode)
@@ -122,6 +125,11 @@ final class FusedOracle implements Oracle {
                     fromBias.noise(results[index] / unit(), 0, 0, 0).output());
         };
         return new Model() {
+            @Override
+            public Model fittedTo(IntToDoubleFunction errors) {
+                return carried(ofProduct.fittedTo(errors), mode, truncation);
+            }
+
             @Override
             public Noise noise(int index) {
                 return carry.apply(index, ofProduct.noise(index));

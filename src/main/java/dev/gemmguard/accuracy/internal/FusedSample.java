@@ -32,12 +32,7 @@ final class FusedSample extends Sample {
     }
 
     private Stream<Hypothesis> finish(List<Hypothesis> ofProduct) {
-        return ofProduct.stream()
-                .map(each -> new Hypothesis(
-                        each.ran(),
-                        each.detail(),
-                        each.advice(),
-                        () -> finish(each.results().get())));
+        return ofProduct.stream().map(each -> each.then(this::finish));
     }
 
     @Override
@@ -46,11 +41,24 @@ final class FusedSample extends Sample {
     }
 
     @Override
-    List<double[]> computeHonest(Recipe mode) {
-        return product.honest(mode).stream()
-                .map(sums ->
-                        DoubleStream.of(finish(sums)).map(mode.output()::round).toArray())
+    List<double[]> runs(Recipe operands, Recipe sums) {
+        // A fused kernel rounds once, and unfused code after the product too.
+        return Stream.of(sums, sums.withOutput(sums.storage()))
+                .distinct()
+                .flatMap(each -> product.runs(operands, each).stream())
+                .map(run ->
+                        DoubleStream.of(finish(run)).map(sums.output()::round).toArray())
                 .toList();
+    }
+
+    @Override
+    List<Hypothesis> layouts(Recipe mode) {
+        return finish(product.layouts(mode)).toList();
+    }
+
+    @Override
+    List<Hypothesis> narrowSums(Recipe mode) {
+        return finish(product.narrowSums(mode)).toList();
     }
 
     @Override

@@ -9,7 +9,6 @@ import dev.gemmguard.precision.internal.Span;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -18,7 +17,7 @@ import java.util.stream.Stream;
 /** One dot product as honest kernels of a mode add it up: in several orders, in IEEE arithmetic and on each kind of tensor core. */
 final class HonestSums {
     /** Times u sqrt(sum of squared partial sums): the typical error of a chain whose errors happen not to pile up. */
-    private static final double CHAIN = 0.5;
+    static final double CHAIN = 0.5;
 
     /** A sum, its signed error, the largest error met along the way, and the error to expect of its partial sums. */
     record Trace(double sum, double error, double worst, double typical) {
@@ -63,12 +62,7 @@ final class HonestSums {
         if (mode.promote() == 0) {
             double[] terms = new double[k];
             Arrays.setAll(terms, p -> x[p] * y[p] / unit);
-            // Where signs alternate, a lane may collect one sign, and its partial sums dwarf the result.
-            Order worst = Order.INTERLEAVED.stream()
-                    .map(order -> Map.entry(order, order.energy(terms)))
-                    .max(Map.Entry.comparingByValue())
-                    .orElseThrow()
-                    .getKey();
+            Order worst = Order.worstFor(terms);
             Stream.of(worst, new Order(1, 8), Order.split(k, 2))
                     .forEach(order -> traces.add(inOrder(order, fused, x, y, total)));
             if (worst.run() >= 8 && !tensorCores.isEmpty()) {

@@ -1,7 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.function.IntFunction;
 
@@ -15,17 +15,16 @@ final class IndirectModel implements Oracle.Model {
     IndirectModel(
             Oracle.Model direct,
             ProductOracle oracle,
-            List<Lowering.Intermediate> intermediates,
+            List<List<Dense>> intermediates,
             Recipe mode,
             boolean truncation) {
         this.direct = direct;
         sums = intermediates.stream()
                 .map(each -> {
-                    ProductOracle own =
-                            new ProductOracle(new Factors(oracle.factors.lowering, each.inputs()), oracle.window());
+                    ProductOracle own = new ProductOracle(new Factors(oracle.factors.lowering, each), oracle.window());
                     return new Sum(
                             new ProductModel(own, mode.withOutput(mode.storage()), truncation),
-                            each.growth() * own.unit() / oracle.unit());
+                            own.unit() / oracle.unit());
                 })
                 .toList();
     }

@@ -21,9 +21,6 @@ final class Judge {
     /** From this relative error on, not even the leading bit is right. */
     private static final double NO_BIT = 0.5;
 
-    /** The default profile's. One that allows more has chosen to let some loss through. */
-    private static final double USUAL_RMS_HEADROOM = 2;
-
     private final Budget budget;
     private final Tolerance tolerance;
     private final Dense result;
@@ -34,9 +31,9 @@ final class Judge {
     private double used;
 
     private Judge(Oracle oracle, Dense wholeResult, Recipe mode, Tolerance tolerance) {
-        budget = new Budget(oracle, mode, tolerance);
-        this.tolerance = tolerance;
         result = oracle.window().cut(wholeResult);
+        budget = new Budget(oracle, mode, tolerance, result);
+        this.tolerance = tolerance;
         tally = Tally.of(budget, result);
     }
 
@@ -104,8 +101,8 @@ final class Judge {
         Trait trait = isWhole && !budget.isExact && !(budget.window.of() instanceof Custom)
                 ? Fingerprint.of(budget, result, !withinLimits)
                 : Trait.NONE;
-        trait = withinLimits && tolerance.get(Limit.RMS_HEADROOM) > USUAL_RMS_HEADROOM ? trait.doubted() : trait;
-        if (withinLimits && isWhole) {
+
+        if (withinLimits && isWhole && undecided.isEmpty()) {
             checkAnyBitIsRight();
         }
         tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
@@ -151,7 +148,8 @@ final class Judge {
     }
 
     private boolean mostlyOverflows() {
-        return 2 * tally.overflowed > result.size();
+        return 2 * tally.overflowed > result.size()
+                && !(budget.window.of() instanceof Custom custom && custom.onHardData());
     }
 
     private String beyondOutput() {
@@ -171,28 +169,35 @@ final class Judge {
                     Text.count(tally.notFinite, "element") + " with an unexpected or missing NaN or infinity"
                             + (tally.unwritten > 0 ? "" : ", the first at " + element(tally.broken.index))));
         }
+        if (tally.strayed > 0) {
+            findings.add(Finding.Cause.WRONG_RESULT.says(Text.count(tally.strayed, "element")
+                    + " of queries whose keys are all masked, which are neither zeros nor a softmax over those keys"
+                    + (tally.unwritten + tally.notFinite > 0
+                            ? ""
+                            : ", the first at " + budget.window.place(tally.broken.index))));
+        }
         if (tally.broken.value > 0) {
             used = Double.POSITIVE_INFINITY;
         }
-        if (tally.propagated == result.size()) {
-            used = Double.NaN;
-            undecided =
-                    Optional.of("every element of the reference is NaN or infinite, so there is no error to measure");
-        }
-        long padding = tally.propagated == 0
-                ? 0
-                : IntStream.range(0, result.size())
-                        .filter(budget.oracle::isPadding)
-                        .count();
-        if (padding > 0) {
+        if (notFinite() > 0.5) {
+            used = tally.propagated == result.size() ? Double.NaN : used;
+            undecided = Optional.of((tally.propagated == result.size()
+                            ? "every element of the reference is"
+                            : (tally.propagated + tally.overflowed) + " of " + result.size() + " elements are rightly")
+                    + " NaN or infinite, so there is too little to measure");
+        } else if (tally.propagated > 0) {
             notes.add(
-                    Text.count(padding, "element")
-                            + " not checked: the mask gives every key of their queries a large negative number, which makes them padding");
+                    Text.count(tally.propagated, "element") + " rightly NaN or infinite, and left out of the figures");
         }
-        if (tally.propagated > padding) {
-            notes.add(Text.count(tally.propagated - padding, "element")
-                    + " rightly NaN or infinite, and left out of the figures");
+        if (tally.answered > 0) {
+            notes.add(
+                    Text.count(tally.answered, "element")
+                            + " of queries whose keys are all masked: they hold what libraries give there, and are left out of the figures");
         }
+    }
+
+    private double notFinite() {
+        return (double) (tally.propagated + tally.overflowed) / result.size();
     }
 
     private void checkScaledLimits(Standing standing, boolean isWhole) {
@@ -324,6 +329,7 @@ final class Judge {
                 : Double.NaN;
         return new Metrics(
                 tally.live,
+                notFinite(),
                 tally.absolute.value,
                 tally.relative.value,
                 Math.sqrt(tally.errorSquares / result.size()) * budget.unit,
@@ -343,7 +349,9 @@ final class Judge {
 
     private String element(int index) {
         int digits = budget.mode.isWide() ? 17 : 9;
-        return budget.window.place(index) + " is " + Text.digits(result.at(index), digits) + ", not "
-                + Text.digits(budget.values[index], digits);
+        return budget.window.place(index) + " is " + Text.digits(result.at(index), digits)
+                + (budget.oracle.hasSeveralAnswers(index)
+                        ? ", for a query whose keys are all masked"
+                        : ", not " + Text.digits(budget.values[index], digits));
     }
 }

@@ -89,8 +89,8 @@ final class Leftover {
         return variance;
     }
 
-    /** A 16-bit format for partial sums that the leftover is too large to rule out. */
-    Optional<FloatFormat> unsettled() {
+    /** Whether the leftover is too large to rule out partial sums in 16 bits. */
+    boolean hasRoomForNarrowSums() {
         FloatFormat partials = mode.result().bits() > FloatFormat.FP16.bits() ? FloatFormat.FP16 : mode.result();
         double[] withinOutput = IntStream.range(0, base.length)
                 .mapToDouble(slot -> {
@@ -106,17 +106,21 @@ final class Leftover {
         boolean applies = mode.accumulator().bits() >= FloatFormat.FP32.bits()
                 && mode.partials().isEmpty()
                 && partials.width() == 16;
-        return Optional.of(partials)
-                .filter(unused -> applies
-                        && Slope.length(beyond) / Math.sqrt(observed.count())
-                                > Math.max(
-                                        partials.unitRoundoff() / 16,
-                                        2
-                                                * observed.typical(
-                                                        budget,
-                                                        index -> Math.sqrt(budget.model
-                                                                .noise(index)
-                                                                .sums()))));
+        return applies
+                && Slope.length(beyond) / Math.sqrt(observed.count())
+                        > Math.max(
+                                partials.unitRoundoff() / 16,
+                                2
+                                        * observed.typical(
+                                                budget,
+                                                index -> Math.sqrt(budget.model
+                                                        .noise(index)
+                                                        .sums())));
+    }
+
+    /** A kernel that rounds only some of its products leaves less than rounding them all costs. */
+    boolean isBeyondRounding() {
+        return observed.distance(observed.results(), base) > observed.typical(budget, budget::scale);
     }
 
     /** Whether the leftover is more than sums usually cost, though too little is known to call it a fault. */

@@ -2,9 +2,17 @@ package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.accuracy.Accuracy;
 
-/** The figures of {@link Accuracy}, with the number of elements behind them, the RMS relative error allowed and the worst element in words. */
+/**
+ * The figures of {@link Accuracy}, and a few more.
+ *
+ * @param elements how many are behind the figures
+ * @param notFinite the share of all elements that are rightly NaN or infinite, and so have no error to measure
+ * @param allowed the RMS relative error at which the limit would be reached
+ * @param worst the worst element, in words
+ */
 public record Metrics(
         long elements,
+        double notFinite,
         double maxAbsolute,
         double maxRelative,
         double rms,

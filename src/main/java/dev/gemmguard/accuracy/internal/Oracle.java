@@ -5,6 +5,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.IntToDoubleFunction;
 
 /** An operation's knowledge of some elements of its result. It is all that a new operation must supply. */
 interface Oracle {
@@ -39,14 +40,14 @@ interface Oracle {
         return false;
     }
 
-    /** Whether the element has no value in mathematics, so that NaN is as good as the reference. */
-    default boolean isUndefined(int index) {
+    /** Whether libraries give several answers for the element, which {@link Model#accepts} knows. */
+    default boolean hasSeveralAnswers(int index) {
         return false;
     }
 
-    /** Whether the element is only padding, for which libraries give all sorts of values. Its reference is NaN. */
-    default boolean isPadding(int index) {
-        return false;
+    /** What a plain cap must allow on top, in the result's own unit, on data that its author did not choose. */
+    default double roomBesideCap(int index, Recipe mode) {
+        return 0;
     }
 
     /** One input's name, its range of magnitudes, and the part of a mode that rounds it. */
@@ -55,6 +56,16 @@ interface Oracle {
     /** The errors of honest kernels in one mode. */
     interface Model {
         Noise noise(int index);
+
+        /** The model for a result with these errors, where honest kernels come in forms that differ widely. */
+        default Model fittedTo(IntToDoubleFunction errors) {
+            return this;
+        }
+
+        /** Whether a value that is not the reference is right all the same, within so many scales. */
+        default boolean accepts(int index, double value, double scales) {
+            return false;
+        }
 
         /** Fills in the variances and drifts of a run of elements. An override can do it in loops that vectorise. */
         default void load(

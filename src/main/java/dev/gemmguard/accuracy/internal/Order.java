@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Parallel;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -18,6 +19,15 @@ record Order(int run, int lanes) {
                             .boxed()
                             .flatMap(run -> Stream.of(new Order(run, 2), new Order(run, 8))))
             .toList();
+
+    /** Where signs alternate, a lane may collect one sign, and its partial sums dwarf the result. */
+    static Order worstFor(double[] terms) {
+        return INTERLEAVED.stream()
+                .map(order -> Map.entry(order, order.energy(terms)))
+                .max(Map.Entry.comparingByValue())
+                .orElseThrow()
+                .getKey();
+    }
 
     static Order blocks(int k, int length) {
         return new Order(length, Parallel.ceilDiv(k, length));

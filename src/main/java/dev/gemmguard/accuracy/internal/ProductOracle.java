@@ -3,7 +3,7 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Winograd;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -31,8 +31,8 @@ final class ProductOracle implements Oracle {
     private final List<Dense> a;
     private final List<Dense> b;
     private final double unit;
-    private final double scaleA;
-    private final double scaleB;
+    final double scaleA;
+    final double scaleB;
     private final Lazy<double[]> plain = new Lazy<>(() -> perPart(Multiplier.of(window())::reference));
     private final Lazy<double[]> compensated = new Lazy<>(() -> perPart(Float64Product::compensated));
     private final Lazy<Integer> steps;
@@ -200,10 +200,15 @@ final class ProductOracle implements Oracle {
 
     @Override
     public Model model(Recipe mode, boolean truncation) {
-        List<Lowering.Intermediate> intermediates = factors.lowering.intermediates(factors.inputs, mode.algorithm());
+        List<List<Dense>> intermediates = factors.lowering.intermediates(factors.inputs, mode.algorithm());
         factors.requireFit(mode);
         Model unscaled = new ProductModel(this, mode, truncation);
         Model direct = factors.hasScales(mode) ? new ScaledModel(unscaled, this, mode) : unscaled;
+        List<Winograd> tilings =
+                mode.algorithm() == Recipe.Algorithm.WINOGRAD ? Winograd.of(factors.lowering) : List.of();
+        if (!tilings.isEmpty()) {
+            return new WinogradModel(direct, this, mode, tilings);
+        }
         return intermediates.isEmpty() ? direct : new IndirectModel(direct, this, intermediates, mode, truncation);
     }
 

@@ -3,7 +3,6 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -15,7 +14,6 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.DoubleUnaryOperator;
@@ -148,17 +146,17 @@ final class ProductSample extends Sample {
     }
 
     @Override
-    List<double[]> computeHonest(Recipe mode) {
+    List<double[]> runs(Recipe operands, Recipe mode) {
         HonestSums sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
-        List<double[]> left = kept(true, mode.a().high(), mode.rounding());
-        List<double[]> right = kept(false, mode.b().high(), mode.rounding());
+        List<double[]> left = kept(true, operands.a().high(), operands.rounding());
+        List<double[]> right = kept(false, operands.b().high(), operands.rounding());
         List<List<HonestSums.Trace>> traces = IntStream.range(0, indices.length)
                 .parallel()
                 .mapToObj(slot -> sums.of(left.get(rowOf[slot]), right.get(columnOf[slot])))
                 .toList();
-        double[] ideal = ideal(mode);
+        double[] ideal = ideal(operands);
         return Stream.concat(
-                        onCodes(mode),
+                        operands.equals(mode) ? onCodes(mode) : Stream.empty(),
                         IntStream.range(0, traces.get(0).size())
                                 .mapToObj(way -> IntStream.range(0, indices.length)
                                         .mapToDouble(slot -> mode.output()
@@ -196,14 +194,14 @@ final class ProductSample extends Sample {
     List<Hypothesis> subtleFaults(Recipe mode) {
         int k = oracle.k();
         IntStream tiles = IntStream.rangeClosed(5, 12).flatMap(power -> IntStream.of(1 << power, k % (1 << power)));
-        return IntStream.concat(IntStream.rangeClosed(1, SHORT_TAILS), tiles)
+        Stream<Hypothesis> tails = IntStream.concat(IntStream.rangeClosed(1, SHORT_TAILS), tiles)
                 .filter(count -> count > 0 && count < k)
                 .distinct()
                 .mapToObj(count -> Hypothesis.fault(
                         "a sum that leaves out the last " + (count == 1 ? "term" : count + " terms") + " of " + k,
                         "Check the loop over k, and how it handles what is left after the last whole tile.",
-                        () -> withoutTail(mode, count)))
-                .toList();
+                        () -> withoutTail(mode, count)));
+        return Stream.concat(tails, WinogradRuns.of(oracle, indices, mode)).toList();
     }
 
     private double[] withoutTail(Recipe mode, int count) {
@@ -227,19 +225,18 @@ final class ProductSample extends Sample {
     @Override
     List<Hypothesis> faults(Recipe mode) {
         return Stream.of(
-                        layouts(
-                                mode.quantises()
-                                        ? mode.withInputs(Input.EXACT, Input.EXACT)
-                                        : oracle.factors.acting(mode)),
-                        narrowSums(mode),
+                        layouts(mode).stream(),
+                        narrowSums(mode).stream(),
                         new QuantisationFaults(this, oracle.factors, mode).narrowScales().stream(),
                         onCards())
                 .flatMap(each -> each)
                 .toList();
     }
 
-    /** An operand's array read in the other order. */
-    private Stream<Hypothesis> layouts(Recipe mode) {
+    @Override
+    List<Hypothesis> layouts(Recipe declared) {
+        Recipe mode =
+                declared.quantises() ? declared.withInputs(Input.EXACT, Input.EXACT) : oracle.factors.acting(declared);
         Window window = oracle.window();
         String advice = "Check which operand the kernel takes as row-major, and its leading dimensions.";
         return Stream.of(List.of(false, true), List.of(true, false), List.of(true, true))
@@ -265,28 +262,18 @@ final class ProductSample extends Sample {
                                             mode.a().keep(row, mode.rounding()),
                                             mode.b().keep(column, mode.rounding()));
                                 })
-                                .toArray()));
+                                .toArray()))
+                .toList();
     }
 
-    /** One chain in a 16-bit accumulator. Other orders cannot be reproduced, and go by the size of their errors. */
-    private Stream<Hypothesis> narrowSums(Recipe mode) {
+    @Override
+    List<Hypothesis> narrowSums(Recipe mode) {
         return Stream.of(FloatFormat.BF16, FloatFormat.FP16)
                 .flatMap(format -> Stream.of(mode.withInputs(Input.of(format), Input.of(format)), mode)
                         .distinct()
-                        .flatMap(inputs -> Stream.of(true, false).map(fused -> {
-                            Recipe narrow = inputs.withSums(Accumulator.nearest(format), 0, Optional.empty())
-                                    .withOutput(format);
-                            return Diagnosis.arithmetic(
-                                    narrow,
-                                    ", with an accumulator of " + format.bits() + " bits",
-                                    () -> rounded(narrow, (x, y) -> {
-                                        double sum = 0;
-                                        for (int p = 0; p < x.length; p++) {
-                                            sum = format.round(sum + (fused ? x[p] * y[p] : format.round(x[p] * y[p])));
-                                        }
-                                        return sum;
-                                    }));
-                        })));
+                        .flatMap(inputs -> NarrowSums.of(inputs, format, oracle.k(), sum -> rounded(inputs, sum))))
+                .filter(each -> !each.ran().orElseThrow().isAtLeast(mode))
+                .toList();
     }
 
     private Stream<Hypothesis> onCards() {
@@ -295,7 +282,7 @@ final class ProductSample extends Sample {
                 .filter(mode -> mode.a().terms() < 3)
                 .flatMap(mode -> Card.STANDARD.stream()
                         .filter(card -> card.unit(mode).isPresent() && distinct.add(new Emulator(card, mode)))
-                        .map(card -> Diagnosis.arithmetic(
+                        .map(card -> Hypothesis.arithmetic(
                                 mode,
                                 " as on an emulated " + card,
                                 () -> each(

@@ -26,7 +26,7 @@ final class QuantisationFaults {
     private final ProductSample sample;
     private final Factors factors;
     private final Recipe mode;
-    private final List<Sample.Hypothesis> faults = new ArrayList<>();
+    private final List<Hypothesis> faults = new ArrayList<>();
 
     QuantisationFaults(ProductSample sample, Factors factors, Recipe mode) {
         this.sample = sample;
@@ -34,7 +34,7 @@ final class QuantisationFaults {
         this.mode = mode;
     }
 
-    List<Sample.Hypothesis> all() {
+    List<Hypothesis> all() {
         addLostPromotion();
         for (List<Boolean> side : SIDES) {
             addMisreadings(side, Misreading.ALL);
@@ -62,13 +62,13 @@ final class QuantisationFaults {
         return faults;
     }
 
-    List<Sample.Hypothesis> narrowScales() {
+    List<Hypothesis> narrowScales() {
         SIDES.forEach(side -> addMisreadings(side, Misreading.NARROW_SCALES));
         return faults;
     }
 
     private void add(String what, String advice, ToDoubleBiFunction<Lines.Coded, Lines.Coded> sum) {
-        faults.add(Sample.Hypothesis.fault(what, advice, () -> sample.each(line -> sample.coded(line, mode), sum)));
+        faults.add(Hypothesis.fault(what, advice, () -> sample.each(line -> sample.coded(line, mode), sum)));
     }
 
     private Optional<Code> code(boolean ofA) {
@@ -96,7 +96,7 @@ final class QuantisationFaults {
                             .map(splits -> Emulator.splitLength(factors.lowering.depth(), splits))
                             .filter(length -> length > mode.promote())
                             .distinct()
-                            .forEach(length -> faults.add(Diagnosis.arithmetic(
+                            .forEach(length -> faults.add(Hypothesis.arithmetic(
                                     unpromoted,
                                     ", with no promotion to float32, as on an emulated " + card,
                                     () -> sample.each(
@@ -124,7 +124,7 @@ final class QuantisationFaults {
                 if (side.stream()
                         .allMatch(
                                 ofA -> fault.applies().test(factors.scaled(ofA).orElseThrow()))) {
-                    faults.add(Sample.Hypothesis.fault(
+                    faults.add(Hypothesis.fault(
                             fault.what() + " in " + names(side),
                             fault.advice(),
                             () -> sample.each(
@@ -148,7 +148,7 @@ final class QuantisationFaults {
             (code == Code.E4M3
                             ? DoubleStream.of(240, 256, 224)
                             : DoubleStream.of(code.nearest(code.max() / 2, Rounding.TRUNCATE)))
-                    .forEach(limit -> faults.add(Sample.Hypothesis.fault(
+                    .forEach(limit -> faults.add(Hypothesis.fault(
                             "a cast of " + names(side) + " that saturates early, at " + Text.digits(limit, 6)
                                     + " in place of " + Text.digits(code.max(), 6),
                             "Use one largest value for the scale and for the cast.",

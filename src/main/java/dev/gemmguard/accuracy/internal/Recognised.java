@@ -12,7 +12,11 @@ import java.util.Optional;
  * @param ran the arithmetic, if it is one
  * @param fault what the result looks like otherwise
  */
-record Recognised(Recipe declared, Optional<Recipe> ran, String fault, Sign sign) implements Finding {
+record Recognised(Recipe declared, Optional<Recipe> ran, String fault, String advice, Sign sign) implements Finding {
+    Recognised(Recipe declared, Hypothesis hypothesis, Sign sign) {
+        this(declared, hypothesis.mode(), hypothesis.what(), hypothesis.advice(), sign);
+    }
+
     /** What gave it away. */
     sealed interface Sign {
         String text();
@@ -23,6 +27,13 @@ record Recognised(Recipe declared, Optional<Recipe> ran, String fault, Sign sign
         public String text() {
             return "the errors of " + elements + " sampled elements follow what that predicts, with a slope of "
                     + Text.fixed(slope, 2) + " +/- " + Text.fixed(error, 2);
+        }
+    }
+
+    record Scaled(double error, int elements) implements Sign {
+        @Override
+        public String text() {
+            return "that factor fits " + elements + " sampled elements to within " + Text.sci(error);
         }
     }
 
@@ -56,7 +67,7 @@ record Recognised(Recipe declared, Optional<Recipe> ran, String fault, Sign sign
     }
 
     Recognised as(Recipe mode) {
-        return new Recognised(declared, Optional.of(mode), fault, sign);
+        return new Recognised(declared, Optional.of(mode), fault, advice, sign);
     }
 
     @Override

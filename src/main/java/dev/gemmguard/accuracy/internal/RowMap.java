@@ -1,9 +1,13 @@
 package dev.gemmguard.accuracy.internal;
 
+import java.util.Arrays;
+
 /** Changes a row of an operand in place. */
 interface RowMap {
     RowMap NONE = row -> {};
     RowMap SQUARE = row -> square(row, 1);
+
+    RowMap FINITE = row -> Arrays.setAll(row, at -> Double.isFinite(row[at]) ? row[at] : 0);
 
     void apply(double[] row);
 

@@ -3,37 +3,10 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
 
 /** A few elements of a result, which can be computed in any arithmetic and with any fault. */
 abstract class Sample {
-    /**
-     * Something that a kernel may have done, and the results that it gives. Most are never named, and spelling a mode is slow.
-     *
-     * @param ran the arithmetic, if it is a kind of arithmetic
-     * @param detail the fault, or what follows the arithmetic's name
-     */
-    record Hypothesis(Optional<Recipe> ran, String detail, String advice, Supplier<double[]> results) {
-        static Hypothesis fault(String what, String advice, Supplier<double[]> results) {
-            return new Hypothesis(Optional.empty(), what, advice, results);
-        }
-
-        boolean isArithmetic() {
-            return ran.isPresent();
-        }
-
-        /** The mode that covers it. */
-        Optional<Recipe> mode() {
-            return ran.map(recipe -> recipe.isPreset() ? recipe : recipe.simplest());
-        }
-
-        /** Completes the sentence "It looks like ...". */
-        String what() {
-            return mode().map(Recipe::toString).orElse("") + detail;
-        }
-    }
 
     final int[] indices;
     private final Map<List<?>, double[]> ideals = new ConcurrentHashMap<>();
@@ -53,10 +26,26 @@ abstract class Sample {
 
     /** What honest kernels of the mode return, one for each way of adding. */
     final List<double[]> honest(Recipe mode) {
-        return honest.computeIfAbsent(mode, this::computeHonest);
+        return honest.computeIfAbsent(mode, unused -> runs(mode, mode));
     }
 
-    abstract List<double[]> computeHonest(Recipe mode);
+    /** Whole kernels that round the operands as one mode does, and then add and store as another. */
+    abstract List<double[]> runs(Recipe operands, Recipe sums);
+
+    /** Honest roundings between the products, each without any other error. One that fits is taken out of the errors. */
+    List<double[]> roundingsBetween(Recipe mode) {
+        return List.of();
+    }
+
+    /** An operand's array read in the other order. */
+    List<Hypothesis> layouts(Recipe mode) {
+        return List.of();
+    }
+
+    /** Sums that are narrower than the mode's. They are slow to compute. */
+    List<Hypothesis> narrowSums(Recipe mode) {
+        return List.of();
+    }
 
     /** Whether the format of the operands also holds values between two products. */
     boolean roundsIntermediates() {

@@ -14,8 +14,6 @@ import java.util.stream.DoubleStream;
  * @param residual the length of what the fit leaves unexplained
  */
 record Slope(double value, double error, double support, double residual) {
-    /** The fit of a prediction that is plainly wrong. */
-    static final Slope ZERO = new Slope(0, 0, Double.POSITIVE_INFINITY, 0);
 
     /** Orthonormal directions that span the given ones. */
     static List<double[]> basis(List<double[]> directions) {
@@ -72,11 +70,24 @@ record Slope(double value, double error, double support, double residual) {
                 slope, Math.sqrt(variance), Math.min(1 / fourths, d.length - basis.size() - 1), Math.sqrt(residuals));
     }
 
-    /** Near 1, far from 0, and resting on enough elements; the fewer they are, the further from 0 it must be. */
+    /** How far from its true value chance can take the slope. The fewer the elements, the less its error is known. */
+    double reachOfChance() {
+        return support >= 4 ? (6 + 60 / support) * error : Double.POSITIVE_INFINITY;
+    }
+
+    /** Near 1, and beyond chance. */
     boolean isOne() {
-        return support >= 4
-                && Math.abs(value - 1) <= Math.min(0.3, 0.1 + 4 * error)
-                && value >= (6 + 60 / support) * error;
+        return Math.abs(value - 1) <= Math.min(0.3, 0.1 + 4 * error) && value >= reachOfChance();
+    }
+
+    /** The same for a prediction whose size may be off by a factor of four. */
+    boolean isRoughlyOne() {
+        return value >= Math.max(0.25, reachOfChance()) && value <= 4;
+    }
+
+    /** Whether an honest kernel's errors follow a prediction as a result's do. Far noisier errors can seem to by chance. */
+    boolean mimics(Slope result) {
+        return value > 0.4 && (value > 4 * error || residual <= 3 * result.residual);
     }
 
     boolean isNotOne() {

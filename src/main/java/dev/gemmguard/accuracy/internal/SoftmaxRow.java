@@ -41,6 +41,7 @@ final class SoftmaxRow {
     private final double perSquares;
     private final double ofWeight;
     private final double underflow;
+    private final boolean scalesWeights;
 
     SoftmaxRow(Attention layer, int keys, Recipe mode, boolean truncation) {
         weights = new double[keys];
@@ -59,21 +60,28 @@ final class SoftmaxRow {
                 mode.isWide(),
                 1);
         // Unfused kernels scale Q and K first, and round them again. So do those that convert to TF32 on the way.
-        double rescaled = 2 * stored + (mode.a().format() == FloatFormat.TF32 ? dot.usualInputVariance(0.5) : 0);
+        double rescaled = 2 * stored
+                + dot.usualInputVariance(
+                        mode.algorithm() == Recipe.Algorithm.PRESCALED
+                                ? 1
+                                : mode.a().format() == FloatFormat.TF32 ? 0.5 : 0);
         perScore = Math.pow(dot.noise(1, 0, 0, 1).scale(), 2) + 2 * stored;
         perSquares = Math.pow(dot.noise(0, 1, 0, 0).scale(), 2) + rescaled + roundoff;
         ofWeight = Math.pow(ErrorModel.ROUNDING * ErrorModel.roundoff(mode.a(), truncation) * (truncation ? 2 : 1), 2)
                 + stored;
         underflow = (mode.a().terms() > 1 ? mode.storage() : mode.a().format()).minSubnormal() / 3;
+        scalesWeights = mode.a().format().width() == 8;
     }
 
     Totals compute() {
         scale(weights, ofScores, ofScoresAndWeights, factor, perScore, perSquares);
         mask(weights, ofScores, added, roundoff + stored);
         double largest = largestScore();
-        divide(weights, exponentiate(largest));
+        double total = exponentiate(largest);
+        divide(weights, total);
         weigh(weights, ofScores, roundoff * (largest * largest + EXPONENTIAL * EXPONENTIAL));
-        addRoundings(weights, ofScores, ofScoresAndWeights, ofWeight, underflow);
+        // FP8 weights are rounded before they are divided, or nearly all would be lost.
+        addRoundings(weights, ofScores, ofScoresAndWeights, ofWeight, scalesWeights ? underflow / total : underflow);
         return totals();
     }
 
@@ -98,7 +106,9 @@ final class SoftmaxRow {
         double largest = Double.NEGATIVE_INFINITY;
         for (int j = 0; j < weights.length; j++) {
             if (!(weights[j] <= largest)) {
-                weights[j] = added[j] == Double.NEGATIVE_INFINITY ? added[j] : weights[j];
+                weights[j] = added[j] <= Attention.MASKED_OUT && !Double.isFinite(weights[j])
+                        ? Double.NEGATIVE_INFINITY
+                        : weights[j];
                 largest = Math.max(largest, weights[j]);
             }
         }

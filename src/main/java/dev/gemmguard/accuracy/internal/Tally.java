@@ -32,7 +32,13 @@ final class Tally {
     long live;
     long unwritten;
     long notFinite;
+    /** Elements that are rightly NaN or infinite, and so say nothing of the kernel's accuracy. */
     long propagated;
+
+    /** Elements with several right answers that hold one of them, and those that hold none. */
+    long answered;
+
+    long strayed;
     long overflowed;
     double maxUlps;
     double errorSquares;
@@ -152,10 +158,15 @@ final class Tally {
 
     private void countSpecial(Budget budget, int index, double value) {
         if (budget.propagates(index, value)) {
-            propagated++;
+            boolean isAnswer = budget.oracle.hasSeveralAnswers(index);
+            answered += isAnswer ? 1 : 0;
+            propagated += isAnswer ? 0 : 1;
         } else if (Unwritten.is(value)) {
             unwritten++;
             broken.offer(2, index);
+        } else if (Double.isFinite(value) && budget.oracle.hasSeveralAnswers(index)) {
+            strayed++;
+            broken.offer(1, index);
         } else {
             notFinite++;
             broken.offer(1, index);
@@ -172,6 +183,8 @@ final class Tally {
         unwritten += other.unwritten;
         notFinite += other.notFinite;
         propagated += other.propagated;
+        answered += other.answered;
+        strayed += other.strayed;
         overflowed += other.overflowed;
         maxUlps = Math.max(maxUlps, other.maxUlps);
         errorSquares += other.errorSquares;

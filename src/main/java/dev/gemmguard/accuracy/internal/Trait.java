@@ -12,6 +12,23 @@ public final class Trait {
     /** The RMS relative error that quantising costs on the sample, and what the kernel adds to it. */
     public record Shares(double quantising, double kernel) {}
 
+    /**
+     * What neither the budget nor the fingerprint could settle.
+     *
+     * @param isOfRounding whether it is about a coarser arithmetic, which a probe would measure
+     */
+    public record Doubt(Weight weight, boolean isOfRounding, String text) {
+        /** From the least to the most. */
+        public enum Weight {
+            /** It would cost this result less than the declared mode may. */
+            HARMLESS,
+            /** It would matter, and the data cannot tell. */
+            OPEN,
+            /** The result leans toward it, on too little evidence to fail. */
+            LIKELY
+        }
+    }
+
     private final Optional<Shares> shares;
 
     final Optional<Recognised> found;
@@ -19,7 +36,7 @@ public final class Trait {
     /** Among the roundings that the mode covers, the one that the result is nearest to. */
     final Recipe nearest;
 
-    private final Optional<String> open;
+    private final Optional<Doubt> open;
     private final boolean loose;
     private final int bitsOfA;
     private final int bitsOfB;
@@ -27,7 +44,7 @@ public final class Trait {
     /** Keeping fewer than the given bits of A or of B would change this result. */
     Trait(
             Optional<Recognised> found,
-            Optional<String> open,
+            Optional<Doubt> open,
             boolean loose,
             int bitsOfA,
             int bitsOfB,
@@ -42,25 +59,12 @@ public final class Trait {
         this.nearest = nearest;
     }
 
-    /** The same, with what was found left for a probe to confirm. */
-    Trait doubted() {
-        return new Trait(
-                Optional.empty(),
-                found.map(Recognised::text).or(() -> open),
-                loose || found.isPresent(),
-                bitsOfA,
-                bitsOfB,
-                nearest,
-                shares);
-    }
-
     /** Present where the kernel was seen to quantise. */
     public Optional<Shares> shares() {
         return shares;
     }
 
-    /** What neither the budget nor the fingerprint could settle. */
-    public Optional<String> open() {
+    public Optional<Doubt> open() {
         return open;
     }
 

@@ -24,14 +24,24 @@ public final class Scope implements AutoCloseable {
         static final Caller NOBODY = new Caller("kernel", Commands.NONE, false);
     }
 
+    /**
+     * The running test.
+     *
+     * @param id what tells it from all others; empty outside a test
+     * @param isWholeMethod whether it is all of its method, and not one of several invocations
+     */
+    public record Test(String id, boolean isWholeMethod) {
+        public static final Test NONE = new Test("", false);
+    }
+
     private final Supplier<Settings> settings;
     private final Map<Object, Object> store;
     private final Caller caller;
-    private final String test;
+    private final Test test;
     private final @Nullable Scope outer = ON_THREAD.get();
     private volatile boolean open = true;
 
-    private Scope(Supplier<Settings> settings, Map<Object, Object> store, Caller caller, String test) {
+    private Scope(Supplier<Settings> settings, Map<Object, Object> store, Caller caller, Test test) {
         this.test = test;
         this.settings = settings;
         this.store = store;
@@ -40,14 +50,14 @@ public final class Scope implements AutoCloseable {
 
     /** Opens a run. Its settings are read on use, so that a bad one fails the tests that need it. */
     public static Scope ofRun(Supplier<Settings> settings) {
-        Scope run = new Scope(new Lazy<>(settings), new ConcurrentHashMap<>(), Caller.NOBODY, "");
+        Scope run = new Scope(new Lazy<>(settings), new ConcurrentHashMap<>(), Caller.NOBODY, Test.NONE);
         RUNS.push(run);
         ON_THREAD.set(run);
         return run;
     }
 
     /** Opens a part of this run on the calling thread. */
-    public Scope enter(Caller newCaller, String newTest, Supplier<Settings> newSettings) {
+    public Scope enter(Caller newCaller, Test newTest, Supplier<Settings> newSettings) {
         Scope part = new Scope(newSettings, store, newCaller, newTest);
         ON_THREAD.set(part);
         return part;
@@ -58,16 +68,15 @@ public final class Scope implements AutoCloseable {
         return Optional.ofNullable(ON_THREAD.get())
                 .filter(scope -> scope.open)
                 .or(() -> Optional.ofNullable(RUNS.peek()))
-                .orElseGet(
-                        () -> new Scope(Settings::fromSystemProperties, new ConcurrentHashMap<>(), Caller.NOBODY, ""));
+                .orElseGet(() ->
+                        new Scope(Settings::fromSystemProperties, new ConcurrentHashMap<>(), Caller.NOBODY, Test.NONE));
     }
 
     public Settings settings() {
         return settings.get();
     }
 
-    /** What tells the running test from all others; empty outside one. */
-    public String test() {
+    public Test test() {
         return test;
     }
 

@@ -45,6 +45,11 @@ public record Tolerance(String profile, Map<Limit, Double> limits, List<String> 
         return new Tolerance(profile, more, reasons);
     }
 
+    /** Without the plain limits, which were written for one case's data. */
+    public Tolerance withoutCaps() {
+        return without(List.of(Limit.MAX_ABSOLUTE, Limit.MAX_RELATIVE, Limit.ATOL, Limit.RTOL));
+    }
+
     public Tolerance without(List<Limit> dropped) {
         Map<Limit, Double> fewer = new EnumMap<>(limits);
         dropped.forEach(fewer::remove);

@@ -142,8 +142,17 @@ public final class Goldens {
         }
     }
 
-    /** Whether anything has been recorded of a subject. */
-    public boolean has(String subject) {
-        return Files.exists(baselines(subject, environment)) || Files.exists(baselines(subject, Optional.empty()));
+    /** The environments in which a subject has been recorded. */
+    public List<String> labels(String subject) {
+        String start = Names.fileName(subject) + "@";
+        return Disk.list(folder.resolve("baselines"), ".txt").stream()
+                .map(path -> String.valueOf(path.getFileName()))
+                .filter(name -> name.startsWith(start))
+                .map(name -> name.substring(start.length(), name.length() - ".txt".length()))
+                .toList();
+    }
+
+    public boolean hasAny() {
+        return !Disk.list(folder.resolve("baselines"), ".txt").isEmpty();
     }
 }

@@ -11,6 +11,7 @@ import dev.gemmguard.report.internal.FailureGroup;
 import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
+import dev.gemmguard.report.internal.Warnings;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.Session;
 import java.util.List;
@@ -76,13 +77,14 @@ public final class RunListener implements TestExecutionListener {
                 .filter(error -> error instanceof GemmGuardException
                         || error instanceof Subjects.Misbehaved
                         || isOwnLinkageError(error))
-                .ifPresent(error -> Session.ledgerOf(run)
+                .ifPresent(error -> Ledger.of(run)
                         .addError(
                                 test.getSource().orElse(null) instanceof MethodSource method
                                         ? caller(method.getClassName(), method.getMethodName(), false)
                                                 .name()
                                         : test.getDisplayName(),
                                 error));
+        Ledger.of(run).finished(idOf(test), result.getStatus() == TestExecutionResult.Status.FAILED);
         Optional.ofNullable(tests.remove(test.getUniqueId())).ifPresent(Scope::close);
     }
 
@@ -93,23 +95,34 @@ public final class RunListener implements TestExecutionListener {
                     test.getUniqueId(),
                     run.enter(
                             caller(method.getClassName(), method.getMethodName(), false),
-                            test.getUniqueId(),
+                            new Scope.Test(
+                                    idOf(test),
+                                    test.getUniqueIdObject()
+                                            .getLastSegment()
+                                            .getType()
+                                            .equals("method")),
                             run::settings));
             if (test.isTest()) {
-                ran.add(test.getUniqueId());
+                ran.add(idOf(test));
             }
         }
+    }
+
+    /** A rerun replaces a test's results only in its own JVM. Another JVM may run it under other settings. */
+    private static String idOf(TestIdentifier test) {
+        return THIS_JVM + test.getUniqueId();
     }
 
     @Override
     public void testPlanExecutionFinished(TestPlan plan) {
         run.close();
-        Ledger ledger = Session.ledgerOf(run);
+        Ledger ledger = Ledger.of(run);
         reporting(() -> {
             Run whole = folder.publish(runId, Run.of(settings, ledger), ran, ledger.tests());
             if (settings.isOn(Setting.UPDATE)) {
                 new Session(settings, ledger).updateSummary(whole.entries()).forEach(System.out::println);
             }
+            Warnings.of(ledger.entries()).forEach(warning -> System.out.println("GemmGuard warns: " + warning));
             FailureGroup.of(ledger.entries()).forEach(cause -> System.out.println("GemmGuard found: " + cause));
             Hints.advice(ledger.entries()).forEach(System.out::println);
             if (!whole.entries().isEmpty()) {

@@ -17,24 +17,31 @@ public final class ArrayKernel<T> {
         void run(List<T> inputs, T result, int m, int n, int k);
     }
 
+    /** What a kernel is called with. Only a product may add into its result, as BLAS does. */
+    public enum Takes {
+        ANY_PRODUCT,
+        ONE_PRODUCT,
+        ONE_LAYER
+    }
+
     private final ArrayType<T> type;
     private final Function<List<Dense>, Body<T>> bind;
-    private final boolean takesAnyShape;
+    private final Takes takes;
     private volatile boolean addsIntoResult;
     private volatile boolean overwrites;
 
-    public ArrayKernel(ArrayType<T> type, boolean takesAnyShape, Body<T> body) {
-        this(type, inputs -> body, takesAnyShape);
+    public ArrayKernel(ArrayType<T> type, Takes takes, Body<T> body) {
+        this(type, inputs -> body, takes);
     }
 
     /** For a kernel that takes some inputs in another form, which is made before the call is timed. */
     public static <T> ArrayKernel<T> preparing(ArrayType<T> type, Function<List<Dense>, Body<T>> bind) {
-        return new ArrayKernel<>(type, bind, false);
+        return new ArrayKernel<>(type, bind, Takes.ONE_LAYER);
     }
 
-    private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, boolean takesAnyShape) {
+    private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, Takes takes) {
         this.type = type;
-        this.takesAnyShape = takesAnyShape;
+        this.takes = takes;
         this.bind = bind;
     }
 
@@ -53,7 +60,7 @@ public final class ArrayKernel<T> {
                         size.columns(),
                         inputs.get(0).columns());
         Dense result = type.wrap(size, c);
-        if (zeroed || result.size() == 0) {
+        if (zeroed || takes == Takes.ONE_LAYER || result.size() == 0) {
             return result;
         }
         if (writesAny(result)) {
@@ -63,7 +70,7 @@ public final class ArrayKernel<T> {
         // such help.
         if (!overwrites) {
             if (IntStream.range(0, result.size()).anyMatch(index -> !type.isUntouched(c, index))) {
-                overwrites = takesAnyShape && overwritesSmallProduct(inputs, size);
+                overwrites = takes == Takes.ANY_PRODUCT && overwritesSmallProduct(inputs, size);
                 addsIntoResult = !overwrites;
             } else if (inputs.stream()
                     .anyMatch(input -> !(input instanceof Scaled) && input.find(value -> value == 0) >= 0)) {

@@ -22,6 +22,9 @@ import java.util.stream.Stream;
 public record Attention(
         List<Integer> q, List<Integer> k, List<Integer> v, Causal causal, OptionalDouble scale, Optional<Mask> mask)
         implements Computation {
+    /** Masks use -10000 and less in place of minus infinity, and bfloat16 holds that as -9984. */
+    public static final double MASKED_OUT = -9000;
+
     /** Which keys a query sees: all, those up to its own index, or those up to its own index counted from the end. */
     public enum Causal {
         NO,

@@ -22,7 +22,7 @@ public record Case(String name, Computation computation, Source source) {
     public static Case seeded(String kind, Computation computation, long seed) {
         return new Case(
                 kind + "-" + computation + (seed == 0 ? "" : "-seed" + seed),
-                computation,
+                computation.on(kind),
                 new Seeded(computation, kind, seed));
     }
 

@@ -71,15 +71,13 @@ public record ComplexProduct(Matmul of, boolean conjugateA, boolean conjugateB) 
 
     /** The three real products: of the real parts, of the imaginary parts, and of their sums. Each may reach either component. */
     @Override
-    public List<Intermediate> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
+    public List<List<Dense>> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
         return algorithm != Recipe.Algorithm.THREE_PRODUCTS
                 ? List.of()
                 : Stream.of(new int[] {1, 0}, new int[] {0, 1}, new int[] {1, 1})
-                        .map(weights -> new Intermediate(
-                                List.of(
-                                        combined(inputs.get(0), weights[0], conjugateA ? -weights[1] : weights[1], 0),
-                                        combined(inputs.get(1), weights[0], conjugateB ? -weights[1] : weights[1], 1)),
-                                1))
+                        .map(weights -> List.of(
+                                combined(inputs.get(0), weights[0], conjugateA ? -weights[1] : weights[1], 0),
+                                combined(inputs.get(1), weights[0], conjugateB ? -weights[1] : weights[1], 1)))
                         .toList();
     }
 

@@ -62,6 +62,11 @@ public interface Computation {
         return SeededOperands.KINDS;
     }
 
+    /** This operation as it is judged on seeded data of one kind. */
+    default Computation on(String kind) {
+        return this;
+    }
+
     /** Seeded inputs of the given kind. */
     List<Dense> draw(String kind, long seed, boolean wide);
 

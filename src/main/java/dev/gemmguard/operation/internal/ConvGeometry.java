@@ -1,7 +1,6 @@
 package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.Map;
@@ -144,14 +143,23 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
         int down = y.outputs();
         int row = y.source(pixel / across % down, place / x.kernel());
         int column = x.source(pixel % across, place % x.kernel());
+        return indexInInput(group, pixel / (across * down), channel, row, column);
+    }
+
+    /** The channel counts within the group. A row or a column of -1 is padding, and so is the answer then. */
+    int indexInInput(int group, int image, int channel, int row, int column) {
         return row < 0 || column < 0
                 ? -1
                 : index(
-                        pixel / (across * down),
-                        group * depth + channel,
+                        image,
+                        group * (channels / groups) + channel,
                         channels,
                         row * x.size() + column,
                         y.size() * x.size());
+    }
+
+    int tap(int channel, int row, int column) {
+        return index(0, channel, channels / groups, row * x.kernel() + column, y.kernel() * x.kernel());
     }
 
     @Override
@@ -177,27 +185,6 @@ public record ConvGeometry(int images, int channels, int filters, int groups, bo
     @Override
     public boolean isInRowOrder() {
         return false;
-    }
-
-    /**
-     * Winograd's transforms mix each pixel with all others of its tile, and each weight with the others of its kernel. So
-     * the terms are as large as the largest neighbour, whatever this output's own taps hold.
-     */
-    @Override
-    public List<Intermediate> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
-        if (algorithm != Recipe.Algorithm.WINOGRAD) {
-            return List.of();
-        }
-        int inner = channelsLast ? channels : 1;
-        int innerOfWeights = channelsLast ? channels / groups : 1;
-        return List.of(
-                new Intermediate(inputs, Winograd.growth(depth())),
-                new Intermediate(
-                        List.of(
-                                Winograd.envelope(
-                                        inputs.get(0), y.size(), x.size(), inner, Math.max(y.dilation(), x.dilation())),
-                                Winograd.envelope(inputs.get(1), y.kernel(), x.kernel(), innerOfWeights, 1)),
-                        Winograd.growth(depth())));
     }
 
     @Override

@@ -6,18 +6,28 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.util.List;
+import java.util.Random;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** A user's own operation: a float64 reference, and a plain cap in place of an error model. */
+/**
+ * A user's own operation: a float64 reference, and a plain cap in place of an error model.
+ *
+ * @param onHardData whether the inputs are of a kind that the cap was not written for
+ */
 public record Custom(
         String name,
         List<Slot> inputs,
         List<Integer> resultSizes,
         Function<double[][], double[]> reference,
         double atol,
-        double rtol)
+        double rtol,
+        boolean onHardData)
         implements Computation {
+    private static final List<String> MILD = List.of("normal", "positive");
+    private static final List<String> HARD = List.of("large", "tiny", "offset", "near-equal");
+
     public Custom {
         if (name.isBlank() || inputs.isEmpty() || !(atol >= 0 && rtol >= 0 && Double.isFinite(atol + rtol))) {
             throw new GemmGuardException(
@@ -66,18 +76,42 @@ public record Custom(
         return inputs.stream().mapToLong(slot -> Sizes.count(slot.sizes())).sum() + Sizes.count(resultSizes);
     }
 
-    /** A cap cannot follow the data, so the kinds that try an error model are left out. */
+    /**
+     * Large values show a softmax without its maximum, tiny ones a misplaced epsilon, offset ones a one-pass variance, and
+     * inputs that nearly equal each other an expanded square.
+     */
     @Override
     public List<String> kinds() {
-        return List.of("normal", "positive");
+        return Stream.concat(MILD.stream(), HARD.stream()).toList();
+    }
+
+    @Override
+    public Computation on(String kind) {
+        return new Custom(name, inputs, resultSizes, reference, atol, rtol, HARD.contains(kind));
     }
 
     @Override
     public List<Dense> draw(String kind, long seed, boolean wide) {
         return IntStream.range(0, inputs.size())
-                .mapToObj(input -> SeededOperands.draw(
-                        kind, inputs.get(input).sizes(), input == 0, wide, SeededOperands.random(name, seed, input)))
+                .mapToObj(input -> draw(kind, seed, input, wide))
                 .toList();
+    }
+
+    private Dense draw(String kind, long seed, int input, boolean wide) {
+        Random random = SeededOperands.random(name, seed, input);
+        if (MILD.contains(kind)) {
+            return SeededOperands.draw(kind, inputs.get(input).sizes(), input == 0, wide, random);
+        }
+        Size size = Size.of(inputs.get(input).sizes());
+        double[] shared = SeededOperands.draw(
+                        "normal", List.of(size.columns()), true, true, SeededOperands.random(name, seed, -1))
+                .toDoubles();
+        return Dense.generate(size.rows(), size.columns(), wide, (row, column) -> switch (kind) {
+            case "large" -> 100 * random.nextGaussian();
+            case "tiny" -> 1e-4 * random.nextGaussian();
+            case "offset" -> 1000 + random.nextGaussian();
+            default -> 100 * shared[column] + 0.01 * random.nextGaussian();
+        });
     }
 
     @Override

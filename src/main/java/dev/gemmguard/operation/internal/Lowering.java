@@ -51,11 +51,8 @@ public interface Lowering extends Computation {
 
     int indexInB(int part, int position, int column);
 
-    /** Inputs whose product is a sum that a fast algorithm forms, and the factor by which that sum's error reaches the result. */
-    record Intermediate(List<Dense> inputs, double growth) {}
-
-    /** None where the algorithm is not one of this operation's, and the direct budget holds. */
-    default List<Intermediate> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
+    /** Inputs whose products are the sums that a fast algorithm forms; none where the direct budget holds. */
+    default List<List<Dense>> intermediates(List<Dense> inputs, Recipe.Algorithm algorithm) {
         return List.of();
     }
 

@@ -26,11 +26,15 @@ public record Recipe(
         Optional<FloatFormat> scores,
         Algorithm algorithm) {
 
-    /** How the products are arranged. The fast ways add larger terms that cancel, and so cost accuracy. */
+    /** How the products are arranged. Each way but the first is faster, and costs accuracy. */
     public enum Algorithm {
         DIRECT("direct"),
         WINOGRAD("winograd"),
-        THREE_PRODUCTS("3m");
+        THREE_PRODUCTS("3m"),
+        /** Attention that multiplies Q by the scale first, and rounds it to the operands' format again. */
+        PRESCALED("prescaled"),
+        /** Attention whose running output stays in the tensor core's accumulator over all keys. */
+        UNPROMOTED("unpromoted");
 
         private final String spelling;
 

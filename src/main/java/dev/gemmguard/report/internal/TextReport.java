@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 /** A run as a terminal shows it. */
 public final class TextReport {
     private static final int MOST_CAUSES = 8;
-    private static final int MOST_WARNINGS = 20;
+
     private static final int FEW = 4;
 
     private TextReport() {}
@@ -31,7 +31,9 @@ public final class TextReport {
         } else {
             sections.add(overview(run));
         }
-        sections.add(list(Tables.warnings(run), verbose ? MOST_WARNINGS : FEW));
+        sections.add(Warnings.of(run.entries()).stream()
+                .map(warning -> "Warning: " + warning + "\n")
+                .collect(Collectors.joining()));
         List<FailureGroup> causes = FailureGroup.of(run.entries());
         causes.stream()
                 .limit(MOST_CAUSES)

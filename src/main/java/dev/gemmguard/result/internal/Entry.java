@@ -90,8 +90,10 @@ public record Entry(
                     + Text.fixed(figure(Figure.EFFECTIVE_BITS), 1) + " effective bits.");
         }
         IntStream.range(0, notes.size())
-                .forEach(index -> lines.add(
-                        (status() == Status.SKIPPED && index == 0 ? "Because: " : "Note: ") + notes.get(index)));
+                .forEach(index -> lines.add((status() == Status.SKIPPED && index == 0
+                                ? "Because: "
+                                : notes.get(index).equals(fact(Fact.WARNING)) ? "Warning: " : "Note: ")
+                        + notes.get(index)));
         if (failed() && !rerun.isEmpty()) {
             lines.add((kind == Kind.GOLDEN ? "If this is intended, record it: " : "Run it again: ") + rerun);
         }

@@ -5,6 +5,8 @@ import dev.gemmguard.internal.Names;
 /** The numbers that an entry can carry. Their names, in camel case, are released JSON keys. */
 public enum Figure {
     K,
+    /** The share of elements that are rightly NaN or infinite, and so unchecked. */
+    NOT_FINITE_SHARE,
     MAX_ABSOLUTE,
     MAX_RELATIVE,
     NORMWISE,

@@ -3,9 +3,12 @@ package dev.gemmguard.result.internal;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Scope;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** The entries of one run, and the profiles that they were held to. */
 public final class Ledger {
@@ -14,6 +17,33 @@ public final class Ledger {
     private final Set<Profile> profiles = new LinkedHashSet<>();
 
     private final Set<StudyTable> studies = new LinkedHashSet<>();
+
+    private final Map<String, Entry> asserted = new HashMap<>();
+
+    public static Ledger of(Scope scope) {
+        return scope.shared(Ledger.class, Ledger.class, Ledger::new);
+    }
+
+    /** A failure that a test asserted on. It may come from a guard that was made in another run, or in none. */
+    synchronized void asserted(String test, Entry failure) {
+        asserted.put(test, failure);
+    }
+
+    /** Makes sure that the check which a test failed on is among the entries. */
+    public synchronized void finished(String test, boolean failed) {
+        Entry failure = asserted.remove(test);
+        if (failed && failure != null && !entries.contains(failure)) {
+            entries.add(failure);
+            tests.add(test);
+        }
+    }
+
+    synchronized List<Entry> madeBy(String test) {
+        return IntStream.range(0, entries.size())
+                .filter(index -> tests.get(index).equals(test))
+                .mapToObj(entries::get)
+                .toList();
+    }
 
     public synchronized void add(StudyTable study) {
         studies.add(study);
@@ -25,7 +55,7 @@ public final class Ledger {
 
     public synchronized void add(Entry entry, Profile profile) {
         entries.add(entry);
-        tests.add(Scope.current().test());
+        tests.add(Scope.current().test().id());
         profiles.add(profile);
     }
 
@@ -41,7 +71,7 @@ public final class Ledger {
 
     /** Records work that an error ended, so that the report of a red build cannot be green. */
     public synchronized void addError(String subject, Throwable error) {
-        tests.add(Scope.current().test());
+        tests.add(Scope.current().test().id());
         entries.add(new Entry.Builder(Kind.AVAILABILITY, subject, "", "")
                 .finding(Finding.Cause.ERROR.says("it could not finish: " + error.getMessage()))
                 .build());

@@ -1,9 +1,11 @@
 package dev.gemmguard.result.internal;
 
 import dev.gemmguard.Status;
+import dev.gemmguard.config.internal.Scope;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.opentest4j.AssertionFailedError;
 import org.opentest4j.TestAbortedException;
 
@@ -32,12 +34,51 @@ public final class Policy {
         if (overall(entries) == Outcome.FAILED) {
             return FINDING;
         }
-        return figuresWanted || entries.stream().anyMatch(entry -> entry.outcome() == Outcome.PASSED)
+        return figuresWanted
+                        || (!decidedNothing(entries)
+                                && entries.stream().anyMatch(entry -> entry.outcome() == Outcome.PASSED))
                 ? PASSED
                 : COULD_NOT_RUN;
     }
 
+    /**
+     * Whether results were judged and none could be told right or wrong. A probe or a golden beside them says nothing of
+     * those results. A timing that noise leaves open has a switch of its own in the profile.
+     */
+    public static boolean decidedNothing(List<Entry> entries) {
+        List<Entry> budgets =
+                entries.stream().filter(entry -> entry.kind() == Kind.BUDGET).toList();
+        return !budgets.isEmpty() && budgets.stream().allMatch(entry -> entry.outcome() == Outcome.UNDECIDED);
+    }
+
+    /** Aborts a test on a result that could not be told right or wrong. */
+    public static final class Undecided extends TestAbortedException {
+        private static final long serialVersionUID = 1L;
+
+        private Undecided(String message) {
+            super(message);
+        }
+    }
+
     /** Ends a test that has not passed: as failed, or as aborted if it was skipped. */
+    public static void require(List<Entry> entries) {
+        Outcome outcome = overall(entries);
+        List<Entry> weightiest =
+                entries.stream().filter(entry -> entry.outcome() == outcome).toList();
+        String message = weightiest.stream().map(Entry::toString).collect(Collectors.joining("\n"));
+        Scope scope = Scope.current();
+        if (outcome == Outcome.FAILED) {
+            Ledger.of(scope).asserted(scope.test().id(), weightiest.get(0));
+        } else if (decidedNothing(entries)) {
+            if (scope.test().isWholeMethod()
+                    && decidedNothing(Ledger.of(scope).madeBy(scope.test().id()))) {
+                throw nothingDecided(message);
+            }
+            throw new Undecided(message);
+        }
+        require(outcome.status(), message);
+    }
+
     public static void require(Status status, String message) {
         if (status == Status.FAILED) {
             throw new AssertionFailedError(message);
@@ -45,5 +86,11 @@ public final class Policy {
         if (status == Status.SKIPPED) {
             throw new TestAbortedException(message);
         }
+    }
+
+    public static AssertionFailedError nothingDecided(String lastSkip) {
+        return new AssertionFailedError(
+                "no check of this test was decided, so it does not pass. Give it data on which right and wrong differ.\n"
+                        + lastSkip);
     }
 }

@@ -8,11 +8,9 @@ import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
@@ -20,23 +18,24 @@ import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Size;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /** One subject on one workload: its budget first, and its golden when asked. */
 public final class AccuracyCheck {
     private final Entry entry;
     private final Optional<Metrics> metrics;
     private final Lazy<Entry> golden;
+    private final BooleanSupplier expectsGolden;
 
     private AccuracyCheck(Session session, Subject subject, Problem problem, Entry entry, Optional<Metrics> metrics) {
         this.entry = session.record(entry);
         this.metrics = metrics;
-        golden = new Lazy<>(() -> session.record(
-                GoldenCheck.ofError(session, subject, problem, metrics.filter(unused -> !entry.failed()))));
+        golden = new Lazy<>(
+                () -> session.record(GoldenCheck.ofError(session, subject, problem, entry.outcome(), metrics)));
+        expectsGolden = session::expectsGoldens;
     }
 
     public static AccuracyCheck run(Session session, Subject subject, Case workload) {
@@ -66,51 +65,26 @@ public final class AccuracyCheck {
                 session,
                 subject,
                 problem,
+                result,
                 problem.judge(result, subject.mode, session.tolerance(subject, problem.computation)));
     }
 
-    static AccuracyCheck of(Session session, Subject subject, Problem problem, Judgement judgement) {
-        Entry entry = describe(subject, problem, judgement, session.tolerance(subject, problem.computation));
+    static AccuracyCheck of(Session session, Subject subject, Problem problem, Dense result, Judgement judgement) {
+        Entry entry = describe(subject, problem, result, judgement, session.tolerance(subject, problem.computation));
         return new AccuracyCheck(session, subject, problem, entry, Optional.of(judgement.metrics()));
     }
 
-    /** Joins a judgement with the probe's word, where the case's own data leaves something open or has already failed. */
-    private static Entry describe(Subject subject, Problem problem, Judgement judgement, Tolerance tolerance) {
+    private static Entry describe(
+            Subject subject, Problem problem, Dense result, Judgement judgement, Tolerance tolerance) {
         Computation operation = problem.computation;
         Entry.Builder entry = subject.entry(Kind.BUDGET, problem.name)
                 .fact(Fact.SHAPE, operation)
                 .fact(Fact.PROFILE, tolerance.profile())
                 .notes(judgement.notes());
-        judgement
-                .looksLike()
-                .ifPresent(
-                        mode -> entry.fact(Fact.MEASURED, presetCovering(mode)).fact(Fact.DECLARATION, mode));
+        judgement.looksLike().ifPresent(mode -> name(entry, mode));
         judgement.warning().ifPresent(entry::warning);
         judgement.undecided().ifPresent(why -> entry.skipped(Outcome.UNDECIDED, why));
-        Optional<String> open = judgement
-                .trait()
-                .open()
-                .filter(unused -> judgement.passed() && judgement.undecided().isEmpty());
-        List<Finding> findings = new ArrayList<>(judgement.findings());
-        if (subject.isCallable()
-                && tolerance.allowsProbe()
-                && operation instanceof Lowering lowering
-                && lowering.isProbeable()
-                && !subject.mode.quantises()
-                && !subject.mode.isInteger()
-                && problem.inputs.stream().noneMatch(Scaled.class::isInstance)
-                && subject.mode.algorithm() == Recipe.Algorithm.DIRECT
-                && (judgement.trait().isLoose() || !judgement.passed())) {
-            askProbe(entry, subject, lowering, judgement, open).ifPresent(found -> {
-                findings.removeIf(finding -> finding.cause() == Finding.Cause.ARITHMETIC);
-                findings.add(0, found);
-            });
-        } else {
-            open.ifPresent(doubt -> entry.warning(doubt
-                    + (subject.isCallable()
-                            ? ", and no probe applies here"
-                            : "; only a probe of the code that computed it can tell")));
-        }
+        List<Finding> findings = new SecondOpinion(entry, subject, problem, judgement, tolerance).findings(result);
         judgement
                 .trait()
                 .shares()
@@ -119,6 +93,9 @@ public final class AccuracyCheck {
                         .note("on a sample, quantising costs an RMS relative error of " + Text.sci(shares.quantising())
                                 + ", and the kernel adds " + Text.sci(shares.kernel())));
         Metrics metrics = judgement.metrics();
+        if (metrics.notFinite() > 0) {
+            entry.figure(Figure.NOT_FINITE_SHARE, metrics.notFinite());
+        }
         if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
         }
@@ -142,6 +119,10 @@ public final class AccuracyCheck {
                 .build();
     }
 
+    static Entry.Builder name(Entry.Builder entry, Recipe ran) {
+        return entry.fact(Fact.MEASURED, presetCovering(ran)).fact(Fact.DECLARATION, ran);
+    }
+
     /** The released value of the fact: a preset's name. None covers a kernel that quantises, so that is spelt out. */
     static String presetCovering(Recipe mode) {
         Recipe rounded = mode.withRound(Optional.empty());
@@ -154,41 +135,16 @@ public final class AccuracyCheck {
                         .orElse("unrecognised");
     }
 
-    /** The probe runs on data of its own, so a loss that it finds counts only if it would have changed this case's result. */
-    private static Optional<Finding> askProbe(
-            Entry.Builder entry, Subject subject, Lowering operation, Judgement judgement, Optional<String> open) {
-        Measured measured;
-        try {
-            measured = subject.probe(operation);
-        } catch (Subjects.Misbehaved e) {
-            // A kernel may refuse the probe's extreme values, which is no fault on this case.
-            String refused = "the probe could not run: " + e.getMessage();
-            open.ifPresentOrElse(
-                    doubt -> entry.skipped(Outcome.UNDECIDED, doubt + ", and " + refused), () -> entry.note(refused));
-            return Optional.empty();
-        }
-        if (measured.floor().isEmpty()) {
-            open.ifPresent(doubt -> entry.warning(
-                    doubt + ", and the probe's answers fit no arithmetic, as when a kernel holds its own weights"));
-            return Optional.empty();
-        }
-        boolean counts = !measured.isWithin(subject.mode)
-                && judgement.trait().isChangedBy(measured.floor().get(), subject.mode);
-        if (counts || judgement.passed()) {
-            ProbeCheck.name(entry, measured);
-        }
-        open.ifPresent(doubt -> entry.note(doubt + ", so the probe decided: it measured "
-                        + measured.declaration().orElseThrow())
-                .fact(Fact.DECIDED_BY, "probe"));
-        return counts ? Optional.of(new ProbeCheck.RanCoarser(subject.mode, measured)) : Optional.empty();
-    }
-
     public Entry entry() {
         return entry;
     }
 
     public Optional<Metrics> metrics() {
         return metrics;
+    }
+
+    public boolean expectsGolden() {
+        return expectsGolden.getAsBoolean();
     }
 
     public Entry golden() {

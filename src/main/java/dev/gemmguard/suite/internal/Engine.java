@@ -55,7 +55,7 @@ public final class Engine implements AutoCloseable {
     }
 
     public Ledger ledger() {
-        return Session.ledgerOf(scope);
+        return Ledger.of(scope);
     }
 
     public static Backend available(Backend backend) {

@@ -133,23 +133,18 @@ public final class FileCheck {
                     ? judgement.noting(file.note().get(), judgement.smallestCaught())
                     : judgement;
         }
-        AccuracyCheck check = AccuracyCheck.of(session, subject, problem, judgement);
+        AccuracyCheck check = AccuracyCheck.of(session, subject, problem, fitted.result(), judgement);
         return !naming.withGolden() ? List.of(check.entry()) : List.of(check.entry(), check.golden());
     }
 
-    /** Ways of naming quantised operands wrongly, which a failure of this size suggests. */
+    /** Operands that seem to be codes, given without their scales. */
     private static List<String> slips(FileLayer.Fitted fitted, Metrics metrics) {
         List<String> slips = new ArrayList<>();
         for (int operand = 0; operand < 2; operand++) {
             Dense values = fitted.inputs().get(operand);
             String label = fitted.files().get(operand).label();
-            if (values instanceof Scaled scaled) {
-                double lost = Math.scalb(metrics.rmsRelative(), scaled.code().bits());
-                if (lost > 0.1 && lost < 4) {
-                    slips.add("the error is about what quantising " + label
-                            + " costs: was the result computed from its source?");
-                }
-            } else if (metrics.normwise() > 0.5
+            if (!(values instanceof Scaled)
+                    && metrics.normwise() > 0.5
                     && values.find(value -> !Code.INT8.holds(value)) < 0
                     && fitted.result().find(value -> value != Math.rint(value)) >= 0) {
                 slips.add(label + " holds whole numbers. If they are codes, give their scales with --"

@@ -13,6 +13,7 @@ import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -22,10 +23,15 @@ import java.util.stream.Collectors;
 final class GoldenCheck {
     private GoldenCheck() {}
 
-    /** The metrics are empty if the result was not within its budget. */
-    static Entry ofError(Session session, Subject subject, Problem problem, Optional<Metrics> metrics) {
+    /** Only a result that passed its budget has an error worth comparing. */
+    static Entry ofError(Session session, Subject subject, Problem problem, Outcome budget, Optional<Metrics> metrics) {
         Entry.Builder entry = subject.entry(Kind.GOLDEN, problem.name);
-        if (metrics.isEmpty()) {
+        if (budget == Outcome.UNDECIDED) {
+            return entry.skipped(
+                            Outcome.UNDECIDED, "the budget is undecided, so there is no error to record or compare")
+                    .build();
+        }
+        if (budget == Outcome.FAILED || metrics.isEmpty()) {
             return entry.rerun("")
                     .finding(Finding.Cause.GOLDEN.says("the result is over budget, so it is not "
                             + (session.settings.isOn(Setting.UPDATE) ? "recorded" : "compared with its golden")))

@@ -5,7 +5,6 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.internal.remote.Peer;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
-import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
@@ -13,8 +12,10 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Winograd;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
@@ -23,6 +24,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
@@ -107,9 +109,8 @@ public final class Requests {
                 : Recipe.parse(fields.path("mode").asText());
         FileLayer.Fitted fitted = fit();
         String subject = text("subject").orElse("result");
-        boolean withGolden = fields.path("golden").isBoolean()
-                ? fields.path("golden").asBoolean()
-                : session.settings.isOn(Setting.UPDATE) || session.goldens.has(subject);
+        boolean withGolden =
+                fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.expectsGoldens();
         String again = text("rerun").orElse("");
         FileCheck.Naming naming = new FileCheck.Naming(
                 subject,
@@ -136,8 +137,26 @@ public final class Requests {
                         .build()));
         // A watched library picks its convolution algorithm by itself, so Winograd's is no finding there.
         Optional<Recipe> excuse = Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))
-                .filter(unused -> fields.path("anyAlgorithm").asBoolean());
-        return narrow.map(List::of).orElseGet(() -> FileCheck.run(session, mode, excuse, fitted, naming));
+                .filter(unused -> fields.path("anyAlgorithm").asBoolean()
+                        && !Winograd.of(
+                                        fitted.computation() instanceof Fused fused
+                                                ? fused.product()
+                                                : fitted.computation())
+                                .isEmpty());
+        List<Entry> entries =
+                narrow.map(List::of).orElseGet(() -> FileCheck.run(session, mode, excuse, fitted, naming));
+        Entry budget = entries.get(0);
+        // A model that runs on NaN is broken, and no other data can be given to it.
+        return !fields.path("watched").asBoolean()
+                        || budget.outcome() != Outcome.UNDECIDED
+                        || !(budget.figure(Figure.NOT_FINITE_SHARE) > 0.5)
+                ? entries
+                : List.of(session.record(Subject.recorded(subject, mode, naming.commands())
+                        .entry(Kind.BUDGET, budget.name())
+                        .figure(Figure.NOT_FINITE_SHARE, budget.figure(Figure.NOT_FINITE_SHARE))
+                        .finding(Finding.Cause.SPECIAL_VALUE.says(
+                                "most of its result is NaN or infinite, so it cannot be checked"))
+                        .build()));
     }
 
     /** A result's own type settles what no data could: that it is narrower than declared. */

@@ -51,16 +51,17 @@ public final class Session {
 
     /** The run's one session for the scope's settings. */
     public static Session of(Scope scope) {
-        Ledger ledger = ledgerOf(scope);
+        Ledger ledger = Ledger.of(scope);
         return scope.shared(scope.settings(), Session.class, () -> new Session(scope.settings(), ledger));
-    }
-
-    public static Ledger ledgerOf(Scope scope) {
-        return scope.shared(Ledger.class, Ledger.class, Ledger::new);
     }
 
     public Session withProfile(Profile other) {
         return new Session(this, other);
+    }
+
+    /** Once a project has recorded any golden, a missing one is a failure. */
+    boolean expectsGoldens() {
+        return settings.isOn(Setting.UPDATE) || goldens.hasAny();
     }
 
     public Entry record(Entry entry) {

@@ -24,6 +24,7 @@ import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import java.util.ArrayList;
@@ -140,7 +141,12 @@ public record Suite(
                     .ifPresent(untouched -> addDefaults(steps, backend, untouched, noGoldens.isEmpty()));
         }
         if (!subjects.isEmpty() && session.settings.optional(Setting.CASE).isEmpty()) {
-            noGoldens.ifPresent(reason -> steps.add(skip(backend, Kind.GOLDEN, "", reason)));
+            noGoldens.ifPresent(reason -> steps.add(
+                    goldensOff.isEmpty()
+                                    && backend.origin() != Origin.STAND_IN
+                                    && !session.goldens.labels(backend.name()).isEmpty()
+                            ? unlabelled(backend, reason)
+                            : skip(backend, Kind.GOLDEN, "", reason)));
         }
         if (timed && !subjects.isEmpty() && session.settings.selectsCase(TimingCheck.name(typical))) {
             steps.add(
@@ -226,6 +232,16 @@ public record Suite(
         if (session.settings.selectsCase(name)) {
             steps.add(new Step(subject.name, subject.mode.toString(), name, subject.sharesResults(), run));
         }
+    }
+
+    /** Goldens that were recorded must not go unmet because the label was left out. */
+    private Step unlabelled(Backend backend, String reason) {
+        Entry entry = new Entry.Builder(Kind.GOLDEN, backend.name(), "", "")
+                .from(Subject.provenance(backend))
+                .finding(Finding.Cause.GOLDEN.says(
+                        reason + "; it has goldens under " + String.join(", ", session.goldens.labels(backend.name()))))
+                .build();
+        return new Step(backend.name(), "", Kind.GOLDEN.toString(), false, () -> List.of(session.record(entry)));
     }
 
     private Step skip(Backend backend, Kind kind, String mode, String reason) {

@@ -81,7 +81,7 @@ class LargeWorkTest {
                 new double[size],
                 new double[size],
                 new BitSet(),
-                new BitSet());
+                new java.util.concurrent.ConcurrentHashMap<>());
         try (Panel.Source source = Multiplier.OPENBLAS.panels()) {
             for (int first = 0; first < 70; first += 35) {
                 new AttentionBlock(

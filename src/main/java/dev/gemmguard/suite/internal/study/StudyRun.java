@@ -19,9 +19,9 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.StudyTable;
-import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Subject;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -70,7 +70,7 @@ public final class StudyRun {
                         new Trial(Map.of(), Double.NaN, Set.of(), Optional.of("the algorithm threw " + e.getCause())));
             }
         }
-        Session.ledgerOf(Scope.current()).add(studyTable());
+        Ledger.of(Scope.current()).add(studyTable());
     }
 
     private Trial run(Gemm gemm) {
