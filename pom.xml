@@ -29,6 +29,7 @@
     <!-- The launcher builds elsewhere, so that it never disturbs a running test. -->
     <build.folder>${project.basedir}/target</build.folder>
     <skipped.sources>**/interop/**</skipped.sources>
+    <relocation.phase>package</relocation.phase>
   </properties>
 
   <dependencyManagement>
@@ -45,16 +46,6 @@
 
   <dependencies>
     <dependency>
-      <groupId>org.ejml</groupId>
-      <artifactId>ejml-ddense</artifactId>
-      <version>${ejml.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.ejml</groupId>
-      <artifactId>ejml-fdense</artifactId>
-      <version>${ejml.version}</version>
-    </dependency>
-    <dependency>
       <groupId>org.hamcrest</groupId>
       <artifactId>hamcrest</artifactId>
       <version>3.0</version>
@@ -63,47 +54,6 @@
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
       <version>1.0.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.tomlj</groupId>
-      <artifactId>tomlj</artifactId>
-      <version>1.1.1</version>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-databind</artifactId>
-      <version>2.23.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-csv</artifactId>
-      <!-- The last release that needs no recent commons-io, of which users often have an older one. -->
-      <version>1.10.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-text</artifactId>
-      <version>1.15.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-numbers-core</artifactId>
-      <version>1.2</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-numbers-gamma</artifactId>
-      <version>1.2</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-statistics-distribution</artifactId>
-      <version>1.2</version>
-    </dependency>
-    <dependency>
-      <groupId>com.samskivert</groupId>
-      <artifactId>jmustache</artifactId>
-      <version>1.16</version>
     </dependency>
     <dependency>
       <groupId>org.opentest4j</groupId>
@@ -120,6 +70,68 @@
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-launcher</artifactId>
       <scope>provided</scope>
+    </dependency>
+
+    <!-- Private: the jar holds its own copy of each, under another name, so that no user's version is changed or used. -->
+    <dependency>
+      <groupId>org.ejml</groupId>
+      <artifactId>ejml-ddense</artifactId>
+      <version>${ejml.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.ejml</groupId>
+      <artifactId>ejml-fdense</artifactId>
+      <version>${ejml.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.tomlj</groupId>
+      <artifactId>tomlj</artifactId>
+      <version>1.1.1</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.23.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-csv</artifactId>
+      <version>1.14.1</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-text</artifactId>
+      <version>1.15.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-numbers-core</artifactId>
+      <version>1.2</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-numbers-gamma</artifactId>
+      <version>1.2</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-statistics-distribution</artifactId>
+      <version>1.2</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.samskivert</groupId>
+      <artifactId>jmustache</artifactId>
+      <version>1.16</version>
+      <optional>true</optional>
     </dependency>
 
     <!-- Optional: none of these reaches a project that depends on GemmGuard. -->
@@ -247,6 +259,8 @@
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
         <configuration>
+          <!-- Or a second build would relocate the jar that the first one left. -->
+          <forceCreation>true</forceCreation>
           <archive>
             <manifest>
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
@@ -256,6 +270,90 @@
             </manifestEntries>
           </archive>
         </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <id>relocate</id>
+            <phase>${relocation.phase}</phase>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <includes>
+                  <include>com.fasterxml.jackson.core</include>
+                  <include>com.samskivert</include>
+                  <include>commons-codec</include>
+                  <include>commons-io</include>
+                  <include>org.antlr</include>
+                  <include>org.apache.commons</include>
+                  <include>org.ejml</include>
+                  <include>org.tomlj</include>
+                </includes>
+              </artifactSet>
+              <relocations>
+                <relocation>
+                  <pattern>com.fasterxml.jackson</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.jackson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.samskivert.mustache</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.mustache</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.antlr</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.antlr</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.commons</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.ejml</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.ejml</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.tomlj</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.tomlj</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>pabeles.concurrency</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.ejml.concurrent</shadedPattern>
+                </relocation>
+              </relocations>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>module-info.class</exclude>
+                    <exclude>META-INF/versions/**</exclude>
+                    <exclude>META-INF/maven/**</exclude>
+                    <exclude>META-INF/services/com.fasterxml.*</exclude>
+                    <exclude>dev/gemmguard/matrix/Gemm.class</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+              <transformers>
+                <!-- Gemm goes in unchanged, because its signatures take the user's own EJML. -->
+                <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                  <resource>dev/gemmguard/matrix/Gemm.class</resource>
+                  <file>${project.build.outputDirectory}/dev/gemmguard/matrix/Gemm.class</file>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer"/>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                  <resource>META-INF/LICENSE</resource>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                  <resource>META-INF/LICENSE.txt</resource>
+                </transformer>
+              </transformers>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>
@@ -408,11 +506,14 @@
 
     <profile>
       <id>cli</id>
+      <properties>
+        <!-- This jar has a class path to itself. -->
+        <relocation.phase>none</relocation.phase>
+      </properties>
       <build>
         <plugins>
           <plugin>
             <artifactId>maven-shade-plugin</artifactId>
-            <version>3.6.2</version>
             <executions>
               <execution>
                 <phase>package</phase>

@@ -48,6 +48,10 @@ if "-B" in sys.orig_argv:
     assert [(each["case"], each["facts"]["measured"]) for each in results if each["status"] == "failed"] == [
         ("untouched-convolution", "tf32")
     ]
+    accepted = 'version = 1\n[[override]]\nreason = "wanted"\nmin-k = 576\nmax-k = 576\nprobe = false\n'
+    (tmp_path / "gemmguard.toml").write_text(accepted)
+    results = gemmguard(tmp_path, *options, **with_start_up_code(tmp_path, stand_in))["results"]
+    assert [each["status"] for each in results if each["case"] == "untouched-convolution"] == ["skipped"]
 
 
 def test_a_hung_child_says_where_it_was(tmp_path):

@@ -36,6 +36,55 @@ def test_goldens_and_one_report(tmp_path, workers):
     assert "test_product[2]" in (tmp_path / "build/gemmguard/report.html").read_text()
 
 
+POOLS = """
+import multiprocessing, os, numpy as np, gemmguard
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+def check(seed):
+    a, b = np.random.default_rng(seed).normal(size=(2, 40, 40)).astype(np.float32)
+    a = np.nextafter(a, np.float32(9)) if os.environ.get("AGAIN") else a
+    gemmguard.assert_matmul(a, b, a @ b)
+
+def test_pool():
+    kind = os.environ["POOL"]
+    pool = ThreadPoolExecutor(2) if kind == "thread" else ProcessPoolExecutor(2, multiprocessing.get_context(kind))
+    with pool:
+        list(pool.map(check, [2, 1, 0] if os.environ.get("AGAIN") else [0, 1, 2]))
+"""
+
+
+@pytest.mark.parametrize("pool", ["thread", "fork", "spawn"])
+def test_a_pool_s_checks_find_their_goldens_in_any_order_and_are_reported(tmp_path, pool):
+    (tmp_path / "test_mine.py").write_text(POOLS)
+    assert "3 of 3 changed" in run(tmp_path, "--gemmguard-update", POOL=pool).stdout
+    assert "GemmGuard checks: 6 passed, 0 failed" in run(tmp_path, POOL=pool, AGAIN="1").stdout
+
+
+@pytest.mark.parametrize("variable", ["JAVA_OPTS", "JAVA_TOOL_OPTIONS"])
+def test_the_user_s_collector_is_used(tmp_path, variable):
+    (tmp_path / "test_mine.py").write_text(TESTS)
+    assert "GemmGuard checks: 6 passed" in run(tmp_path, **{variable: "-XX:+UseG1GC"}).stdout
+
+
+INTERRUPTED = """
+import numpy as np, gemmguard
+
+def test_interrupted():
+    a = np.random.default_rng(0).normal(size=(40, 40)).astype(np.float32)
+    gemmguard.assert_matmul(a, a, a @ a)
+    def kernel(a, b):
+        raise KeyboardInterrupt
+    gemmguard.probe(kernel, (8, 8, 32))
+"""
+
+
+def test_an_interrupt_keeps_the_results_so_far(tmp_path):
+    (tmp_path / "test_mine.py").write_text(INTERRUPTED)
+    assert run(tmp_path).returncode == pytest.ExitCode.INTERRUPTED
+    saved = json.loads((tmp_path / "build/gemmguard/run.json").read_text())
+    assert (saved["passed"], saved["failed"]) == (1, 1)
+
+
 def test_a_run_without_checks_leaves_nothing(tmp_path):
     (tmp_path / "test_other.py").write_text("def test_nothing(): assert 1")
     assert run(tmp_path, PATH="", JAVA_HOME="").returncode == 0

@@ -1,22 +1,23 @@
 """The command line, whose back end torch runs in this interpreter unless another is named."""
 
-import os
+import signal
 import subprocess
 import sys
 
-from ._jvm import command
+from ._jvm import command, environment
 from ._results import GemmGuardError
 
 
 def main() -> int:
-    environment = {**os.environ, "GEMMGUARD_LAUNCHER": "gemmguard", "GEMMGUARD_PYTHON": sys.executable}
+    variables = {**environment(), "GEMMGUARD_LAUNCHER": "gemmguard", "GEMMGUARD_PYTHON": sys.executable}
     try:
-        return subprocess.call([*command(), *sys.argv[1:]], env=environment)
+        with subprocess.Popen([*command(), *sys.argv[1:]], env=variables) as java:
+            # Ctrl-C reaches Java too, which saves the results so far.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            return java.wait()
     except GemmGuardError as error:
         print(f"gemmguard: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130
 
 
 if __name__ == "__main__":

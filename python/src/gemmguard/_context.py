@@ -1,39 +1,74 @@
 """The settings and the test that checks go under. The pytest plugin fills them in."""
 
 import itertools
+import json
+import multiprocessing
 import os
 import shlex
+import sys
+import threading
 
 from ._wire import Fields
 
+# Carries the settings to workers that are spawned, and so inherit no memory.
+_FOR_WORKERS = "GEMMGUARD_SESSION"
+
 settings: dict[str, str] = {}
+_owner = 0
 _test = ""
+_thread = threading.main_thread()
 _checks = itertools.count(1)
 
 
+def configure(given: dict[str, str]) -> None:
+    global settings, _owner
+    settings, _owner = given, os.getpid()
+    os.environ[_FOR_WORKERS] = json.dumps(given)
+
+
+def is_worker() -> bool:
+    """Whether this process was forked or spawned by the one that reports."""
+    return _owner != os.getpid() if _owner else multiprocessing.parent_process() is not None
+
+
 def enter_test(node: str) -> None:
-    global _test, _checks
-    _test, _checks = node, itertools.count(1)
+    global _test, _thread, _checks
+    _test, _thread, _checks = node, threading.current_thread(), itertools.count(1)
 
 
 def current_settings(profile: str | os.PathLike[str] | None = None) -> dict[str, str]:
     own = {} if profile is None else {"profile": os.fspath(profile)}
     if own and os.path.isfile(own["profile"]):
         own["profile"] = os.path.abspath(own["profile"])
-    return {f"gemmguard.{key}": value for key, value in {**settings, **own}.items()}
+    shared = json.loads(os.environ.get(_FOR_WORKERS, "{}")) if is_worker() else settings
+    return {f"gemmguard.{key}": value for key, value in {**shared, **own}.items()}
 
 
 def rerun() -> str:
-    return f"pytest {shlex.quote(_test)}" if _test else ""
+    return f"pytest {shlex.quote(_test)}" if _test and not is_worker() else ""
+
+
+def _caller() -> str:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
 
 
 def naming(name: str | None, golden: bool | None) -> Fields:
-    """A test's checks are numbered. Outside a test, only a named check can have a golden."""
-    count = next(_checks)
-    subject = name or (_test + (f" #{count}" if count > 1 else "") if _test else "result")
+    """A test's checks are numbered. Those of a pool arrive in any order, so their inputs tell them apart.
+
+    A worker may outlive the test that started it, so its checks go under the function that makes them. Outside a test,
+    only a named check can have a golden.
+    """
+    test = _test if not is_worker() else _caller() if current_settings() else ""
+    unordered = bool(test) and (is_worker() or threading.current_thread() is not _thread)
+    count = 1 if unordered else next(_checks)
+    subject = name or (test + (f" #{count}" if count > 1 else "") if test else "result")
     return {
         "subject": subject,
         "name": subject,
-        "golden": golden if name or _test else bool(golden),
+        "unordered": unordered and not name,
+        "golden": golden if name or test else bool(golden),
         "rerun": rerun(),
     }

@@ -27,6 +27,12 @@ def _compiled_graphs() -> int:
     return int(dynamo.counters["stats"]["unique_graphs"]) if dynamo else 0
 
 
+def _has_own_kernel(func: Any, tensors: list[torch.Tensor]) -> bool:
+    """A device may run whole what others take apart, as MPS does a linear layer."""
+    devices = {torch._C._dispatch_key_for_device(each.device.type) for each in tensors}
+    return any(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), device) for device in devices)
+
+
 class Interceptor(TorchDispatchMode):
     supports_higher_order_operators = True
 
@@ -70,11 +76,13 @@ class Interceptor(TorchDispatchMode):
         kind = self._kinds.get(func) or self._kinds.setdefault(func, self._kind(func))
         if kind == "other":
             return func(*args, **kwargs)
-        if kind == "composite":
+        tensors = [each for each in (*args, *kwargs.values()) if isinstance(each, torch.Tensor)]
+        if kind == "composite" and _has_own_kernel(func, tensors):
+            kind = func.__name__.partition(".")[0]
+        elif kind == "composite":
             # Under inference mode these arrive whole. Their own C++ kernel calls the operators that can be judged.
             with self:
                 return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
-        tensors = [each for each in (*args, *kwargs.values()) if isinstance(each, torch.Tensor)]
         plain = all(_samples.is_plain(each) for each in tensors)
         if kind == "copy":
             result = func(*args, **kwargs)
@@ -82,7 +90,8 @@ class Interceptor(TorchDispatchMode):
                 self._names.copied(args[0], result)
             return result
         layer, backward = self._names.of(tensors if plain else [])
-        key = (layer, backward, func, *((each.shape, each.stride(), each.dtype) for each in tensors if plain))
+        layouts = ((each.shape, each.stride(), each.dtype, each.device) for each in tensors if plain)
+        key = (layer, backward, func, *layouts)
         if key in self._seen:
             return func(*args, **kwargs)
         self._seen.add(key)

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,11 +13,17 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from . import _wire
+from . import _context, _wire
 from ._results import GemmGuardError
 from ._wire import Fields, Raw
 
 Callback = Callable[[Fields, list[Raw]], tuple[Fields, list[Raw]]]
+
+
+def environment() -> dict[str, str]:
+    """In an ASCII locale, Java would read every other character of a name as the same one."""
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_CTYPE") or os.environ.get("LANG") or "C"
+    return {**os.environ, **({"LC_ALL": "C.UTF-8"} if locale in ("C", "POSIX") else {})}
 
 
 def command(*options: str) -> list[str]:
@@ -30,16 +37,23 @@ def command(*options: str) -> list[str]:
     return [java, "-XX:MaxRAMPercentage=50", *options, *shlex.split(os.environ.get("JAVA_OPTS", "")), "-jar", str(jar)]
 
 
+def _collector() -> list[str]:
+    """Java refuses a second choice, so the user's own comes first."""
+    names = ("JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+    return [] if any(re.search(r"\+Use\w+GC\b", os.environ.get(name, "")) for name in names) else ["-XX:+UseSerialGC"]
+
+
 class _Jvm:
     def __init__(self) -> None:
         self.errors: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
         # The JVM's own messages would land in the protocol. A session of its own keeps Ctrl-C for Python.
-        options = ("-Xlog:disable", "-XX:+DisplayVMOutputToStderr", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+        options = ("-Xlog:disable", "-XX:+DisplayVMOutputToStderr", *_collector(), "-XX:-UsePerfData")
         self.process = subprocess.Popen(
             [*command(*options), "serve"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.errors,
+            env=environment(),
             start_new_session=True,
         )
         self.greeted = False
@@ -62,6 +76,10 @@ class _Jvm:
         """Returns the end of its standard error."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(0.05)
+        # It saves the results so far before it ends.
+        self.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
         self.process.kill()
         self.process.wait()
         for pipe in filter(None, (self.process.stdin, self.process.stdout)):
@@ -89,6 +107,9 @@ def ask(fields: Mapping[str, Any], tensors: Sequence[Raw] = (), callback: Callba
                 hook()
         try:
             reply = _running.exchange(fields, tensors, callback)
+            if _context.is_worker() and "gemmguard.run" in fields.get("settings", {}):
+                # A pool ends its workers without notice, so each result is saved at once for the report.
+                _running.exchange({"request": "contribute", "settings": fields["settings"]}, (), None)
         except (EOFError, OSError, ValueError) as error:
             said = stop()
             hint = "it needs Java 17 or later" if "UnsupportedClassVersion" in said else "it ended unexpectedly"

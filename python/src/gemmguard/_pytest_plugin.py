@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -40,7 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
             settings[name] = str(base / settings[name])
     settings["update"] = str(config.getoption("gemmguard_update")).lower()
     settings["run"] = getattr(config, "workerinput", {}).get("gemmguard_run", uuid.uuid4().hex)
-    _context.settings = settings
+    _context.configure(settings)
 
     def begin() -> None:
         config.stash[_USED] = True
@@ -54,7 +55,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_unconfigure() -> None:
     _jvm.on_start.clear()
-    _context.settings = {}
+    _context.configure({})
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -78,7 +79,8 @@ def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
     config = session.config
-    if config.stash.get(_USED, False):
+    from_workers = Path(_context.settings["reports"], "parts").glob(f"{_context.settings['run']}@*")
+    if config.stash.get(_USED, False) or any(from_workers):
         getattr(config, "workeroutput", {})["gemmguard_used"] = True
         try:
             published = _ask("publish")

@@ -78,13 +78,20 @@ def _product(given: Fields, result: Tensor, left: str, right: str, bias: str | N
     }
     if "scale_a" in given:
         scales = [_ranked(given[name], 2) for name in ("scale_a", "scale_b")]
-        if given["scale_result"] is not None or scales[0].shape[1] > 1 or scales[1].shape[0] > 1:
+        by_line = scales[0].shape in ((1, 1), (a.shape[1], 1)) and scales[1].shape in ((1, 1), (1, b.shape[2]))
+        if given["scale_result"] is not None or not by_line:
             raise Unseen("a product with scales in blocks, or on its result; assert_matmul takes block scales")
         tensors.update(a_scale=_take(scales[0], rows), b_scale=_take(scales[1], None, columns))
     factors = {name: given.get(name, 1) for name in ("alpha", "beta")}
     if any(isinstance(factor, complex) for factor in factors.values()) or (a.is_complex() and added is not None):
         raise Unseen("a complex product with a bias or a factor")
     yield request("matmul", tensors, **factors)
+
+
+def _linear(given: Fields, result: Tensor) -> Iterator[Request]:
+    x, weight = given["input"], _ranked(given["weight"], 2)
+    flat = {**given, "input": x.reshape(-1, x.shape[-1]), "weight": weight.T}
+    return _product(flat, result.reshape(-1, weight.shape[0]), "input", "weight", "bias")
 
 
 def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, options: Fields) -> Request:
@@ -175,7 +182,7 @@ def _convolution_backward(given: Fields, results: tuple[Tensor | None, ...]) -> 
         yield _of_weight(*pair, of_weight, options)
 
 
-def _attention(given: Fields, results: Any) -> Iterator[Request]:
+def _attention(given: Fields, results: Any, causal_from_end: bool = False) -> Iterator[Request]:
     if given.get("dropout_p"):
         raise Unseen("fused attention with dropout")
     result = results[0] if isinstance(results, tuple) else results
@@ -185,13 +192,29 @@ def _attention(given: Fields, results: Any) -> Iterator[Request]:
     mask = given.get("attn_mask", given.get("attn_bias"))
     mask = None if mask is None else _take(_ranked(mask, 4), entry, heads, tokens)
     if given.get("is_causal"):
-        visible = torch.arange(k.shape[2], device=q.device) <= torch.tensor(tokens, device=q.device)[:, None]
+        last = torch.tensor(tokens, device=q.device) + (k.shape[2] - q.shape[2] if causal_from_end else 0)
+        visible = torch.arange(k.shape[2], device=q.device) <= last[:, None]
         hidden = False if mask is None or mask.dtype == torch.bool else -torch.inf
         mask = visible if mask is None else torch.where(visible, mask, hidden)
-    tensors = {"q": _take(q, entry, heads, tokens), "k": _take(k, entry, shared), "v": _take(v, entry, shared)}
-    yield request(
-        "attention", {**tensors, "mask": mask, "result": _take(result, entry, heads, tokens)}, scale=given.get("scale")
-    )
+    operands = {"q": _take(q, entry, heads, tokens), "k": _take(k, entry, shared), "v": _take(v, entry, shared)}
+    tensors = {**operands, "mask": mask, "result": _take(result, entry, heads, tokens)}
+    descales = [given.get(f"{operand}_descale") for operand in "qkv"]
+    if all(descale is None for descale in descales):
+        yield request("attention", tensors, scale=given.get("scale"))
+        return
+    # Each head has its own descales. Moved to the scale and the result, they leave the operands as codes.
+    for slot, head in enumerate(shared):
+        of_q, of_k, of_v = (1 if each is None else float(each.expand(k.shape[:2])[-1, head]) for each in descales)
+        own = {role: each if each is None else _take(_ranked(each, 4), None, [slot]) for role, each in tensors.items()}
+        own["result"] = _take(result, entry, [heads[slot]], tokens).float() / of_v
+        yield request("attention", own, scale=(given.get("scale") or q.shape[3] ** -0.5) * of_q * of_k)
+
+
+def _efficient_attention(given: Fields, results: Any) -> Iterator[Request]:
+    """From compute capability 8 on, it multiplies float32 as three TF32 products, and no switch changes that."""
+    q = given["query"]
+    splits = q.dtype == torch.float32 and not (q.is_cuda and torch.cuda.get_device_capability(q.device) < (8, 0))
+    return (({**fields, "splitsFloats": splits}, sent) for fields, sent in _attention(given, results))
 
 
 SAMPLERS: dict[str, Callable[[Fields, Any], Iterator[Request]]] = {
@@ -204,12 +227,13 @@ SAMPLERS: dict[str, Callable[[Fields, Any], Iterator[Request]]] = {
     "addmm": lambda given, result: _product(given, result, "mat1", "mat2", "self"),
     "addmv": lambda given, result: _product(given, result, "mat", "vec", "self"),
     "baddbmm": lambda given, result: _product(given, result, "batch1", "batch2", "self"),
+    "linear": _linear,
     "convolution": _convolution,
     "_convolution": _convolution,
     "convolution_backward": _convolution_backward,
     "_scaled_dot_product_flash_attention_for_cpu": _attention,
-    "_scaled_dot_product_flash_attention": _attention,
-    "_scaled_dot_product_efficient_attention": _attention,
+    "_scaled_dot_product_flash_attention": lambda given, result: _attention(given, result, causal_from_end=True),
+    "_scaled_dot_product_efficient_attention": _efficient_attention,
     "_scaled_dot_product_cudnn_attention": _attention,
 }
 

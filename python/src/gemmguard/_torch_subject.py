@@ -98,6 +98,9 @@ class TorchSubject:
             return
         torch.set_float32_matmul_precision(switches.precision)
         torch.backends.cudnn.allow_tf32 = switches.precision != "highest"
+        if hasattr(torch.backends.cudnn, "conv"):
+            # Once the newer switches are in use, only this one counts.
+            torch.backends.cudnn.conv.fp32_precision = "ieee" if switches.precision == "highest" else "tf32"
         matmul = torch.backends.cuda.matmul
         matmul.allow_fp16_reduced_precision_reduction = switches.reduced_reductions
         matmul.allow_bf16_reduced_precision_reduction = switches.reduced_reductions

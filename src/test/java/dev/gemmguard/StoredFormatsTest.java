@@ -1,10 +1,14 @@
 package dev.gemmguard;
 
 import static dev.gemmguard.precision.PrecisionMode.TF32;
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
@@ -22,24 +26,69 @@ import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Files as version 1 of each format wrote them. They are never regenerated: every release must open them as they are. */
+/** Files as each version of each format wrote them. They are never regenerated: every release must open them as they are. */
 class StoredFormatsTest {
     private static final Path STORED = Path.of("src/test/resources/formats/1");
 
+    @ParameterizedTest
+    @ValueSource(strings = {"1", "2"})
+    void goldens(String version) {
+        requireAllToPass(STORED.resolveSibling(version).resolve("golden"), "fp64,fp32,tf32", false, 10);
+    }
+
     @Test
-    void goldens_and_their_profile() {
+    void an_update_of_some_goldens_moves_all_of_version_1_into_one_file(@TempDir Path folder) throws IOException {
+        try (Stream<Path> files = Files.walk(STORED.resolve("golden"))) {
+            files.filter(file -> file.toString().endsWith(".txt"))
+                    .forEach(file -> Disk.write(
+                            folder.resolve(STORED.resolve("golden").relativize(file)),
+                            Disk.read(file)
+                                    .replace("\nend", file.endsWith("emulated-a100.txt") ? "\n# mine\nend" : "\nend")));
+        }
+        requireAllToPass(folder, "tf32", true, 3);
+        assertEquals(
+                List.of(folder.resolve(".updating"), folder.resolve("emulated-a100.golden")), Disk.list(folder, ""));
+        requireAllToPass(folder, "fp64,fp32,tf32", false, 10);
+        UnaryOperator<String> withoutScales = text -> text.replaceAll(" (scales|bias)=\\S+|# mine\n", "");
+        String moved = Disk.read(folder.resolve("emulated-a100.golden"));
+        assertThat(
+                moved,
+                allOf(containsString("# mine"), containsString("rms=5.37e-08 max=2.93e-07 bias=0.02 inputs=5386eb0e")));
+        assertEquals(
+                withoutScales.apply(Disk.read(STORED.resolveSibling("2/golden/emulated-a100.golden"))),
+                withoutScales.apply(moved));
+    }
+
+    @Test
+    void a_profile() {
+        assertEquals(
+                2,
+                Profile.load(STORED.resolve("profile.toml").toString())
+                        .tolerance(Adapters.recipe(TF32), "cublas", 64)
+                        .get(Limit.MIN_SPEEDUP));
+    }
+
+    private static void requireAllToPass(Path folder, String modes, boolean update, int count) {
         Session session = new Session(
                 Settings.USUAL
-                        .with(Setting.GOLDEN, STORED.resolve("golden").toString())
+                        .with(Setting.GOLDEN, folder.toString())
+                        .with(Setting.UPDATE, String.valueOf(update))
                         .with(Setting.PROFILE, STORED.resolve("profile.toml").toString())
                         .with(Setting.BACKEND, "emulated-a100")
-                        .with(Setting.MODE, "fp64,fp32,tf32"),
+                        .with(Setting.MODE, modes),
                 new Ledger());
         List<Workload> workloads = Suite.seededWorkloads(
                 List.of(Shape.of(2, 2, 9), Operation.parse("conv:1x4x9x9:6x3x3,groups=2")), List.of(Values.CANCELLING));
@@ -50,12 +99,9 @@ class StoredFormatsTest {
                 .filter(entry -> entry.kind() == Kind.GOLDEN)
                 .toList();
         assertEquals(
-                Collections.nCopies(10, Status.PASSED),
+                Collections.nCopies(count, Status.PASSED),
                 goldens.stream().map(Entry::status).toList(),
                 goldens::toString);
-        assertEquals(
-                2,
-                session.profile.tolerance(Adapters.recipe(TF32), "cublas", 64).get(Limit.MIN_SPEEDUP));
     }
 
     @Test

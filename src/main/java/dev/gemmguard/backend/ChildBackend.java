@@ -6,7 +6,6 @@ import dev.gemmguard.backend.internal.remote.Child;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Settings;
-import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
@@ -39,7 +38,9 @@ record ChildBackend(String name, BiFunction<Settings, Boolean, Child> start) imp
     }
 
     private Map<DeclaredMode, String> spellings() {
-        return Json.elements(greeting().path("modes"))
+        return greeting()
+                .path("modes")
+                .valueStream()
                 .map(JsonNode::asText)
                 .collect(Collectors.toMap(DeclaredMode::parse, text -> text, (first, second) -> first));
     }
@@ -92,7 +93,9 @@ record ChildBackend(String name, BiFunction<Settings, Boolean, Child> start) imp
                 mode,
                 isFp8
                         ? List.of()
-                        : Json.elements(greeting().path("operations"))
+                        : greeting()
+                                .path("operations")
+                                .valueStream()
                                 .map(JsonNode::asText)
                                 .toList(),
                 new Provenance(Provenance.Source.valueOf(origin().name()), details()),

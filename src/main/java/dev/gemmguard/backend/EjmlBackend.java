@@ -1,14 +1,16 @@
 package dev.gemmguard.backend;
 
-import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.EnumSet;
 import java.util.Set;
+import org.ejml.EjmlVersion;
+import org.ejml.data.DMatrixRMaj;
+import org.ejml.data.FMatrixRMaj;
 import org.ejml.dense.row.CommonOps_DDRM;
 import org.ejml.dense.row.CommonOps_FDRM;
 
-/** EJML's own kernels. Java fixes their arithmetic, so they give the same bits everywhere. */
+/** The kernels of GemmGuard's own copy of EJML. Java fixes their arithmetic, so they give the same bits everywhere. */
 final class EjmlBackend implements Backend {
     @Override
     public String name() {
@@ -24,12 +26,14 @@ final class EjmlBackend implements Backend {
     public Gemm gemm(PrecisionMode mode) {
         Backends.require(this, mode);
         return mode == PrecisionMode.FP64
-                ? Gemm.ofEjmlDoubles(CommonOps_DDRM::mult)
-                : Gemm.ofEjmlFloats(CommonOps_FDRM::mult);
+                ? Gemm.ofDoubles((a, b, c, m, n, k) -> CommonOps_DDRM.mult(
+                        DMatrixRMaj.wrap(m, k, a), DMatrixRMaj.wrap(k, n, b), DMatrixRMaj.wrap(m, n, c)))
+                : Gemm.ofFloats((a, b, c, m, n, k) -> CommonOps_FDRM.mult(
+                        FMatrixRMaj.wrap(m, k, a), FMatrixRMaj.wrap(k, n, b), FMatrixRMaj.wrap(m, n, c)));
     }
 
     @Override
     public String details() {
-        return "EJML " + ClassPath.constant(org.ejml.EjmlVersion.class, "VERSION");
+        return "EJML " + EjmlVersion.VERSION;
     }
 }

@@ -1,12 +1,18 @@
 package dev.gemmguard.cli;
 
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.report.internal.Hints;
+import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Engine;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
 import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,8 +41,32 @@ abstract class BaseCommand implements Callable<Integer> {
 
     abstract Output run(Progress progress);
 
+    /** The files that the command is about to write. */
+    List<Path> outputs() {
+        return List.of();
+    }
+
+    /** Any argument but those that say where to write may name an input, and a folder stands for its saved run. */
+    private void requireInputsKept() {
+        for (Path output : outputs()) {
+            spec.args().stream()
+                    .filter(argument -> !(argument instanceof CommandLine.Model.OptionSpec option
+                            && List.of("--output", "--reports").contains(option.longestName())))
+                    .flatMap(argument -> argument.stringValues().stream())
+                    .flatMap(value -> MatrixFile.filesOf(value).stream())
+                    .map(input -> Files.isDirectory(input) ? input.resolve(ReportFolder.JSON) : input)
+                    .filter(input -> Disk.isSame(input, output))
+                    .findFirst()
+                    .ifPresent(input -> {
+                        throw new GemmGuardException(output + " is the same file as the input " + input
+                                + ", which would be lost; write somewhere else");
+                    });
+        }
+    }
+
     @Override
     public final Integer call() {
+        requireInputsKept();
         Output output;
         PrintStream standardOutput = System.out;
         ClassLoader loader = Thread.currentThread().getContextClassLoader();

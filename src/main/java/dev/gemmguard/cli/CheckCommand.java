@@ -8,6 +8,7 @@ import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Shutdown;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
@@ -129,6 +130,11 @@ final class CheckCommand extends BaseCommand implements Commands {
     private BackendOptions backendOptions = new BackendOptions();
 
     @Override
+    List<Path> outputs() {
+        return new ReportFolder(Path.of(reports)).files();
+    }
+
+    @Override
     Output run(Progress progress) {
         if (update && noGolden) {
             throw new GemmGuardException("--update and --no-golden contradict each other");
@@ -140,7 +146,9 @@ final class CheckCommand extends BaseCommand implements Commands {
         try {
             Engine engine = open(backendOptions.apply(settings()));
             ledger = engine.ledger();
-            return check(engine.session(), progress, run -> folder.publish(runId, run));
+            try (Shutdown unused = folder.keepOnInterrupt(runId, settings(), ledger)) {
+                return check(engine.session(), progress, run -> folder.publish(runId, run));
+            }
         } catch (GemmGuardException e) {
             ledger.addError("check", e);
             folder.publish(runId, Run.of(settings(), ledger));

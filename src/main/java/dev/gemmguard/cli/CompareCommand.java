@@ -10,7 +10,10 @@ import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.tensor.internal.io.MatrixFile;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -56,7 +59,7 @@ final class CompareCommand extends BaseCommand {
             paramLabel = "NAME",
             order = 30,
             description =
-                    "Also compare with the golden of this name. Default, with --golden or --update: the result's file name.")
+                    "Also compare with the golden of this name. Default, with --golden or --update: the result's path.")
     private String name = "";
 
     @Option(
@@ -82,8 +85,9 @@ final class CompareCommand extends BaseCommand {
                 .with(Setting.FULL, String.valueOf(full))
                 .with(Setting.UPDATE, String.valueOf(update));
         String result = files.get(files.size() - 1);
-        Optional<String> goldenName = Optional.of(name.isEmpty() ? result.replaceFirst(".*[/\\\\]", "") : name)
-                .filter(unused -> update || !(name + golden).isEmpty());
+        Optional<String> goldenName = !update && (name + golden).isEmpty()
+                ? Optional.empty()
+                : Optional.of(name.isEmpty() ? fromProject(result) : name);
         progress.doing("checking " + result);
         List<Entry> all = open(golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden))
                 .compare(
@@ -108,7 +112,10 @@ final class CompareCommand extends BaseCommand {
         Map<String, Object> json = document();
         json.putAll(RunJson.of(budget));
         json.put("status", Policy.overall(entries).status().toString());
-        StringBuilder text = new StringBuilder(figures(budget) + "\n" + withAdvice(budget));
+        StringBuilder text = new StringBuilder(figures(budget) + "\n"
+                + (budget.outcome() == Outcome.PASSED && entries.stream().anyMatch(Entry::failed)
+                        ? ""
+                        : withAdvice(budget)));
         for (Entry entry : entries.subList(1, entries.size())) {
             json.put("golden", RunJson.of(entry));
             text.append(entry)
@@ -132,6 +139,20 @@ final class CompareCommand extends BaseCommand {
             text.append("\nEmulated: ").append(found.fact(Fact.SUMMARY)).append(".\n");
         }
         return new Output(Policy.exitCode(entries, false), text.toString(), json);
+    }
+
+    /** The result's path from the folder that holds the goldens' folder, so that files of one name in two folders stay apart. */
+    private String fromProject(String result) {
+        Path file = MatrixFile.filesOf(result).stream()
+                .findFirst()
+                .orElseThrow(() -> new GemmGuardException(Text.quote(result) + ": not a file name"));
+        Path project = Path.of(golden.isEmpty() ? Settings.USUAL.get(Setting.GOLDEN) : golden)
+                .toAbsolutePath()
+                .resolve("..")
+                .normalize();
+        String fileName = String.valueOf(file.getFileName());
+        return project.relativize(file.toAbsolutePath().normalize()).toString().replace('\\', '/')
+                + result.substring(result.lastIndexOf(fileName) + fileName.length());
     }
 
     private static String figures(Entry entry) {

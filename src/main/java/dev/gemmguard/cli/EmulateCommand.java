@@ -55,6 +55,11 @@ final class EmulateCommand extends BaseCommand {
     private Path output;
 
     @Override
+    List<Path> outputs() {
+        return List.of(output);
+    }
+
+    @Override
     Output run(Progress progress) {
         if (!output.toString().toLowerCase(Locale.ROOT).endsWith(".npy")) {
             throw new GemmGuardException(

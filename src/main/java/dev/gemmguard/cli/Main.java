@@ -4,6 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Json;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.operation.internal.Subjects;
@@ -17,9 +18,11 @@ import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -115,6 +118,15 @@ public final class Main {
             if (arguments.length == 0) {
                 line.usage(err);
                 return Policy.COULD_NOT_RUN;
+            }
+            Optional<String> garbled = Stream.of(arguments)
+                    .filter(argument -> argument.indexOf('\uFFFD') >= 0)
+                    .findFirst();
+            if (garbled.isPresent()) {
+                return fail.apply(
+                        Text.quote(garbled.get())
+                                + " has characters that this locale cannot pass to Java; run with LC_ALL=C.UTF-8",
+                        Policy.COULD_NOT_RUN);
             }
             int status = line.execute(arguments);
             return out.checkError() ? fail.apply("the output could not be written", Policy.COULD_NOT_RUN) : status;

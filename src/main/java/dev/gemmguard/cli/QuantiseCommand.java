@@ -6,7 +6,6 @@ import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.FileQuantisation;
 import dev.gemmguard.tensor.internal.Sizes;
-import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -74,15 +73,13 @@ final class QuantiseCommand extends BaseCommand {
             throw new GemmGuardException(
                     "give --format to quantise, with -o to write the result; or --check, with any scales, to check one");
         }
-        if (output != null
-                && Stream.of(source, source.replaceFirst(":[^/\\\\]*$", ""))
-                        .map(File::new)
-                        .map(File::getAbsoluteFile)
-                        .anyMatch(output.toAbsolutePath().normalize().toFile()::equals)) {
-            throw new GemmGuardException(
-                    output + " holds the source, which would be lost; choose another file with -o");
-        }
+
         return FileQuantisation.make(source, format);
+    }
+
+    @Override
+    List<Path> outputs() {
+        return Stream.ofNullable(output).toList();
     }
 
     @Override

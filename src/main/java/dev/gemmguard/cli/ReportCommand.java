@@ -1,6 +1,5 @@
 package dev.gemmguard.cli;
 
-import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.report.internal.MlflowLog;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
@@ -42,15 +41,16 @@ final class ReportCommand extends BaseCommand {
     private String experiment = "gemmguard";
 
     @Override
+    List<Path> outputs() {
+        return new ReportFolder(output).files();
+    }
+
+    @Override
     Output run(Progress progress) {
         List<Path> files = sources.stream()
                 .map(source -> Files.isDirectory(source) ? source.resolve(ReportFolder.JSON) : source)
                 .toList();
-        Path written = output.resolve(ReportFolder.JSON).toAbsolutePath().normalize();
-        if (files.stream().anyMatch(file -> file.toAbsolutePath().normalize().equals(written))) {
-            throw new GemmGuardException(
-                    output + " holds one of the runs, which would be overwritten; choose another folder with -o");
-        }
+
         List<Run> read = files.stream().map(RunJson::read).toList();
         // Environment labels name the runs if they tell them apart, and otherwise the paths do.
         boolean labelled = read.stream()

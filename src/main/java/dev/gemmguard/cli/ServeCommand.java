@@ -7,7 +7,7 @@ import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.emulation.internal.Card;
-import dev.gemmguard.internal.Json;
+import dev.gemmguard.internal.Shutdown;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.report.internal.FailureGroup;
@@ -39,7 +39,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 
 /** The JVM behind the Python package. Its messages are private to that package, which carries its own copy of this jar. */
@@ -49,6 +48,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
     private final OutputStream out = new BufferedOutputStream(System.out);
     private final Map<Settings, Session> sessions = new HashMap<>();
     private Ledger ledger = new Ledger();
+    private Optional<Shutdown> interruption = Optional.empty();
     private Optional<ReportFolder> reports = Optional.empty();
 
     @Override
@@ -64,13 +64,21 @@ final class ServeCommand implements Callable<Integer>, Peer {
 
     private Map<String, Object> reply(Wire request) {
         try {
+            if (!isReported(request.header())) {
+                // Nothing will be published, and a long training run must not fill the heap.
+                ledger.clear();
+            }
             return answer(request);
         } catch (GemmGuardException | Subjects.Misbehaved e) {
-            if (reports.isPresent() && request.header().has("subject")) {
+            if (isReported(request.header()) && request.header().has("subject")) {
                 ledger.addError(request.header().path("subject").asText(), e);
             }
             return Map.of("error", String.valueOf(e.getMessage()));
         }
+    }
+
+    private static boolean isReported(JsonNode fields) {
+        return fields.path("settings").has(Setting.RUN.key());
     }
 
     private Map<String, Object> answer(Wire request) {
@@ -78,7 +86,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
         JsonNode given = fields.path("settings");
         Settings settings = Settings.from(
                 key -> Optional.of(given.path(key)).filter(JsonNode::isTextual).map(JsonNode::asText),
-                Json.keys(given));
+                given.propertyStream().map(Map.Entry::getKey).toList());
         Session session = sessions.computeIfAbsent(settings, unused -> new Session(settings, ledger));
         Requests requests = new Requests(session, request);
         String run = settings.get(Setting.RUN);
@@ -99,6 +107,11 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 }
             }
             case "refuse" -> throw new GemmGuardException(fields.path("reason").asText());
+            case "contribute" -> {
+                new ReportFolder(settings.path(Setting.REPORTS)).contribute(run, Run.of(settings, ledger));
+                ledger.clear();
+                yield Map.of();
+            }
             case "unseen" -> describe(List.of(requests.unseen()));
             case "probe" -> {
                 Engine.Probed probed = requests.probe(this);
@@ -112,9 +125,12 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 sessions.clear();
                 reports = Optional.of(new ReportFolder(settings.path(Setting.REPORTS)));
                 reports.get().begin(run);
+                interruption.ifPresent(Shutdown::close);
+                interruption = Optional.of(reports.get().keepOnInterrupt(run, settings, ledger));
                 yield Map.of();
             }
             case "publish" -> {
+                interruption.ifPresent(Shutdown::close);
                 Run whole = reports.orElseThrow().publish(run, Run.of(settings, ledger));
                 List<String> lines = new ArrayList<>(
                         settings.isOn(Setting.UPDATE) ? session.updateSummary(whole.entries()) : List.of());
@@ -134,13 +150,9 @@ final class ServeCommand implements Callable<Integer>, Peer {
 
     /** The budget's entry, with the weightiest outcome of all. */
     private Map<String, Object> describe(List<Entry> entries) {
-        if (reports.isEmpty()) {
-            // Nothing will be published, and a long training run must not fill the heap.
-            ledger.clear();
-        }
         Map<String, Object> json = RunJson.of(entries.get(0));
         json.put("status", Policy.overall(entries).status().toString());
-        json.put("message", entries.stream().map(Entry::toString).collect(Collectors.joining("\n")));
+        json.put("message", Policy.message(entries));
         json.put("advice", Hints.advice(entries));
         return json;
     }

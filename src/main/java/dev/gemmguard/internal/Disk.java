@@ -26,6 +26,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.locks.Lock;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -85,6 +86,8 @@ public final class Disk {
 
     public static void write(Path file, Content content) {
         Path draft = file.toAbsolutePath().resolveSibling("." + UUID.randomUUID() + ".tmp");
+        Lock running = Shutdown.delay();
+        running.lock();
         try {
             Files.createDirectories(Objects.requireNonNull(draft.getParent()));
             try {
@@ -97,6 +100,17 @@ public final class Disk {
             }
         } catch (IOException e) {
             throw failure(file, e);
+        } finally {
+            running.unlock();
+        }
+    }
+
+    /** Whether two paths lead to one file, through any links. */
+    public static boolean isSame(Path one, Path other) {
+        try {
+            return Files.exists(one) && Files.exists(other) && Files.isSameFile(one, other);
+        } catch (IOException e) {
+            throw failure(one, e);
         }
     }
 

@@ -12,12 +12,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.gemmguard.GemmGuardException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 
 /** JSON in and out, and the header that every stored JSON format carries. */
 public final class Json {
@@ -76,17 +72,5 @@ public final class Json {
                     + newestVersion + "); upgrade GemmGuard");
         }
         return root;
-    }
-
-    /** An array's elements. Jackson's own method for this is newer than what many users have. */
-    public static Stream<JsonNode> elements(JsonNode array) {
-        return StreamSupport.stream(array.spliterator(), false);
-    }
-
-    /** An object's keys, in order. */
-    public static List<String> keys(JsonNode object) {
-        List<String> keys = new ArrayList<>();
-        object.fieldNames().forEachRemaining(keys::add);
-        return keys;
     }
 }

@@ -1,6 +1,7 @@
 package dev.gemmguard.junit;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.operation.Layer;
@@ -9,6 +10,7 @@ import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.internal.Suite;
 import java.lang.reflect.Method;
@@ -56,12 +58,23 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
                 test.profile(),
                 Stream.concat(
                                 unset ? Stream.empty() : Stream.of(test.modes()).map(DeclaredMode::of),
-                                Stream.of(test.declared()).map(DeclaredMode::parse))
+                                Stream.of(test.declared()).map(CasePlan::ofFloats))
                         .distinct()
                         .toList(),
                 byName(
                         Stream.concat(seeded, own(testClass, test.workloads(), Workload.class)),
                         workload -> (guard, names, mode) -> new GemmCase(guard, names, mode, workload)));
+    }
+
+    private static DeclaredMode ofFloats(String text) {
+        DeclaredMode mode = DeclaredMode.parse(text);
+        if (Handles.open(mode).equals(Presets.INT8)) {
+            throw new GemmGuardException(
+                    "@GemmTest gives a kernel real numbers, and " + mode + " takes codes with scales. Use "
+                            + "@LayerTest(value = \"linear,x=int8/row,weight=int8/row\", declared = \"" + mode
+                            + "\"); see docs/quantised.md");
+        }
+        return mode;
     }
 
     private static CasePlan of(LayerTest test, Class<?> testClass) {

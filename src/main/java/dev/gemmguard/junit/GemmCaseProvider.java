@@ -9,8 +9,10 @@ import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.suite.GemmGuard;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.ArgumentsProvider;
@@ -54,10 +56,13 @@ final class GemmCaseProvider implements ArgumentsProvider {
         return cases.stream();
     }
 
+    /** Runs on several threads have no order, so they share the plain name, and a golden only if they agree. */
     private static Supplier<String> numbered(String name) {
         AtomicInteger runs = new AtomicInteger();
+        AtomicReference<@Nullable Thread> first = new AtomicReference<>();
         return () -> {
-            int run = runs.incrementAndGet();
+            first.compareAndSet(null, Thread.currentThread());
+            int run = Thread.currentThread().equals(first.get()) ? runs.incrementAndGet() : 1;
             return name + (run == 1 ? "" : "-" + run);
         };
     }

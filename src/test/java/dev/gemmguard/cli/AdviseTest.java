@@ -10,7 +10,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.internal.Json;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.precision.DeclaredMode;
@@ -49,7 +48,8 @@ class AdviseTest {
     }
 
     private static JsonNode row(JsonNode advice, String mode) {
-        return Json.elements(advice.path("modes"))
+        return advice.path("modes")
+                .valueStream()
                 .filter(row -> row.path("mode").asText().equals(mode))
                 .findFirst()
                 .orElseThrow();

@@ -11,9 +11,11 @@ import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
@@ -28,7 +30,10 @@ import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
+import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.io.MatrixFile;
 import dev.gemmguard.tensor.internal.io.Npy;
@@ -263,7 +268,10 @@ class CommandLineTest {
                         "big.mtx",
                         "big.mtx")
                 .expect(2);
-        assertThat(exit.err(), matchesPattern("gemmguard: comparing big.mtx needs about \\d+ MiB .* -Xmx\\d+m .*\n"));
+        assertThat(
+                exit.err(),
+                matchesPattern(
+                        "gemmguard: comparing .*the largest is big.mtx. needs about \\d+ MiB .* -Xmx\\d+m .*\n"));
     }
 
     private void fillIn(String name, Operation operation, Gemm gemm) {
@@ -386,7 +394,7 @@ class CommandLineTest {
 
     @Test
     void a_run_that_meets_a_damaged_golden_leaves_a_red_report() {
-        Disk.write(folder.resolve("g/references/normal-4x4x4.float32.txt"), "damaged");
+        Disk.write(folder.resolve("g/ejml.golden"), "damaged");
         run("check --backend ejml --shape 4x4x4 --values normal --golden ~/g --no-timing --reports ~/r")
                 .expect(2);
         assertEquals(Status.FAILED, RunJson.read(folder.resolve("r/run.json")).status());
@@ -419,7 +427,7 @@ class CommandLineTest {
         Function<String, Integer> entries = name ->
                 RunJson.read(folder.resolve(name + "/run.json")).entries().size();
         assertEquals(entries.apply("one") + entries.apply("two"), entries.apply("both"));
-        assertThat(run("report ~/one ~/two -o ~/one").expect(2).err(), containsString("would be overwritten"));
+        assertThat(run("report ~/one ~/two -o ~/one").expect(2).err(), containsString("which would be lost"));
     }
 
     @Test
@@ -439,5 +447,13 @@ class CommandLineTest {
         run(check).expect(0);
         run(check + " --environment ci --update").expect(0);
         assertThat(run(check).expect(1).out(), containsString("it has goldens under ci"));
+    }
+
+    @Test
+    void control_characters_in_a_name_do_not_reach_markdown() {
+        Ledger ledger = new Ledger();
+        ledger.addError("red\u001b[31m", new GemmGuardException("bell\u0007"));
+        new ReportFolder(folder).write(Run.of(Settings.USUAL, ledger), List.of());
+        assertThat(Disk.read(folder.resolve(ReportFolder.MARKDOWN)), matchesPattern("[^\\x1b\\x07]*red[^\\x1b\\x07]*"));
     }
 }

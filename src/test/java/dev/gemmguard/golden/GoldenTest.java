@@ -17,6 +17,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.cli.Main;
+import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.golden.internal.Baseline;
@@ -28,6 +29,7 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.probe.internal.Prober;
 import dev.gemmguard.result.internal.Entry;
@@ -35,6 +37,7 @@ import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.AccuracyCheck;
 import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.Subject;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -82,7 +85,7 @@ class GoldenTest {
     }
 
     private Path baselines() {
-        return folder.resolve("baselines/mine.txt");
+        return folder.resolve("mine.golden");
     }
 
     @Test
@@ -130,36 +133,95 @@ class GoldenTest {
         assertFalse(Files.exists(baselines()));
     }
 
+    private static Workload moved(double by) {
+        return Checks.workload(
+                WORKLOAD.name(),
+                Kernels.changed(WORKLOAD.a(FP32), (i, j, p) -> true, value -> value * (1 + by * Math.sin(1e3 * value))),
+                Adapters.dense(WORKLOAD.b(FP32)));
+    }
+
     @Test
-    void changed_inputs_or_reference_values_fail() {
-        golden(true, PAIRWISE, Workload.of("own", WORKLOAD.a(FP32), WORKLOAD.b(FP32)));
-        assertThat(
-                golden(
-                                false,
-                                PAIRWISE,
-                                Workload.of(
-                                        "own",
-                                        Adapters.matrix(
-                                                Kernels.changed(WORKLOAD.a(FP32), (i, j, p) -> i + j == 0, value -> 1)),
-                                        WORKLOAD.b(FP32)))
-                        .findings(),
-                hasItem(startsWith("the inputs are not the ones recorded")));
+    void inputs_may_move_by_a_rounding_and_the_golden_still_guards() {
         record(PAIRWISE);
-        Path reference = folder.resolve("references/normal-32x32x1024.float32.txt");
-        Disk.write(reference, Disk.read(reference).replaceFirst("C\\[0,0] = .*", "C[0,0] = 1.5"));
-        assertThat(compare(PAIRWISE).findings(), hasItem(containsString("EJML gives C[0,0]")));
+        assertEquals(Status.PASSED, golden(false, PAIRWISE, moved(0x1p-23)).status());
+        assertEquals(Status.PASSED, golden(false, PAIRWISE, moved(0x1p-8)).status());
+        assertThat(
+                golden(false, Kernels.fp32(), moved(0x1p-23)).findings(),
+                hasItem(startsWith("the RMS relative error grew")));
+    }
+
+    @Test
+    void other_inputs_or_another_reference_fail() {
+        record(PAIRWISE);
+        assertThat(
+                golden(false, PAIRWISE, moved(3)).findings(),
+                hasItem(startsWith("the inputs are not the ones recorded")));
+        Disk.write(baselines(), Disk.read(baselines()).replaceFirst("reference=[^,]*", "reference=1.5"));
+        assertThat(compare(PAIRWISE).findings(), hasItem(startsWith("the reference of these inputs is not")));
+    }
+
+    private Entry named(Session session, String name, Gemm gemm, PrecisionMode mode, Workload workload) {
+        return AccuracyCheck.run(
+                        session,
+                        Subject.of(name, Adapters.kernel(gemm), Adapters.recipe(mode), Commands.NONE),
+                        Handles.open(workload))
+                .golden();
+    }
+
+    @Test
+    void names_that_differ_in_case_or_outside_ascii_and_modes_keep_entries_of_their_own() {
+        Map<String, Gemm> kernels =
+                Map.of("Dense", PAIRWISE, "dense", Kernels.fp32(), "α", PAIRWISE, "β", Kernels.fp32());
+        for (boolean update : List.of(true, false)) {
+            Session session = session(update, "");
+            kernels.forEach((name, kernel) -> List.of(
+                            named(session, name, kernel, FP32, WORKLOAD), named(session, name, kernel, TF32, moved(3)))
+                    .forEach(entry -> assertEquals(
+                            List.of(Status.PASSED, ""), List.of(entry.status(), entry.fact(Fact.WARNING)))));
+        }
+        assertThat(Disk.list(folder, ".golden"), hasSize(3));
+    }
+
+    @Test
+    void two_results_under_one_name_are_an_error_in_one_process_or_two_and_a_repeat_is_not() {
+        Session session = session(true, "");
+        named(session, "mine", PAIRWISE, FP32, WORKLOAD);
+        String first = Disk.read(baselines());
+        assertEquals(
+                Status.PASSED, named(session, "mine", PAIRWISE, FP32, WORKLOAD).status());
+        assertThat(
+                Checks.error(() -> named(session, "mine", Kernels.fp32(), FP32, WORKLOAD)),
+                startsWith("two different results"));
+        Function<String, Session> fork = run -> new Session(session.settings.with(Setting.RUN, run), new Ledger());
+        named(fork.apply("one"), "mine", PAIRWISE, FP32, WORKLOAD);
+        assertThat(
+                Checks.error(() -> named(fork.apply("one"), "mine", PAIRWISE, FP32, moved(3))),
+                startsWith("two different results"));
+        assertEquals(first, Disk.read(baselines()));
+        assertThat(named(fork.apply("two"), "mine", PAIRWISE, FP32, moved(3)).fact(Fact.RECORDED), startsWith("was"));
+    }
+
+    @Test
+    void a_renamed_subject_is_told_its_old_name() {
+        record(PAIRWISE);
+        assertThat(
+                named(session(false, ""), "new", PAIRWISE, FP32, WORKLOAD).findings(),
+                hasItem(containsString("'mine' in ")));
+        assertThat(
+                named(session(false, ""), "new", Kernels.fp32(), FP32, WORKLOAD).findings(),
+                not(hasItem(containsString("renamed"))));
     }
 
     @Test
     void a_change_of_arithmetic_fails() {
         Function<Gemm, Baseline> probed = gemm -> Baseline.ofArithmetic(
                 "tf32", "probe", Prober.measure(Adapters.kernel(gemm), Adapters.lowering(Shape.of(8, 8, 32))));
-        assertTrue(new Goldens(folder, Optional.empty(), true)
+        assertTrue(new Goldens(folder, Optional.empty(), true, Optional.empty())
                 .check("mine", probed.apply(Kernels.emulated(TF32)))
                 .change()
                 .isPresent());
         assertThat(
-                new Goldens(folder, Optional.empty(), false)
+                new Goldens(folder, Optional.empty(), false, Optional.empty())
                         .check("mine", probed.apply(Kernels.rounding(TF32)))
                         .findings(),
                 hasItem(startsWith("the measured arithmetic changed")));
@@ -183,12 +245,12 @@ class GoldenTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            (?m)^fp32 | <<<<<<< HEAD;fp32  | mine.txt:3: damaged golden file: it holds an unresolved merge conflict
-            golden 1  | golden 2           | mine.txt:1: format version 2 is newer
+            (?m)^fp32 | <<<<<<< HEAD;fp32  | mine.golden:3: damaged golden file: it holds an unresolved merge conflict
+            golden 2  | golden 3           | mine.golden:1: format version 3 is newer
             \\nend\\n | ;                  | it is cut short
-            rms=\\d   | rms=x              | mine.txt:3: damaged golden file: 'x.
-            (?s).+    | ``                 | mine.txt:1: damaged golden file: it is cut short
-            (?s).+    | hello              | it must start with 'gemmguard-golden 1'
+            rms=\\d   | rms=x              | mine.golden:3: damaged golden file: 'x.
+            (?s).+    | ``                 | mine.golden:1: damaged golden file: it is cut short
+            (?s).+    | hello              | it must start with 'gemmguard-golden 2'
             """)
     void a_damaged_file_is_a_clear_error_and_is_never_overwritten(String pattern, String replacement, String message) {
         record(PAIRWISE);
@@ -202,8 +264,7 @@ class GoldenTest {
     @Test
     void survives_a_byte_order_mark_and_windows_line_ends() {
         record(PAIRWISE);
-        Stream.of("baselines", "references")
-                .flatMap(kind -> Disk.list(folder.resolve(kind), ".txt").stream())
+        Disk.list(folder, ".golden")
                 .forEach(file -> Disk.write(file, "\ufeff" + Disk.read(file).replace("\n", "\r\n")));
         assertEquals(Status.PASSED, compare(PAIRWISE).status());
     }
@@ -214,7 +275,7 @@ class GoldenTest {
                 Workload.of("../../a = b\nend <é>", Matrix.of(1, 1, new float[] {2}), Matrix.of(1, 1, new float[] {3}));
         golden(true, PAIRWISE, awkward);
         assertEquals(Status.PASSED, golden(false, PAIRWISE, awkward).status());
-        assertThat(Disk.list(folder.resolve("references"), ".txt"), hasSize(1));
+        assertThat(Disk.read(baselines()).lines().toList(), hasSize(4));
     }
 
     @Test
@@ -222,9 +283,7 @@ class GoldenTest {
         golden(true, PAIRWISE, Checks.normal(2, 2, 2));
         assertThat(
                 session(true, "").updateSummary(List.of(record(PAIRWISE))),
-                allOf(
-                        hasItem(containsString("mine.txt: fp32 normal-2x2x2")),
-                        hasItem(containsString("normal-2x2x2.float32.txt"))));
+                hasItem(containsString("mine.golden: fp32 normal-2x2x2")));
         assertEquals(
                 Status.PASSED, golden(false, PAIRWISE, Checks.normal(2, 2, 2)).status());
     }
@@ -254,7 +313,7 @@ class GoldenTest {
                         .expect(0));
         assertEquals(
                 3 * 11 + 1,
-                Disk.read(folder.resolve("baselines/emulated-a100.txt"))
+                Disk.read(folder.resolve("emulated-a100.golden"))
                         .lines()
                         .filter(line -> line.contains(" = "))
                         .count());

@@ -92,6 +92,11 @@ class JUnitFrontTest {
             assertThat(gemmCase.run(UserTests::multiply), allOf(withinBudget(), matchesGolden()));
         }
 
+        @GemmTest(declared = "int8")
+        void integers(GemmCase gemmCase) {
+            gemmCase.run(UserTests::multiply).assertPassed();
+        }
+
         static List<Workload> own() {
             return List.of(Workload.of(
                     "<b>mine</b> | </script>",
@@ -250,6 +255,11 @@ class JUnitFrontTest {
         }
     }
 
+    @Test
+    void int8_is_sent_to_the_annotation_that_gives_codes() {
+        assertThat(messages(run("integers")), contains(containsString("Use @LayerTest(value = \"linear,x=int8/row")));
+    }
+
     private static List<String> messages(Events events) {
         return events.stream()
                 .map(event -> event.getTestDescriptor().getDisplayName() + ": "
@@ -287,7 +297,7 @@ class JUnitFrontTest {
                         containsString("five digits"),
                         containsString("-Dgemmguard.mode=fp32+b=bf16"))));
         assertThat(
-                Disk.read(folder.resolve("golden/baselines/lambda.txt")),
+                Disk.read(folder.resolve("golden/lambda.golden")),
                 containsString("fp32+b=bf16 normal-16x16x64 = rms="));
     }
 

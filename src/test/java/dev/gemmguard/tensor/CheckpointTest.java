@@ -33,6 +33,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CheckpointTest {
     @TempDir
@@ -82,6 +83,18 @@ class CheckpointTest {
             assertArrayEquals(sample(name).scales().toFloats(), ours.scales().toFloats());
             assertEquals(sample(name).tensorScale(), ours.tensorScale());
         }
+    }
+
+    /** bitsandbytes 0.49.2 wrote the file from seeded numbers, with each layer as its plain PyTorch code reads it. */
+    @ParameterizedTest
+    @ValueSource(strings = {"nf4", "nested", "fp4"})
+    void a_layer_of_bitsandbytes_has_the_values_that_it_gives(String layer) {
+        Path file = Path.of("src/test/resources/bitsandbytes.safetensors");
+        // That code has the table of FP4 to four digits, and the file has it whole.
+        assertArrayEquals(
+                Tensor.read(file, "expected-" + layer).toDoubles(),
+                Tensor.read(file, layer).toDoubles(),
+                layer.equals("fp4") ? 2e-4 : 0);
     }
 
     @Test
@@ -241,7 +254,7 @@ class CheckpointTest {
                 Checks.error(() -> Tensor.read(both, "l")),
                 containsString("which multiplies, and weight_global_scale, which divides"));
         Path bare = safetensors(0, tensor("weight", "F8_E4M3", "[1,1]", 56));
-        assertThat(Checks.error(() -> Tensor.read(bare, "l")), containsString("has no l.weight_scale"));
+        assertThat(Checks.error(() -> Tensor.read(bare, "l")), containsString("there is no l.weight_scale"));
     }
 
     @Test

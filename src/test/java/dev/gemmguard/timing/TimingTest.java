@@ -247,11 +247,11 @@ class TimingTest {
         for (Optional<String> label : List.of(Optional.<String>empty(), Optional.of("ci"))) {
             Function<Timed, Baseline> baseline =
                     timed -> Baseline.ofSpeed(Adapters.recipe(TF32), "time", timed, 1.5, label);
-            assertTrue(new Goldens(folder, label, true)
+            assertTrue(new Goldens(folder, label, true, Optional.empty())
                     .check("mine", baseline.apply(recorded))
                     .change()
                     .isPresent());
-            Goldens goldens = new Goldens(folder, label, false);
+            Goldens goldens = new Goldens(folder, label, false, Optional.empty());
             assertEquals(
                     label.isPresent(),
                     !goldens.check("mine", baseline.apply(slowerMachine))

@@ -344,6 +344,7 @@ final class Judge {
                 budget.window.column(worst),
                 used,
                 allowed,
+                Math.sqrt(tally.mean(tally.scaledSquares)),
                 budget.window.place(worst));
     }
 

@@ -8,6 +8,7 @@ import dev.gemmguard.accuracy.Accuracy;
  * @param elements how many are behind the figures
  * @param notFinite the share of all elements that are rightly NaN or infinite, and so have no error to measure
  * @param allowed the RMS relative error at which the limit would be reached
+ * @param scales the RMS of the errors, each in multiples of what the mode's roundings predict for its element
  * @param worst the worst element, in words
  */
 public record Metrics(
@@ -25,5 +26,6 @@ public record Metrics(
         int worstColumn,
         double budgetUsed,
         double allowed,
+        double scales,
         String worst)
         implements Accuracy {}

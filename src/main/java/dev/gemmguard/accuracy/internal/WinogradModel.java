@@ -4,10 +4,8 @@ import dev.gemmguard.operation.internal.Winograd;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.Collectors;
@@ -71,7 +69,7 @@ final class WinogradModel implements Oracle.Model {
 
     /** Too few elements refute nothing. */
     private boolean mayHavePattern(Winograd tiling, IntToDoubleFunction errors) {
-        Map<Integer, List<Double>> byEdges = new HashMap<>();
+        TreeMap<Integer, List<Double>> byEdges = new TreeMap<>();
         for (int index : Spread.indices(variances.length, 1 << 14)) {
             double logarithm = Math.log(Math.abs(errors.applyAsDouble(index)) / Math.sqrt(variances[index]));
             if (Double.isFinite(logarithm)) {
@@ -83,10 +81,9 @@ final class WinogradModel implements Oracle.Model {
         if (byEdges.size() < 2) {
             return true;
         }
-        List<Double> corners = byEdges.get(Collections.max(byEdges.keySet()));
-        List<Double> inside = byEdges.get(Collections.min(byEdges.keySet()));
-        double wanted = (tiling.size() < 4 ? 0 : CORNERS_OVER_INSIDE / 2)
-                * (Collections.max(byEdges.keySet()) - Collections.min(byEdges.keySet()));
+        List<Double> corners = byEdges.lastEntry().getValue();
+        List<Double> inside = byEdges.firstEntry().getValue();
+        double wanted = (tiling.size() < 4 ? 0 : CORNERS_OVER_INSIDE / 2) * (byEdges.lastKey() - byEdges.firstKey());
         return !(mean(corners)
                         - mean(inside)
                         + STANDARD_ERRORS * Math.sqrt(varianceOfMean(corners) + varianceOfMean(inside))

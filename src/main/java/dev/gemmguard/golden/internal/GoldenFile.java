@@ -1,32 +1,29 @@
 package dev.gemmguard.golden.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Text;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
+import java.util.Set;
+import java.util.TreeMap;
 
-/** One golden file: a version line, comments, {@code key = value} lines, and an end mark that shows truncation. */
+/** One golden file: a version, comments, lines under {@code [headings]}, and an end mark that shows truncation. */
 final class GoldenFile {
-    private static final Pattern NUMBER = Pattern.compile("[+-]?(\\d+(\\.\\d+)?([eE][+-]?\\d+)?|Infinity|NaN)");
     private static final String HEADER = "gemmguard-golden ";
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
     private static final String END = "end";
 
     final Path path;
-    final Map<String, String> entries = new LinkedHashMap<>();
-    private final List<String> comments = new ArrayList<>();
-    private final Map<String, Integer> lines = new HashMap<>();
+    final Set<String> comments = new LinkedHashSet<>();
+
+    /** Version 1 has no headings: all its lines are under the empty one. */
+    final Map<String, Map<String, Line>> sections = new TreeMap<>();
 
     private GoldenFile(Path path) {
         this.path = path;
@@ -41,30 +38,42 @@ final class GoldenFile {
         return file;
     }
 
+    Map<String, Line> section(String heading) {
+        return sections.getOrDefault(heading, Map.of());
+    }
+
     private void parse(List<String> text) {
-        boolean started = false;
+        int version = 0;
+        String heading = "";
         boolean ended = false;
-        for (int number = 1; number <= text.size(); number++) {
-            String line = text.get(number - 1);
+        for (int place = 1; place <= text.size(); place++) {
+            String line = text.get(place - 1);
+            int equals = line.indexOf(" = ");
             if (line.isEmpty()) {
                 continue;
-            }
-            int equals = line.indexOf(" = ");
-            if (line.matches("(<{7}|={7}|>{7}).*")) {
-                throw damaged(number, "it holds an unresolved merge conflict");
+            } else if (line.matches("(<{7}|={7}|>{7}).*")) {
+                throw damaged(place, "it holds an unresolved merge conflict");
             } else if (line.startsWith("#")) {
                 comments.add(line);
-            } else if (!started) {
-                checkVersion(line, number);
-                started = true;
+            } else if (version == 0) {
+                version = version(line, place);
             } else if (!ended && line.equals(END)) {
                 ended = true;
-            } else if (ended || equals < 1) {
-                throw damaged(number, "unexpected " + Text.quote(line));
-            } else if (lines.put(line.substring(0, equals), number) != null) {
-                throw damaged(number, Text.quote(line.substring(0, equals)) + " is there twice");
+            } else if (!ended && version > 1 && line.matches("\\[.+]")) {
+                heading = line.substring(1, line.length() - 1);
+            } else if (ended || equals < 1 || (version > 1 && heading.isEmpty())) {
+                throw damaged(place, "unexpected " + Text.quote(line));
             } else {
-                entries.put(line.substring(0, equals), line.substring(equals + 3));
+                Line entry = new Line(
+                        path,
+                        place,
+                        line.substring(0, equals),
+                        line.substring(equals + 3).strip());
+                if (sections.computeIfAbsent(heading, unused -> new LinkedHashMap<>())
+                                .put(entry.key(), entry)
+                        != null) {
+                    throw damaged(place, Text.quote(entry.key()) + " is there twice");
+                }
             }
         }
         if (!ended) {
@@ -72,55 +81,30 @@ final class GoldenFile {
         }
     }
 
-    private void checkVersion(String line, int number) {
+    private int version(String line, int place) {
         if (!line.matches(HEADER + "[1-9]\\d{0,8}")) {
-            throw damaged(number, "it must start with '" + HEADER + VERSION + "'");
+            throw damaged(place, "it must start with '" + HEADER + VERSION + "'");
         }
-        if (Integer.parseInt(line.substring(HEADER.length())) > VERSION) {
-            throw new GemmGuardException(path + ":" + number + ": format version " + line.substring(HEADER.length())
+        int version = Integer.parseInt(line.substring(HEADER.length()));
+        if (version > VERSION) {
+            throw new GemmGuardException(path + ":" + place + ": format version " + version
                     + " is newer than this GemmGuard reads (" + VERSION + "); upgrade GemmGuard");
         }
+        return version;
     }
 
-    /** The number after {@code name=} in an entry, or the whole entry if the name is empty. */
-    double number(String key, String name) {
-        String value = name.isEmpty() ? entries.getOrDefault(key, "") : field(key, name);
-        if (!NUMBER.matcher(value).matches()) {
-            throw damaged(key, Text.quote(value) + " is not a number");
-        }
-        return Double.parseDouble(value);
+    GemmGuardException damaged(int place, String cause) {
+        return new Line(path, place, "", "").damaged(cause);
     }
 
-    String field(String key, String name) {
-        return Arrays.stream(entries.getOrDefault(key, "").split("\\s+", -1))
-                .filter(field -> field.startsWith(name + "="))
-                .map(field -> field.substring(name.length() + 1))
-                .findFirst()
-                .orElseThrow(() -> damaged(key, Text.quote(key) + " has no '" + name + "='"));
-    }
-
-    GemmGuardException damaged(String key, String cause) {
-        return damaged(lines.getOrDefault(key, 1), cause);
-    }
-
-    private GemmGuardException damaged(int line, String cause) {
-        return new GemmGuardException(path + ":" + line + ": damaged golden file: " + cause
-                + ". Mend it or restore it from version control; it is never overwritten");
-    }
-
-    void write(Map<String, String> newEntries, String comment) {
+    void write() {
         List<String> text = new ArrayList<>(List.of(HEADER + VERSION));
-        text.addAll(comments.isEmpty() ? List.of("# " + comment) : comments);
-        newEntries.forEach((key, value) -> text.add(key + " = " + value));
+        text.addAll(comments);
+        sections.forEach((heading, lines) -> {
+            text.add("[" + heading + "]");
+            new TreeMap<>(lines).forEach((key, line) -> text.add(key + " = " + line.value()));
+        });
         text.add(END);
         Disk.write(path, String.join("\n", text) + "\n");
-    }
-
-    /** A user's name as one word of a key. */
-    static String word(String name) {
-        return Pattern.compile("[\\s\\p{Cntrl}\\p{Z}%\\u0085]")
-                .matcher(name)
-                .replaceAll(
-                        found -> "%" + HexFormat.of().formatHex(found.group().getBytes(UTF_8)));
     }
 }

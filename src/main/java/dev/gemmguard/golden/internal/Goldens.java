@@ -1,76 +1,124 @@
 package dev.gemmguard.golden.internal;
 
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.golden.internal.GoldenFolder.Owner;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.internal.Names;
-import dev.gemmguard.precision.internal.Recipe;
-import java.io.IOException;
+import dev.gemmguard.internal.Text;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** A golden folder: {@code references/} by case, and {@code baselines/} by subject and environment. */
+/** Compares what was measured with what was recorded, or records it. */
 public final class Goldens {
-    private final Path folder;
+    /** Ends the name of a check that has no place in an order, and is told from its fellows by its inputs. */
+    private static final Pattern BY_INPUTS = Pattern.compile(" ~[0-9a-f]{8}$");
+
+    private final GoldenFolder folder;
     private final Optional<String> environment;
     private final boolean updating;
-    private final Map<Path, Map.Entry<List<?>, GoldenFile>> cache = new ConcurrentHashMap<>();
+    private final Optional<String> run;
+    private final Set<String> recordedHere = new HashSet<>();
 
-    public Goldens(Path folder, Optional<String> environment, boolean updating) {
-        this.folder = folder;
+    /** The processes of one run share its name. */
+    public Goldens(Path folder, Optional<String> environment, boolean updating, Optional<String> run) {
+        this.folder = new GoldenFolder(folder);
         this.environment = environment;
         this.updating = updating;
+        this.run = run;
     }
 
-    /** Compares a case's inputs and EJML's results with the stored ones, or stores them when updating. */
-    public Drift check(Snapshot snapshot) {
-        Path path = folder.resolve("references").resolve(snapshot.fileName());
-        return guarded(() -> {
-            GoldenFile file = read(path);
-            Optional<String> difference =
-                    Files.exists(path) ? snapshot.differenceFrom(file) : Optional.of("there is no golden " + path);
-            if (difference.isEmpty() || !updating) {
-                return difference.map(Drift::failure).orElse(Drift.none());
-            }
-            file.write(snapshot.entries(), "EJML's float64 results for one case.");
-            return Drift.written(
-                    (file.entries.isEmpty() ? "new reference " + path : "replaced, because " + difference.get()),
-                    Double.NaN);
-        });
+    public static String byInputs(String name, Snapshot snapshot) {
+        return name + " ~" + snapshot.inputs();
     }
 
-    /** Compares with the stored baseline, or stores this one when updating. Without one for the label, the unlabelled one serves. */
     public Drift check(String subject, Baseline baseline) {
-        return guarded(() -> {
-            GoldenFile own = read(baselines(subject, environment));
-            GoldenFile found = own.entries.containsKey(baseline.key) ? own : read(baselines(subject, Optional.empty()));
-            String recorded = found.entries.get(baseline.key);
-            Drift drift = recorded == null
-                    ? Drift.failure("there is no golden for '" + baseline.key + "' in " + own.path)
-                    : baseline.compare(found);
-            if (!updating || baseline.line.equals(recorded)) {
+        Owner owner = new Owner(subject, environment);
+        return updating
+                ? folder.exclusively(() -> record(owner, baseline))
+                : find(owner, baseline).map(baseline::compare).orElseGet(() -> missing(owner, baseline));
+    }
+
+    /** Without a line for the label, the unlabelled one serves. */
+    private Optional<Line> find(Owner owner, Baseline baseline) {
+        Map<String, Line> lines = folder.lines(owner);
+        Matcher unordered = BY_INPUTS.matcher(baseline.key);
+        Optional<Line> found = lines.containsKey(baseline.key) || !unordered.find()
+                ? Optional.ofNullable(lines.get(baseline.key))
+                : lines.values().stream()
+                        .filter(line -> line.key().startsWith(baseline.key.substring(0, unordered.start() + 2)))
+                        .min(Comparator.comparingDouble(baseline::distanceFrom));
+        return found.isPresent() || owner.label().isEmpty()
+                ? found
+                : find(new Owner(owner.subject(), Optional.empty()), baseline);
+    }
+
+    private Drift missing(Owner owner, Baseline baseline) {
+        String renamed = folder.sections()
+                .filter(section ->
+                        !section.heading().startsWith(new Owner(owner.subject(), Optional.empty()).heading() + "@"))
+                .filter(section -> section.lines().values().stream().anyMatch(line -> isSameResult(line, baseline)))
+                .findFirst()
+                .map(section -> "; " + Text.quote(section.heading()) + " in " + section.path()
+                        + " has this very result, so if it was renamed, record it again and delete the old one")
+                .orElse("");
+        return Drift.failure("there is no golden for '" + baseline.key + "' in " + folder.pathOf(owner) + renamed);
+    }
+
+    private static boolean isSameResult(Line line, Baseline baseline) {
+        return line.field("inputs").isPresent()
+                && baseline.line.startsWith(line.value().replaceFirst(" (scales|reference)=.*", ""));
+    }
+
+    private Drift record(Owner owner, Baseline baseline) {
+        Optional<Line> recorded =
+                find(owner, baseline).filter(line -> line.key().equals(baseline.key));
+        Drift drift = recorded.map(baseline::compare).orElse(Drift.none());
+        if (!claim(owner.heading() + " " + baseline.key) && recorded.isPresent()) {
+            if (baseline.hasInputsOf(recorded.get())
+                    && drift.findings().isEmpty()
+                    && drift.notes().isEmpty()) {
                 return drift;
             }
-            Map<String, String> entries = new TreeMap<>(own.entries);
-            entries.put(baseline.key, baseline.line);
-            own.write(
-                    entries,
-                    "Recorded errors, arithmetic and speed of " + GoldenFile.word(subject) + ", by mode and case.");
-            return Drift.written(
-                    recorded == null ? "new: " + baseline.line : "was " + recorded + ", now " + baseline.line,
-                    drift.ratio());
-        });
+            throw new GemmGuardException("two different results of this run would share the golden '" + baseline.key
+                    + "' in " + folder.pathOf(owner) + "; give each a name of its own. The first is kept");
+        }
+        if (recorded.filter(line -> line.value().equals(baseline.line)).isPresent()) {
+            return drift;
+        }
+        folder.put(owner, baseline.key, baseline.line);
+        UnaryOperator<String> figures = line -> line.replaceFirst(" reference=\\S+", "");
+        return Drift.written(
+                recorded.map(line -> "was " + figures.apply(line.value()) + ", now ")
+                                .orElse("new: ")
+                        + figures.apply(baseline.line),
+                drift.ratio());
+    }
+
+    /** Whether this is the run's first result for an entry. */
+    private boolean claim(String entry) {
+        if (run.isEmpty()) {
+            return recordedHere.add(entry);
+        }
+        Path claims = folder.scratch().resolve("recorded");
+        String start = Line.escape(run.get()) + "\n";
+        String known = Optional.of(claims)
+                .filter(Files::exists)
+                .map(Disk::read)
+                .filter(text -> text.startsWith(start))
+                .orElse(start);
+        Disk.write(claims, known + entry + "\n");
+        return !known.contains("\n" + entry + "\n");
     }
 
     /**
@@ -78,81 +126,34 @@ public final class Goldens {
      * deleted, because a run may have been a partial one.
      */
     public List<String> unused(Collection<List<String>> used) {
-        Map<Path, Set<String>> keys = new HashMap<>();
-        Set<String> references = new HashSet<>();
+        Set<Line> inUse = new HashSet<>();
         for (List<String> use : used) {
             Stream.of(environment, Optional.<String>empty())
-                    .forEach(label -> keys.computeIfAbsent(baselines(use.get(0), label), path -> new HashSet<>())
-                            .add(Baseline.key(use.get(1), use.get(2))));
-            references.add(
-                    new Snapshot(use.get(2), Recipe.parse(use.get(1)).isWide() ? "float64" : "float32", "", Map.of(), 0)
-                            .fileName());
+                    .map(label -> folder.lines(new Owner(use.get(0), label)).get(Baseline.key(use.get(1), use.get(2))))
+                    .filter(Objects::nonNull)
+                    .forEach(inUse::add);
         }
-        List<String> unused = new ArrayList<>();
-        for (Path path : Disk.list(folder.resolve("baselines"), ".txt")) {
-            Set<String> inUse = keys.get(path);
-            if (inUse != null) {
-                read(path).entries.keySet().stream()
-                        .filter(key -> !inUse.contains(key))
-                        .forEach(key -> unused.add(path + ": " + key));
-            } else if (!String.valueOf(path.getFileName()).contains("@")) {
-                unused.add(path.toString());
-            }
-        }
-        Disk.list(folder.resolve("references"), ".txt").stream()
-                .filter(path -> !references.contains(String.valueOf(path.getFileName())))
-                .forEach(path -> unused.add(path.toString()));
-        return unused;
-    }
-
-    private Path baselines(String subject, Optional<String> label) {
-        return folder.resolve("baselines")
-                .resolve(Names.fileName(subject)
-                        + label.map(text -> "@" + Names.fileName(text)).orElse("") + ".txt");
-    }
-
-    /** An update reads, changes and writes under a lock, so that parallel tests and forks lose nothing. */
-    private Drift guarded(Supplier<Drift> step) {
-        return !updating
-                ? step.get()
-                : Disk.locked(folder, () -> {
-                    if (!Files.exists(folder.resolve(".gitignore"))) {
-                        Disk.write(folder.resolve(".gitignore"), ".lock\n");
-                    }
-                    cache.clear();
-                    return step.get();
-                });
-    }
-
-    private GoldenFile read(Path path) {
-        if (!Files.exists(path)) {
-            return GoldenFile.read(path);
-        }
-        try {
-            BasicFileAttributes attributes = Files.readAttributes(path, BasicFileAttributes.class);
-            List<?> stamp = List.of(attributes.lastModifiedTime(), attributes.size());
-            return cache.compute(
-                            path,
-                            (unused, known) -> known != null && known.getKey().equals(stamp)
-                                    ? known
-                                    : Map.entry(stamp, GoldenFile.read(path)))
-                    .getValue();
-        } catch (IOException e) {
-            throw Disk.failure(path, e);
-        }
+        return folder.sections()
+                .flatMap(section -> section.lines().values().stream().anyMatch(inUse::contains)
+                        ? section.lines().values().stream()
+                                .filter(line -> !inUse.contains(line))
+                                .map(line -> section.path() + ": " + line.key())
+                        : Stream.of(section.path() + ": all of " + section.heading())
+                                .filter(unused -> !section.heading().contains("@")))
+                .toList();
     }
 
     /** The environments in which a subject has been recorded. */
     public List<String> labels(String subject) {
-        String start = Names.fileName(subject) + "@";
-        return Disk.list(folder.resolve("baselines"), ".txt").stream()
-                .map(path -> String.valueOf(path.getFileName()))
-                .filter(name -> name.startsWith(start))
-                .map(name -> name.substring(start.length(), name.length() - ".txt".length()))
+        String start = new Owner(subject, Optional.empty()).heading() + "@";
+        return folder.sections()
+                .map(GoldenFolder.Section::heading)
+                .filter(heading -> heading.startsWith(start))
+                .map(heading -> heading.substring(start.length()))
                 .toList();
     }
 
     public boolean hasAny() {
-        return !Disk.list(folder.resolve("baselines"), ".txt").isEmpty();
+        return !folder.isEmpty();
     }
 }

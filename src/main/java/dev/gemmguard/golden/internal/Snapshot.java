@@ -1,58 +1,86 @@
 package dev.gemmguard.golden.internal;
 
 import dev.gemmguard.accuracy.internal.Oracles;
-import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.util.Arrays;
 import java.util.HexFormat;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.numbers.core.Norm;
 
 /**
- * What a golden remembers of a case: a checksum of its inputs, and EJML's results, whole or as a fixed sample.
+ * What a golden remembers of a case. All of it is part of the stored format.
  *
- * @param slack how far a stored value may be off, over the largest; 0 for products, whose bits EJML fixes
- * @param precision {@code float32} or {@code float64}, for the type of the inputs
+ * @param inputs the start of a checksum, which tells whether the inputs are the same to the bit
+ * @param reference sums of a sample of the reference under fixed signs, which tell whether they are nearly the same
+ * @param size the RMS of that sample
  */
-public record Snapshot(String name, String precision, String inputs, Map<String, Double> values, double slack) {
+public record Snapshot(String inputs, List<Double> reference, double size) {
     private static final int LARGEST_WHOLE = 256;
     private static final int SAMPLED_LINES = 8;
+    private static final int SUMS = 3;
 
-    /** Exponentials differ in their last bits between JVMs. */
-    private static final double SLACK = 1e-9;
-
-    public static Snapshot of(String name, boolean wide, Computation operation, List<Dense> inputs) {
+    public static Snapshot of(Computation operation, List<Dense> inputs) {
         Size size = operation.partSize();
         boolean whole = (long) operation.parts() * size.elements() <= LARGEST_WHOLE;
-        int[] parts = evenly(operation.parts(), whole ? operation.parts() : 2);
-        int[] rows = evenly(size.rows(), whole ? size.rows() : SAMPLED_LINES);
-        int[] columns = evenly(size.columns(), whole ? size.columns() : SAMPLED_LINES);
-        double[] reference = Oracles.reference(operation, inputs, parts, rows, columns);
-        Map<String, Double> values = new LinkedHashMap<>();
-        for (int index = 0; index < reference.length; index++) {
-            values.put(
-                    "C[" + (operation.parts() > 1 ? parts[index / columns.length / rows.length] + "," : "")
-                            + rows[index / columns.length % rows.length] + "," + columns[index % columns.length] + "]",
-                    reference[index] + 0.0);
-        }
-        return new Snapshot(
-                name,
-                wide ? "float64" : "float32",
-                checksum(inputs),
-                values,
-                operation instanceof Lowering ? 0 : SLACK);
+        double[] sample = Oracles.reference(
+                operation,
+                inputs,
+                evenly(operation.parts(), whole ? operation.parts() : 2),
+                evenly(size.rows(), whole ? size.rows() : SAMPLED_LINES),
+                evenly(size.columns(), whole ? size.columns() : SAMPLED_LINES));
+        double norm = Norm.L2.of(
+                DoubleStream.concat(DoubleStream.of(0), Arrays.stream(sample).filter(Double::isFinite))
+                        .toArray());
+        return new Snapshot(checksum(inputs), sums(sample), norm / Math.sqrt(Math.max(1, sample.length)));
     }
 
-    /** Part of the stored format, as is the checksum: neither may change within a version. */
+    static List<Double> sums(double[] sample) {
+        // Random's sequence is fixed by its specification.
+        Random signs = new Random(1);
+        double[] sums = new double[SUMS];
+        for (double value : sample) {
+            for (int sum = 0; sum < SUMS; sum++) {
+                sums[sum] += (signs.nextBoolean() ? 1 : -1)
+                        * (Double.isFinite(value) ? value : 0)
+                        / Math.sqrt(sample.length);
+            }
+        }
+        return Arrays.stream(sums).boxed().toList();
+    }
+
+    static String text(List<Double> sums) {
+        return sums.stream().map(sum -> Text.digits(sum + 0.0, 8)).collect(Collectors.joining(","));
+    }
+
+    /** How far the reference is from a recorded one, if the line has one. */
+    OptionalDouble distanceFrom(Line recorded) {
+        if (recorded.field("reference").isEmpty()) {
+            return OptionalDouble.empty();
+        }
+        List<Double> sums = Stream.of(recorded.required("reference").split(",", -1))
+                .map(recorded::parse)
+                .toList();
+        if (sums.size() != SUMS) {
+            throw recorded.damaged("its reference must be " + SUMS + " numbers");
+        }
+        return IntStream.range(0, SUMS)
+                .mapToDouble(sum ->
+                        sums.get(sum).equals(reference.get(sum)) ? 0 : Math.abs(sums.get(sum) - reference.get(sum)))
+                .max();
+    }
+
     private static int[] evenly(int size, int most) {
         int count = Math.min(size, most);
         return IntStream.range(0, count)
@@ -77,50 +105,9 @@ public record Snapshot(String name, String precision, String inputs, Map<String,
                     }
                 }
             }
-            return HexFormat.of().formatHex(digest.digest());
+            return HexFormat.of().formatHex(digest.digest(), 0, 4);
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("every JVM has SHA-256", e);
         }
-    }
-
-    String fileName() {
-        return Names.fileName(name) + "." + precision + ".txt";
-    }
-
-    Map<String, String> entries() {
-        Map<String, String> entries = new LinkedHashMap<>();
-        entries.put("case", GoldenFile.word(name));
-        entries.put("inputs-sha256", inputs);
-        values.forEach((place, value) -> entries.put(place, Text.digits(value, 17)));
-        return entries;
-    }
-
-    /** How a stored reference differs from this one. */
-    Optional<String> differenceFrom(GoldenFile file) {
-        String stored = file.entries.getOrDefault("inputs-sha256", "");
-        if (!stored.matches("[0-9a-f]{64}")) {
-            throw file.damaged("inputs-sha256", "it has no valid checksum of the inputs");
-        }
-        if (!stored.equals(inputs)) {
-            return Optional.of("the inputs are not the ones recorded in " + file.path);
-        }
-        double largest = values.values().stream()
-                .mapToDouble(Math::abs)
-                .filter(Double::isFinite)
-                .max()
-                .orElse(0);
-        for (Map.Entry<String, Double> value : values.entrySet()) {
-            if (!file.entries.containsKey(value.getKey())) {
-                throw file.damaged("", value.getKey() + " is missing");
-            }
-            double recorded = file.number(value.getKey(), "");
-            if (Double.compare(recorded, value.getValue()) != 0
-                    && !(Math.abs(recorded - value.getValue()) <= slack * largest)) {
-                return Optional.of((slack == 0 ? "EJML" : "the reference") + " gives " + value.getKey() + " = "
-                        + Text.digits(value.getValue(), 17) + ", but " + file.path + " has "
-                        + Text.digits(recorded, 17));
-            }
-        }
-        return Optional.empty();
     }
 }

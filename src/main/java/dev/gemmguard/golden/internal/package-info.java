@@ -1,4 +1,4 @@
-/** Stored references and baselines. Users meet them as the files in a golden folder. */
+/** Recorded errors, arithmetic and speed. Users meet them as the files in a golden folder. */
 @NullMarked
 package dev.gemmguard.golden.internal;
 

@@ -5,6 +5,7 @@ import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.internal.Shutdown;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.report.internal.FailureGroup;
@@ -42,6 +43,7 @@ public final class RunListener implements TestExecutionListener {
     private String runId = THIS_JVM;
     private ReportFolder folder = new ReportFolder(settings.path(Setting.REPORTS));
     private Scope run = Scope.current();
+    private Optional<Shutdown> interruption = Optional.empty();
 
     @Override
     public void testPlanExecutionStarted(TestPlan plan) {
@@ -67,6 +69,10 @@ public final class RunListener implements TestExecutionListener {
                             .map(build -> build.runId(folder.folder().resolve("parts"))))
                     .orElse(THIS_JVM);
             folder.begin(runId);
+            if (!runId.equals(THIS_JVM)) {
+                Ledger.of(run).nameRun(runId);
+            }
+            interruption = Optional.of(folder.keepOnInterrupt(runId, settings, Ledger.of(run)));
         });
     }
 
@@ -116,6 +122,7 @@ public final class RunListener implements TestExecutionListener {
     @Override
     public void testPlanExecutionFinished(TestPlan plan) {
         run.close();
+        interruption.ifPresent(Shutdown::close);
         Ledger ledger = Ledger.of(run);
         reporting(() -> {
             Run whole = folder.publish(runId, Run.of(settings, ledger), ran, ledger.tests());
@@ -141,7 +148,7 @@ public final class RunListener implements TestExecutionListener {
         }
     }
 
-    /** A library that GemmGuard needs is missing, or too old. */
+    /** A library that GemmGuard needs is missing. */
     private static boolean isOwnLinkageError(Throwable error) {
         return error instanceof LinkageError
                 && Stream.of(error.getStackTrace())

@@ -41,9 +41,6 @@ public final class Matmul implements Lowering {
     }
 
     public static Matmul linear(List<Integer> x, List<Integer> weight) {
-        if (weight.size() > 2) {
-            throw new GemmGuardException("a linear layer's weight is n by k, and not " + Sizes.spell(weight));
-        }
         return new Matmul(x, weight, false, true);
     }
 

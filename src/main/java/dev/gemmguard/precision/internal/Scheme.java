@@ -45,6 +45,7 @@ public record Scheme(String name, Family family, Code code, int lines, int lengt
             named("mxfp4", Family.MX, Code.E2M1, 32),
             named("nvfp4", Family.NVFP4, Code.E2M1, 16),
             named("q4_k", Family.GGML_K, Code.UINT4, 32),
+            named("q5_k", Family.GGML_K, Code.UINT5, 32),
             named("q6_k", Family.GGML_K, Code.INT6, 16));
 
     private static Scheme named(String name, Family family, Code code, int length) {

@@ -34,7 +34,10 @@ public final class Hints {
                     "cublasSetMathMode(handle, CUBLAS_DEFAULT_MATH), and CUBLAS_COMPUTE_32F in GemmEx"),
             new Switch(Loss.TF32, "cuDNN (on by default)", "cudnnSetConvolutionMathType(descriptor, CUDNN_FMA_MATH)"),
             new Switch(Loss.TF32, "PyTorch matmul", "torch.set_float32_matmul_precision(\"highest\")"),
-            new Switch(Loss.TF32, "PyTorch conv (on by default)", "torch.backends.cudnn.allow_tf32 = False"),
+            new Switch(
+                    Loss.TF32,
+                    "PyTorch conv (on by default)",
+                    "torch.backends.cudnn.conv.fp32_precision = \"ieee\", or before 2.9 torch.backends.cudnn.allow_tf32 = False"),
             new Switch(
                     Loss.TF32,
                     "TensorFlow (on by default)",

@@ -2,9 +2,11 @@ package dev.gemmguard.report.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Shutdown;
 import dev.gemmguard.result.internal.Ledger;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -36,6 +38,18 @@ public final class ReportFolder {
         return folder;
     }
 
+    public List<Path> files() {
+        return Stream.of(JSON, HTML, MARKDOWN).map(folder::resolve).toList();
+    }
+
+    /** Until the answer is closed, a JVM that is stopped publishes its results so far, as a run that did not finish. */
+    public Shutdown keepOnInterrupt(String runId, Settings settings, Ledger ledger) {
+        return Shutdown.before(() -> {
+            ledger.addError("the run", new GemmGuardException("it was interrupted"));
+            publish(runId, Run.of(settings, ledger));
+        });
+    }
+
     /** Removes what other runs left, and saves a part that fails the run until {@link #publish} replaces it. */
     public void begin(String runId) {
         Ledger unfinished = new Ledger();
@@ -46,7 +60,7 @@ public final class ReportFolder {
             savedParts()
                     .filter(part -> !String.valueOf(part.getFileName()).startsWith(prefix(runId)))
                     .forEach(Disk::delete);
-            Stream.of(JSON, HTML, MARKDOWN).map(folder::resolve).forEach(Disk::delete);
+            files().forEach(Disk::delete);
             save(
                     runId,
                     new Run("", Map.of(), List.of(), List.of(), unfinished.entries(), List.of()),
@@ -81,6 +95,11 @@ public final class ReportFolder {
         });
     }
 
+    /** Saves a part for another process to publish. */
+    public void contribute(String runId, Run part) {
+        Disk.locked(parts(), () -> save(runId, part, Set.of(), List.of()));
+    }
+
     private Path save(String runId, Run part, Set<String> ran, List<String> madeBy) {
         Path own = parts().resolve(prefix(runId) + ownPart + ".json");
         Map<String, Object> json = RunJson.of(part);
@@ -94,8 +113,8 @@ public final class ReportFolder {
         return new Part(
                 RunJson.read(file, json),
                 json.path("saved").asLong(),
-                Json.elements(json.path("ran")).map(JsonNode::asText).collect(Collectors.toSet()),
-                Json.elements(json.path("madeBy")).map(JsonNode::asText).toList());
+                json.path("ran").valueStream().map(JsonNode::asText).collect(Collectors.toSet()),
+                json.path("madeBy").valueStream().map(JsonNode::asText).toList());
     }
 
     private static Run current(Part part, List<Part> later) {

@@ -1,7 +1,6 @@
 package dev.gemmguard.report.internal;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Rule;
@@ -31,6 +30,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.ejml.EjmlVersion;
 
 /**
  * Everything that one run found, as it is saved.
@@ -96,7 +96,7 @@ public record Run(
     public static Map<String, String> describeMachine() {
         Map<String, String> machine = new LinkedHashMap<>();
         machine.put("GemmGuard", version());
-        machine.put("reference", "EJML " + ClassPath.constant(org.ejml.EjmlVersion.class, "VERSION"));
+        machine.put("reference", "EJML " + EjmlVersion.VERSION);
         machine.put("Java", System.getProperty("java.version") + " (" + System.getProperty("java.vendor") + ")");
         machine.put(
                 "system",

@@ -94,8 +94,8 @@ public final class RunJson {
                     map(json.path("environment"), JsonNode::asText),
                     allowances(json.path("limits")),
                     allowances(json.path("overrides")),
-                    Json.elements(json.path("results")).map(RunJson::entry).toList(),
-                    Json.elements(json.path("studies")).map(RunJson::study).toList());
+                    json.path("results").valueStream().map(RunJson::entry).toList(),
+                    json.path("studies").valueStream().map(RunJson::study).toList());
         } catch (GemmGuardException e) {
             throw new GemmGuardException(file + ": damaged: " + e.getMessage(), e);
         }
@@ -103,7 +103,7 @@ public final class RunJson {
 
     private static StudyTable study(JsonNode json) {
         List<List<String>> rows =
-                Json.elements(json.path("rows")).map(RunJson::texts).toList();
+                json.path("rows").valueStream().map(RunJson::texts).toList();
         if (rows.isEmpty()) {
             throw new GemmGuardException("a study has no rows");
         }
@@ -111,7 +111,7 @@ public final class RunJson {
     }
 
     private static List<Run.Allowance> allowances(JsonNode list) {
-        return Json.elements(list)
+        return list.valueStream()
                 .map(json -> new Run.Allowance(
                         json.path("profile").asText(),
                         json.path("scope").asText(),
@@ -158,12 +158,15 @@ public final class RunJson {
     }
 
     private static List<String> texts(JsonNode list) {
-        return Json.elements(list).map(JsonNode::asText).toList();
+        return list.valueStream().map(JsonNode::asText).toList();
     }
 
     private static <T> Map<String, T> map(JsonNode object, Function<JsonNode, T> value) {
         Map<String, T> map = new LinkedHashMap<>();
-        Json.keys(object).forEach(key -> map.put(key, value.apply(object.path(key))));
+        object.propertyStream()
+                .map(Map.Entry::getKey)
+                .toList()
+                .forEach(key -> map.put(key, value.apply(object.path(key))));
         return map;
     }
 }

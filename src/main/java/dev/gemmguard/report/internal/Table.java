@@ -47,6 +47,7 @@ public record Table(String title, List<String> header, List<List<String>> rows, 
     /** Users' text must stay text: no markup, link, mention or broken row. */
     static String escape(String text) {
         return text.replaceAll("[\\\\`*_\\[\\]<>|&~#$@!]|:(?=/)|(?<=www)\\.", "\\\\$0")
-                .replaceAll("\\R", " ");
+                .replaceAll("\\R|\\t", " ")
+                .replaceAll("\\p{Cc}", "\uFFFD");
     }
 }

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -19,6 +20,17 @@ public final class Ledger {
     private final Set<StudyTable> studies = new LinkedHashSet<>();
 
     private final Map<String, Entry> asserted = new HashMap<>();
+
+    private Optional<String> runName = Optional.empty();
+
+    /** What the run is called in all the processes that share it, if any do. */
+    public synchronized Optional<String> runName() {
+        return runName;
+    }
+
+    public synchronized void nameRun(String name) {
+        runName = Optional.of(name);
+    }
 
     public static Ledger of(Scope scope) {
         return scope.shared(Ledger.class, Ledger.class, Ledger::new);

@@ -60,12 +60,20 @@ public final class Policy {
         }
     }
 
+    /** What decides the verdict, so that a failure is never headed by a pass. */
+    public static String message(List<Entry> entries) {
+        return entries.stream()
+                .filter(entry -> entry.outcome() == overall(entries))
+                .map(Entry::toString)
+                .collect(Collectors.joining("\n"));
+    }
+
     /** Ends a test that has not passed: as failed, or as aborted if it was skipped. */
     public static void require(List<Entry> entries) {
         Outcome outcome = overall(entries);
         List<Entry> weightiest =
                 entries.stream().filter(entry -> entry.outcome() == outcome).toList();
-        String message = weightiest.stream().map(Entry::toString).collect(Collectors.joining("\n"));
+        String message = message(entries);
         Scope scope = Scope.current();
         if (outcome == Outcome.FAILED) {
             Ledger.of(scope).asserted(scope.test().id(), weightiest.get(0));

@@ -25,6 +25,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
@@ -74,7 +75,9 @@ public final class FileCheck {
     /** The files are the operands, any bias or mask, and last the result. */
     static FileLayer.Fitted fit(Session session, FileLayer layer, List<MatrixFile> files) {
         boolean full = session.settings.isOn(Setting.FULL);
-        String label = files.get(files.size() - 1).label();
+        String label = files.stream().map(MatrixFile::label).collect(Collectors.joining(", ")) + " (the largest is "
+                + Collections.max(files, Comparator.comparingLong(MatrixFile::bytes))
+                        .label() + ")";
         long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
         Memory.require(bytes, "comparing " + label);
         FileLayer.Fitted fitted = layer.fit(loadTogether(files));

@@ -3,10 +3,8 @@ package dev.gemmguard.suite.internal;
 import dev.gemmguard.accuracy.internal.Metrics;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Drift;
-import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
@@ -14,10 +12,7 @@ import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
 
 /** Compares what was measured with the goldens, or records it. */
 final class GoldenCheck {
@@ -37,35 +32,25 @@ final class GoldenCheck {
                             + (session.settings.isOn(Setting.UPDATE) ? "recorded" : "compared with its golden")))
                     .build();
         }
-        Snapshot snapshot = problem.snapshot.get();
-        Tolerance tolerance = session.tolerance(subject, problem.computation);
-        List<Drift> drifts = new ArrayList<>(List.of(session.goldens.check(snapshot)));
-        if (drifts.get(0).findings().isEmpty()) {
-            drifts.add(session.goldens.check(
-                    subject.name,
-                    Baseline.ofError(subject.mode, snapshot, metrics.get(), tolerance.get(Limit.REGRESSION))));
-        }
-        return describe(entry, drifts, tolerance);
+        double regression = session.tolerance(subject, problem.computation).get(Limit.REGRESSION);
+        return of(
+                session,
+                subject,
+                problem.name,
+                problem.computation,
+                Baseline.ofError(subject.mode, problem.name, problem.snapshot.get(), metrics.get(), regression));
     }
 
     static Entry of(Session session, Subject subject, String name, Computation operation, Baseline baseline) {
-        return describe(
-                subject.entry(Kind.GOLDEN, name),
-                List.of(session.goldens.check(subject.name, baseline)),
-                session.tolerance(subject, operation));
-    }
-
-    private static Entry describe(Entry.Builder entry, List<Drift> drifts, Tolerance tolerance) {
-        for (Drift drift : drifts) {
-            entry.findings(drift.findings().stream()
-                            .map(Finding.Cause.GOLDEN::says)
-                            .toList())
-                    .figure(Figure.RATIO, drift.ratio());
-            drift.undecided().forEach(what -> TimingCheck.inconclusive(what, tolerance, entry));
-            drift.notes().forEach(entry::warning);
-        }
-        String changes =
-                drifts.stream().flatMap(drift -> drift.change().stream()).collect(Collectors.joining("; "));
-        return (changes.isEmpty() ? entry : entry.fact(Fact.RECORDED, changes)).build();
+        Drift drift = session.goldens.check(subject.name, baseline);
+        Entry.Builder entry = subject.entry(Kind.GOLDEN, name)
+                .findings(drift.findings().stream()
+                        .map(Finding.Cause.GOLDEN::says)
+                        .toList())
+                .figure(Figure.RATIO, drift.ratio());
+        drift.undecided().forEach(what -> TimingCheck.inconclusive(what, session.tolerance(subject, operation), entry));
+        drift.notes().forEach(entry::warning);
+        drift.change().ifPresent(change -> entry.fact(Fact.RECORDED, change));
+        return entry.build();
     }
 }

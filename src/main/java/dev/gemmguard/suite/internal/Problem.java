@@ -23,7 +23,7 @@ final class Problem {
         computation = given.computation();
         inputs = given.source().inputs(wide);
         name = given.name();
-        snapshot = new Lazy<>(() -> Snapshot.of(name, wide, computation, inputs));
+        snapshot = new Lazy<>(() -> Snapshot.of(computation, inputs));
         verifier = new Lazy<>(() -> Verifier.of(computation, inputs, full));
     }
 

@@ -6,12 +6,14 @@ import dev.gemmguard.backend.internal.remote.Peer;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;
-import dev.gemmguard.internal.Json;
+import dev.gemmguard.golden.internal.Goldens;
+import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
@@ -114,7 +116,12 @@ public final class Requests {
         String again = text("rerun").orElse("");
         FileCheck.Naming naming = new FileCheck.Naming(
                 subject,
-                text("name").filter(unused -> withGolden).map(name -> name + " " + fitted.computation()),
+                text("name")
+                        .filter(unused -> withGolden)
+                        .map(name -> name + " " + fitted.computation())
+                        .map(name -> fields.path("unordered").asBoolean()
+                                ? Goldens.byInputs(name, Snapshot.of(fitted.computation(), fitted.inputs()))
+                                : name),
                 withGolden,
                 new Commands() {
                     @Override
@@ -135,16 +142,9 @@ public final class Requests {
                         .finding(Finding.Cause.ARITHMETIC.says(
                                 "declared " + mode + ", ran " + ran + ": the result is a tensor of " + ran.output()))
                         .build()));
-        // A watched library picks its convolution algorithm by itself, so Winograd's is no finding there.
-        Optional<Recipe> excuse = Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))
-                .filter(unused -> fields.path("anyAlgorithm").asBoolean()
-                        && !Winograd.of(
-                                        fitted.computation() instanceof Fused fused
-                                                ? fused.product()
-                                                : fitted.computation())
-                                .isEmpty());
-        List<Entry> entries =
-                narrow.map(List::of).orElseGet(() -> FileCheck.run(session, mode, excuse, fitted, naming));
+
+        List<Entry> entries = narrow.map(List::of)
+                .orElseGet(() -> FileCheck.run(session, mode, excuse(mode, fitted.computation()), fitted, naming));
         Entry budget = entries.get(0);
         // A model that runs on NaN is broken, and no other data can be given to it.
         return !fields.path("watched").asBoolean()
@@ -157,6 +157,17 @@ public final class Requests {
                         .finding(Finding.Cause.SPECIAL_VALUE.says(
                                 "most of its result is NaN or infinite, so it cannot be checked"))
                         .build()));
+    }
+
+    /** What a watched library chooses by itself, with no switch to say otherwise, is no finding. */
+    private Optional<Recipe> excuse(Recipe mode, Computation computation) {
+        if (fields.path("splitsFloats").asBoolean() && mode.equals(Presets.FP32)) {
+            return Optional.of(Recipe.parse("tf32x3"));
+        }
+        return Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))
+                .filter(unused -> fields.path("anyAlgorithm").asBoolean()
+                        && !Winograd.of(computation instanceof Fused fused ? fused.product() : computation)
+                                .isEmpty());
     }
 
     /** A result's own type settles what no data could: that it is narrower than declared. */
@@ -202,7 +213,8 @@ public final class Requests {
         Advisor.Question question = new Advisor.Question(
                 Card.parse(fields.path("gpu").asText()),
                 fields.path("bits").asDouble(),
-                Json.elements(fields.path("modes"))
+                fields.path("modes")
+                        .valueStream()
                         .map(mode -> Recipe.parse(mode.asText()))
                         .toList(),
                 text("backend").map(Backends::named).map(Engine::available));
@@ -215,7 +227,8 @@ public final class Requests {
     }
 
     private List<MatrixFile> operands() {
-        return Json.elements(fields.path("roles"))
+        return fields.path("roles")
+                .valueStream()
                 .flatMap(role -> tensor(role.asText()).stream())
                 .toList();
     }

@@ -37,7 +37,10 @@ public final class Session {
         this.ledger = ledger;
         profile = Profile.load(settings.get(Setting.PROFILE));
         goldens = new Goldens(
-                settings.path(Setting.GOLDEN), settings.optional(Setting.ENVIRONMENT), settings.isOn(Setting.UPDATE));
+                settings.path(Setting.GOLDEN),
+                settings.optional(Setting.ENVIRONMENT),
+                settings.isOn(Setting.UPDATE),
+                settings.optional(Setting.RUN).or(ledger::runName));
         problems = new LinkedHashMap<>(16, 0.75f, true);
     }
 

@@ -284,7 +284,12 @@ public record Suite(
                     steps,
                     untouched,
                     UNTOUCHED_CONVOLUTION,
-                    () -> probe(untouched, UNTOUCHED_CONVOLUTION, CONVOLUTION, withGolden));
+                    () -> session.tolerance(untouched, CONVOLUTION).allowsProbe()
+                            ? probe(untouched, UNTOUCHED_CONVOLUTION, CONVOLUTION, withGolden)
+                            : List.of(session.record(untouched
+                                    .entry(Kind.PROBE, UNTOUCHED_CONVOLUTION)
+                                    .skipped(Outcome.NOT_APPLICABLE, "the profile turns this probe off")
+                                    .build())));
         }
         // A child that is on the CPU has no TF32 to serve as the control.
         boolean isOnCpu = kernel instanceof Native && backend.typicalShape().m() < 1024;

@@ -16,18 +16,27 @@ import java.util.stream.Stream;
 
 /** The blocks of llama.cpp, in which each run of codes lies beside its scale. */
 public enum GgmlBlocks {
-    Q8_0(32, 34),
-    Q4_0(32, 18),
-    MXFP4(32, 17),
-    Q4_K(256, 144),
-    Q6_K(256, 210);
+    Q8_0(32, 34, Code.INT8, Scheme.Family.GGML),
+    Q4_0(32, 18, Code.UINT4, Scheme.Family.GGML),
+    Q4_1(32, 20, Code.UINT4, Scheme.Family.PLAIN),
+    Q5_0(32, 22, Code.UINT5, Scheme.Family.PLAIN),
+    Q5_1(32, 24, Code.UINT5, Scheme.Family.PLAIN),
+    MXFP4(32, 17, Code.E2M1, Scheme.Family.MX),
+    Q4_K(256, 144, Code.UINT4, Scheme.Family.GGML_K),
+    Q5_K(256, 176, Code.UINT5, Scheme.Family.GGML_K),
+    Q6_K(256, 210, Code.INT6, Scheme.Family.GGML_K);
 
     public final int length;
     public final int bytes;
 
-    GgmlBlocks(int length, int bytes) {
+    private final Code code;
+    private final Scheme.Family family;
+
+    GgmlBlocks(int length, int bytes, Code code, Scheme.Family family) {
         this.length = length;
         this.bytes = bytes;
+        this.code = code;
+        this.family = family;
     }
 
     public static Optional<GgmlBlocks> of(Scheme scheme) {
@@ -42,16 +51,16 @@ public enum GgmlBlocks {
 
     /** Rows must be whole blocks. */
     public Scaled unpack(byte[] packed, Size size) {
-        Scheme scheme = Scheme.parse(name());
+
         ByteBuffer in = ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN);
-        Size block = new Size(1, scheme.length());
+        Size block = new Size(1, this == Q6_K ? 16 : 32);
         Size grid = Scaling.gridOf(size, block);
         Function<IntToDoubleFunction, Dense> perBlock = figure -> Dense.generate(
                 grid.rows(),
                 grid.columns(),
                 false,
                 (row, column) -> figure.applyAsDouble(row * grid.columns() + column));
-        int within = length / scheme.length();
+        int within = length / block.columns();
         Scaling scaling = Scaling.of(block, perBlock.apply(index -> scale(in, index / within * bytes, index % within)));
         return new Scaled(
                 Dense.generate(
@@ -59,22 +68,24 @@ public enum GgmlBlocks {
                         size.columns(),
                         false,
                         (row, column) -> code(in, (row * size.columns() + column) / length * bytes, column % length)),
-                scheme.code(),
-                this == Q4_0
-                        ? scaling.withZeros(perBlock.apply(index -> 8))
-                        : this == Q4_K
-                                ? scaling.withOffsets(perBlock.apply(index -> half(in, index / 8 * bytes + 2)
-                                        * sixBits(in, index / 8 * bytes + 4, index % 8, true)))
-                                : scaling,
-                scheme.family(),
-                within > 1 ? packed : null);
+                code,
+                switch (this) {
+                    case Q4_0, Q5_0 -> scaling.withZeros(perBlock.apply(index -> this == Q4_0 ? 8 : 16));
+                    case Q4_1, Q5_1 -> scaling.withOffsets(perBlock.apply(index -> -half(in, index * bytes + 2)));
+                    case Q4_K, Q5_K ->
+                        scaling.withOffsets(perBlock.apply(index ->
+                                half(in, index / 8 * bytes + 2) * sixBits(in, index / 8 * bytes + 4, index % 8, true)));
+                    case Q8_0, MXFP4, Q6_K -> scaling;
+                },
+                family,
+                family == Scheme.Family.GGML || family == Scheme.Family.MX ? null : packed);
     }
 
     private double scale(ByteBuffer in, int start, int part) {
         return switch (this) {
-            case Q8_0, Q4_0 -> half(in, start);
+            case Q8_0, Q4_0, Q4_1, Q5_0, Q5_1 -> half(in, start);
             case MXFP4 -> Packing.fromE8m0(in.get(start));
-            case Q4_K -> half(in, start) * sixBits(in, start + 4, part, false);
+            case Q4_K, Q5_K -> half(in, start) * sixBits(in, start + 4, part, false);
             case Q6_K -> half(in, start + 208) * in.get(start + 192 + part);
         };
     }
@@ -82,7 +93,12 @@ public enum GgmlBlocks {
     private double code(ByteBuffer in, int start, int at) {
         return switch (this) {
             case Q8_0 -> in.get(start + 2 + at);
-            case Q4_0 -> nibble(in, start + 2 + at % 16, at / 16);
+            case Q4_0, Q4_1 -> nibble(in, start + bytes - 16 + at % 16, at / 16);
+            case Q5_0, Q5_1 ->
+                nibble(in, start + bytes - 16 + at % 16, at / 16) + 16 * ((in.getInt(start + bytes - 20) >> at) & 1);
+            case Q5_K ->
+                nibble(in, start + 48 + at / 64 * 32 + at % 32, at / 32 % 2)
+                        + 16 * ((in.get(start + 16 + at % 32) >> (at / 32)) & 1);
             case MXFP4 -> Code.E2M1.decode(nibble(in, start + 1 + at % 16, at / 16));
             case Q4_K -> nibble(in, start + 16 + at / 64 * 32 + at % 32, at / 32 % 2);
             case Q6_K ->
@@ -143,8 +159,8 @@ public enum GgmlBlocks {
         for (int block = 0; block < values.length / length; block++) {
             double largest =
                     Span.of(values, block * length, (block + 1) * length).largest();
-            if (this == Q4_K) {
-                out.putShort(block * bytes, Halves.toFp16(largest / (8 * 63)))
+            if (this != Q6_K) {
+                out.putShort(block * bytes, Halves.toFp16(largest / ((code.max() + 1) / 2 * 63)))
                         .putShort(block * bytes + 2, Halves.toFp16(largest / 63));
             } else {
                 out.putShort(block * bytes + 208, Halves.toFp16(largest / (32 * 127)));

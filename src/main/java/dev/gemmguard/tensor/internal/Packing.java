@@ -10,6 +10,9 @@ public final class Packing {
 
     /** The layout that the format's kernels read. */
     public static byte[] usual(Scaled values) {
+        if (values.blocks().isPresent()) {
+            return values.blocks().get().clone();
+        }
         return GgmlBlocks.of(values.scheme())
                 .filter(type -> type != GgmlBlocks.MXFP4)
                 .map(type -> type.pack(values))

@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,10 +59,26 @@ final class Gguf {
             30,
             ElementType.BF16);
     private static final Map<Integer, GgmlBlocks> QUANTISED = Map.of(
-            2, GgmlBlocks.Q4_0, 8, GgmlBlocks.Q8_0, 12, GgmlBlocks.Q4_K, 14, GgmlBlocks.Q6_K, 39, GgmlBlocks.MXFP4);
-    private static final Map<Integer, String> UNREAD = Map.of(
-            3, "Q4_1", 6, "Q5_0", 7, "Q5_1", 9, "Q8_1", 10, "Q2_K", 11, "Q3_K", 13, "Q5_K", 15, "Q8_K", 20, "IQ4_NL",
-            23, "IQ4_XS");
+            2,
+            GgmlBlocks.Q4_0,
+            3,
+            GgmlBlocks.Q4_1,
+            6,
+            GgmlBlocks.Q5_0,
+            7,
+            GgmlBlocks.Q5_1,
+            13,
+            GgmlBlocks.Q5_K,
+            8,
+            GgmlBlocks.Q8_0,
+            12,
+            GgmlBlocks.Q4_K,
+            14,
+            GgmlBlocks.Q6_K,
+            39,
+            GgmlBlocks.MXFP4);
+    private static final Map<Integer, String> UNREAD =
+            Map.of(9, "Q8_1", 10, "Q2_K", 11, "Q3_K", 15, "Q8_K", 20, "IQ4_NL", 23, "IQ4_XS");
 
     private record Entry(List<BigInteger> sizes, int type, long offset) {}
 
@@ -115,8 +132,9 @@ final class Gguf {
         }
     }
 
-    private MatrixFile find(@Nullable String name) throws IOException {
+    private MatrixFile find(@Nullable String given) throws IOException {
         readIndex();
+        String name = Slice.without(given);
         String chosen = MatrixFile.choose(
                 file,
                 name != null && !entries.containsKey(name) && entries.containsKey(name + ".weight")
@@ -124,7 +142,8 @@ final class Gguf {
                         : name,
                 List.copyOf(entries.keySet()));
         return tensor(
-                file + ":" + chosen,
+                file + ":" + chosen + Slice.in(given).map(Slice::toString).orElse(""),
+                Slice.in(given),
                 Objects.requireNonNull(entries.get(chosen)),
                 position + Math.floorMod(-position, alignment));
     }
@@ -140,8 +159,10 @@ final class Gguf {
         return new Entry(sizes, readInt(), readLong());
     }
 
-    private MatrixFile tensor(String label, Entry entry, long dataStart) {
-        List<Integer> sizes = MatrixFile.checkedSizes(label, entry.sizes());
+    private MatrixFile tensor(String label, Optional<Slice> slice, Entry entry, long dataStart) {
+        List<Integer> sizes = MatrixFile.checkedSizes(
+                label, slice.map(one -> one.of(label, entry.sizes())).orElse(entry.sizes()));
+        long before = slice.map(Slice::entry).orElse(0);
         ElementType plain = PLAIN.get(entry.type());
         GgmlBlocks blocks = QUANTISED.get(entry.type());
         if (plain != null) {
@@ -150,7 +171,7 @@ final class Gguf {
                     label,
                     sizes,
                     entry,
-                    dataStart,
+                    dataStart + before * size.elements() * plain.bytes(),
                     (long) size.elements() * plain.bytes(),
                     plain.heapBytes(size.elements()),
                     data -> plain.read(data, ByteOrder.LITTLE_ENDIAN, size.rows(), size.columns()));
@@ -169,7 +190,7 @@ final class Gguf {
                 label,
                 sizes.size() < 2 ? List.of(1, size.columns()) : sizes,
                 entry,
-                dataStart,
+                dataStart + before * bytes,
                 bytes,
                 bytes + (4L + Scaled.BYTES_PER_ELEMENT) * size.elements(),
                 data -> blocks.unpack(

@@ -22,6 +22,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> loader) {
     private static final Pattern NAMED =
-            Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|bin|ckpt|gguf)):(.+)");
+            Pattern.compile("(?is)(.*?\\.(?:npz|npy|safetensors|pt|pth|tar|bin|ckpt|gguf|index\\.json)):(.+)");
 
     /** Reads or parses a file. */
     interface Step<T> {
@@ -46,6 +47,20 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
             return named.matches() ? open(Path.of(named.group(1)), named.group(2)) : open(Path.of(argument), null);
         } catch (InvalidPathException e) {
             throw new GemmGuardException(Text.quote(argument) + ": not a file name: " + e.getReason(), e);
+        }
+    }
+
+    /** The files that an argument may be read from, whether or not they exist. */
+    public static List<Path> filesOf(String argument) {
+        java.util.regex.Matcher named = NAMED.matcher(argument);
+        try {
+            Path file = Path.of(named.matches() ? named.group(1) : argument);
+            boolean hasShards = Files.isRegularFile(file)
+                    && (Shards.isIndex(file) || file.toString().endsWith(".safetensors"));
+            return Stream.concat(Stream.of(file), hasShards ? Shards.of(file).files().stream() : Stream.empty())
+                    .toList();
+        } catch (InvalidPathException notAFile) {
+            return List.of();
         }
     }
 
@@ -70,7 +85,7 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
             }
             if (!npy
                     && start.startsWith("PK\3\4")
-                    && (lowerName.matches("(?s).*\\.pth?") || TorchFile.recognises(file))) {
+                    && (lowerName.matches("(?s).*\\.pth?(\\.tar)?") || TorchFile.recognises(file))) {
                 return TorchFile.open(file, name);
             }
             if (start.startsWith("PK\3\4") || (!npy && lowerName.endsWith(".npz"))) {
@@ -79,8 +94,8 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
             if (start.startsWith(Gguf.MAGIC) || (!npy && lowerName.endsWith(".gguf"))) {
                 return Gguf.open(file, name);
             }
-            if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors"))) {
-                return Checkpoint.open(Safetensors.index(file), name);
+            if (start.endsWith("\0\0\0\0{") || (!npy && lowerName.endsWith(".safetensors")) || Shards.isIndex(file)) {
+                return Checkpoint.open(Shards.of(file), name);
             }
             if (npy || lowerName.endsWith(".npy")) {
                 return Npy.open(file, name);
@@ -154,7 +169,8 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
         }
         if (count.compareTo(BigInteger.valueOf(Dense.MAX_ELEMENTS)) > 0) {
             throw new GemmGuardException(
-                    label + ": the header claims the shape " + claimed + ", which is past the limit of 2^30 elements");
+                    label + ": the header claims the shape " + claimed + ", which is past the limit of 2^30 elements"
+                            + (claimed.size() > 2 ? "; name one entry, as in NAME[0]" : ""));
         }
         return claimed.stream().map(BigInteger::intValue).toList();
     }

@@ -8,9 +8,11 @@ import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Packing;
 import dev.gemmguard.tensor.internal.Size;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
@@ -18,6 +20,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /** The {@code .safetensors} format: a JSON index, then little-endian tensors. */
@@ -44,7 +47,8 @@ record Safetensors(Path file, JsonNode entries, long dataStart, long fileSize) {
     }
 
     List<String> names() {
-        return Json.keys(entries).stream()
+        return entries.propertyStream()
+                .map(Map.Entry::getKey)
                 .filter(key -> !key.equals("__metadata__"))
                 .toList();
     }
@@ -57,25 +61,38 @@ record Safetensors(Path file, JsonNode entries, long dataStart, long fileSize) {
         return entries.path(name).path("dtype").asText();
     }
 
-    List<Integer> sizes(String name) {
+    List<BigInteger> shape(String name) {
         JsonNode shape = entries.path(name).path("shape");
         if (!shape.isArray() || shape.size() > 32) {
             throw new GemmGuardException(file + ":" + name + ": the header is damaged: it has no valid 'shape'");
         }
-        return MatrixFile.checkedSizes(
-                file + ":" + name,
-                Json.elements(shape).map(JsonNode::bigIntegerValue).toList());
+        return shape.valueStream().map(JsonNode::bigIntegerValue).toList();
     }
 
-    MatrixFile tensor(String name) {
+    List<Integer> sizes(String name, Optional<Slice> slice) {
         String label = file + ":" + name;
+        return MatrixFile.checkedSizes(
+                label, slice.map(one -> one.of(label, shape(name))).orElseGet(() -> shape(name)));
+    }
+
+    MatrixFile tensor(String name, Optional<Slice> slice) {
+        return tensor(name, slice, false);
+    }
+
+    /** A tensor's bytes as numbers from 0 to 255, whatever its type. */
+    Dense bytes(String name) {
+        return tensor(name, Optional.empty(), true).load().values();
+    }
+
+    private MatrixFile tensor(String name, Optional<Slice> slice, boolean asBytes) {
+        String label = file + ":" + name + slice.map(Slice::toString).orElse("");
         JsonNode entry = entries.path(name);
         String dtype = dtype(name);
         boolean isFp4 = dtype.equals("F4");
         ElementType type = ElementType.named(isFp4 ? "U8" : dtype)
                 .orElseThrow(() -> new GemmGuardException(label + ": the dtype is " + Text.quote(dtype)
                         + "; save it as F64, F32, F16, BF16, FP8, F4 or an integer type"));
-        List<Integer> sizes = sizes(name);
+        List<Integer> sizes = sizes(name, slice);
         Size size = MatrixFile.asMatrix(sizes);
         long from = entry.path("data_offsets").path(0).asLong(-1);
         long to = entry.path("data_offsets").path(1).asLong(-1);
@@ -84,7 +101,9 @@ record Safetensors(Path file, JsonNode entries, long dataStart, long fileSize) {
         if ((isFp4 && size.elements() % 2 != 0)
                 || from < 0
                 || to < from
-                || to - from != needed
+                || !BigInteger.valueOf(to - from)
+                        .equals(BigInteger.valueOf(needed)
+                                .multiply(slice.isPresent() ? shape(name).get(0) : BigInteger.ONE))
                 || to > fileSize - dataStart) {
             throw new GemmGuardException(label + ": truncated or damaged: the shape " + sizes + " takes " + needed
                     + " bytes, but the header places them from " + from + " to " + to + " of "
@@ -92,7 +111,15 @@ record Safetensors(Path file, JsonNode entries, long dataStart, long fileSize) {
         }
         return MatrixFile.of(file, label, type.heapBytes(size.elements()), size, () -> {
             try (FileChannel in = FileChannel.open(file)) {
-                in.position(dataStart + from);
+                in.position(dataStart + from + needed * slice.map(Slice::entry).orElse(0));
+                if (asBytes) {
+                    int count = Math.toIntExact(needed);
+                    return Stored.exact(
+                            label,
+                            List.of(count),
+                            ElementType.U8.read(in, ByteOrder.LITTLE_ENDIAN, count, 1),
+                            ElementType.U8);
+                }
                 return Stored.exact(
                         label,
                         sizes,

@@ -11,7 +11,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import java.util.stream.StreamSupport;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 
@@ -112,10 +111,12 @@ final class TextRows {
         }
         try (CSVParser parser = CSVParser.parse(
                 delimiter == ' ' ? trim(line) : line,
-                CSVFormat.DEFAULT.withDelimiter(delimiter).withIgnoreSurroundingSpaces(true))) {
-            return StreamSupport.stream(parser.getRecords().get(0).spliterator(), false)
-                    .map(TextRows::trim)
-                    .toList();
+                CSVFormat.DEFAULT
+                        .builder()
+                        .setDelimiter(delimiter)
+                        .setIgnoreSurroundingSpaces(true)
+                        .get())) {
+            return parser.getRecords().get(0).stream().map(TextRows::trim).toList();
         } catch (IOException | UncheckedIOException e) {
             throw new GemmGuardException(
                     file + ":" + number + ": a quotation mark is not closed where its cell ends", e);

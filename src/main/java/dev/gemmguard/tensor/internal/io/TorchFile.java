@@ -56,6 +56,7 @@ final class TorchFile {
                     "float8_e5m2 F8_E5M2",
                     "float8_e4m3fnuz F8_E4M3FNUZ",
                     "float8_e5m2fnuz F8_E5M2FNUZ",
+                    "float8_e8m0fnu F8_E8M0",
                     "uint16 U16",
                     "uint32 U32",
                     "uint64 U64")
@@ -91,18 +92,33 @@ final class TorchFile {
                 .findFirst();
     }
 
-    static MatrixFile open(Path file, @Nullable String name) throws IOException {
+    static MatrixFile open(Path file, @Nullable String given) throws IOException {
         try (ZipFile zip = new ZipFile(file.toFile())) {
             String folder = folder(zip).orElseThrow(() -> new ZipException("it has no " + PICKLE));
-            Map<String, Unpickler.Call> tensors = new LinkedHashMap<>();
+            Map<String, Object> found = new LinkedHashMap<>();
             byte[] pickle = small(zip, folder + PICKLE);
             at(file.toString(), () -> {
-                collect(Unpickler.read(pickle), "", 0, Collections.newSetFromMap(new IdentityHashMap<>()), tensors);
+                collect(Unpickler.read(pickle), "", 0, Collections.newSetFromMap(new IdentityHashMap<>()), found);
                 return true;
             });
-            String chosen = MatrixFile.choose(file, name, List.copyOf(tensors.keySet()));
-            String label = chosen.isEmpty() ? file.toString() : file + ":" + chosen;
-            View view = at(label, () -> view(Objects.requireNonNull(tensors.get(chosen)), folder));
+            Optional<Slice> slice = found.containsKey(given) ? Optional.empty() : Slice.in(given);
+            String name = slice.isPresent() ? Slice.without(given) : given;
+            List<String> tensors = found.keySet().stream()
+                    .filter(key -> found.get(key) instanceof Unpickler.Call)
+                    .toList();
+            // A name may lie inside an object that was not read.
+            found.forEach((key, value) -> {
+                if (value instanceof Unpickler.Unread unread
+                        && (tensors.isEmpty() || (name != null && (name + ".").startsWith(key + ".")))) {
+                    throw new GemmGuardException((key.isEmpty() ? file : file + ":" + key) + ": "
+                            + unread.refusal().getMessage());
+                }
+            });
+            String chosen = MatrixFile.choose(file, name, tensors);
+            String label = (chosen.isEmpty() ? file.toString() : file + ":" + chosen)
+                    + slice.map(Slice::toString).orElse("");
+            View view =
+                    at(label, () -> view((Unpickler.Call) Objects.requireNonNull(found.get(chosen)), folder, slice));
             ZipEntry data = zip.getEntry(view.storage());
             if (data == null
                     || data.getSize() / Npz.BEST_COMPRESSION > Files.size(file)
@@ -147,14 +163,13 @@ final class TorchFile {
     }
 
     /** Nested keys and indices are joined by dots. */
-    private static void collect(
-            Object value, String name, int depth, Set<Object> seen, Map<String, Unpickler.Call> tensors) {
+    private static void collect(Object value, String name, int depth, Set<Object> seen, Map<String, Object> tensors) {
         if (tensors.size() > MOST_TENSORS || name.length() > LONGEST_NAME) {
             throw new GemmGuardException("it is past the limit of 2^16 tensors, or of 1000 characters in a name");
         }
         String prefix = name.isEmpty() ? "" : name + ".";
-        if (value instanceof Unpickler.Call tensor) {
-            tensors.put(name, tensor);
+        if (value instanceof Unpickler.Call || value instanceof Unpickler.Unread) {
+            tensors.put(name, value);
         } else if (depth < DEEPEST && value instanceof Map<?, ?> map && seen.add(value)) {
             map.forEach((key, each) -> collect(each, prefix + key, depth + 1, seen, tensors));
         } else if (depth < DEEPEST && value instanceof List<?> list && seen.add(value)) {
@@ -163,7 +178,7 @@ final class TorchFile {
         }
     }
 
-    private static View view(Unpickler.Call tensor, String folder) {
+    private static View view(Unpickler.Call tensor, String folder, Optional<Slice> slice) {
         List<Object> arguments = tensor.arguments();
         List<?> storage = (List<?>) ((Unpickler.Reference) arguments.get(0)).description();
         boolean namesDtype = tensor.name().endsWith("3");
@@ -180,10 +195,12 @@ final class TorchFile {
                 || strides.stream().anyMatch(stride -> stride < 0)) {
             throw new GemmGuardException("damaged: its sizes, strides and offset do not fit together");
         }
+        List<BigInteger> shape = claimed.stream().map(BigInteger::valueOf).toList();
         List<Integer> sizes = MatrixFile.checkedSizes(
-                "the tensor", claimed.stream().map(BigInteger::valueOf).toList());
+                "the tensor", slice.map(one -> one.of("the tensor", shape)).orElse(shape));
+        List<Long> steps = strides.subList(strides.size() - sizes.size(), strides.size());
         long span = IntStream.range(0, sizes.size())
-                .mapToLong(axis -> Math.multiplyExact(sizes.get(axis) - 1L, strides.get(axis)))
+                .mapToLong(axis -> Math.multiplyExact(sizes.get(axis) - 1L, steps.get(axis)))
                 .reduce(1, Math::addExact);
         Map<?, ?> flags = arguments.size() > (namesDtype ? 7 : 6)
                         && arguments.get(arguments.size() - 1) instanceof Map<?, ?> given
@@ -192,9 +209,10 @@ final class TorchFile {
         return new View(
                 folder + "data/" + (String) storage.get(2),
                 type,
-                offset,
+                slice.map(one -> Math.addExact(offset, Math.multiplyExact(strides.get(0), one.entry())))
+                        .orElse(offset),
                 sizes,
-                strides,
+                steps,
                 Sizes.count(List.of(Math.toIntExact(span), type.components())) / type.components(),
                 Boolean.TRUE.equals(flags.get("conj")),
                 Boolean.TRUE.equals(flags.get("neg")));

@@ -17,25 +17,28 @@ import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
  * Reads the part of Python's pickle format that {@code torch.save} writes for tensors and containers of them. Nothing that
- * a pickle names is ever loaded or called: names stay text, and any but the few known ones end the reading.
+ * a pickle names is ever loaded or called: names stay text, and an object of any but the few known kinds stays unread.
  */
 final class Unpickler {
     /** A large model's state takes a few hundred thousand. Each makes at most one small object, so this bounds the memory. */
     private static final int MOST_STEPS = 1 << 20;
-
-    private static final Pattern KNOWN = Pattern.compile(
-            "collections\\.OrderedDict|torch\\.(_utils\\._rebuild_(tensor_v[23]|parameter)|Size|storage\\.UntypedStorage|[A-Za-z0-9]+Storage|(b?float|u?int|complex)\\d\\w*|bool)");
 
     /** A name that the pickle gives. */
     record Name(String text) {}
 
     /** A call of one of the tensor constructors, which is recorded and not made. */
     record Call(String name, List<Object> arguments) {}
+
+    /** An object of another kind, such as a device or a Namespace, with the name of what would have made it. */
+    record Unread(String maker) {
+        GemmGuardException refusal() {
+            return refused(Text.quote(maker));
+        }
+    }
 
     /** What the pickle says of data that lies elsewhere in the archive. */
     record Reference(Object description) {}
@@ -94,14 +97,21 @@ final class Unpickler {
             case 'h', 'j' ->
                 stack.add(Optional.ofNullable(memo.get(code == 'h' ? unsigned() : in.getInt()))
                         .orElseThrow());
-            case 'c' -> stack.add(name(line() + "." + line()));
+            case 'c' -> stack.add(new Name(line() + "." + line()));
             case 0x93 ->
-                stack.add(name(popFrom(stack.size() - 2).stream()
+                stack.add(new Name(popFrom(stack.size() - 2).stream()
                         .map(String.class::cast)
                         .collect(Collectors.joining("."))));
             case 'Q' -> stack.add(new Reference(pop()));
-            case 'R' -> stack.add(call(popFrom(stack.size() - 2)));
-            // A state_dict's attributes, which hold no tensor.
+            case 'R', 0x81 -> stack.add(call(popFrom(stack.size() - 2)));
+            case 0x92 -> stack.add(call(popFrom(stack.size() - 3)));
+            case 0x8f -> stack.add(new Unread("set"));
+            case 0x90 -> popFrom(marks.pop());
+            case 0x91 -> stack.add(popFrom(marks.pop()));
+            case 0x8b -> stack.add(longOf(bytes(in.getInt())));
+            case 0x8d, 0x8e, 0x96 ->
+                stack.add(new String(bytes((int) Math.min(Integer.MAX_VALUE, in.getLong())), UTF_8));
+            // An object's attributes.
             case 'b' -> pop();
             default -> throw refused("an object that needs the pickle opcode 0x" + Integer.toHexString(code));
         }
@@ -113,35 +123,31 @@ final class Unpickler {
                         + ", and only tensors and lists and dictionaries of them are read. Save those instead, as in torch.save(model.state_dict(), path)");
     }
 
-    private static Name name(String text) {
-        if (text.length() > 100 || !KNOWN.matcher(text).matches()) {
-            throw refused(Text.quote(text));
-        }
-        return new Name(text);
-    }
-
     @SuppressWarnings("unchecked") // Every list here holds objects.
     private static Object call(List<Object> parts) {
-        String name = ((Name) parts.get(0)).text();
+        String name = parts.get(0) instanceof Name named ? named.text() : ((Unread) parts.get(0)).maker();
         List<Object> arguments = (List<Object>) parts.get(1);
         return switch (name) {
-            case "collections.OrderedDict" -> new LinkedHashMap<>();
-            case "torch._utils._rebuild_parameter", "torch.Size" -> arguments.get(0);
+            case "collections.OrderedDict", "collections.defaultdict" -> new LinkedHashMap<>();
+            case "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state", "torch.Size" ->
+                arguments.get(0);
             case "torch._utils._rebuild_tensor_v2", "torch._utils._rebuild_tensor_v3" -> new Call(name, arguments);
-            default -> throw refused("a call of " + name);
+            default -> new Unread(name);
         };
     }
 
     @SuppressWarnings("unchecked") // Every list here holds objects.
     private void append(List<Object> items) {
-        ((List<Object>) top()).addAll(items);
+        if (!(top() instanceof Unread)) {
+            ((List<Object>) top()).addAll(items);
+        }
     }
 
     /** Other keys could be containers that hold themselves, which must not be hashed. */
     @SuppressWarnings("unchecked") // Every map here is from text to objects.
     private void put(List<Object> pairs) {
         for (int at = 0; at < pairs.size(); at += 2) {
-            if (pairs.get(at) instanceof String || pairs.get(at) instanceof Long) {
+            if (!(top() instanceof Unread) && (pairs.get(at) instanceof String || pairs.get(at) instanceof Long)) {
                 ((Map<String, Object>) top()).put(pairs.get(at).toString(), pairs.get(at + 1));
             }
         }

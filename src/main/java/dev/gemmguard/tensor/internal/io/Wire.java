@@ -68,7 +68,9 @@ public record Wire(JsonNode header, List<Stored> tensors) {
                 "dtype", description.path("dtype").asText(), List.of(ElementType.values()), ElementType::name);
         List<Integer> sizes = MatrixFile.checkedSizes(
                 label,
-                Json.elements(description.path("shape"))
+                description
+                        .path("shape")
+                        .valueStream()
                         .map(JsonNode::bigIntegerValue)
                         .toList());
         Size size = MatrixFile.asMatrix(sizes);
