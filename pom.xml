@@ -128,6 +128,18 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+      <version>2.20.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+      <version>33.5.0-jre</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>com.samskivert</groupId>
       <artifactId>jmustache</artifactId>
       <version>1.16</version>
@@ -286,6 +298,7 @@
               <artifactSet>
                 <includes>
                   <include>com.fasterxml.jackson.core</include>
+                  <include>com.google.guava:guava</include>
                   <include>com.samskivert</include>
                   <include>commons-codec</include>
                   <include>commons-io</include>
@@ -299,6 +312,10 @@
                 <relocation>
                   <pattern>com.fasterxml.jackson</pattern>
                   <shadedPattern>dev.gemmguard.internal.libraries.jackson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.common</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.guava</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>com.samskivert.mustache</pattern>
@@ -326,6 +343,12 @@
                 </relocation>
               </relocations>
               <filters>
+                <filter>
+                  <artifact>com.google.guava:guava</artifact>
+                  <includes>
+                    <include>com/google/common/base/**</include>
+                  </includes>
+                </filter>
                 <filter>
                   <artifact>*:*</artifact>
                   <excludes>
@@ -525,6 +548,12 @@
                   <createDependencyReducedPom>false</createDependencyReducedPom>
                   <filters>
                     <filter>
+                      <artifact>com.google.guava:guava</artifact>
+                      <includes>
+                        <include>com/google/common/base/**</include>
+                      </includes>
+                    </filter>
+                    <filter>
                       <artifact>*:*</artifact>
                       <excludes>
                         <exclude>**/module-info.class</exclude>
@@ -585,49 +614,6 @@
       </build>
     </profile>
 
-    <profile>
-      <!-- Needs -Dreleased.jar; .ci/compatibility builds one for each release. -->
-      <id>compatibility</id>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>com.github.siom79.japicmp</groupId>
-            <artifactId>japicmp-maven-plugin</artifactId>
-            <version>0.27.0</version>
-            <configuration>
-              <oldVersion>
-                <file>
-                  <path>${released.jar}</path>
-                </file>
-              </oldVersion>
-              <parameter>
-                <excludes>
-                  <exclude>dev.gemmguard.internal</exclude>
-                  <exclude>dev.gemmguard.*.internal</exclude>
-                  <!-- An annotation element with a default breaks nobody, but japicmp takes it for an abstract method. -->
-                  <exclude>dev.gemmguard.junit.GemmTest#declared()</exclude>
-                </excludes>
-                <!-- Internal types come and go. -->
-                <ignoreMissingClassesByRegularExpressions>
-                  <ignoreMissingClassesByRegularExpression>dev\.gemmguard\..*internal\..*</ignoreMissingClassesByRegularExpression>
-                </ignoreMissingClassesByRegularExpressions>
-                <onlyModified>true</onlyModified>
-                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-              </parameter>
-            </configuration>
-            <executions>
-              <execution>
-                <phase>verify</phase>
-                <goals>
-                  <goal>cmp</goal>
-                </goals>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
     <profile>
       <id>lint</id>
       <properties>

@@ -12,17 +12,31 @@ import torch
 import torch.nn.functional as F
 
 HOME = Path(__file__).resolve().parents[2]
-PAGES = [HOME / "README.md", *sorted(HOME.glob("docs/*.md"))]
+RELEASE = (HOME / ".ci/releases").read_text().split()[-1]
+
+
+def git(*arguments):
+    return subprocess.run(["git", *arguments], cwd=HOME, check=True, capture_output=True, text=True).stdout
+
+
+def manuals():
+    """Today's pages, and then those of the last release."""
+    for page in (HOME / "README.md", *sorted(HOME.glob("docs/*.md"))):
+        yield page.name, page.read_text()
+    for name in git("ls-tree", "-r", "--name-only", RELEASE, "README.md", "docs").split():
+        if name.endswith(".md"):
+            yield f"released {name}", git("show", f"{RELEASE}:{name}")
 
 
 def samples(page, language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+    return re.findall(rf"(?s)```{language}\n(.*?)```", page)
 
 
 def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [each for each in PAGES if samples(each, language)], ids=lambda each: each.name
-    )
+    distinct = {}
+    for name, page in manuals():
+        distinct.setdefault(tuple(samples(page, language)), pytest.param(page, id=name))
+    return pytest.mark.parametrize("page", [page for found, page in distinct.items() if found])
 
 
 @pages_with("python")

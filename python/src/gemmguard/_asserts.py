@@ -39,9 +39,9 @@ def pair(name: str, value: Pair | None) -> str | None:
     return f"{numbers[0]}x{numbers[-1]}"
 
 
-def convolution(stride: Pair, padding: Pair, dilation: Pair, groups: int) -> str:
+def convolution(stride: Pair, padding: Pair, dilation: Pair, groups: int) -> Fields:
     options = {"stride": stride, "padding": padding, "dilation": dilation}
-    return "".join(f",{name}={pair(name, value)}" for name, value in options.items()) + f",groups={groups}"
+    return {name: pair(name, value) for name, value in options.items()} | {"groups": str(groups)}
 
 
 def _check(
@@ -119,7 +119,7 @@ def assert_conv2d(
 ) -> Result:
     """The tensors are NCHW and OIHW, whatever their strides; with `nhwc` their shapes are NHWC and OHWI."""
     __tracebackhide__ = True
-    options = convolution(stride, padding, dilation, groups) + (",nhwc" if nhwc else "")
+    options = convolution(stride, padding, dilation, groups) | {"nhwc": "" if nhwc else None}
     tensors = {"x": x, "weight": weight, "bias": bias, "result": result}
     return _check(request("conv2d", tensors, activation=activation, convolution=options), mode, profile, name, golden)
 

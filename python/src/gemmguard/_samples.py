@@ -124,8 +124,8 @@ def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, option
         "bias": None if bias is None else _take(bias, own),
         "result": _take(result[..., : corner[0], : corner[1]], images, own),
     }
-    spelt = convolution(options["stride"], 0, options["dilation"], len(groups))
-    return request("conv2d", tensors, convolution=spelt, anyAlgorithm=may_be_tiled)
+    unpadded = convolution(options["stride"], 0, options["dilation"], len(groups))
+    return request("conv2d", tensors, convolution=unpadded, anyAlgorithm=may_be_tiled)
 
 
 def _swap_within_groups(weight: Tensor, groups: int) -> Tensor:

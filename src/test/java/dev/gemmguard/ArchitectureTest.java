@@ -5,14 +5,18 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.empty;
 
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.gemmguard.backend.Origin;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.matrix.Gemm;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -29,6 +33,18 @@ class ArchitectureTest {
             List.of("suite"),
             List.of("report"),
             List.of("junit", "cli"));
+    /** The manual gives these enums their packages. They depend on nothing, so any line may use them. */
+    private static final DescribedPredicate<JavaClass> PLAIN_VALUES =
+            JavaClass.Predicates.belongToAnyOf(Origin.class, dev.gemmguard.timing.Verdict.class);
+
+    private static final List<List<String>> STAGES = List.of(
+            List.of("reference"),
+            List.of("model"),
+            List.of("product", "attention", "budget", "explanation"),
+            List.of("fingerprint"),
+            List.of("diagnosis"),
+            List.of("verdict"));
+
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .importUrl(Gemm.class.getProtectionDomain().getCodeSource().getLocation());
 
@@ -46,8 +62,28 @@ class ArchitectureTest {
                         .that()
                         .resideInAnyPackage("dev.gemmguard." + name + "..", "dev.gemmguard", "dev.gemmguard.internal")
                         .should()
+                        .dependOnClassesThat(JavaClass.Predicates.resideInAnyPackage(forbidden)
+                                .and(DescribedPredicate.not(PLAIN_VALUES)))
+                        .check(PRODUCT);
+            }
+        }
+    }
+
+    @Test
+    void each_stage_knows_only_those_before_it_and_none_that_judges_knows_an_operation() {
+        for (int stage = 0; stage < STAGES.size(); stage++) {
+            for (String name : STAGES.get(stage)) {
+                noClasses()
+                        .that()
+                        .resideInAPackage("..accuracy.internal." + name)
+                        .should()
                         .dependOnClassesThat()
-                        .resideInAnyPackage(forbidden)
+                        .resideInAnyPackage(Stream.concat(
+                                        STAGES.stream().skip(stage).flatMap(List::stream),
+                                        Stream.of("product", "attention", "explanation"))
+                                .filter(other -> !other.equals(name))
+                                .map(other -> "..accuracy.internal." + other)
+                                .toArray(String[]::new))
                         .check(PRODUCT);
             }
         }
@@ -55,7 +91,11 @@ class ArchitectureTest {
 
     @Test
     void no_two_packages_depend_on_each_other() {
-        slices().matching("dev.(**)").should().beFreeOfCycles().check(PRODUCT);
+        slices().matching("dev.(**)")
+                .should()
+                .beFreeOfCycles()
+                .ignoreDependency(DescribedPredicate.alwaysTrue(), PLAIN_VALUES)
+                .check(PRODUCT);
     }
 
     @Test

@@ -28,7 +28,7 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
@@ -86,7 +86,7 @@ class ManualSamples {
                     - 1));
 
     private void convolve(Conv2d conv, float[] input, float[] weights, float[] output) {
-        Lowering lowering = Adapters.lowering(conv);
+        Lowering lowering = Handles.open(conv);
         BiFunction<List<Integer>, float[], Matrix> matrix = (sizes, values) ->
                 Matrix.of(Size.of(sizes).rows(), Size.of(sizes).columns(), values);
         System.arraycopy(
@@ -104,8 +104,7 @@ class ManualSamples {
                 .mapToObj(input -> Handles.open(Tensor.of(inputs[input], layer.inputSizes(input)))
                         .values())
                 .toList();
-        System.arraycopy(
-                Adapters.kernel(kernel, Handles.open(layer)).compute(given).toFloats(), 0, result, 0, result.length);
+        System.arraycopy(Kernel.of(kernel, Handles.open(layer)).compute(given).toFloats(), 0, result, 0, result.length);
     }
 
     private static Tensor drawn(int rows, int columns) {

@@ -35,7 +35,9 @@ class ManualTest {
     }
 
     private static List<Path> pages() {
-        return Stream.concat(Stream.of(Path.of("README.md")), Disk.list(Path.of("docs"), ".md").stream())
+        // .ci/compatibility names each release's manual.
+        Path home = Path.of(System.getProperty("manual", ""));
+        return Stream.concat(Stream.of(home.resolve("README.md")), Disk.list(home.resolve("docs"), ".md").stream())
                 .toList();
     }
 
@@ -51,7 +53,7 @@ class ManualTest {
                         .results())
                 .map(found -> found.group(1))
                 .toList();
-        assertThat(samples.size(), greaterThan(5));
+        assertThat(samples.size(), greaterThan(2));
         assertThat(
                 samples.stream()
                         .filter(sample -> !code.contains(sample.replaceAll("\\s", "")))
@@ -95,10 +97,11 @@ class ManualTest {
 
     @Test
     @Slow
-    void the_samples_run() {
+    void the_samples_run(@TempDir Path noGoldens) {
         try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
             Events tests = EngineTestKit.engine("junit-jupiter")
                     .selectors(DiscoverySelectors.selectClass(ManualSamples.class))
+                    .configurationParameter(Setting.GOLDEN.key(), noGoldens.toString())
                     .execute()
                     .allEvents();
             assertThat(tests.failed().list(), empty());

@@ -12,20 +12,20 @@ import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.probe.internal.Exchange;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
-import dev.gemmguard.suite.internal.Session;
 import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
+import dev.gemmguard.suite.internal.check.Session;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -77,7 +77,7 @@ class StoredFormatsTest {
         assertEquals(
                 2,
                 Profile.load(STORED.resolve("profile.toml").toString())
-                        .tolerance(Adapters.recipe(TF32), "cublas", 64)
+                        .tolerance(Handles.open(TF32.declared()), "cublas", 64)
                         .get(Limit.MIN_SPEEDUP));
     }
 

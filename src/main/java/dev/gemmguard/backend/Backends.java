@@ -7,9 +7,10 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Traced;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.ArrayList;
 import java.util.List;
@@ -70,13 +71,8 @@ public final class Backends {
      *
      * @throws GemmGuardException if the back end cannot run here, or lacks the mode
      */
-    public static Gemm gemm(String name, PrecisionMode mode) {
-        return gemm(name, DeclaredMode.of(mode));
-    }
-
-    /** The same for a mode with keys; see {@link Backend#gemm(DeclaredMode)}. */
-    public static Gemm gemm(String name, DeclaredMode mode) {
-        return gemm(named(name), mode);
+    public static Gemm gemm(String name, Mode mode) {
+        return gemm(named(name), mode.declared());
     }
 
     /** The kernel of the given back end, which keeps that back end's origin wherever it is used. */
@@ -91,10 +87,7 @@ public final class Backends {
         Gemm gemm = backend.gemm(mode);
         return backend instanceof EmulatedBackend
                 ? gemm
-                : Adapters.traced(
-                        gemm,
-                        new Provenance(
-                                Provenance.Source.valueOf(backend.origin().name()), backend.details()));
+                : Traced.of(gemm, new Provenance(backend.origin(), backend.details()));
     }
 
     static void require(Backend backend, @Nullable PrecisionMode mode) {

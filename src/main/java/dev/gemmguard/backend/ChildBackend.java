@@ -98,7 +98,7 @@ record ChildBackend(String name, BiFunction<Settings, Boolean, Child> start) imp
                                 .valueStream()
                                 .map(JsonNode::asText)
                                 .toList(),
-                new Provenance(Provenance.Source.valueOf(origin().name()), details()),
+                new Provenance(origin(), details()),
                 Optional.empty());
     }
 

@@ -7,7 +7,7 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.FullBlas;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.Arrays;
 import java.util.EnumSet;
@@ -80,7 +80,7 @@ final class CublasBackend implements Backend {
     @Override
     public BlasGemm blas(PrecisionMode mode) {
         Backends.require(this, mode);
-        return Adapters.blas(CublasGemm.of(mode, pedantic), CudaDevice.chosen().provenance());
+        return FullBlas.of(CublasGemm.of(mode, pedantic), CudaDevice.chosen().provenance());
     }
 
     @Override
@@ -92,7 +92,7 @@ final class CublasBackend implements Backend {
     @Override
     public Origin origin() {
         return unavailable().isEmpty()
-                ? Origin.valueOf(CudaDevice.chosen().provenance().source().name())
+                ? Origin.valueOf(CudaDevice.chosen().provenance().origin().name())
                 : Origin.HARDWARE;
     }
 

@@ -6,7 +6,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.FullBlas;
 import dev.gemmguard.operation.internal.ScaledProduct;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
@@ -26,13 +26,15 @@ record EmulatedBackend(Card card) implements Backend {
     @Override
     public Set<PrecisionMode> modes() {
         return Arrays.stream(PrecisionMode.values())
-                .filter(mode -> card.supports(Adapters.recipe(mode)))
+                .filter(mode -> card.supports(Handles.open(mode.declared())))
                 .collect(Collectors.toCollection(() -> EnumSet.noneOf(PrecisionMode.class)));
     }
 
     @Override
     public Set<DeclaredMode> declaredModes() {
-        return Emulator.ownModes(card).stream().map(Adapters::declared).collect(Collectors.toSet());
+        return Emulator.ownModes(card).stream()
+                .map(each -> Handles.wrap(DeclaredMode.class, each))
+                .collect(Collectors.toSet());
     }
 
     @Override
@@ -48,14 +50,16 @@ record EmulatedBackend(Card card) implements Backend {
     @Override
     public Optional<String> whyNot(PrecisionMode mode) {
         return Optional.of(
-                "the " + card + " has no " + Adapters.recipe(mode).a().format() + " tensor cores");
+                "the " + card + " has no " + Handles.open(mode.declared()).a().format() + " tensor cores");
     }
 
     @Override
     public BlasGemm blas(PrecisionMode mode) {
-        Emulator emulator = new Emulator(card, Adapters.recipe(mode));
-        return Adapters.blas(
-                new ScaledProduct(emulator::product, Adapters.recipe(mode).output()), emulator.provenance());
+        Emulator emulator = new Emulator(card, Handles.open(mode.declared()));
+        return FullBlas.of(
+                new ScaledProduct(
+                        emulator::product, Handles.open(mode.declared()).output()),
+                emulator.provenance());
     }
 
     @Override

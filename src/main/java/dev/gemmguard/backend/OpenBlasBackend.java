@@ -1,8 +1,8 @@
 package dev.gemmguard.backend;
 
+import com.google.common.base.Suppliers;
 import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.backend.internal.OpenBlas;
-import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
@@ -10,10 +10,11 @@ import dev.gemmguard.precision.PrecisionMode;
 import java.util.EnumSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /** Native OpenBLAS, where its optional dependency is present. */
 final class OpenBlasBackend implements Backend {
-    private final Lazy<Optional<String>> problem = new Lazy<>(OpenBlasBackend::load);
+    private final Supplier<Optional<String>> problem = Suppliers.memoize(OpenBlasBackend::load);
 
     private static Optional<String> load() {
         if (!ClassPath.has("org.bytedeco.openblas.global.openblas_nolapack")) {

@@ -8,11 +8,11 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Engine;
-import dev.gemmguard.suite.internal.FileAdvice;
-import dev.gemmguard.suite.internal.FileLayer;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.suite.internal.files.FileAdvice;
+import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -78,7 +78,7 @@ final class AdviseCommand extends BaseCommand {
                         modes.stream().map(Handles::open).toList(),
                         Optional.ofNullable(backend).map(Backends::named).map(Engine::available)),
                 op,
-                files.stream().map(MatrixFile::open).toList());
+                files.stream().map(TensorFiles::open).toList());
         Map<String, Object> json = document();
         json.put("gpu", card.toString());
         json.putAll(advised.json());

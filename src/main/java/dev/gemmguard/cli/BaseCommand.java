@@ -9,7 +9,7 @@ import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Engine;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -53,7 +53,7 @@ abstract class BaseCommand implements Callable<Integer> {
                     .filter(argument -> !(argument instanceof CommandLine.Model.OptionSpec option
                             && List.of("--output", "--reports").contains(option.longestName())))
                     .flatMap(argument -> argument.stringValues().stream())
-                    .flatMap(value -> MatrixFile.filesOf(value).stream())
+                    .flatMap(value -> TensorFiles.filesOf(value).stream())
                     .map(input -> Files.isDirectory(input) ? input.resolve(ReportFolder.JSON) : input)
                     .filter(input -> Disk.isSame(input, output))
                     .findFirst()

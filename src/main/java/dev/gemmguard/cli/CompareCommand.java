@@ -12,7 +12,7 @@ import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -143,7 +143,7 @@ final class CompareCommand extends BaseCommand {
 
     /** The result's path from the folder that holds the goldens' folder, so that files of one name in two folders stay apart. */
     private String fromProject(String result) {
-        Path file = MatrixFile.filesOf(result).stream()
+        Path file = TensorFiles.filesOf(result).stream()
                 .findFirst()
                 .orElseThrow(() -> new GemmGuardException(Text.quote(result) + ": not a file name"));
         Path project = Path.of(golden.isEmpty() ? Settings.USUAL.get(Setting.GOLDEN) : golden)

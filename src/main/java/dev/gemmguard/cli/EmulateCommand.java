@@ -4,7 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.FileEmulation;
+import dev.gemmguard.suite.internal.files.FileEmulation;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;

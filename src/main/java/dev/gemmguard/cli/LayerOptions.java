@@ -3,11 +3,15 @@ package dev.gemmguard.cli;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.suite.internal.FileLayer;
-import dev.gemmguard.suite.internal.FileScales;
+import dev.gemmguard.operation.internal.ConvOptions;
+import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileScales;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -84,13 +88,17 @@ final class LayerOptions {
     private ScaleOptions scaleOptions = new ScaleOptions();
 
     FileLayer layer() {
-        String convolution = pair("stride", stride)
-                + pair("padding", padding)
-                + pair("dilation", dilation)
-                + pair("groups", groups)
-                + (nhwc ? ",nhwc" : "");
+        Map<String, @Nullable String> given = new HashMap<>();
+        given.put("stride", stride);
+        given.put("padding", padding);
+        given.put("dilation", dilation);
+        given.put("groups", groups);
+        given.put("nhwc", nhwc ? "" : null);
+        // A pair may be typed as Python prints it.
+        ConvOptions convolution = ConvOptions.of(name -> Optional.ofNullable(given.get(name))
+                .map(value -> value.replaceAll("[()\\s]", "").replace(',', 'x')));
         require(
-                convolution.isEmpty() || op == FileLayer.Op.CONV2D,
+                convolution.equals(ConvOptions.NONE) || op == FileLayer.Op.CONV2D,
                 "--stride, --padding, --dilation, --groups and --nhwc need --op conv2d");
         require(
                 op == FileLayer.Op.ATTENTION || !(causal || causalEnd || scale != null || mask != null),
@@ -121,14 +129,6 @@ final class LayerOptions {
                 op.operands(),
                 Stream.concat(Stream.ofNullable(bias), Stream.ofNullable(mask)).toList());
         return files;
-    }
-
-    private static String pair(String name, @Nullable String value) {
-        String spelt = value == null ? "" : value.replaceAll("[()\\s]", "").replace(',', 'x');
-        require(
-                value == null || spelt.matches("\\d{1,9}(x\\d{1,9})?"),
-                "--" + name + " takes a number, or two as in 2x1");
-        return value == null ? "" : "," + name + "=" + spelt;
     }
 
     private static void require(boolean holds, String rule) {

@@ -12,7 +12,7 @@ import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.FileLayer;
+import dev.gemmguard.suite.internal.files.FileLayer;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;

@@ -97,7 +97,7 @@ final class ProbeCommand extends BaseCommand {
         measured.declaration().ifPresent(found -> json.put("declaration", found.toString()));
         json.put("declared", entry.mode());
         json.put("subject", entry.subject());
-        json.put("origin", entry.provenance().source().toString());
+        json.put("origin", entry.provenance().origin().toString());
         json.put("details", entry.provenance().details());
         json.put("shape", entry.name());
         json.put("summary", measured.summary());

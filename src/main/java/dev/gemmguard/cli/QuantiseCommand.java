@@ -4,7 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.FileQuantisation;
+import dev.gemmguard.suite.internal.files.FileQuantisation;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.nio.file.Path;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.suite.internal.FileScales;
+import dev.gemmguard.suite.internal.files.FileScales;
 import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +42,7 @@ final class ScaleOptions {
         }
         return new FileScales(
                 operand,
-                Optional.ofNullable(file).map(MatrixFile::open),
+                Optional.ofNullable(file).map(TensorFiles::open),
                 Optional.ofNullable(block).flatMap(Size::parse));
     }
 }

@@ -13,7 +13,7 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.ModeRace;
+import dev.gemmguard.suite.internal.check.ModeRace;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,7 +64,7 @@ final class TimeCommand extends BaseCommand {
         List<Entry> entries = race.entries();
         Optional<String> unreal = entries.stream()
                 .filter(entry -> !entry.provenance().isReal())
-                .map(entry -> entry.provenance().source().toString())
+                .map(entry -> entry.provenance().origin().toString())
                 .findFirst();
         Map<String, Object> json = document();
         json.put("status", Policy.overall(entries).status().toString());

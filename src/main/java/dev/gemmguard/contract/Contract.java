@@ -8,8 +8,8 @@ import dev.gemmguard.contract.internal.Scenario;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.time.Duration;
 import java.util.Arrays;
@@ -51,7 +51,7 @@ public final class Contract extends Handle<Examiner> {
     }
 
     private Contract(BlasGemm kernel, DeclaredMode mode, Duration timeout) {
-        super(new Examiner(Adapters.blas(kernel), Handles.open(mode), timeout));
+        super(new Examiner(Handles.open(kernel), Handles.open(mode), timeout));
         this.kernel = kernel;
         this.mode = mode;
         this.timeout = timeout;
@@ -62,13 +62,8 @@ public final class Contract extends Handle<Examiner> {
     }
 
     /** Needed for modes with a 16-bit output, and for those that turn infinity into NaN. */
-    public Contract inMode(PrecisionMode newMode) {
-        return inMode(DeclaredMode.of(newMode));
-    }
-
-    /** The same for a mode with keys. */
-    public Contract inMode(DeclaredMode newMode) {
-        return new Contract(kernel, newMode, timeout);
+    public Contract inMode(Mode newMode) {
+        return new Contract(kernel, newMode.declared(), timeout);
     }
 
     /** A call that takes longer counts as hung. The default is ten seconds. */

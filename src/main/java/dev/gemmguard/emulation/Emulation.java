@@ -5,6 +5,7 @@ import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
@@ -31,8 +32,8 @@ public final class Emulation {
     }
 
     /** A card as the command {@code emulate} names it. An unknown one, or a mode that it lacks, is an error that lists the valid ones. */
-    public static Emulation of(String card, DeclaredMode mode) {
-        return new Emulation(Card.parse(card), mode, 1);
+    public static Emulation of(String card, Mode mode) {
+        return new Emulation(Card.parse(card), mode.declared(), 1);
     }
 
     /** The same with k shared out among so many partial sums, in whole tiles of 128. */

@@ -14,7 +14,6 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
@@ -30,6 +29,8 @@ import java.util.concurrent.locks.Lock;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
 
 /** Reading text as people save it, and writing so that no reader sees half a file. */
 public final class Disk {
@@ -43,17 +44,13 @@ public final class Disk {
     }
 
     public static BufferedReader reader(Path file) throws IOException {
-        InputStream in = new BufferedInputStream(Files.newInputStream(file));
-        in.mark(3);
-        int first = in.read();
-        int second = in.read();
-        if (first == 0xEF && second == 0xBB && in.read() == 0xBF) {
-            return new BufferedReader(new InputStreamReader(in, UTF_8));
-        }
-        in.reset();
         // Windows PowerShell's redirection and Excel's "Unicode text" write UTF-16.
-        boolean utf16 = (first == 0xFF && second == 0xFE) || (first == 0xFE && second == 0xFF);
-        return new BufferedReader(new InputStreamReader(in, utf16 ? StandardCharsets.UTF_16 : UTF_8));
+        BOMInputStream in = BOMInputStream.builder()
+                .setInputStream(new BufferedInputStream(Files.newInputStream(file)))
+                .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
+                .get();
+        return new BufferedReader(
+                new InputStreamReader(in, Objects.requireNonNullElse(in.getBOMCharsetName(), "UTF-8")));
     }
 
     /** The whole text, without a byte-order mark and with Unix line ends. */

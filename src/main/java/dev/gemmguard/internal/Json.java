@@ -10,15 +10,17 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.google.common.base.Suppliers;
 import dev.gemmguard.GemmGuardException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** JSON in and out, and the header that every stored JSON format carries. */
 public final class Json {
     /** Made on first use, because it takes a short command a tenth of its time. */
-    private static final Lazy<ObjectMapper> MAPPER = new Lazy<>(() -> JsonMapper.builder()
+    private static final Supplier<ObjectMapper> MAPPER = Suppliers.memoize(() -> JsonMapper.builder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             // Python writes Infinity into models' configurations.
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)

@@ -44,4 +44,31 @@ public final class RowSums {
             sums[j] = sums[j] + a0 * b0[j] + a1 * b1[j] + a2 * b2[j] + a3 * b3[j];
         }
     }
+
+    /** Four sums, because a single chain of additions would wait on itself. */
+    public static double dot(double[] x, double[] y) {
+        double s0 = 0;
+        double s1 = 0;
+        double s2 = 0;
+        double s3 = 0;
+        int p = 0;
+        for (; p + 4 <= x.length; p += 4) {
+            s0 += x[p] * y[p];
+            s1 += x[p + 1] * y[p + 1];
+            s2 += x[p + 2] * y[p + 2];
+            s3 += x[p + 3] * y[p + 3];
+        }
+        for (; p < x.length; p++) {
+            s0 += x[p] * y[p];
+        }
+        return (s0 + s1) + (s2 + s3);
+    }
+
+    public static double total(double[] parts) {
+        double total = 0;
+        for (double part : parts) {
+            total += part;
+        }
+        return total;
+    }
 }

@@ -1,8 +1,8 @@
 package dev.gemmguard.junit;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.result.internal.Entry;
@@ -30,13 +30,13 @@ public final class GemmMatcher extends BaseMatcher<Gemm> {
 
     private Matcher<Gemm> matcher(String text, Function<Kernel, Lowering> operation) {
         return new ResultMatcher<>(Gemm.class, text, gemm -> {
-            Kernel kernel = Adapters.kernel(gemm);
+            Kernel kernel = Kernel.of(gemm);
             ResultMatcher.require(check.apply(kernel, operation.apply(kernel)));
         });
     }
 
     public Matcher<Gemm> at(Operation operation) {
-        return matcher(expectation + " at " + operation, kernel -> Adapters.lowering(operation));
+        return matcher(expectation + " at " + operation, kernel -> Handles.open(operation));
     }
 
     @Override

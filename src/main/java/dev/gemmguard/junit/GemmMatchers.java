@@ -7,10 +7,8 @@ import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.precision.DeclaredMode;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
@@ -18,10 +16,10 @@ import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.Result;
 import dev.gemmguard.suite.StudyResult;
-import dev.gemmguard.suite.internal.ProbeCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Subject;
-import dev.gemmguard.suite.internal.TimingCheck;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.suite.internal.check.TimingCheck;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -53,15 +51,10 @@ public final class GemmMatchers {
     }
 
     /** {@code computesIn(TF32)} passes for a TF32 kernel and for a more precise one; {@code computesIn(FP32)} fails for a TF32 kernel. */
-    public static GemmMatcher computesIn(PrecisionMode mode) {
-        return computesIn(DeclaredMode.of(mode));
-    }
-
-    /** The same for a mode with keys. */
-    public static GemmMatcher computesIn(DeclaredMode mode) {
+    public static GemmMatcher computesIn(Mode mode) {
         return new GemmMatcher(
                 "a kernel that computes in " + mode,
-                (gemm, operation) -> ProbeCheck.run(subject(gemm, Handles.open(mode)), operation));
+                (gemm, operation) -> ProbeCheck.run(subject(gemm, Handles.open(mode.declared())), operation));
     }
 
     /** {@code fasterThan(other, 1.5)} passes for a kernel twice as fast as the other, and fails for one that is as fast. */
@@ -101,12 +94,7 @@ public final class GemmMatchers {
     }
 
     /** Passes if the study's algorithm meets all of its limits in the mode. */
-    public static Matcher<StudyResult> meetsLimitsIn(PrecisionMode mode) {
-        return meetsLimitsIn(DeclaredMode.of(mode));
-    }
-
-    /** The same for a mode with keys. */
-    public static Matcher<StudyResult> meetsLimitsIn(DeclaredMode mode) {
+    public static Matcher<StudyResult> meetsLimitsIn(Mode mode) {
         return new ResultMatcher<>(
                 StudyResult.class,
                 "an algorithm that meets its limits in " + mode,
@@ -122,7 +110,7 @@ public final class GemmMatchers {
                 (gemm, operation) -> TimingCheck.single(
                         Session.of(Scope.current()),
                         subject(gemm, Presets.FP32),
-                        baseline.map(Adapters::kernel),
+                        baseline.map(Kernel::of),
                         operation,
                         limit,
                         value));

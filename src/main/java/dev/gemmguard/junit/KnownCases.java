@@ -6,6 +6,7 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.suite.internal.Suite;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.platform.commons.support.HierarchyTraversalMode;
@@ -45,9 +46,15 @@ final class KnownCases {
     private static Stream<String> of(Class<?> type) {
         try {
             return ReflectionSupport.findMethods(type, CasePlan::isAnnotated, HierarchyTraversalMode.TOP_DOWN).stream()
-                    .flatMap(method -> CasePlan.of(method, type).cases().keySet().stream())
-                    .toList()
-                    .stream();
+                    .flatMap(method -> of(method, type));
+        } catch (RuntimeException | LinkageError unloadable) {
+            return Stream.empty();
+        }
+    }
+
+    private static Stream<String> of(Method method, Class<?> type) {
+        try {
+            return CasePlan.of(method, type).cases().keySet().stream();
         } catch (RuntimeException | LinkageError e) {
             // A test that cannot list its cases fails by itself when it runs.
             return Stream.empty();

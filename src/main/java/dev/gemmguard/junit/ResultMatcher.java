@@ -3,7 +3,7 @@ package dev.gemmguard.junit;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.check.Session;
 import java.util.List;
 import java.util.function.Consumer;
 import org.hamcrest.Description;

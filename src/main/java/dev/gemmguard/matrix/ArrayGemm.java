@@ -1,5 +1,6 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.ArrayKernel;
 import dev.gemmguard.operation.internal.ArrayType;
 import dev.gemmguard.operation.internal.Computation;
@@ -44,13 +45,13 @@ final class ArrayGemm<T> implements Gemm, Traceable {
 
     @Override
     public Matrix multiply(Matrix a, Matrix b) {
-        List<Dense> inputs = List.of(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b));
-        return new DenseMatrix(arrays.compute(inputs, resultSize(inputs)));
+        List<Dense> inputs = List.of(Handles.open(a), Handles.open(b));
+        return new Matrix(arrays.compute(inputs, resultSize(inputs)));
     }
 
     @Override
     public Prepared prepare(Matrix a, Matrix b) {
-        List<Dense> inputs = List.of(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b));
+        List<Dense> inputs = List.of(Handles.open(a), Handles.open(b));
         return arrays.prepare(inputs, resultSize(inputs))::run;
     }
 }

@@ -1,9 +1,20 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.operation.internal.Blas;
 import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.ScaledProduct;
+import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.precision.internal.FloatFormat;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A kernel with the BLAS interface, C = alpha op(A) op(B) + beta C, and the parts of its contract that it claims. Get one
@@ -11,15 +22,19 @@ import java.util.List;
  *
  * <pre>{@code BlasGemm.ofFloats(Layout.COLUMN_MAJOR, MyBlas::sgemm).without(Part.OFFSETS).with(Part.REPEATABLE)}</pre>
  */
-public interface BlasGemm {
+public final class BlasGemm extends Handle<Blas<BlasGemm.Part>> {
+    private BlasGemm(Blas<Part> blas) {
+        super(blas);
+    }
+
     /** How matrices lie in their arrays. */
-    enum Layout {
+    public enum Layout {
         ROW_MAJOR,
         COLUMN_MAJOR
     }
 
     /** The parts of the contract that a kernel may lack. All are claimed by default, except the last three. */
-    enum Part {
+    public enum Part {
         /** A size may be 0. */
         EMPTY_SIZES,
         /** A and B may each be transposed. */
@@ -51,7 +66,7 @@ public interface BlasGemm {
 
     /** The reference BLAS argument list, with an offset after each array. */
     @FunctionalInterface
-    interface FloatKernel {
+    public interface FloatKernel {
         void gemm(
                 boolean transA,
                 boolean transB,
@@ -73,7 +88,7 @@ public interface BlasGemm {
 
     /** The reference BLAS argument list, with an offset after each array. */
     @FunctionalInterface
-    interface DoubleKernel {
+    public interface DoubleKernel {
         void gemm(
                 boolean transA,
                 boolean transB,
@@ -93,8 +108,8 @@ public interface BlasGemm {
                 int ldc);
     }
 
-    static BlasGemm ofFloats(Layout layout, FloatKernel kernel) {
-        return BlasKernel.of(layout, kernel, call -> {
+    public static BlasGemm ofFloats(Layout layout, FloatKernel kernel) {
+        return of(layout, kernel, call -> {
             List<BlasCall.Operand> operands = List.of(call.a(), call.b(), call.c());
             List<float[]> arrays = operands.stream()
                     .map(operand -> BlasCall.toFloats(operand.values()))
@@ -123,8 +138,8 @@ public interface BlasGemm {
         });
     }
 
-    static BlasGemm ofDoubles(Layout layout, DoubleKernel kernel) {
-        return BlasKernel.of(
+    public static BlasGemm ofDoubles(Layout layout, DoubleKernel kernel) {
+        return of(
                 layout,
                 kernel,
                 call -> kernel.gemm(
@@ -146,14 +161,47 @@ public interface BlasGemm {
                         call.c().leading()));
     }
 
+    private static BlasGemm of(Layout layout, Object source, Consumer<BlasCall> kernel) {
+        return new BlasGemm(new Blas<>(
+                layout == Layout.ROW_MAJOR,
+                kernel,
+                Traceable.provenanceOf(source),
+                EnumSet.range(Part.EMPTY_SIZES, Part.PROPAGATION),
+                EnumSet.allOf(Part.class)));
+    }
+
     /** A plain product, which has no other arguments to test. It claims only {@link Part#PROPAGATION}. */
-    static BlasGemm of(Gemm gemm) {
-        return BlasKernel.plain(gemm);
+    public static BlasGemm of(Gemm gemm) {
+        ScaledProduct product = new ScaledProduct(
+                (a, b) -> Handles.open(gemm.multiply(new Matrix(a), new Matrix(b))), FloatFormat.FP64);
+        return new BlasGemm(new Blas<>(
+                true,
+                product,
+                Traceable.provenanceOf(gemm),
+                EnumSet.of(Part.PROPAGATION),
+                EnumSet.range(Part.PROPAGATION, Part.BATCH_INVARIANT)));
     }
 
     /** The same kernel, also claiming these parts. */
-    BlasGemm with(Part... parts);
+    public BlasGemm with(Part... parts) {
+        for (Part part : parts) {
+            if (!Handles.open(this).possible().contains(part)) {
+                throw new GemmGuardException("a plain Gemm has no arguments for " + part
+                        + "; adapt the kernel with BlasGemm.ofFloats or ofDoubles");
+            }
+        }
+        return claiming(Stream.concat(Handles.open(this).claimed().stream(), Stream.of(parts)));
+    }
 
     /** The same kernel, not claiming these parts. Their checks are skipped, visibly. */
-    BlasGemm without(Part... parts);
+    public BlasGemm without(Part... parts) {
+        return claiming(Handles.open(this).claimed().stream()
+                .filter(part -> !List.of(parts).contains(part)));
+    }
+
+    private BlasGemm claiming(Stream<Part> parts) {
+        Blas<Part> blas = Handles.open(this);
+        return new BlasGemm(new Blas<>(
+                blas.rowMajor(), blas.kernel(), blas.provenance(), parts.collect(Collectors.toSet()), blas.possible()));
+    }
 }

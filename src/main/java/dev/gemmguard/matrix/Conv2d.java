@@ -2,7 +2,6 @@ package dev.gemmguard.matrix;
 
 import dev.gemmguard.operation.internal.ConvGeometry;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A 2-D convolution as neural networks define it: a cross-correlation with zero padding and no bias.
@@ -11,10 +10,11 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The input is NCHW, the weights OIHW and the output NCHW, unless {@link #channelsLast} makes them NHWC, OHWI and NHWC.
  */
-public final class Conv2d implements Operation {
+public final class Conv2d extends Operation {
     private final ConvGeometry geometry;
 
     Conv2d(ConvGeometry geometry) {
+        super(geometry);
         this.geometry = geometry;
     }
 
@@ -83,21 +83,5 @@ public final class Conv2d implements Operation {
 
     private static long[] longs(List<Integer> sizes) {
         return sizes.stream().mapToLong(size -> size).toArray();
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof Conv2d that && geometry.equals(that.geometry);
-    }
-
-    @Override
-    public int hashCode() {
-        return geometry.hashCode();
-    }
-
-    /** The form that {@link Operation#parse} reads. */
-    @Override
-    public String toString() {
-        return geometry.toString();
     }
 }

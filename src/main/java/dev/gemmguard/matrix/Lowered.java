@@ -1,5 +1,6 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
@@ -25,13 +26,13 @@ record Lowered(Lowering lowering, Gemm gemm) implements Gemm, Traceable {
     }
 
     private Matrix part(Matrix operand, boolean isA, int part) {
-        Dense values = DenseMatrix.valuesOf(operand);
-        return new DenseMatrix(isA ? lowering.lowerA(values, part) : lowering.lowerB(values, part));
+        Dense values = Handles.open(operand);
+        return new Matrix(isA ? lowering.lowerA(values, part) : lowering.lowerB(values, part));
     }
 
     @Override
     public Matrix multiply(Matrix a, Matrix b) {
-        Size size = lowering.resultSize(List.of(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b)));
+        Size size = lowering.resultSize(List.of(Handles.open(a), Handles.open(b)));
         double[] c = new double[size.elements()];
         boolean wide = false;
         for (int part = 0; part < lowering.parts(); part++) {
@@ -39,13 +40,13 @@ record Lowered(Lowering lowering, Gemm gemm) implements Gemm, Traceable {
             Matrix right = part(b, false, part);
             Dense product = Subjects.sized(
                     new Size(left.rows(), right.columns()),
-                    () -> DenseMatrix.valuesOf(Objects.requireNonNull(gemm.multiply(left, right), "it returned null")));
+                    () -> Handles.open(Objects.requireNonNull(gemm.multiply(left, right), "it returned null")));
             wide |= product.isWide();
             for (int index = 0; index < product.size(); index++) {
                 c[lowering.indexInC(part, index / product.columns(), index % product.columns())] = product.at(index);
             }
         }
-        return new DenseMatrix(Dense.wrap(size.rows(), size.columns(), c).stored(wide));
+        return new Matrix(Dense.wrap(size.rows(), size.columns(), c).stored(wide));
     }
 
     /** Lowering is setup, so only the products are timed. */

@@ -1,50 +1,68 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.internal.Handle;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.tensor.internal.io.Npy;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.array.Npy;
 import java.nio.file.Path;
 import java.util.List;
 
-/** An immutable dense matrix in row-major order, stored as float32 or float64. */
-public interface Matrix {
+/** An immutable tensor of two dimensions in row-major order, stored as float32 or float64. */
+public final class Matrix extends Handle<Dense> {
+    Matrix(Dense values) {
+        super(values);
+    }
+
     /** A float32 matrix with a copy of the values, row after row. */
-    static Matrix of(int rows, int columns, float[] values) {
-        return new DenseMatrix(Dense.wrap(rows, columns, values.clone()));
+    public static Matrix of(int rows, int columns, float[] values) {
+        return new Matrix(Dense.wrap(rows, columns, values.clone()));
     }
 
     /** A float64 matrix with a copy of the values, row after row. */
-    static Matrix of(int rows, int columns, double[] values) {
-        return new DenseMatrix(Dense.wrap(rows, columns, values.clone()));
+    public static Matrix of(int rows, int columns, double[] values) {
+        return new Matrix(Dense.wrap(rows, columns, values.clone()));
     }
 
-    /**
-     * Reads a {@code .npy}, {@code .npz}, {@code .safetensors}, Matrix Market or delimited text file. A vector becomes a
-     * column.
-     */
-    static Matrix read(Path file) {
-        return new DenseMatrix(MatrixFile.open(file, null).load().matrix());
+    /** Reads any file that the command line does. A vector becomes a column. */
+    public static Matrix read(Path file) {
+        return new Matrix(TensorFiles.open(file, null).load().matrix());
     }
 
-    /** Reads the named array of an {@code .npz} or {@code .safetensors} file. */
-    static Matrix read(Path file, String name) {
-        return new DenseMatrix(MatrixFile.open(file, name).load().matrix());
+    /** Reads the named array of an archive. */
+    public static Matrix read(Path file, String name) {
+        return new Matrix(TensorFiles.open(file, name).load().matrix());
     }
 
-    int rows();
+    public int rows() {
+        return Handles.open(this).rows();
+    }
 
-    int columns();
+    public int columns() {
+        return Handles.open(this).columns();
+    }
 
-    double get(int row, int column);
+    public double get(int row, int column) {
+        return Handles.open(this).get(row, column);
+    }
 
     /** A copy of the values, row after row, rounded to float32. */
-    float[] toFloats();
+    public float[] toFloats() {
+        return Handles.open(this).toFloats();
+    }
 
     /** A copy of the values, row after row. */
-    double[] toDoubles();
+    public double[] toDoubles() {
+        return Handles.open(this).toDoubles();
+    }
 
     /** Writes this matrix as a {@code .npy} file. */
-    default void write(Path file) {
-        Npy.write(file, DenseMatrix.valuesOf(this), List.of(rows(), columns()));
+    public void write(Path file) {
+        Npy.write(file, Handles.open(this), List.of(rows(), columns()));
+    }
+
+    @Override
+    public String toString() {
+        return Handles.open(this).toString();
     }
 }

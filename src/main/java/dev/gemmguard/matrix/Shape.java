@@ -1,20 +1,28 @@
 package dev.gemmguard.matrix;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.Lowering;
 
 /** The size of a product: A is m by k, B is k by n, and the result is m by n. */
-public record Shape(int m, int n, int k) implements Operation {
+public final class Shape extends Operation {
+    Shape(Lowering product) {
+        super(product);
+    }
+
     /** Each size must be at least 1, and no matrix may have more than 2^30 elements. */
-    public Shape {
-        Lowering.plain(m, n, k);
-    }
-
     public static Shape of(int m, int n, int k) {
-        return new Shape(m, n, k);
+        return new Shape(Lowering.plain(m, n, k));
     }
 
-    @Override
-    public String toString() {
-        return m + "x" + n + "x" + k;
+    public int m() {
+        return Handles.open(this).shape().m();
+    }
+
+    public int n() {
+        return Handles.open(this).shape().n();
+    }
+
+    public int k() {
+        return Handles.open(this).shape().k();
     }
 }

@@ -3,13 +3,11 @@ package dev.gemmguard.matrix;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** The named operands of one case: seeded values, or your own matrices. */
 public final class Workload extends Handle<Case> {
@@ -27,23 +25,19 @@ public final class Workload extends Handle<Case> {
 
     /** Another draw of seeded values, named as in {@code normal-64x64x64-seed7}. */
     public static Workload of(Values values, Operation operation, long seed) {
-        return new Workload(Case.seeded(values.toString(), Lowering.parse(operation.toString()), seed), operation);
+        return new Workload(Case.seeded(values.toString(), Handles.open(operation), seed), operation);
     }
 
     /** Your own matrices. The name keys their goldens, so keep it unique and stable. */
     public static Workload of(String name, Matrix a, Matrix b) {
-        Size size = Size.ofProduct(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b));
+        Size size = Size.ofProduct(Handles.open(a), Handles.open(b));
         return of(name, Shape.of(size.rows(), size.columns(), a.columns()), a, b);
     }
 
     /** Your own operands for a batch or a convolution. */
     public static Workload of(String name, Operation operation, Matrix a, Matrix b) {
         return new Workload(
-                Case.given(
-                        name,
-                        Lowering.parse(operation.toString()),
-                        List.of(DenseMatrix.valuesOf(a), DenseMatrix.valuesOf(b))),
-                operation);
+                Case.given(name, Handles.open(operation), List.of(Handles.open(a), Handles.open(b))), operation);
     }
 
     /** Every kind of values at five shapes: square, tall, deep, odd-sized and matrix-vector. */
@@ -67,28 +61,20 @@ public final class Workload extends Handle<Case> {
     }
 
     /** The left operand as a kernel in this mode receives it: float64 for {@code fp64}, and otherwise float32. */
-    public Matrix a(PrecisionMode mode) {
+    public Matrix a(Mode mode) {
         return operand(0, mode);
     }
 
     /** The right operand; see {@link #a}. */
-    public Matrix b(PrecisionMode mode) {
+    public Matrix b(Mode mode) {
         return operand(1, mode);
     }
 
-    private Matrix operand(int index, PrecisionMode mode) {
-        return new DenseMatrix(
-                Handles.open(this).source().inputs(mode == PrecisionMode.FP64).get(index));
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof Workload that && Handles.open(this).equals(Handles.open(that));
-    }
-
-    @Override
-    public int hashCode() {
-        return name().hashCode();
+    private Matrix operand(int index, Mode mode) {
+        return new Matrix(Handles.open(this)
+                .source()
+                .inputs(Handles.open(mode.declared()).isWide())
+                .get(index));
     }
 
     @Override

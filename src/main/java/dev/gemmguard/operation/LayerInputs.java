@@ -3,7 +3,7 @@ package dev.gemmguard.operation;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
@@ -22,9 +22,11 @@ public final class LayerInputs extends Handle<Case> {
     }
 
     /** An input as a kernel in the mode receives it: float64 for {@code fp64}, and otherwise float32, unless it is quantised. */
-    public Tensor get(int input, DeclaredMode mode) {
-        Dense values =
-                Handles.open(this).source().inputs(Handles.open(mode).isWide()).get(input);
+    public Tensor get(int input, Mode mode) {
+        Dense values = Handles.open(this)
+                .source()
+                .inputs(Handles.open(mode.declared()).isWide())
+                .get(input);
         return Handles.wrap(
                 Tensor.class, Shaped.of(Handles.open(layer).inputs().get(input).sizes(), values));
     }

@@ -3,7 +3,6 @@ package dev.gemmguard.precision;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.internal.Recipe;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A preset with some of its parts changed, written {@code PRESET+key=value}. Like a preset, it is a ceiling on error.
@@ -13,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  * DeclaredMode.parse("fp8-e4m3+promote=128+out=bf16");
  * }</pre>
  */
-public final class DeclaredMode extends Handle<Recipe> {
-    private DeclaredMode(Recipe recipe) {
+public final class DeclaredMode extends Handle<Recipe> implements Mode {
+    DeclaredMode(Recipe recipe) {
         super(recipe);
     }
 
@@ -24,7 +23,12 @@ public final class DeclaredMode extends Handle<Recipe> {
     }
 
     public static DeclaredMode of(PrecisionMode preset) {
-        return parse(preset.toString());
+        return preset.declared();
+    }
+
+    @Override
+    public DeclaredMode declared() {
+        return this;
     }
 
     /** The preset that this mode starts from; for {@code int8}, whose scales and results are float32, that is {@code FP32}. */
@@ -35,18 +39,8 @@ public final class DeclaredMode extends Handle<Recipe> {
     }
 
     /** Whether no part of this mode is coarser, or has less range, than the same part of the other. */
-    public boolean isAtLeastAsPreciseAs(DeclaredMode other) {
-        return Handles.open(this).isAtLeast(Handles.open(other));
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof DeclaredMode that && Handles.open(this).equals(Handles.open(that));
-    }
-
-    @Override
-    public int hashCode() {
-        return toString().hashCode();
+    public boolean isAtLeastAsPreciseAs(Mode other) {
+        return Handles.open(this).isAtLeast(Handles.open(other.declared()));
     }
 
     /** The one spelling that keys goldens and profiles: keys in a fixed order, and none that changes nothing. */

@@ -9,7 +9,7 @@ import java.util.List;
  * An input format, an optional split into terms, an accumulator and an output format. A mode is a ceiling on error: a
  * kernel that is more accurate than its mode passes. These are the presets; a {@link DeclaredMode} changes their parts.
  */
-public enum PrecisionMode {
+public enum PrecisionMode implements Mode {
     /** IEEE float64 in any order, fused or not. */
     FP64,
     /** IEEE float32 in any order, fused or not. */
@@ -46,7 +46,12 @@ public enum PrecisionMode {
 
     /** What is left of an input value in this mode: rounded to nearest even, and summed again if the mode splits it. */
     public double roundInput(double value) {
-        return Presets.named(toString()).a().keep(value, Rounding.NEAREST_EVEN);
+        return Presets.named(spelling).a().keep(value, Rounding.NEAREST_EVEN);
+    }
+
+    @Override
+    public DeclaredMode declared() {
+        return new DeclaredMode(Presets.named(spelling));
     }
 
     /** The name used on the command line and in files, such as {@code bf16-out16}. */

@@ -1,40 +1,60 @@
 package dev.gemmguard.probe;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.probe.internal.Measured;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
 /** What a probe measured. */
-public interface Arithmetic {
+public final class Arithmetic {
+    private final Measured measured;
+
+    Arithmetic(Measured measured) {
+        this.measured = measured;
+    }
+
     /** A preset's name, or the whole mode of a kernel that quantises; or {@code mixed}, where precision differs within the product; or {@code unrecognised}. */
-    String name();
+    public String name() {
+        return measured.name();
+    }
 
     /** The mode that fits every answer, if one does. */
-    Optional<PrecisionMode> mode();
+    public Optional<PrecisionMode> mode() {
+        return measured.preset()
+                .map(mode -> Handles.wrap(DeclaredMode.class, mode).preset());
+    }
 
     /** Whether every part of the product is at least as precise as the given mode. */
-    boolean isWithin(PrecisionMode declared);
-
-    /** Whether every part of the product is at least as precise as the given mode. */
-    default boolean isWithin(DeclaredMode declared) {
-        return declaration()
-                .filter(found -> found.isAtLeastAsPreciseAs(declared))
-                .isPresent();
+    public boolean isWithin(Mode declared) {
+        return measured.isWithin(Handles.open(declared.declared()));
     }
 
     /** The mode to declare for this kernel, such as {@code fp32+b=bf16}; empty if no mode covers every answer. */
-    default Optional<DeclaredMode> declaration() {
-        return mode().map(DeclaredMode::of);
+    public Optional<DeclaredMode> declaration() {
+        return measured.declaration().map(mode -> Handles.wrap(DeclaredMode.class, mode));
     }
 
     /** The deciding fact, as in "both inputs keep 11 of 24 bits, rounded to nearest (ties to even)". */
-    String summary();
+    public String summary() {
+        return measured.summary();
+    }
 
     /** Each property that was measured, by name. */
-    Map<String, String> evidence();
+    public Map<String, String> evidence() {
+        return measured.evidence();
+    }
 
     /** What the shape left uncovered or undecided. */
-    List<String> limits();
+    public List<String> limits() {
+        return measured.limits();
+    }
+
+    @Override
+    public String toString() {
+        return measured.toString();
+    }
 }

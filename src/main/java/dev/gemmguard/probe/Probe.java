@@ -1,9 +1,10 @@
 package dev.gemmguard.probe;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.probe.internal.Prober;
 import dev.gemmguard.probe.internal.Sweep;
 import java.util.List;
@@ -16,7 +17,7 @@ public final class Probe {
     private Probe() {}
 
     public static Arithmetic measure(Gemm gemm, Operation operation) {
-        return new Probed(Prober.measure(Adapters.kernel(gemm), Adapters.lowering(operation)));
+        return new Arithmetic(Prober.measure(Kernel.of(gemm), Handles.open(operation)));
     }
 
     /**
@@ -25,7 +26,6 @@ public final class Probe {
      * @return sentences such as "tf32 from m = 16 on (fp32 below), at n = 64, k = 256"; none if nothing changes
      */
     public static List<String> sweep(Gemm gemm, Shape largest) {
-        return Sweep.switchPoints(
-                Adapters.kernel(gemm), Adapters.lowering(largest).shape());
+        return Sweep.switchPoints(Kernel.of(gemm), Handles.open(largest).shape());
     }
 }

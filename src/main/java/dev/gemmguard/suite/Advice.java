@@ -3,7 +3,6 @@ package dev.gemmguard.suite;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.suite.internal.Engine;
@@ -51,14 +50,14 @@ public final class Advice {
 
     /** The fastest mode that keeps the bits; empty if none does. */
     public Optional<DeclaredMode> recommended() {
-        return advised.recommended().map(choice -> Adapters.declared(choice.mode()));
+        return advised.recommended().map(choice -> Handles.wrap(DeclaredMode.class, choice.mode()));
     }
 
     /** What each mode keeps, the fastest first. */
     public Map<DeclaredMode, Double> effectiveBits() {
         return advised.options().stream()
                 .collect(Collectors.toMap(
-                        choice -> Adapters.declared(choice.mode()),
+                        choice -> Handles.wrap(DeclaredMode.class, choice.mode()),
                         Choice::effectiveBits,
                         (first, second) -> first,
                         LinkedHashMap::new));

@@ -1,7 +1,7 @@
 package dev.gemmguard.suite;
 
 import dev.gemmguard.accuracy.Accuracy;
-import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import java.util.Optional;
 
 /** The one implementation of {@link CaseResult}. */

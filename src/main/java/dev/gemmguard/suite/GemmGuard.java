@@ -11,19 +11,20 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.ProbeCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Subject;
-import dev.gemmguard.suite.internal.TimingCheck;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.suite.internal.check.TimingCheck;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import java.time.Duration;
@@ -66,49 +67,40 @@ public final class GemmGuard {
         return new CheckedCase(check, caller.hasCases());
     }
 
-    private Subject subject(String name, Gemm gemm, DeclaredMode mode) {
-        return Subject.of(name, Adapters.kernel(gemm), Handles.open(mode), commands());
+    private Subject subject(String name, Kernel kernel, Mode mode) {
+        return Subject.of(name, kernel, Handles.open(mode.declared()), commands());
     }
 
     /** Runs a kernel on a workload and holds it to the mode's budget. The subject's name keys its goldens. */
-    public CaseResult check(String subject, Gemm gemm, PrecisionMode mode, Workload workload) {
-        return check(subject, gemm, DeclaredMode.of(mode), workload);
+    public CaseResult check(String subject, Gemm gemm, Mode mode, Workload workload) {
+        return result(AccuracyCheck.run(session, subject(subject, Kernel.of(gemm), mode), Handles.open(workload)));
     }
 
-    /** The same for a mode with keys. */
-    public CaseResult check(String subject, Gemm gemm, DeclaredMode mode, Workload workload) {
-        return result(AccuracyCheck.run(session, subject(subject, gemm, mode), Handles.open(workload)));
-    }
-
-    /** Judges a result that was computed anywhere. With no kernel to call, no probe can help where the budget is loose. */
-    public CaseResult compare(String subject, PrecisionMode mode, Workload workload, Matrix result) {
-        return compare(subject, DeclaredMode.of(mode), workload, result);
-    }
-
-    /** The same for a mode with keys. */
-    public CaseResult compare(String subject, DeclaredMode mode, Workload workload, Matrix result) {
-        return result(AccuracyCheck.of(
-                session,
-                Subject.recorded(subject, Handles.open(mode), commands()),
-                Handles.open(workload),
-                Adapters.dense(result)));
-    }
-
-    /** Runs a layer's kernel on some inputs and holds it to the mode's budget. */
-    public CaseResult check(String subject, LayerKernel kernel, DeclaredMode mode, LayerInputs inputs) {
+    /** The same for a layer's kernel. */
+    public CaseResult check(String subject, LayerKernel kernel, Mode mode, LayerInputs inputs) {
         return result(AccuracyCheck.run(
                 session,
-                Subject.of(
-                        subject, Adapters.kernel(kernel, Handles.open(inputs.layer())), Handles.open(mode), commands()),
+                subject(subject, Kernel.of(kernel, Handles.open(inputs.layer())), mode),
                 Handles.open(inputs)));
     }
 
-    /** Judges a layer's result that was computed anywhere. */
-    public CaseResult compare(String subject, DeclaredMode mode, LayerInputs inputs, Tensor result) {
-        Dense values =
-                Handles.open(result).as(Handles.open(inputs.layer()).resultSizes(), "the result of " + inputs.layer());
+    /** Judges a result that was computed anywhere. With no kernel to call, no probe can help where the budget is loose. */
+    public CaseResult compare(String subject, Mode mode, Workload workload, Matrix result) {
+        return compare(subject, mode, Handles.open(workload), Handles.open(result));
+    }
+
+    /** The same for a layer's result. */
+    public CaseResult compare(String subject, Mode mode, LayerInputs inputs, Tensor result) {
+        return compare(
+                subject,
+                mode,
+                Handles.open(inputs),
+                Handles.open(result).as(Handles.open(inputs.layer()).resultSizes(), "the result of " + inputs.layer()));
+    }
+
+    private CaseResult compare(String subject, Mode mode, Case given, Dense result) {
         return result(AccuracyCheck.of(
-                session, Subject.recorded(subject, Handles.open(mode), commands()), Handles.open(inputs), values));
+                session, Subject.recorded(subject, Handles.open(mode.declared()), commands()), given, result));
     }
 
     /** Passes if the first kernel is at least so many times as fast as the second; 0.8 lets it take a quarter longer. */
@@ -129,25 +121,15 @@ public final class GemmGuard {
             Computation layer,
             Limit limit,
             double value) {
-        Subject subject = Subject.of(name, Adapters.kernel(kernel, layer), Presets.FP32, commands());
+        Subject subject = Subject.of(name, Kernel.of(kernel, layer), Presets.FP32, commands());
         return new EntryResult(session.record(TimingCheck.single(
-                session,
-                subject,
-                baseline.map(other -> Adapters.kernel(other, layer)),
-                layer,
-                limit,
-                limit.checked(value))));
+                session, subject, baseline.map(other -> Kernel.of(other, layer)), layer, limit, limit.checked(value))));
     }
 
     /** Probes a kernel, and fails if any part of the product is less precise than the mode. */
-    public Result probe(String subject, Gemm gemm, PrecisionMode mode, Operation operation) {
-        return probe(subject, gemm, DeclaredMode.of(mode), operation);
-    }
-
-    /** The same for a mode with keys. */
-    public Result probe(String subject, Gemm gemm, DeclaredMode mode, Operation operation) {
+    public Result probe(String subject, Gemm gemm, Mode mode, Operation operation) {
         return new EntryResult(
-                session.record(ProbeCheck.run(subject(subject, gemm, mode), Adapters.lowering(operation))));
+                session.record(ProbeCheck.run(subject(subject, Kernel.of(gemm), mode), Handles.open(operation))));
     }
 
     /**
@@ -157,8 +139,8 @@ public final class GemmGuard {
      */
     public Result audit(String subject, Gemm gemm, Gemm control, Shape shape) {
         return new EntryResult(session.record(ProbeCheck.audit(
-                subject(subject, gemm, DeclaredMode.of(PrecisionMode.FP32)),
-                Adapters.kernel(control),
-                List.of(Adapters.lowering(shape)))));
+                subject(subject, Kernel.of(gemm), PrecisionMode.FP32),
+                Kernel.of(control),
+                List.of(Handles.open(shape)))));
     }
 }

@@ -2,8 +2,7 @@ package dev.gemmguard.suite;
 
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.precision.DeclaredMode;
-import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.precision.Mode;
 import dev.gemmguard.suite.internal.study.MetricLimit;
 import dev.gemmguard.suite.internal.study.StudyPlan;
 import dev.gemmguard.suite.internal.study.StudyRun;
@@ -61,18 +60,11 @@ public final class Study {
     }
 
     /** Runs the given modes, or all of the back end's if none is given. */
-    public StudyResult run(Backend backend, PrecisionMode... modes) {
-        Stream<DeclaredMode> all =
-                Stream.concat(backend.modes().stream().map(DeclaredMode::of), backend.declaredModes().stream());
-        return run(backend, modes.length == 0 ? all : Stream.of(modes).map(DeclaredMode::of));
-    }
-
-    /** Runs modes with keys. */
-    public StudyResult run(Backend backend, DeclaredMode first, DeclaredMode... others) {
-        return run(backend, Stream.concat(Stream.of(first), Stream.of(others)));
-    }
-
-    private StudyResult run(Backend backend, Stream<DeclaredMode> modes) {
-        return new Studied(new StudyRun(plan, backend, modes.map(Handles::open).toList()));
+    public StudyResult run(Backend backend, Mode... modes) {
+        Stream<Mode> chosen = modes.length > 0
+                ? Stream.of(modes)
+                : Stream.concat(backend.modes().stream(), backend.declaredModes().stream());
+        return new StudyResult(new StudyRun(
+                plan, backend, chosen.map(mode -> Handles.open(mode.declared())).toList()));
     }
 }

@@ -12,9 +12,9 @@ import dev.gemmguard.tensor.internal.Scaling;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Sizes;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.tensor.internal.io.Npy;
-import dev.gemmguard.tensor.internal.io.Stored;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.array.Npy;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -41,12 +41,12 @@ public final class Tensor extends Handle<Shaped> {
 
     /** Reads any file that the command line does. */
     public static Tensor read(Path file) {
-        return of(MatrixFile.open(file, null).load());
+        return of(TensorFiles.open(file, null).load());
     }
 
     /** Reads the named array of an archive, the named layer of a checkpoint with its scales, or an {@code .npy} file as the named type. */
     public static Tensor read(Path file, String name) {
-        return of(MatrixFile.open(file, name).load());
+        return of(TensorFiles.open(file, name).load());
     }
 
     private static Tensor of(Stored stored) {

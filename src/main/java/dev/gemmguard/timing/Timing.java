@@ -1,8 +1,9 @@
 package dev.gemmguard.timing;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.timing.internal.Race;
 import java.time.Duration;
 import java.util.List;
@@ -24,14 +25,14 @@ public final class Timing {
     /** Returns a result for each subject, in order, and last the baseline's own. */
     public static List<Speed> compare(
             List<Gemm> subjects, Gemm baseline, Operation operation, double noiseBand, Duration limit) {
-        return new Race(Adapters.lowering(operation), noiseBand, limit.toNanos() * 1e-9)
+        return new Race(Handles.open(operation), noiseBand, limit.toNanos() * 1e-9)
                         .run(
                                 Stream.concat(subjects.stream(), Stream.of(baseline))
-                                        .map(Adapters::kernel)
+                                        .map(Kernel::of)
                                         .toList(),
                                 Race.UNTIL_VERDICT)
                         .stream()
-                        .map(MeasuredSpeed::of)
+                        .map(Speed::new)
                         .toList();
     }
 }

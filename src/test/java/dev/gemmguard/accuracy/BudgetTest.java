@@ -25,8 +25,8 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.Judgement;
-import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Setting;
@@ -37,15 +37,14 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -87,7 +86,9 @@ class BudgetTest {
                 Kernels.emulated(FP32), (row, column, p) -> row == 700 && column == 3, value -> (float) (value + 1e-4));
         Judgement judgement = judge(off, FP32, normal(1024, 1024, 128));
         assertThat(Checks.texts(judgement.findings()), hasItem(containsString("max-headroom allows 11.4: C[700, 3]")));
-        assertThat(judgement.diagnosis(), hasItem("1 of 1048576 elements is bad, in row 700 and column 3."));
+        assertThat(
+                Checks.failure(judgement).diagnosis().lines(),
+                hasItem("1 of 1048576 elements is bad, in row 700 and column 3."));
     }
 
     @ParameterizedTest
@@ -108,7 +109,7 @@ class BudgetTest {
         Judgement hidden = judge(Kernels.rounding(TF32), FP32, deepPositive);
         assertThat(hidden.metrics().budgetUsed(), lessThan(1.0));
         assertThat(Checks.texts(hidden.findings()), contains(startsWith("declared fp32, ran tf32")));
-        assertFalse(judge(Kernels.fp32(), FP32, SQUARE).trait().isLoose());
+        assertFalse(judge(Kernels.fp32(), FP32, SQUARE).fingerprint().isLoose());
         assertThat(
                 Checks.check(Kernels.rounding(TF32), FP32, ONE_DEEP_SUM).findings(),
                 hasItem(startsWith("declared fp32, ran tf32")));
@@ -149,7 +150,9 @@ class BudgetTest {
         assertThat(judge(ejml, FP64, SQUARE).metrics().rmsRelative(), allOf(greaterThan(1e-17), lessThan(2e-15)));
         assertEquals(
                 Optional.of(Recipe.parse("fp64+in=fp32")),
-                judge(Kernels.withInputs(ejml, value -> (float) value, value -> (float) value), FP64, SQUARE)
+                Checks.failure(judge(
+                                Kernels.withInputs(ejml, value -> (float) value, value -> (float) value), FP64, SQUARE))
+                        .diagnosis()
                         .looksLike());
     }
 
@@ -158,8 +161,8 @@ class BudgetTest {
     void float64_is_judged_alike_at_any_magnitude(double scale) {
         Workload scaled = Checks.workload(
                 "scaled",
-                Adapters.dense(SQUARE.a(FP64)).map(true, value -> value * scale),
-                Adapters.dense(SQUARE.b(FP64)).map(true, value -> value * scale));
+                Handles.open(SQUARE.a(FP64)).map(true, value -> value * scale),
+                Handles.open(SQUARE.b(FP64)).map(true, value -> value * scale));
         Gemm ejml = Backends.gemm("ejml", FP64);
         assertTrue(judge(ejml, FP64, scaled).passed());
         assertFalse(judge(Kernels.withOutput(ejml, value -> value * (1 + 1e-12)), FP64, scaled)
@@ -182,7 +185,7 @@ class BudgetTest {
         Workload workload = Checks.workload(
                 "nan",
                 Kernels.changed(SQUARE.a(FP32), (i, j, p) -> i == 2 && j == 0, value -> Double.NaN),
-                Adapters.dense(SQUARE.b(FP32)));
+                Handles.open(SQUARE.b(FP32)));
         assertThat(judge(Kernels.fp32(), FP32, workload).notes(), hasItem(startsWith("40 elements rightly NaN")));
         assertTrue(judge(Kernels.fp32(), FP32, workload).passed());
         assertFalse(judge(Kernels.withOutput(Kernels.fp32(), value -> Double.isNaN(value) ? 0 : value), FP32, workload)
@@ -262,9 +265,7 @@ class BudgetTest {
     @Test
     void data_beyond_the_mode_s_range_is_named_as_that() {
         Workload large = Checks.workload(
-                "large",
-                Adapters.dense(SQUARE.a(FP32)).map(false, value -> value * 1e5),
-                Adapters.dense(SQUARE.b(FP32)));
+                "large", Handles.open(SQUARE.a(FP32)).map(false, value -> value * 1e5), Handles.open(SQUARE.b(FP32)));
         assertThat(
                 Checks.texts(judge(Kernels.emulated(FP16), FP16, large).findings())
                         .get(0),
@@ -283,16 +284,18 @@ class BudgetTest {
 
     @Test
     void truncated_inputs_fail_unless_the_profile_accepts_them() {
-        Dense a = Adapters.dense(SQUARE.a(TF32));
-        Dense b = Adapters.dense(SQUARE.b(TF32));
-        Dense result = Adapters.dense(
-                Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE).multiply(Adapters.matrix(a), Adapters.matrix(b)));
+        Dense a = Handles.open(SQUARE.a(TF32));
+        Dense b = Handles.open(SQUARE.b(TF32));
+        Dense result = Handles.open(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE)
+                .multiply(Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b)));
         Tolerance usual = Checks.tolerance("default", TF32);
         assertThat(
-                Checks.full(a, b).judge(result, Adapters.recipe(TF32), usual).diagnosis(),
+                Checks.failure(Checks.full(a, b).judge(result, Handles.open(TF32.declared()), usual))
+                        .diagnosis()
+                        .lines(),
                 hasItem(containsString("accept-truncation = true")));
         assertTrue(Checks.full(a, b)
-                .judge(result, Adapters.recipe(TF32), usual.with(Limit.ACCEPT_TRUNCATION, 1))
+                .judge(result, Handles.open(TF32.declared()), usual.with(Limit.ACCEPT_TRUNCATION, 1))
                 .passed());
     }
 
@@ -308,37 +311,43 @@ class BudgetTest {
     @ParameterizedTest
     @EnumSource(names = {"MAX_ABSOLUTE", "MAX_RELATIVE", "ATOL"})
     void a_plain_cap_is_enforced_and_blamed_on_the_profile(Limit cap) {
-        Dense a = Adapters.dense(SQUARE.a(FP32));
-        Dense b = Adapters.dense(SQUARE.b(FP32));
+        Dense a = Handles.open(SQUARE.a(FP32));
+        Dense b = Handles.open(SQUARE.b(FP32));
         Function<Double, Judgement> under = limit -> Checks.full(a, b)
                 .judge(
-                        Adapters.dense(Kernels.fp32().multiply(Adapters.matrix(a), Adapters.matrix(b))),
-                        Adapters.recipe(FP32),
+                        Handles.open(
+                                Kernels.fp32().multiply(Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b))),
+                        Handles.open(FP32.declared()),
                         Checks.tolerance("default", FP32).with(cap, limit));
         assertTrue(under.apply(1e-3).passed());
         assertThat(Checks.texts(under.apply(1e-7).findings()), hasItem(containsString(cap.toString())));
-        assertThat(under.apply(1e-7).diagnosis(), hasItem(containsString("asks for more than the mode gives")));
+        assertThat(
+                Checks.failure(under.apply(1e-7)).diagnosis().lines(),
+                hasItem(containsString("asks for more than the mode gives")));
     }
 
     @ParameterizedTest
     @EnumSource(names = {"TF32", "BF16", "FP8_E4M3", "FP8_E5M2", "BF16_OUT16", "FP16_OUT16", "FP16_ACC16", "BF16X3"})
     void a_failure_names_the_mode_that_reproduces_it(PrecisionMode ran) {
         assertEquals(
-                Optional.of(Adapters.recipe(ran)),
-                judge(Kernels.emulated(ran), FP32, SQUARE).looksLike());
+                Optional.of(Handles.open(ran.declared())),
+                Checks.failure(judge(Kernels.emulated(ran), FP32, SQUARE))
+                        .diagnosis()
+                        .looksLike());
     }
 
     @Test
     void a_failure_that_is_no_rounding_effect_is_located() {
         Judgement judgement =
                 judge(Kernels.changed(Kernels.fp32(), (i, j, p) -> i >= 32 && j < 8, value -> value + 3), FP32, SQUARE);
-        assertEquals(Optional.empty(), judgement.looksLike());
+        assertEquals(Optional.empty(), Checks.failure(judgement).diagnosis().looksLike());
         assertThat(
-                judgement.diagnosis(),
+                Checks.failure(judgement).diagnosis().lines(),
                 allOf(
                         hasItem("128 of 1920 elements are bad, in rows 32-47 and columns 0-7."),
                         hasItem(startsWith("No cause was found"))));
-        assertEquals("9".repeat(8) + "0".repeat(32), judgement.map().get(40));
+        assertEquals(
+                "9".repeat(8) + "0".repeat(32), Checks.failure(judgement).map().get(40));
     }
 
     @Test

@@ -23,7 +23,7 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
@@ -84,7 +84,7 @@ class FalseGreensTest {
     }
 
     private static double[] run(LayerKernel kernel, LayerInputs inputs) {
-        return Adapters.kernel(kernel, Handles.open(inputs.layer()))
+        return Kernel.of(kernel, Handles.open(inputs.layer()))
                 .compute(Handles.open(inputs).source().inputs(false))
                 .toDoubles();
     }
@@ -258,7 +258,9 @@ class FalseGreensTest {
                                 "fp32",
                                 inputs,
                                 Kernels.fp32()
-                                        .multiply(Adapters.matrix(operands.get(0)), Adapters.matrix(operands.get(1)))
+                                        .multiply(
+                                                Handles.wrap(Matrix.class, operands.get(0)),
+                                                Handles.wrap(Matrix.class, operands.get(1)))
                                         .toDoubles())
                         .status());
     }

@@ -18,8 +18,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.Spread;
-import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.Limits;
 import dev.gemmguard.config.internal.Commands;
@@ -32,7 +32,6 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
@@ -43,9 +42,9 @@ import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.scoreboard.Scoreboard;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
@@ -84,7 +83,7 @@ class HardCasesTest {
                         Checks.session(),
                         Subject.recorded("mine", Recipe.parse(mode.toString()), Commands.NONE),
                         Handles.open(workload),
-                        Adapters.dense(gemm.multiply(workload.a(FP32), workload.b(FP32))))
+                        Handles.open(gemm.multiply(workload.a(FP32), workload.b(FP32))))
                 .entry();
     }
 
@@ -149,7 +148,7 @@ class HardCasesTest {
         Workload workload = Checks.workload("decode", random(1, 14336, 1, Random::nextDouble), weights);
         for (Gemm gemm : List.of(
                 Kernels.ieee(Recipe.parse("fp32+b=bf16")),
-                (a, b) -> Kernels.fp32().multiply(a, Adapters.matrix(weights)))) {
+                (a, b) -> Kernels.fp32().multiply(a, Handles.wrap(Matrix.class, weights)))) {
             assertEquals(Status.PASSED, Checks.check(gemm, FP32, workload).status());
         }
         assertEquals(
@@ -215,7 +214,8 @@ class HardCasesTest {
         Workload workload = Workload.of(
                 "nan",
                 batch,
-                Adapters.matrix(Kernels.changed(drawn.a(FP32), (row, column, p) -> row < 8, value -> Double.NaN)),
+                Handles.wrap(
+                        Matrix.class, Kernels.changed(drawn.a(FP32), (row, column, p) -> row < 8, value -> Double.NaN)),
                 drawn.b(FP32));
         assertEquals(
                 List.of(Status.PASSED, Status.FAILED),
@@ -259,7 +259,9 @@ class HardCasesTest {
 
     private static Gemm withoutTail(Gemm gemm, int count) {
         return (a, b) -> gemm.multiply(
-                Adapters.matrix(Kernels.changed(a, (row, p, unused) -> p >= a.columns() - count, value -> 0)), b);
+                Handles.wrap(
+                        Matrix.class, Kernels.changed(a, (row, p, unused) -> p >= a.columns() - count, value -> 0)),
+                b);
     }
 
     @Test
@@ -293,7 +295,7 @@ class HardCasesTest {
         UnaryOperator<Matrix> int8 = matrix -> {
             double step =
                     DoubleStream.of(matrix.toDoubles()).map(Math::abs).max().orElseThrow() / 127;
-            return Adapters.matrix(Adapters.dense(matrix).map(false, value -> Math.rint(value / step) * step));
+            return Handles.wrap(Matrix.class, Handles.open(matrix).map(false, value -> Math.rint(value / step) * step));
         };
         Map<String, Gemm> faults = Map.of(
                 "bf16-out16+acc=bf16, with an accumulator of 8 bits", Kernels.ieee(Recipe.parse("bf16-out16+acc=bf16")),
@@ -307,9 +309,11 @@ class HardCasesTest {
                         (a, b) -> Kernels.fp32()
                                 .multiply(
                                         a,
-                                        Adapters.matrix(Adapters.dense(b)
-                                                .reshaped(b.columns(), b.rows())
-                                                .transposed())),
+                                        Handles.wrap(
+                                                Matrix.class,
+                                                Handles.open(b)
+                                                        .reshaped(b.columns(), b.rows())
+                                                        .transposed())),
                 "leaves out the last 44 terms of 300", withoutTail(Kernels.fp32(), 44),
                 "a missing or extra bias: each column",
                         Kernels.floats((a, b, row, column) ->
@@ -345,16 +349,18 @@ class HardCasesTest {
     Stream<DynamicTest> the_screen_has_no_blind_spot_near_the_size_of_the_values() {
         Dense a = random(300, 128, 1, Random::nextGaussian);
         Dense b = random(128, 280, 2, Random::nextGaussian);
-        Dense loudA = Kernels.changed(Adapters.matrix(a), (row, column, p) -> row == 7, value -> 1e3 * value);
-        Dense loudB = Kernels.changed(Adapters.matrix(b), (row, column, p) -> column == 7, value -> 1e3 * value);
+        Dense loudA =
+                Kernels.changed(Handles.wrap(Matrix.class, a), (row, column, p) -> row == 7, value -> 1e3 * value);
+        Dense loudB =
+                Kernels.changed(Handles.wrap(Matrix.class, b), (row, column, p) -> column == 7, value -> 1e3 * value);
         Set<Integer> sampled = Stream.of(300, 280)
                 .flatMap(size -> IntStream.of(Spread.indices(size, 64)).boxed())
                 .collect(Collectors.toSet());
         Kernels.Where tile = (row, column, p) -> row / 8 == 20 && column / 8 == 20 && !sampled.contains(row);
         return Stream.of(BF16, BF16_OUT16, FP8_E4M3, FP32)
                 .map(mode -> dynamicTest(mode.toString(), () -> {
-                    Matrix left = Adapters.matrix(mode == FP32 ? loudA : a);
-                    Matrix right = Adapters.matrix(mode == FP32 ? loudB : b);
+                    Matrix left = Handles.wrap(Matrix.class, mode == FP32 ? loudA : a);
+                    Matrix right = Handles.wrap(Matrix.class, mode == FP32 ? loudB : b);
                     Matrix result = Kernels.emulated(mode).multiply(left, right);
                     Matrix tf32 = Kernels.emulated(TF32).multiply(left, right);
                     Dense faulty = Dense.generate(
@@ -364,12 +370,14 @@ class HardCasesTest {
                             (row, column) -> !tile.at(row, column, 0)
                                     ? result.get(row, column)
                                     : mode == FP32 ? tf32.get(row, column) : 0);
-                    Verifier screen = Checks.screening(Adapters.dense(left), Adapters.dense(right));
+                    Expectation screen = Checks.screening(Handles.open(left), Handles.open(right));
                     assertEquals(
                             List.of(true, false),
-                            Stream.of(Adapters.dense(result), faulty)
+                            Stream.of(Handles.open(result), faulty)
                                     .map(each -> screen.judge(
-                                                    each, Adapters.recipe(mode), Checks.tolerance("default", mode))
+                                                    each,
+                                                    Handles.open(mode.declared()),
+                                                    Checks.tolerance("default", mode))
                                             .passed())
                                     .toList());
                 }));

@@ -12,8 +12,7 @@ import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.matrix.internal.Adapters;
-import dev.gemmguard.suite.internal.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.nio.file.Path;
@@ -46,14 +45,23 @@ class ProfileTest {
                 rms-headroom = 9
                 """);
         Profile profile = load("extends = \"base\"\n[modes.tf32]\nrms-headroom = 4\n[all]\nrms-headroom = 3\n");
-        assertEquals(3, profile.tolerance(Adapters.recipe(FP32), "cublas", 150).get(Limit.RMS_HEADROOM));
-        assertEquals(9, profile.tolerance(Adapters.recipe(TF32), "cublas", 200).get(Limit.RMS_HEADROOM));
+        assertEquals(
+                3,
+                profile.tolerance(Handles.open(FP32.declared()), "cublas", 150).get(Limit.RMS_HEADROOM));
+        assertEquals(
+                9,
+                profile.tolerance(Handles.open(TF32.declared()), "cublas", 200).get(Limit.RMS_HEADROOM));
         assertEquals(
                 List.of("splits k"),
-                profile.tolerance(Adapters.recipe(TF32), "cublas", 100).reasons());
-        assertEquals(4, profile.tolerance(Adapters.recipe(TF32), "cublas", 201).get(Limit.RMS_HEADROOM));
-        assertEquals(4, profile.tolerance(Adapters.recipe(TF32), "ejml", 150).get(Limit.RMS_HEADROOM));
-        assertEquals(1.5, profile.tolerance(Adapters.recipe(TF32), "ejml", 150).get(Limit.REGRESSION));
+                profile.tolerance(Handles.open(TF32.declared()), "cublas", 100).reasons());
+        assertEquals(
+                4,
+                profile.tolerance(Handles.open(TF32.declared()), "cublas", 201).get(Limit.RMS_HEADROOM));
+        assertEquals(
+                4, profile.tolerance(Handles.open(TF32.declared()), "ejml", 150).get(Limit.RMS_HEADROOM));
+        assertEquals(
+                1.5,
+                profile.tolerance(Handles.open(TF32.declared()), "ejml", 150).get(Limit.REGRESSION));
     }
 
     @Test

@@ -16,17 +16,18 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
-import dev.gemmguard.accuracy.internal.Float64Product;
-import dev.gemmguard.accuracy.internal.Judgement;
-import dev.gemmguard.accuracy.internal.Metrics;
-import dev.gemmguard.accuracy.internal.Spread;
-import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
+import dev.gemmguard.accuracy.internal.reference.Spread;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.tensor.internal.Dense;
@@ -47,26 +48,29 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class ScreenTest {
     private static final Workload WORKLOAD = Checks.normal(300, 280, 128);
-    private static final Dense A = Adapters.dense(WORKLOAD.a(FP32));
-    private static final Dense B = Adapters.dense(WORKLOAD.b(FP32));
-    private static final Dense RIGHT = Adapters.dense(Kernels.fp32().multiply(Adapters.matrix(A), Adapters.matrix(B)));
+    private static final Dense A = Handles.open(WORKLOAD.a(FP32));
+    private static final Dense B = Handles.open(WORKLOAD.b(FP32));
+    private static final Dense RIGHT =
+            Handles.open(Kernels.fp32().multiply(Handles.wrap(Matrix.class, A), Handles.wrap(Matrix.class, B)));
     private static final Tolerance USUAL = Checks.tolerance("default", FP32);
 
     @Test
     void agrees_with_the_full_check_on_planted_faults_anywhere() {
-        Verifier screen = Checks.screening(A, B);
-        Verifier full = Checks.full(A, B);
-        double smallest = screen.judge(RIGHT, Adapters.recipe(FP32), USUAL).smallestCaught();
+        Expectation screen = Checks.screening(A, B);
+        Expectation full = Checks.full(A, B);
+        double smallest =
+                screen.judge(RIGHT, Handles.open(FP32.declared()), USUAL).smallestCaught();
         assertThat(smallest, allOf(greaterThan(0.0), lessThan(1e-3)));
-        Dense tf32 = Adapters.dense(Kernels.emulated(TF32).multiply(Adapters.matrix(A), Adapters.matrix(B)));
+        Dense tf32 = Handles.open(
+                Kernels.emulated(TF32).multiply(Handles.wrap(Matrix.class, A), Handles.wrap(Matrix.class, B)));
         Random random = new Random(1);
         for (int trial = 0; trial < 40; trial++) {
             int row = random.nextInt(300);
             int column = random.nextInt(280);
             Kernels.Where one = (i, j, p) -> i == row && j == column;
             Dense result = switch (trial % 5) {
-                case 0 -> Kernels.changed(Adapters.matrix(RIGHT), one, value -> value + 1.05 * smallest);
-                case 1 -> Kernels.changed(Adapters.matrix(RIGHT), one, value -> Double.NaN);
+                case 0 -> Kernels.changed(Handles.wrap(Matrix.class, RIGHT), one, value -> value + 1.05 * smallest);
+                case 1 -> Kernels.changed(Handles.wrap(Matrix.class, RIGHT), one, value -> Double.NaN);
                 case 2 ->
                     Dense.generate(
                             300,
@@ -81,15 +85,15 @@ class ScreenTest {
                             false,
                             (i, j) -> RIGHT.get(i, j)
                                     + (i / 2 == row / 2 && j / 2 == column / 2 ? 1 - 2 * ((i + j) % 2) : 0));
-                default -> Kernels.changed(Adapters.matrix(RIGHT), one, value -> Math.nextUp((float) value));
+                default -> Kernels.changed(Handles.wrap(Matrix.class, RIGHT), one, value -> Math.nextUp((float) value));
             };
             assertEquals(
                     trial % 5 == 4,
-                    full.judge(result, Adapters.recipe(FP32), USUAL).passed(),
+                    full.judge(result, Handles.open(FP32.declared()), USUAL).passed(),
                     "full, trial " + trial);
             assertEquals(
                     trial % 5 == 4,
-                    screen.judge(result, Adapters.recipe(FP32), USUAL).passed(),
+                    screen.judge(result, Handles.open(FP32.declared()), USUAL).passed(),
                     "screened, trial " + trial);
         }
     }
@@ -97,18 +101,18 @@ class ScreenTest {
     @Test
     void a_huge_error_cannot_raise_its_own_limit() {
         Workload deep = Checks.normal(70, 70, 16384);
-        Dense a = Adapters.dense(deep.a(FP32));
-        Dense b = Adapters.dense(deep.b(FP32));
+        Dense a = Handles.open(deep.a(FP32));
+        Dense b = Handles.open(deep.b(FP32));
         int unsampled = IntStream.range(0, 70)
                 .filter(line -> Arrays.binarySearch(Spread.indices(70, 64), line) < 0)
                 .findFirst()
                 .orElseThrow();
         Dense result = Kernels.changed(
-                Kernels.fp32().multiply(Adapters.matrix(a), Adapters.matrix(b)),
+                Kernels.fp32().multiply(Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b)),
                 (i, j, p) -> i == unsampled && j == unsampled,
                 value -> 1e30);
         assertFalse(Checks.screening(a, b)
-                .judge(result, Adapters.recipe(FP8_E4M3), Checks.tolerance("default", FP8_E4M3))
+                .judge(result, Handles.open(FP8_E4M3.declared()), Checks.tolerance("default", FP8_E4M3))
                 .passed());
     }
 
@@ -116,26 +120,32 @@ class ScreenTest {
     void says_that_it_screened_and_where_the_fault_is() {
         assertThat(
                 Checks.screening(A, B)
-                        .judge(RIGHT, Adapters.recipe(FP32), USUAL)
+                        .judge(RIGHT, Handles.open(FP32.declared()), USUAL)
                         .notes()
                         .get(0),
                 allOf(startsWith("screened:"), containsString("a single error of"), containsString("4096 elements")));
         Judgement wrong = Checks.screening(A, B)
                 .judge(
-                        Kernels.changed(Adapters.matrix(RIGHT), (i, j, p) -> i == 151 && j == 77, value -> value + 1),
-                        Adapters.recipe(FP32),
+                        Kernels.changed(
+                                Handles.wrap(Matrix.class, RIGHT),
+                                (i, j, p) -> i == 151 && j == 77,
+                                value -> value + 1),
+                        Handles.open(FP32.declared()),
                         USUAL);
         assertEquals(
                 List.of(151, 77),
                 List.of(wrong.metrics().worstRow(), wrong.metrics().worstColumn()));
-        assertThat(wrong.diagnosis(), hasItem(containsString("in row 151 and column 77")));
+        assertThat(Checks.failure(wrong).diagnosis().lines(), hasItem(containsString("in row 151 and column 77")));
         assertEquals(
                 Optional.of(Presets.TF32),
-                Checks.screening(A, B)
-                        .judge(
-                                Adapters.dense(Kernels.emulated(TF32).multiply(Adapters.matrix(A), Adapters.matrix(B))),
-                                Adapters.recipe(FP32),
-                                USUAL)
+                Checks.failure(Checks.screening(A, B)
+                                .judge(
+                                        Handles.open(Kernels.emulated(TF32)
+                                                .multiply(
+                                                        Handles.wrap(Matrix.class, A), Handles.wrap(Matrix.class, B))),
+                                        Handles.open(FP32.declared()),
+                                        USUAL))
+                        .diagnosis()
                         .looksLike());
     }
 
@@ -145,14 +155,15 @@ class ScreenTest {
         for (Values values : Values.values()) {
             Workload workload = Workload.of(values, Shape.of(90, 70, 300));
             for (DoubleUnaryOperator data : List.<DoubleUnaryOperator>of(value -> value, value -> 0.3)) {
-                Dense a = Adapters.dense(workload.a(mode)).map(mode == FP64, data);
-                Dense b = Adapters.dense(workload.b(mode)).map(mode == FP64, data);
+                Dense a = Handles.open(workload.a(mode)).map(mode == FP64, data);
+                Dense b = Handles.open(workload.b(mode)).map(mode == FP64, data);
                 assertThat(
                         Checks.texts(Checks.screening(a, b)
                                 .judge(
-                                        Adapters.dense(Kernels.emulated(mode)
-                                                .multiply(Adapters.matrix(a), Adapters.matrix(b))),
-                                        Adapters.recipe(mode),
+                                        Handles.open(Kernels.emulated(mode)
+                                                .multiply(
+                                                        Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b))),
+                                        Handles.open(mode.declared()),
                                         Checks.tolerance("default", mode))
                                 .findings()),
                         empty());
@@ -165,8 +176,8 @@ class ScreenTest {
     void the_fast_float64_kernel_has_ejml_s_bits(String shape) {
         for (Values values : Values.values()) {
             Workload workload = Workload.of(values, Operation.parse(shape));
-            Dense a = Adapters.dense(workload.a(FP64));
-            Dense b = Adapters.dense(workload.b(FP64));
+            Dense a = Handles.open(workload.a(FP64));
+            Dense b = Handles.open(workload.b(FP64));
             assertArrayEquals(Float64Product.ejml(a, b), Float64Product.blocked(a, b));
         }
     }
@@ -177,7 +188,7 @@ class ScreenTest {
         for (int threads : new int[] {1, 5}) {
             ExecutorService pool = new java.util.concurrent.ForkJoinPool(threads);
             results.add(pool.submit(() -> Checks.full(A, B)
-                            .judge(RIGHT, Adapters.recipe(FP32), USUAL)
+                            .judge(RIGHT, Handles.open(FP32.declared()), USUAL)
                             .metrics())
                     .get());
             pool.shutdown();

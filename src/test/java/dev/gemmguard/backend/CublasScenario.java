@@ -14,18 +14,19 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.contract.Contract;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Batch;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.probe.Probe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.GemmGuard;
-import dev.gemmguard.suite.internal.ProbeCheck;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
 import java.util.Optional;
@@ -113,9 +114,9 @@ public final class CublasScenario {
         assertEquals("fp32", Probe.measure(Backends.gemm("cublas", FP32), SHAPE).name());
         Entry audit = ProbeCheck.audit(
                 Checks.subject(Cublas.onHandle(handle), FP32),
-                Adapters.kernel(Backends.gemm("cublas", TF32)),
+                Kernel.of(Backends.gemm("cublas", TF32)),
                 List.of(),
-                Adapters.lowering(SHAPE));
+                Handles.open(SHAPE));
         assertThat(
                 audit.toString(), allOf(containsString("mine (stand-in)"), containsString("declared fp32, ran tf32")));
         assertThat(audit.provenance().details(), containsString("device 1"));

@@ -6,7 +6,7 @@ import dev.gemmguard.internal.Disk;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.tensor.internal.io.Wire;
+import dev.gemmguard.tensor.internal.io.array.Wire;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

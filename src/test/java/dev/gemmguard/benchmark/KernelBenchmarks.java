@@ -2,16 +2,17 @@ package dev.gemmguard.benchmark;
 
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 
-import dev.gemmguard.accuracy.internal.Float64Product;
-import dev.gemmguard.accuracy.internal.Judgement;
-import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.emulation.IntegerForm;
 import dev.gemmguard.emulation.internal.BlockUnit;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Chains;
 import dev.gemmguard.emulation.internal.TensorUnit;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -49,9 +50,10 @@ public class KernelBenchmarks {
         Dense c;
 
         void draw(int m, int n, int k) {
-            a = Adapters.dense(Checks.normal(m, n, k).a(FP32));
-            b = Adapters.dense(Checks.normal(m, n, k).b(FP32));
-            c = Adapters.dense(Kernels.emulated(FP32).multiply(Adapters.matrix(a), Adapters.matrix(b)));
+            a = Handles.open(Checks.normal(m, n, k).a(FP32));
+            b = Handles.open(Checks.normal(m, n, k).b(FP32));
+            c = Handles.open(
+                    Kernels.emulated(FP32).multiply(Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b)));
         }
     }
 
@@ -65,7 +67,7 @@ public class KernelBenchmarks {
 
     @State(Scope.Benchmark)
     public static class Flat extends Product {
-        Verifier verifier;
+        Expectation verifier;
 
         @Setup
         public void setUp() {
@@ -84,8 +86,9 @@ public class KernelBenchmarks {
         @Setup
         public void setUp() {
             PrecisionMode mode = PrecisionMode.parse(card.substring(5));
-            unit = (BlockUnit)
-                    Card.parse(card.substring(0, 4)).unit(Adapters.recipe(mode)).orElseThrow();
+            unit = (BlockUnit) Card.parse(card.substring(0, 4))
+                    .unit(Handles.open(mode.declared()))
+                    .orElseThrow();
             draw(512, 512, 512);
             a = a.map(false, mode::roundInput);
             b = b.map(false, mode::roundInput);
@@ -128,7 +131,7 @@ public class KernelBenchmarks {
 
     @Benchmark
     public Judgement fullCheck(Cube cube) {
-        return Checks.full(cube.a, cube.b).judge(cube.c, Adapters.recipe(FP32), USUAL);
+        return Checks.full(cube.a, cube.b).judge(cube.c, Handles.open(FP32.declared()), USUAL);
     }
 
     @Benchmark
@@ -140,7 +143,7 @@ public class KernelBenchmarks {
 
     @Benchmark
     public Judgement metrics(Flat flat) {
-        return flat.verifier.judge(flat.c, Adapters.recipe(FP32), USUAL);
+        return flat.verifier.judge(flat.c, Handles.open(FP32.declared()), USUAL);
     }
 
     @Benchmark

@@ -23,7 +23,7 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
@@ -35,8 +35,8 @@ import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.tensor.Tensor;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.tensor.internal.io.Npy;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.array.Npy;
 import dev.gemmguard.testing.Attentions;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
@@ -114,7 +114,7 @@ class CommandLineTest {
         IntStream.range(0, Handles.open(layer).inputs().size())
                 .forEach(input -> inputs.get(input, DeclaredMode.of(FP32)).write(folder.resolve(input + ".npy")));
         Tensor.of(
-                        Adapters.kernel(kernel, Handles.open(layer))
+                        Kernel.of(kernel, Handles.open(layer))
                                 .compute(Handles.open(inputs).source().inputs(false))
                                 .toFloats(),
                         layer.resultSizes())
@@ -140,9 +140,11 @@ class CommandLineTest {
     void compare_tracks_a_golden() {
         Workload workload = saveOperands();
         String command = "compare --json --mode fp32 ~/a.npy ~/b.npy ~/c.npy --golden ~/g --name layer";
-        Adapters.matrix(Adapters.dense(
-                                Backends.gemm("ejml", PrecisionMode.FP64).multiply(workload.a(FP32), workload.b(FP32)))
-                        .stored(false))
+        Handles.wrap(
+                        Matrix.class,
+                        Handles.open(Backends.gemm("ejml", PrecisionMode.FP64)
+                                        .multiply(workload.a(FP32), workload.b(FP32)))
+                                .stored(false))
                 .write(folder.resolve("c.npy"));
         assertThat(run(command).expect(1).out(), containsString("again with --update"));
         run(command + " --update").expect(0);
@@ -180,7 +182,7 @@ class CommandLineTest {
         Disk.write(
                 folder.resolve(name),
                 IntStream.range(0, matrix.rows())
-                        .mapToObj(row -> Arrays.stream(Adapters.dense(matrix).row(row))
+                        .mapToObj(row -> Arrays.stream(Handles.open(matrix).row(row))
                                 .mapToObj(value -> String.format(Locale.ROOT, format, value))
                                 .collect(Collectors.joining(",", "", "\n")))
                         .collect(Collectors.joining()));
@@ -280,14 +282,18 @@ class CommandLineTest {
             Matrix product = operation
                     .loweredOnto(gemm)
                     .multiply(
-                            Adapters.matrix(MatrixFile.open(a, null).load().values()),
-                            Adapters.matrix(MatrixFile.open(sibling.apply("b"), null)
-                                    .load()
-                                    .values()));
+                            Handles.wrap(
+                                    Matrix.class,
+                                    TensorFiles.open(a, null).load().values()),
+                            Handles.wrap(
+                                    Matrix.class,
+                                    TensorFiles.open(sibling.apply("b"), null)
+                                            .load()
+                                            .values()));
             Npy.write(
                     sibling.apply("c"),
-                    Adapters.dense(product),
-                    Adapters.lowering(operation).resultSizes());
+                    Handles.open(product),
+                    Handles.open(operation).resultSizes());
         }
     }
 
@@ -317,8 +323,10 @@ class CommandLineTest {
         run("probe export ~/p --shape 20x12x70").expect(0);
         assertThat(run("probe verify ~/p").expect(2).err(), containsString(".c.npy: stale"));
         fillIn("p", Shape.of(20, 12, 70), Kernels.fp32());
-        Adapters.matrix(Adapters.dense(Matrix.read(folder.resolve("p/product.c.npy")))
-                        .transposed())
+        Handles.wrap(
+                        Matrix.class,
+                        Handles.open(Matrix.read(folder.resolve("p/product.c.npy")))
+                                .transposed())
                 .write(folder.resolve("p/product.c.npy"));
         assertThat(
                 run("probe verify ~/p").expect(2).err(),

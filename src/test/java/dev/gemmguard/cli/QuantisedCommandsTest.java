@@ -4,7 +4,7 @@ import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import dev.gemmguard.accuracy.internal.Float64Product;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.precision.DeclaredMode;

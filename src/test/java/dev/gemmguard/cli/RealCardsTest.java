@@ -9,11 +9,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.testing.Shared;
 import dev.gemmguard.testing.Slow;
 import java.nio.file.Path;
@@ -54,8 +54,9 @@ class RealCardsTest {
 
     private int equalBits(Job job, String recipe) {
         Terminal.run(folder, "emulate " + recipe + job.operands + "-o ~/d.npy").expect(0);
-        Dense real = MatrixFile.open(job.result).load().values();
-        assertEquals(real, MatrixFile.open(folder.resolve("d.npy"), null).load().values(), job.result);
+        Dense real = TensorFiles.open(job.result).load().values();
+        assertEquals(
+                real, TensorFiles.open(folder.resolve("d.npy"), null).load().values(), job.result);
         return real.size();
     }
 
@@ -118,7 +119,7 @@ class RealCardsTest {
                                     ? "fp8-e4m3+a=" + formats.get(form[0]) + "+b=" + formats.get(form[1])
                                     : formats.get(form[0])));
             List<Dense> arrays = Stream.of("a", "b", "c", "d")
-                    .map(array -> Adapters.dense(Matrix.read(file, array)))
+                    .map(array -> Handles.open(Matrix.read(file, array)))
                     .toList();
             for (int row = 0; row < arrays.get(0).rows(); row++, count++) {
                 int[] one = {row};

@@ -9,9 +9,9 @@ import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.GemmGuard;
@@ -56,7 +56,7 @@ class LimitsTest {
             return Matrix.of(
                     c.rows(),
                     c.columns(),
-                    Adapters.dense(c).map(false, value -> value * (1 + 2e-6)).toFloats());
+                    Handles.open(c).map(false, value -> value * (1 + 2e-6)).toFloats());
         };
         Limits roomy = NONE.maxHeadroom(100).rmsHeadroom(100);
         assertThat(check(roomy, inflating).findings(), hasItem(containsString("bias-headroom")));

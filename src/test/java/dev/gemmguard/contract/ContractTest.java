@@ -16,7 +16,7 @@ import dev.gemmguard.matrix.BlasGemm.Part;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.suite.internal.ContractCheck;
+import dev.gemmguard.suite.internal.check.ContractCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import dev.gemmguard.testing.Slow;

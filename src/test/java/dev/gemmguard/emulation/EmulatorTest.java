@@ -17,8 +17,8 @@ import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.emulation.internal.MmaUnit;
 import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -59,7 +59,7 @@ class EmulatorTest {
                     .unit(FloatFormat.valueOf(name[1]), FloatFormat.valueOf(name[1]), accumulator)
                     .orElseThrow();
             List<Dense> arrays = Stream.of("a", "b", "c", "d")
-                    .map(array -> Adapters.dense(Matrix.read(file, array)))
+                    .map(array -> Handles.open(Matrix.read(file, array)))
                     .toList();
             for (int row = 0; row < arrays.get(0).rows(); row++) {
                 assertEquals(
@@ -76,7 +76,7 @@ class EmulatorTest {
     /** The chain over pairs given as a0, b0, a1, b1, ... */
     private static double chain(Card card, PrecisionMode mode, double c, double... pairs) {
         Dense both = Dense.wrap(pairs.length / 2, 2, pairs);
-        return card.unit(Adapters.recipe(mode)).orElseThrow().chain(both.column(0), both.column(1), c);
+        return card.unit(Handles.open(mode.declared())).orElseThrow().chain(both.column(0), both.column(1), c);
     }
 
     @Test
@@ -158,7 +158,7 @@ class EmulatorTest {
                 new BlasCall.Operand(new double[] {0x1p-12}, 0, 1, false),
                 1,
                 new BlasCall.Operand(c, 0, 1, false));
-        Adapters.blas(Backends.named("emulated-h100").blas(TF32)).kernel().accept(call);
+        Handles.open(Backends.named("emulated-h100").blas(TF32)).kernel().accept(call);
         assertEquals(1 + 0x1p-23, c[0]);
     }
 

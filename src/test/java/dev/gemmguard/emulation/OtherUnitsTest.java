@@ -10,7 +10,7 @@ import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmguard.accuracy.internal.Explanation;
+import dev.gemmguard.accuracy.internal.explanation.Explanation;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;

@@ -28,16 +28,16 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.probe.internal.Prober;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Ledger;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -137,7 +137,7 @@ class GoldenTest {
         return Checks.workload(
                 WORKLOAD.name(),
                 Kernels.changed(WORKLOAD.a(FP32), (i, j, p) -> true, value -> value * (1 + by * Math.sin(1e3 * value))),
-                Adapters.dense(WORKLOAD.b(FP32)));
+                Handles.open(WORKLOAD.b(FP32)));
     }
 
     @Test
@@ -163,7 +163,7 @@ class GoldenTest {
     private Entry named(Session session, String name, Gemm gemm, PrecisionMode mode, Workload workload) {
         return AccuracyCheck.run(
                         session,
-                        Subject.of(name, Adapters.kernel(gemm), Adapters.recipe(mode), Commands.NONE),
+                        Subject.of(name, Kernel.of(gemm), Handles.open(mode.declared()), Commands.NONE),
                         Handles.open(workload))
                 .golden();
     }
@@ -215,15 +215,15 @@ class GoldenTest {
     @Test
     void a_change_of_arithmetic_fails() {
         Function<Gemm, Baseline> probed = gemm -> Baseline.ofArithmetic(
-                "tf32", "probe", Prober.measure(Adapters.kernel(gemm), Adapters.lowering(Shape.of(8, 8, 32))));
+                "tf32", "probe", Prober.measure(Kernel.of(gemm), Handles.open(Shape.of(8, 8, 32))));
         assertTrue(new Goldens(folder, Optional.empty(), true, Optional.empty())
                 .check("mine", probed.apply(Kernels.emulated(TF32)))
                 .change()
                 .isPresent());
         assertThat(
-                new Goldens(folder, Optional.empty(), false, Optional.empty())
+                Checks.texts(new Goldens(folder, Optional.empty(), false, Optional.empty())
                         .check("mine", probed.apply(Kernels.rounding(TF32)))
-                        .findings(),
+                        .findings()),
                 hasItem(startsWith("the measured arithmetic changed")));
     }
 

@@ -257,7 +257,9 @@ class JUnitFrontTest {
 
     @Test
     void int8_is_sent_to_the_annotation_that_gives_codes() {
-        assertThat(messages(run("integers")), contains(containsString("Use @LayerTest(value = \"linear,x=int8/row")));
+        assertThat(
+                messages(run("integers").failed()),
+                contains(containsString("Use @LayerTest(value = \"linear,x=int8/row")));
     }
 
     private static List<String> messages(Events events) {

@@ -9,11 +9,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.internal.Halves;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Shared;
 import java.io.ByteArrayOutputStream;
@@ -111,7 +111,7 @@ class MatrixFileTest {
     })
     void real_files_load_with_their_published_sums(String name, int rows, int columns, double sum) {
         Dense matrix =
-                MatrixFile.open(Shared.path("matrices") + "/" + name).load().matrix();
+                TensorFiles.open(Shared.path("matrices") + "/" + name).load().matrix();
         assertEquals(new Size(rows, columns), Size.of(matrix));
         assertEquals(sum, Arrays.stream(matrix.toDoubles()).sum(), Math.abs(sum) * 1e-9);
     }
@@ -119,7 +119,7 @@ class MatrixFileTest {
     @Test
     void real_files_that_are_no_matrix_say_so() {
         Path tensors = Shared.path("matrices/multi_layer.safetensors");
-        assertEquals(new Size(16, 256), Size.of(Adapters.dense(Matrix.read(tensors, "fc1.weight"))));
+        assertEquals(new Size(16, 256), Size.of(Handles.open(Matrix.read(tensors, "fc1.weight"))));
         assertThat(Checks.error(() -> Matrix.read(tensors, "conv1.weight")), containsString("has 4 dimensions"));
         Path pickled = Shared.path("matrices/py3-objarr.npy");
         assertThat(Checks.error(() -> Matrix.read(pickled)), containsString("an object array"));
@@ -128,7 +128,7 @@ class MatrixFileTest {
     @Test
     void binary_files_load_in_every_layout() throws IOException {
         ByteBuffer columnsFirst = ByteBuffer.allocate(48);
-        Arrays.stream(Adapters.dense(SMALL).transposed().toDoubles()).forEach(columnsFirst::putDouble);
+        Arrays.stream(Handles.open(SMALL).transposed().toDoubles()).forEach(columnsFirst::putDouble);
         SMALL.write(folder.resolve("own.npy"));
         for (Path file : List.of(
                 save("a.npy", npy(2, ">f8", true, "(2, 3)", columnsFirst.array())),

@@ -96,7 +96,7 @@ class OperationTest {
                 "99999x99999x1|past the limit",
                 "conv:1x3x2x2:4x3x3|larger than the padded image",
                 "conv:1x3x8x8:4x3x3,groups=2|multiples of its groups",
-                "conv:1x3x8x8:4x3x3,pad=1|unknown convolution option",
+                "conv:1x3x8x8:4x3x3,pad=1|did you mean 'padding'",
                 "batch:0x1x1x1|at least one product"
             })
     void a_bad_shape_says_what_is_wrong(String text, String message) {

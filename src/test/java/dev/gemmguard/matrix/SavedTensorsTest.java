@@ -11,7 +11,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.Tensor;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Shared;
@@ -140,7 +140,7 @@ class SavedTensorsTest {
             archive(Path.of("m.pt"), pickle);
             for (String name : List.of("m.pt", "m.pt:x")) {
                 try {
-                    assertThat(MatrixFile.open(name).load().values().size(), greaterThan(0));
+                    assertThat(TensorFiles.open(name).load().values().size(), greaterThan(0));
                 } catch (GemmGuardException e) {
                     assertThat(e.getMessage(), containsString("m.pt"));
                 }

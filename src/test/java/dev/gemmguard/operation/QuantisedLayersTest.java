@@ -12,8 +12,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Float64Product;
-import dev.gemmguard.accuracy.internal.Judgement;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;
@@ -22,7 +22,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
@@ -34,8 +34,8 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Outcome;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.GgmlBlocks;
@@ -64,7 +64,7 @@ class QuantisedLayersTest {
     private static Entry check(LayerKernel kernel, String mode, LayerInputs inputs) {
         return AccuracyCheck.run(
                         Checks.session(),
-                        Checks.subject(Adapters.kernel(kernel, Handles.open(inputs.layer())), mode),
+                        Checks.subject(Kernel.of(kernel, Handles.open(inputs.layer())), mode),
                         Handles.open(inputs))
                 .entry();
     }
@@ -222,7 +222,7 @@ class QuantisedLayersTest {
     void a_right_scale_passes_where_a_forgotten_or_coarser_one_fails() {
         Workload drawn = Checks.normal(24, 24, 512);
         Workload small = Checks.workload(
-                "small", Adapters.dense(drawn.a(FP32)).map(false, value -> value / 500), Adapters.dense(drawn.b(FP32)));
+                "small", Handles.open(drawn.a(FP32)).map(false, value -> value / 500), Handles.open(drawn.b(FP32)));
         String mode = "fp8-e4m3+in=e4m3/tensor";
         Entry right = Checks.check(quantising(mode), mode, small);
         assertEquals(Outcome.PASSED, right.outcome(), right::toString);

@@ -21,11 +21,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Batch;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -35,7 +36,7 @@ import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.probe.internal.Prober;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
-import dev.gemmguard.suite.internal.ProbeCheck;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import dev.gemmguard.testing.Slow;
@@ -60,7 +61,7 @@ class ProbeTest {
     private static List<String> misnamed(List<Zoo.Animal> zoo, Shape shape) {
         return zoo.parallelStream()
                 .flatMap(animal -> {
-                    Measured measured = Prober.measure(Adapters.kernel(animal.gemm()), Adapters.lowering(shape));
+                    Measured measured = Prober.measure(Kernel.of(animal.gemm()), Handles.open(shape));
                     // A tiny shape cannot show everything, and then the probe must name what it could not rule out.
                     boolean right = measured.name().equals(animal.name())
                             || Presets.ALL.stream()
@@ -215,7 +216,7 @@ class ProbeTest {
 
     @Test
     void a_cheap_mode_that_never_engaged_passes_with_a_warning() {
-        Entry entry = ProbeCheck.run(Checks.subject(Kernels.fp32(), TF32), Adapters.lowering(SHAPE));
+        Entry entry = ProbeCheck.run(Checks.subject(Kernels.fp32(), TF32), Handles.open(SHAPE));
         assertEquals(Status.PASSED, entry.status());
         assertEquals("tf32 did not engage: it ran as fp32, which is more precise", entry.fact(Fact.WARNING));
     }
@@ -225,7 +226,7 @@ class ProbeTest {
         assertThat(
                 ProbeCheck.run(
                                 Checks.subject(Kernels.rounding(FloatFormat.TF32, Rounding.TRUNCATE), TF32),
-                                Adapters.lowering(SHAPE))
+                                Handles.open(SHAPE))
                         .fact(Fact.WARNING),
                 startsWith("the inputs are truncated"));
     }
@@ -234,10 +235,7 @@ class ProbeTest {
     void an_audit_looks_at_a_large_shape_too_and_needs_its_control_to_engage() {
         Gemm onlyWhenLarge = (a, b) -> (a.rows() >= 32 ? Kernels.emulated(TF32) : Kernels.fp32()).multiply(a, b);
         BiFunction<Gemm, Gemm, Entry> audit = (gemm, control) -> ProbeCheck.audit(
-                Checks.subject(gemm, FP32),
-                Adapters.kernel(control),
-                List.of(Lowering.plain(8, 8, 8)),
-                Adapters.lowering(SHAPE));
+                Checks.subject(gemm, FP32), Kernel.of(control), List.of(Lowering.plain(8, 8, 8)), Handles.open(SHAPE));
         assertThat(
                 audit.apply(onlyWhenLarge, onlyWhenLarge).toString(),
                 allOf(containsString("at 32x24x256"), containsString("declared fp32, ran tf32")));
@@ -272,9 +270,9 @@ class ProbeTest {
         for (PrecisionMode mode : PrecisionMode.values()) {
             assertTrue(
                     Prober.measure(
-                                    Adapters.kernel(operation.loweredOnto(Backends.gemm("emulated-ada", mode))),
-                                    Adapters.lowering(operation))
-                            .mayBe(Adapters.recipe(mode)),
+                                    Kernel.of(operation.loweredOnto(Backends.gemm("emulated-ada", mode))),
+                                    Handles.open(operation))
+                            .mayBe(Handles.open(mode.declared())),
                     mode::toString);
         }
     }

@@ -7,12 +7,12 @@ import static dev.gemmguard.precision.PrecisionMode.TF32;
 
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
@@ -148,12 +148,12 @@ final class Zoo {
                         "fp32+in=int8/tensor",
                         (a, b) -> Kernels.fp32()
                                 .multiply(
-                                        Adapters.matrix(int8(Adapters.dense(a))),
-                                        Adapters.matrix(int8(Adapters.dense(b))))),
+                                        Handles.wrap(Matrix.class, int8(Handles.open(a))),
+                                        Handles.wrap(Matrix.class, int8(Handles.open(b))))),
                 new Animal(
                         "Strassen",
                         "unrecognised",
-                        (a, b) -> Adapters.matrix(strassen(Adapters.dense(a), Adapters.dense(b)))));
+                        (a, b) -> Handles.wrap(Matrix.class, strassen(Handles.open(a), Handles.open(b)))));
     }
 
     static Gemm flushing() {
@@ -181,7 +181,9 @@ final class Zoo {
         int[][] intoC = {{1, 0, 0, 1, -1, 0, 1}, {0, 0, 1, 0, 1, 0, 0}, {0, 1, 0, 1, 0, 0, 0}, {1, -1, 1, 0, 0, 1, 0}};
         List<Matrix> products = IntStream.range(0, 7)
                 .mapToObj(index -> Kernels.fp32()
-                        .multiply(Adapters.matrix(quarters(a, ofA[index])), Adapters.matrix(quarters(b, ofB[index]))))
+                        .multiply(
+                                Handles.wrap(Matrix.class, quarters(a, ofA[index])),
+                                Handles.wrap(Matrix.class, quarters(b, ofB[index]))))
                 .toList();
         int height = products.get(0).rows();
         int width = products.get(0).columns();

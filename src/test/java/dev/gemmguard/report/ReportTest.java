@@ -28,7 +28,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
@@ -43,10 +43,10 @@ import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.Study;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.ProbeCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
@@ -93,9 +93,9 @@ class ReportTest {
                 .toList());
         entries.add(ProbeCheck.audit(
                 Checks.subject(Kernels.fp32(), FP32),
-                Adapters.kernel(Kernels.fp32()),
+                Kernel.of(Kernels.fp32()),
                 List.of(),
-                Adapters.lowering(Shape.of(8, 8, 8))));
+                Handles.open(Shape.of(8, 8, 8))));
         new ReportFolder(folder).write(Run.of(Settings.USUAL, List.of(), entries), List.of());
         assertThat(
                 Disk.read(folder.resolve("report.html")),
@@ -238,7 +238,7 @@ class ReportTest {
                                 session, Checks.subject(Kernels.rounding(TF32), FP32), Handles.open(workload))
                         .golden());
         session.record(ProbeCheck.run(
-                Subject.of("other test", Adapters.kernel(Kernels.rounding(TF32)), Presets.FP32, Commands.NONE),
+                Subject.of("other test", Kernel.of(Kernels.rounding(TF32)), Presets.FP32, Commands.NONE),
                 Lowering.plain(8, 8, 8)));
         Stream.of(16, 64)
                 .forEach(k -> AccuracyCheck.run(

@@ -4,10 +4,12 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -43,9 +45,11 @@ final class Contenders {
         Map<String, Gemm> kernels = new LinkedHashMap<>();
         Backends.all().stream()
                 .filter(backend -> backend.unavailable().isEmpty()
-                        && backend.modes().contains(Adapters.preset(mode))
+                        && backend.modes()
+                                .contains(Handles.wrap(DeclaredMode.class, mode).preset())
                         && (mode.isPreset() || backend.origin() == Origin.EMULATED))
-                .forEach(backend -> kernels.put(backend.name(), Backends.gemm(backend, Adapters.declared(mode))));
+                .forEach(backend ->
+                        kernels.put(backend.name(), Backends.gemm(backend, Handles.wrap(DeclaredMode.class, mode))));
         if (!mode.isSplit()) {
             Recipe cpu = mode.equals(Presets.TF32) ? mode.withRound(Optional.of(Rounding.NEAREST_AWAY)) : mode;
             Kernels.honest(mode.accumulator().format())
@@ -88,13 +92,15 @@ final class Contenders {
                                             Rounding.NEAREST_EVEN)
                             : 0;
                 });
-        return (a, b) -> Adapters.matrix(core.product(
-                spread.apply(Adapters.dense(a), 0),
-                spread.apply(Adapters.dense(b).transposed(), 1).transposed()));
+        return (a, b) -> Handles.wrap(
+                Matrix.class,
+                core.product(
+                        spread.apply(Handles.open(a), 0),
+                        spread.apply(Handles.open(b).transposed(), 1).transposed()));
     }
 
     static Gemm onCard(Recipe mode) {
-        return Backends.gemm("emulated-h100", Adapters.declared(mode));
+        return Backends.gemm("emulated-h100", Handles.wrap(DeclaredMode.class, mode));
     }
 
     static Map<String, Gemm> faulty(Recipe mode, Dims shape, Random random) {
@@ -126,14 +132,16 @@ final class Contenders {
         faults.put(
                 "dropped tail",
                 (a, b) -> right.multiply(
-                        Adapters.matrix(Kernels.changed(a, (i, p, unused) -> p >= shape.k() - tail, value -> 0)), b));
+                        Handles.wrap(
+                                Matrix.class, Kernels.changed(a, (i, p, unused) -> p >= shape.k() - tail, value -> 0)),
+                        b));
         faults.put(
                 "transposed B",
                 (a, b) -> right.multiply(
                         a,
-                        Adapters.matrix(Adapters.dense(b)
-                                .reshaped(b.columns(), b.rows())
-                                .transposed())));
+                        Handles.wrap(
+                                Matrix.class,
+                                Handles.open(b).reshaped(b.columns(), b.rows()).transposed())));
         faults.put(
                 "zeroed tile",
                 Kernels.changed(right, (i, j, p) -> i / 8 == row / 8 && j / 8 == column / 8, value -> 0));

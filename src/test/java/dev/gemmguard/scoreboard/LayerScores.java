@@ -1,12 +1,12 @@
 package dev.gemmguard.scoreboard;
 
+import dev.gemmguard.accuracy.internal.Expectation;
 import dev.gemmguard.accuracy.internal.Oracles;
-import dev.gemmguard.accuracy.internal.Verifier;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
@@ -94,7 +94,7 @@ final class LayerScores {
                             int[] sizes = layer.inputSizes(input);
                             Size size = Size.of(IntStream.of(sizes).boxed().toList());
                             if (input >= operands) {
-                                return seeded.get(input, Adapters.declared(Presets.FP32));
+                                return seeded.get(input, Handles.wrap(DeclaredMode.class, Presets.FP32));
                             }
                             List<Dense> drawn =
                                     data.draw().operands(new Dims(size.rows(), size.rows(), size.columns()), random);
@@ -115,12 +115,12 @@ final class LayerScores {
         scores.add(Score.of(
                 fault.name().equals("NONE") ? " honest " + operation : operation + ": " + Names.of(fault),
                 operation + " " + Names.of(fault) + ", seed " + seed,
-                guard.check("scored", kernel, Adapters.declared(declared), inputs),
+                guard.check("scored", kernel, Handles.wrap(DeclaredMode.class, declared), inputs),
                 Set.of()));
     }
 
     private static double[] run(LayerKernel kernel, LayerInputs inputs) {
-        return Adapters.kernel(kernel, Handles.open(inputs.layer()))
+        return Kernel.of(kernel, Handles.open(inputs.layer()))
                 .compute(Handles.open(inputs).source().inputs(false))
                 .toDoubles();
     }
@@ -140,11 +140,11 @@ final class LayerScores {
     }
 
     private static double error(LayerKernel kernel, LayerInputs inputs) {
-        return Verifier.full(
+        return Expectation.full(
                         Handles.open(inputs.layer()),
                         Handles.open(inputs).source().inputs(false))
                 .judge(
-                        Adapters.kernel(kernel, Handles.open(inputs.layer()))
+                        Kernel.of(kernel, Handles.open(inputs.layer()))
                                 .compute(Handles.open(inputs).source().inputs(false)),
                         Presets.FP32,
                         new Tolerance("", Map.of(Limit.PROBE, 0.0), List.of()))
@@ -227,7 +227,7 @@ final class LayerScores {
                 .get(random.nextInt(6));
         Layer layer = Layer.parse("attention:1x4x" + size(1, 24) + "x" + size + ":1x2x" + keys + "x" + size + option);
         LayerInputs drawn = inputs(layer);
-        DeclaredMode declared = Adapters.declared(mode);
+        DeclaredMode declared = Handles.wrap(DeclaredMode.class, mode);
         // A 16-bit kernel is given 16-bit tensors, as in PyTorch.
         Tensor[] tensors = IntStream.range(0, Handles.open(layer).inputs().size())
                 .mapToObj(input -> Tensor.of(

@@ -1,12 +1,13 @@
 package dev.gemmguard.scoreboard;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.suite.GemmGuard;
@@ -60,10 +61,11 @@ final class ModeTable {
                 boolean covered = ran.isAtLeast(declared);
                 List<Score> scores = workloads.parallelStream()
                         .map(workload -> {
-                            PrecisionMode preset = Adapters.preset(declared);
+                            PrecisionMode preset =
+                                    Handles.wrap(DeclaredMode.class, declared).preset();
                             Result result = guard.compare(
                                     "scored",
-                                    Adapters.declared(declared),
+                                    Handles.wrap(DeclaredMode.class, declared),
                                     workload,
                                     results.computeIfAbsent(
                                             List.of(ran, workload, declared.isWide()),

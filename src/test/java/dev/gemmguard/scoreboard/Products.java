@@ -1,14 +1,15 @@
 package dev.gemmguard.scoreboard;
 
-import dev.gemmguard.accuracy.internal.Float64Product;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.suite.GemmGuard;
@@ -69,13 +70,13 @@ final class Products {
         Workload workload = Checks.workload(data.name() + "-" + shape, operands.get(0), operands.get(1));
         double[] reference = Float64Product.ejml(operands.get(0), operands.get(1));
         GemmGuard guard = guard(profile);
-        Function<Gemm, Matrix> run =
-                gemm -> gemm.multiply(Adapters.matrix(operands.get(0)), Adapters.matrix(operands.get(1)));
+        Function<Gemm, Matrix> run = gemm ->
+                gemm.multiply(Handles.wrap(Matrix.class, operands.get(0)), Handles.wrap(Matrix.class, operands.get(1)));
         List<Score> scores = new ArrayList<>();
         BiConsumer<List<String>, Matrix> score = (names, result) -> scores.add(Score.of(
                 names.get(0),
                 names.get(1) + ", seed " + seed,
-                guard.compare("scored", Adapters.declared(mode), workload, result),
+                guard.compare("scored", Handles.wrap(DeclaredMode.class, mode), workload, result),
                 Score.peers(mode, reference, result.toDoubles())));
         boolean overflows =
                 operands.get(0).find(value -> !Double.isFinite(mode.a().format().round(value))) >= 0

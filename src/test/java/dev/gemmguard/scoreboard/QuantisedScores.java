@@ -1,11 +1,11 @@
 package dev.gemmguard.scoreboard;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Float64Product;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.internal.Dims;
@@ -93,7 +93,7 @@ final class QuantisedScores {
         // The peers compare with the product of the unquantised operands, or of the dequantised ones; the second is
         // kinder to them.
         double[] reference = Float64Product.ejml(given.get(0), given.get(1).transposed());
-        BiFunction<Integer, String, Dense> run = (style, fault) -> Adapters.kernel(
+        BiFunction<Integer, String, Dense> run = (style, fault) -> Kernel.of(
                         QuantisedKernels.linear(
                                 setup.get(0), setup.get(1), setup.get(2), style, fault, recipe.output()),
                         Handles.open(layer))

@@ -17,15 +17,15 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
-import dev.gemmguard.accuracy.internal.Float64Product;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.cli.SilentBackend;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +39,7 @@ class StudyTest {
     /** One metric that precision decides, and one that the seed does. */
     private static Map<String, Double> algorithm(Gemm gemm, long seed) {
         Workload workload = Workload.of(Values.NORMAL, Shape.of(8, 8, 32), seed);
-        double[] exact = Float64Product.ejml(Adapters.dense(workload.a(FP64)), Adapters.dense(workload.b(FP64)));
+        double[] exact = Float64Product.ejml(Handles.open(workload.a(FP64)), Handles.open(workload.b(FP64)));
         double[] got = gemm.multiply(workload.a(FP64), workload.b(FP64)).toDoubles();
         return Map.of(
                 "error",

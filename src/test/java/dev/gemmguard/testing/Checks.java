@@ -3,18 +3,18 @@ package dev.gemmguard.testing;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Judgement;
-import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
@@ -22,9 +22,9 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Ledger;
-import dev.gemmguard.suite.internal.AccuracyCheck;
-import dev.gemmguard.suite.internal.Session;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
@@ -41,7 +41,7 @@ public final class Checks {
     }
 
     public static Subject subject(Gemm gemm, PrecisionMode mode) {
-        return subject(Adapters.kernel(gemm), mode);
+        return subject(Kernel.of(gemm), mode);
     }
 
     public static Subject subject(Kernel kernel, Object mode) {
@@ -54,22 +54,22 @@ public final class Checks {
 
     /** The mode is a preset or its text. */
     public static Entry check(Gemm gemm, Object mode, Workload workload) {
-        return AccuracyCheck.run(session(), subject(Adapters.kernel(gemm), mode), Handles.open(workload))
+        return AccuracyCheck.run(session(), subject(Kernel.of(gemm), mode), Handles.open(workload))
                 .entry();
     }
 
     public static Tolerance tolerance(String profile, PrecisionMode mode) {
-        return Profile.packaged(profile).tolerance(Adapters.recipe(mode), "", 1);
+        return Profile.packaged(profile).tolerance(Handles.open(mode.declared()), "", 1);
     }
 
     /** The budget's word alone, with no probe. */
     public static Judgement judge(Gemm gemm, PrecisionMode mode, Workload workload) {
-        Dense a = Adapters.dense(workload.a(mode));
-        Dense b = Adapters.dense(workload.b(mode));
+        Dense a = Handles.open(workload.a(mode));
+        Dense b = Handles.open(workload.b(mode));
         return Checks.full(a, b)
                 .judge(
-                        Adapters.dense(gemm.multiply(Adapters.matrix(a), Adapters.matrix(b))),
-                        Adapters.recipe(mode),
+                        Handles.open(gemm.multiply(Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b))),
+                        Handles.open(mode.declared()),
                         tolerance("default", mode));
     }
 
@@ -87,14 +87,18 @@ public final class Checks {
     }
 
     public static Workload workload(String name, Dense a, Dense b) {
-        return Workload.of(name, Adapters.matrix(a), Adapters.matrix(b));
+        return Workload.of(name, Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b));
     }
 
-    public static Verifier full(Dense a, Dense b) {
-        return Verifier.full(Lowering.plain(a.rows(), b.columns(), a.columns()), List.of(a, b));
+    public static Expectation full(Dense a, Dense b) {
+        return Expectation.full(Lowering.plain(a.rows(), b.columns(), a.columns()), List.of(a, b));
     }
 
-    public static Verifier screening(Dense a, Dense b) {
-        return Verifier.screening(Lowering.plain(a.rows(), b.columns(), a.columns()), List.of(a, b));
+    public static Expectation screening(Dense a, Dense b) {
+        return Expectation.screening(Lowering.plain(a.rows(), b.columns(), a.columns()), List.of(a, b));
+    }
+
+    public static Judgement.Failed failure(Judgement judgement) {
+        return org.junit.jupiter.api.Assertions.assertInstanceOf(Judgement.Failed.class, judgement.verdict());
     }
 }

@@ -3,10 +3,10 @@ package dev.gemmguard.testing;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 
 import dev.gemmguard.backend.Backends;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
@@ -38,16 +38,18 @@ public final class Kernels {
     public static Gemm of(FloatFormat storage, Element element) {
         boolean wide = storage == FloatFormat.FP64;
         return (a, b) -> {
-            Dense left = Adapters.dense(a).stored(wide);
-            Dense right = Adapters.dense(b).stored(wide);
+            Dense left = Handles.open(a).stored(wide);
+            Dense right = Handles.open(b).stored(wide);
             double[][] rows = IntStream.range(0, a.rows()).mapToObj(left::row).toArray(double[][]::new);
             double[][] columns =
                     IntStream.range(0, b.columns()).mapToObj(right::column).toArray(double[][]::new);
-            return Adapters.matrix(Dense.generate(
-                    a.rows(),
-                    b.columns(),
-                    wide,
-                    (row, column) -> element.compute(rows[row], columns[column], row, column)));
+            return Handles.wrap(
+                    Matrix.class,
+                    Dense.generate(
+                            a.rows(),
+                            b.columns(),
+                            wide,
+                            (row, column) -> element.compute(rows[row], columns[column], row, column)));
         };
     }
 
@@ -127,25 +129,27 @@ public final class Kernels {
             List<Integer> order =
                     new ArrayList<>(IntStream.range(0, a.columns()).boxed().toList());
             Collections.shuffle(order, new Random(seed));
-            boolean isWide = Adapters.dense(a).isWide();
+            boolean isWide = Handles.open(a).isWide();
             return gemm.multiply(
-                    Adapters.matrix(
+                    Handles.wrap(
+                            Matrix.class,
                             Dense.generate(a.rows(), a.columns(), isWide, (row, p) -> a.get(row, order.get(p)))),
-                    Adapters.matrix(
+                    Handles.wrap(
+                            Matrix.class,
                             Dense.generate(b.rows(), b.columns(), isWide, (p, column) -> b.get(order.get(p), column))));
         };
     }
 
     public static Gemm withInputs(Gemm gemm, DoubleUnaryOperator ofA, DoubleUnaryOperator ofB) {
         return (a, b) -> gemm.multiply(
-                Adapters.matrix(Adapters.dense(a).map(true, ofA)),
-                Adapters.matrix(Adapters.dense(b).map(true, ofB)));
+                Handles.wrap(Matrix.class, Handles.open(a).map(true, ofA)),
+                Handles.wrap(Matrix.class, Handles.open(b).map(true, ofB)));
     }
 
     public static Gemm withOutput(Gemm gemm, DoubleUnaryOperator change) {
         return (a, b) -> {
-            Dense result = Adapters.dense(gemm.multiply(a, b));
-            return Adapters.matrix(result.map(result.isWide(), change));
+            Dense result = Handles.open(gemm.multiply(a, b));
+            return Handles.wrap(Matrix.class, result.map(result.isWide(), change));
         };
     }
 
@@ -173,14 +177,14 @@ public final class Kernels {
         return Dense.generate(
                 matrix.rows(),
                 matrix.columns(),
-                Adapters.dense(matrix).isWide(),
+                Handles.open(matrix).isWide(),
                 (row, column) -> where.at(row, column, 0)
                         ? change.applyAsDouble(matrix.get(row, column))
                         : matrix.get(row, column));
     }
 
     public static Gemm changed(Gemm gemm, Where where, DoubleUnaryOperator change) {
-        return (a, b) -> Adapters.matrix(changed(gemm.multiply(a, b), where, change));
+        return (a, b) -> Handles.wrap(Matrix.class, changed(gemm.multiply(a, b), where, change));
     }
 
     /** Any mode without split terms, in one chain of IEEE additions. */

@@ -1,9 +1,9 @@
 package dev.gemmguard.timing;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.timing.internal.Race;
 import java.util.HashSet;
@@ -24,7 +24,7 @@ final class SimulatedMachine {
     }
 
     Race race(Shape shape, double seconds) {
-        return new Race(Adapters.lowering(shape), Race.USUAL_BAND, seconds, () -> now);
+        return new Race(Handles.open(shape), Race.USUAL_BAND, seconds, () -> now);
     }
 
     Kernel kernel(double seconds) {
@@ -34,7 +34,7 @@ final class SimulatedMachine {
     /** A kernel whose first call at each shape costs a multiple, and whose whole calls add a transfer. */
     Kernel kernel(ToDoubleFunction<Shape> seconds, double firstCall, double transfer) {
         Set<Shape> seen = new HashSet<>();
-        return Adapters.kernel(new Gemm() {
+        return Kernel.of(new Gemm() {
             @Override
             public Matrix multiply(Matrix a, Matrix b) {
                 prepare(a, b).run();

@@ -18,19 +18,18 @@ import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Goldens;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.TimingCheck;
+import dev.gemmguard.suite.internal.check.TimingCheck;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
-import dev.gemmguard.timing.internal.Pace;
 import dev.gemmguard.timing.internal.Race;
 import dev.gemmguard.timing.internal.SizeSweep;
 import dev.gemmguard.timing.internal.Timed;
@@ -59,7 +58,7 @@ class TimingTest {
                 .get(0);
     }
 
-    private static Map<Pace, Long> verdicts(double jitter, double ratio) {
+    private static Map<Verdict, Long> verdicts(double jitter, double ratio) {
         return IntStream.range(0, 200)
                 .mapToObj(seed -> race(seed, jitter, ratio, 5).verdict())
                 .collect(Collectors.groupingBy(verdict -> verdict, Collectors.counting()));
@@ -67,27 +66,28 @@ class TimingTest {
 
     @Test
     void noise_and_small_differences_are_not_called_a_win() {
-        assertEquals(Map.of(Pace.SAME, 200L), verdicts(0.05, 1));
-        Map<Pace, Long> wild = verdicts(0.3, 1);
-        assertThat(wild.getOrDefault(Pace.FASTER, 0L) + wild.getOrDefault(Pace.SLOWER, 0L), lessThanOrEqualTo(1L));
+        assertEquals(Map.of(Verdict.SAME, 200L), verdicts(0.05, 1));
+        Map<Verdict, Long> wild = verdicts(0.3, 1);
+        assertThat(
+                wild.getOrDefault(Verdict.FASTER, 0L) + wild.getOrDefault(Verdict.SLOWER, 0L), lessThanOrEqualTo(1L));
         assertThat(verdicts(0.05, 0.97).toString(), not(containsString("faster")));
     }
 
     @Test
     void real_differences_are_found() {
-        assertEquals(Map.of(Pace.SLOWER, 200L), verdicts(0.1, 1.2));
-        assertEquals(Map.of(Pace.FASTER, 200L), verdicts(0.1, 0.5));
+        assertEquals(Map.of(Verdict.SLOWER, 200L), verdicts(0.1, 1.2));
+        assertEquals(Map.of(Verdict.FASTER, 200L), verdicts(0.1, 0.5));
     }
 
     @Test
     void looking_again_and_again_does_not_inflate_the_error_rate() {
         // On the edge of the band, any verdict is the luck of the draw.
-        assertThat(verdicts(0.1, 1.05).get(Pace.INCONCLUSIVE), greaterThanOrEqualTo(197L));
+        assertThat(verdicts(0.1, 1.05).get(Verdict.INCONCLUSIVE), greaterThanOrEqualTo(197L));
     }
 
     @Test
     void running_out_of_time_is_inconclusive() {
-        assertEquals(Pace.INCONCLUSIVE, race(1, 0, 1000, 2).verdict());
+        assertEquals(Verdict.INCONCLUSIVE, race(1, 0, 1000, 2).verdict());
     }
 
     @Test
@@ -140,7 +140,7 @@ class TimingTest {
                         Checks.subject(machine.kernel(2e-3), FP32)),
                 subject -> tolerance);
         List<Timed> results = TimingCheck.race(checks, machine.race(SHAPE, limit));
-        return checks.get(0).describe(Adapters.lowering(SHAPE), results.get(0), "fp32", 340);
+        return checks.get(0).describe(Handles.open(SHAPE), results.get(0), "fp32", 340);
     }
 
     @ParameterizedTest
@@ -160,7 +160,7 @@ class TimingTest {
         Shape shape = Shape.of(8, 16, 16);
         return checks.get(0)
                 .describe(
-                        Adapters.lowering(shape),
+                        Handles.open(shape),
                         TimingCheck.race(checks, machine.race(shape, 5)).get(0),
                         "itself",
                         Double.NaN);
@@ -201,7 +201,7 @@ class TimingTest {
                                 Checks.session(),
                                 Checks.subject(broken, FP32),
                                 Optional.empty(),
-                                Adapters.lowering(SHAPE),
+                                Handles.open(SHAPE),
                                 Limit.MAX_MILLISECONDS,
                                 1)
                         .findings(),
@@ -229,8 +229,8 @@ class TimingTest {
         Entry entry = TimingCheck.single(
                 Checks.session(),
                 Checks.subject(Kernels.emulated(TF32), TF32),
-                Optional.of(Adapters.kernel(Kernels.fp32())),
-                Adapters.lowering(SHAPE),
+                Optional.of(Kernel.of(Kernels.fp32())),
+                Handles.open(SHAPE),
                 Limit.MIN_SPEEDUP,
                 2);
         assertEquals(Status.SKIPPED, entry.status());
@@ -246,7 +246,7 @@ class TimingTest {
                 .get(0);
         for (Optional<String> label : List.of(Optional.<String>empty(), Optional.of("ci"))) {
             Function<Timed, Baseline> baseline =
-                    timed -> Baseline.ofSpeed(Adapters.recipe(TF32), "time", timed, 1.5, label);
+                    timed -> Baseline.ofSpeed(Handles.open(TF32.declared()), "time", timed, 1.5, label);
             assertTrue(new Goldens(folder, label, true, Optional.empty())
                     .check("mine", baseline.apply(recorded))
                     .change()
@@ -254,11 +254,12 @@ class TimingTest {
             Goldens goldens = new Goldens(folder, label, false, Optional.empty());
             assertEquals(
                     label.isPresent(),
-                    !goldens.check("mine", baseline.apply(slowerMachine))
-                            .findings()
+                    !Checks.texts(goldens.check("mine", baseline.apply(slowerMachine))
+                                    .findings())
                             .isEmpty());
             assertThat(
-                    goldens.check("mine", baseline.apply(race(1, 0, 1, 5))).findings(),
+                    Checks.texts(goldens.check("mine", baseline.apply(race(1, 0, 1, 5)))
+                            .findings()),
                     hasItem(startsWith("the speed-up over fp32 went from 2.00 to 1.00")));
             assertThat(
                     goldens.check("mine", baseline.apply(race(1, 0, 1000, 2))).undecided(),

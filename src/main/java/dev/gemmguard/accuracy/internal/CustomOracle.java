@@ -1,16 +1,26 @@
 package dev.gemmguard.accuracy.internal;
 
-import dev.gemmguard.internal.Lazy;
+import com.google.common.base.Suppliers;
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Noise;
+import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.model.Sample;
+import dev.gemmguard.accuracy.internal.reference.Extent;
+import dev.gemmguard.accuracy.internal.reference.Window;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.operation.internal.Custom;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.probe.internal.Operand;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
@@ -27,7 +37,7 @@ final class CustomOracle implements Oracle {
     private final double[] values;
     private final double[] squares;
     private final double unit;
-    private final Lazy<double[]> sensitivities = new Lazy<>(this::sensitivities);
+    private final Supplier<double[]> sensitivities = Suppliers.memoize(this::sensitivities);
 
     CustomOracle(Custom layer, List<Dense> inputs, Window window) {
         this.layer = layer;
@@ -85,7 +95,7 @@ final class CustomOracle implements Oracle {
                 .orElse(1);
         ErrorModel model = new ErrorModel(mode, longest, false, false, unit);
         double terms = Math.pow(sensitivities.get()[index] / unit, 2);
-        return Budget.USUAL_LIMIT
+        return Oracle.USUAL_LIMIT
                 * unit
                 * model.noise(values[index] / unit, terms, model.usualInputVariance(terms), 1)
                         .scale();
@@ -132,13 +142,13 @@ final class CustomOracle implements Oracle {
     public Sample sample(int[] indices) {
         return new Sample(indices) {
             @Override
-            double[] computeIdeal(Recipe mode) {
+            public double[] computeIdeal(Recipe mode) {
                 double[] all = compute(mode.a(), mode.b(), mode.rounding());
                 return IntStream.of(indices).mapToDouble(index -> all[index]).toArray();
             }
 
             @Override
-            List<double[]> runs(Recipe operands, Recipe sums) {
+            public List<double[]> runs(Recipe operands, Recipe sums) {
                 return List.of(ideal(operands));
             }
         };
@@ -152,5 +162,22 @@ final class CustomOracle implements Oracle {
     @Override
     public List<Operand> operands() {
         return List.of();
+    }
+
+    @Override
+    public boolean hasErrorModel() {
+        return false;
+    }
+
+    @Override
+    public Tolerance limits(Tolerance profile) {
+        return profile.without(List.of(Limit.MAX_HEADROOM, Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM))
+                .with(Limit.ATOL, layer.atol())
+                .with(Limit.RTOL, layer.rtol());
+    }
+
+    @Override
+    public boolean mayOverflow() {
+        return layer.onHardData();
     }
 }

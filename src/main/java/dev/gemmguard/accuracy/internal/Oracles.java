@@ -1,5 +1,11 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.accuracy.internal.attention.AttentionOracle;
+import dev.gemmguard.accuracy.internal.model.Factors;
+import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.product.FusedOracle;
+import dev.gemmguard.accuracy.internal.product.ProductOracle;
+import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Custom;
@@ -13,7 +19,7 @@ import java.util.List;
 public final class Oracles {
     private Oracles() {}
 
-    static Oracle of(List<Dense> inputs, Window window) {
+    public static Oracle of(List<Dense> inputs, Window window) {
         if (window.of() instanceof Attention attention) {
             return new AttentionOracle(attention, inputs, window);
         }

@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.accuracy.internal.reference.RowMap;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.tensor.internal.Dense;
@@ -45,7 +46,7 @@ record Projection(double[][] vectors) {
         for (int row = 0; row < matrix.rows(); row++) {
             matrix.copyRow(row, 0, values.length, values);
             if (ofRows) {
-                squares[row] = ProductSample.dot(values, values);
+                squares[row] = RowSums.dot(values, values);
             } else {
                 addSquares(squares, values);
             }

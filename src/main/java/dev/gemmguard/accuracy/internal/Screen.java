@@ -1,5 +1,12 @@
 package dev.gemmguard.accuracy.internal;
 
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Factors;
+import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.reference.Spread;
+import dev.gemmguard.accuracy.internal.reference.Window;
+import dev.gemmguard.accuracy.internal.verdict.Judge;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Parallel;
@@ -26,7 +33,7 @@ import java.util.stream.Stream;
  * Checks a large product in quadratic time, after Freivalds: C x must be close to A (B x) for random signs x, by rows and
  * by columns. A sample and every suspect line are then checked exactly, and only an exact check can fail the result.
  */
-final class Screen implements Verifier {
+final class Screen implements Expectation {
     private static final int SAMPLE = 64;
     private static final int LINES_PER_RECHECK = 32;
     private static final int ELEMENTS_PER_STRIP = 1 << 21;
@@ -83,14 +90,14 @@ final class Screen implements Verifier {
         String figures = "the figures come from an exact check of "
                 + sample.window().size() + " elements, corners and edges included";
         if (!sampled.passed()) {
-            return sampled.noting("screened: " + figures + ", which already fails", Double.NaN);
+            return sampled.screened("screened: " + figures + ", which already fails", Double.NaN);
         }
         double smallest = 0;
         for (int part : all.parts()) {
             Window whole = all.only(part);
             List<Side> sides = projections
                     .apply(part)
-                    .map(projected -> sides(projected, part, mode, sampled.trait().nearest, tolerance))
+                    .map(projected -> sides(projected, part, mode, sampled.fingerprint().nearest, tolerance))
                     .orElse(List.of(BLIND, BLIND));
             Side rows = sides.get(0);
             Side columns = sides.get(1);
@@ -99,7 +106,7 @@ final class Screen implements Verifier {
             for (Window window : blind ? strips(whole) : rechecks(whole, rows, columns)) {
                 Judgement recheck = Judge.recheck(sample.within(window), result, mode, tolerance);
                 if (!recheck.passed()) {
-                    return recheck.noting(
+                    return recheck.screened(
                             "screened: "
                                     + (blind
                                             ? "projections could not clear this result, so it was checked strip by strip"
@@ -113,9 +120,9 @@ final class Screen implements Verifier {
             smallest = Math.max(smallest, blind ? 0 : Math.min(rows.hidden(), columns.hidden()));
         }
         return smallest == 0
-                ? sampled.noting(
+                ? sampled.screened(
                         "projections could not clear this result, so every element was checked exactly; " + figures, 0)
-                : sampled.noting(
+                : sampled.screened(
                         "screened: every element went into random projections, which would have caught a single error of "
                                 + Text.sci(smallest) + " or more that is over budget; " + figures
                                 + ". A full check (--full, or gemmguard.full) tests each element",
@@ -124,12 +131,10 @@ final class Screen implements Verifier {
 
     /** Projections pass through neither an activation nor a fast algorithm's errors, and could miss an integer's last bit. */
     private Optional<Projected> project(int part, Dense result, Recipe mode) {
-        if (!(sample instanceof ProductOracle product)
-                || mode.algorithm() != Recipe.Algorithm.DIRECT
-                || mode.isInteger()) {
+        if (sample.factors().isEmpty() || mode.algorithm() != Recipe.Algorithm.DIRECT || mode.isInteger()) {
             return Optional.empty();
         }
-        Factors factors = product.factors;
+        Factors factors = sample.factors().get();
         List<double[]> norms = Stream.of(true, false)
                 .parallel()
                 .map(isA -> Projection.norms(isA ? factors.a(part) : factors.b(part), isA))

@@ -6,10 +6,11 @@ import static org.bytedeco.openblas.global.openblas_nolapack.CblasTrans;
 import static org.bytedeco.openblas.global.openblas_nolapack.cblas_dgemm;
 import static org.bytedeco.openblas.global.openblas_nolapack.cblas_sgemm;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.FullBlas;
 import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.operation.internal.Provenance;
 import java.util.Arrays;
@@ -67,13 +68,13 @@ public final class OpenBlas {
             /** JNI copies Java arrays on every call, so timed operands live in native memory. */
             @Override
             public Prepared prepare(Matrix a, Matrix b) {
-                return new NativeCall(BlasCall.product(Adapters.dense(a), Adapters.dense(b)), wide);
+                return new NativeCall(BlasCall.product(Handles.open(a), Handles.open(b)), wide);
             }
         };
     }
 
     public static BlasGemm blas(boolean wide) {
-        return Adapters.blas(
+        return FullBlas.of(
                 call -> {
                     try (NativeCall prepared = new NativeCall(call, wide)) {
                         prepared.run();

@@ -1,6 +1,6 @@
 package dev.gemmguard.config.internal;
 
-import dev.gemmguard.internal.Lazy;
+import com.google.common.base.Suppliers;
 import java.util.Deque;
 import java.util.Map;
 import java.util.Optional;
@@ -50,7 +50,7 @@ public final class Scope implements AutoCloseable {
 
     /** Opens a run. Its settings are read on use, so that a bad one fails the tests that need it. */
     public static Scope ofRun(Supplier<Settings> settings) {
-        Scope run = new Scope(new Lazy<>(settings), new ConcurrentHashMap<>(), Caller.NOBODY, Test.NONE);
+        Scope run = new Scope(Suppliers.memoize(settings::get), new ConcurrentHashMap<>(), Caller.NOBODY, Test.NONE);
         RUNS.push(run);
         ON_THREAD.set(run);
         return run;

@@ -1,10 +1,11 @@
 package dev.gemmguard.emulation.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.Origin;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.operation.internal.Traceable;
 import dev.gemmguard.precision.internal.Code;
@@ -58,7 +59,7 @@ public final class Emulator implements Gemm, Traceable {
         recipe = card.own(mode);
         unit = card.unit(mode).orElse(null);
         provenance = new Provenance(
-                Provenance.Source.EMULATED,
+                Origin.EMULATED,
                 unit == null
                         ? "one chain of fused multiply-adds, as on the " + card
                                 + "'s ordinary cores, in an order that is assumed"
@@ -88,7 +89,7 @@ public final class Emulator implements Gemm, Traceable {
     }
 
     public static Provenance provenance(Card card) {
-        return new Provenance(Provenance.Source.EMULATED, "a software model of the " + card + "'s tensor cores");
+        return new Provenance(Origin.EMULATED, "a software model of the " + card + "'s tensor cores");
     }
 
     @Override
@@ -98,7 +99,7 @@ public final class Emulator implements Gemm, Traceable {
 
     @Override
     public Matrix multiply(Matrix a, Matrix b) {
-        return Adapters.matrix(product(Adapters.dense(a), Adapters.dense(b)));
+        return Handles.wrap(Matrix.class, product(Handles.open(a), Handles.open(b)));
     }
 
     public Dense product(Dense a, Dense b) {

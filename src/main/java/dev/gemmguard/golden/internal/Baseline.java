@@ -1,10 +1,11 @@
 package dev.gemmguard.golden.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
+import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.LinkedHashMap;
@@ -54,7 +55,8 @@ public abstract class Baseline {
                 return recorded.value().equals(line)
                         ? Drift.none()
                         : Drift.failure(
-                                "the measured arithmetic changed from [" + recorded.value() + "] to [" + line + "]");
+                                "the measured arithmetic changed",
+                                " from [" + recorded.value() + "] to [" + line + "]");
             }
         };
     }
@@ -85,7 +87,9 @@ public abstract class Baseline {
                         .filter(text -> comparisons.get(text) == status)
                         .toList();
                 return new Drift(
-                        those.apply(Outcome.FAILED),
+                        those.apply(Outcome.FAILED).stream()
+                                .map(text -> Finding.Cause.GOLDEN.about("it got slower", text))
+                                .toList(),
                         those.apply(Outcome.UNDECIDED),
                         List.of(),
                         Optional.empty(),

@@ -1,5 +1,6 @@
 package dev.gemmguard.golden.internal;
 
+import dev.gemmguard.result.internal.Finding;
 import java.util.List;
 import java.util.Optional;
 
@@ -11,13 +12,17 @@ import java.util.Optional;
  * @param ratio the present error or time over the recorded one; NaN where there is none
  */
 public record Drift(
-        List<String> findings, List<String> undecided, List<String> notes, Optional<String> change, double ratio) {
+        List<Finding> findings, List<String> undecided, List<String> notes, Optional<String> change, double ratio) {
     static Drift none() {
         return new Drift(List.of(), List.of(), List.of(), Optional.empty(), Double.NaN);
     }
 
-    static Drift failure(String finding) {
-        return new Drift(List.of(finding), List.of(), List.of(), Optional.empty(), Double.NaN);
+    static Drift failure(String topic, String particulars) {
+        return new Drift(List.of(finding(topic, particulars)), List.of(), List.of(), Optional.empty(), Double.NaN);
+    }
+
+    static Finding finding(String topic, String particulars) {
+        return Finding.Cause.GOLDEN.about(topic, topic + particulars);
     }
 
     static Drift written(String change, double ratio) {

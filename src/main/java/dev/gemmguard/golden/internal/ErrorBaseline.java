@@ -1,8 +1,9 @@
 package dev.gemmguard.golden.internal;
 
-import dev.gemmguard.accuracy.internal.Metrics;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Finding;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -58,12 +59,12 @@ final class ErrorBaseline extends Baseline {
         if (hasInputsOf(recorded)) {
             return snapshot.distanceFrom(recorded).orElse(0) <= SAME * snapshot.size()
                     ? compareErrors(rms, max, bias)
-                    : Drift.failure("the reference of these inputs is not the one recorded in " + recorded.path());
+                    : Drift.failure("the reference of these inputs is not the one recorded", " in " + recorded.path());
         }
         // Where sums cancel, the terms set how far a rounding of the inputs moves them.
         double terms = now.rmsRelative() > 0 ? now.rms() / now.rmsRelative() : 0;
         if (!(distanceFrom(recorded) <= NEARLY_THE_SAME * Math.max(snapshot.size(), terms))) {
-            return Drift.failure("the inputs are not the ones recorded in " + recorded.path() + ", nor near them");
+            return Drift.failure("the inputs are not the ones recorded", " in " + recorded.path() + ", nor near them");
         }
         double scale = now.scales() > 0 ? now.rmsRelative() / now.scales() : 0;
         if (rms < floor() / 8 && rms < scale) {
@@ -96,23 +97,31 @@ final class ErrorBaseline extends Baseline {
         double allowed = allowed();
         double ratio = Math.max(now.rmsRelative(), floor) / Math.max(rms, floor);
         double allowedLargest = 2 * Math.max(allowed, regression);
-        List<String> findings = new ArrayList<>();
+        List<Finding> findings = new ArrayList<>();
         if (ratio >= allowed) {
-            findings.add("the RMS relative error grew " + Text.factor(ratio) + " times, from " + Text.sci(rms) + " to "
-                    + Text.sci(now.rmsRelative())
-                    + (rms < floor ? ", counting from " + Text.sci(floor) + ", a quarter of the output's roundoff" : "")
-                    + "; regression fails from " + Text.factor(allowed));
+            findings.add(Drift.finding(
+                    "the RMS relative error grew",
+                    " " + Text.factor(ratio) + " times, from " + Text.sci(rms) + " to "
+                            + Text.sci(now.rmsRelative())
+                            + (rms < floor
+                                    ? ", counting from " + Text.sci(floor) + ", a quarter of the output's roundoff"
+                                    : "")
+                            + "; regression fails from " + Text.factor(allowed)));
         } else if (now.maxRelative() >= allowedLargest * Math.max(max, 4 * floor)) {
-            findings.add("the largest relative error grew from " + Text.sci(max) + " to " + Text.sci(now.maxRelative())
-                    + "; regression fails from " + Text.factor(allowedLargest) + " times");
+            findings.add(Drift.finding(
+                    "the largest relative error grew",
+                    " from " + Text.sci(max) + " to " + Text.sci(now.maxRelative()) + "; regression fails from "
+                            + Text.factor(allowedLargest) + " times"));
         }
         boolean biasGrew =
                 Math.abs(now.bias()) * now.rmsRelative() > Math.abs(bias) * rms + now.rmsRelative() * (0.3 + 4 * noise);
         if (biasGrew
                 && now.rmsRelative() > Math.max(floor, rms / Math.sqrt(regression))
                 && Double.isFinite(regression)) {
-            findings.add("a new bias " + (now.bias() < 0 ? "toward" : "away from") + " zero: "
-                    + Text.fixed(now.bias(), 2) + " of the RMS error, where the baseline has " + Text.fixed(bias, 2));
+            findings.add(Drift.finding(
+                    "a new bias",
+                    " " + (now.bias() < 0 ? "toward" : "away from") + " zero: " + Text.fixed(now.bias(), 2)
+                            + " of the RMS error, where the baseline has " + Text.fixed(bias, 2)));
         }
         List<String> notes = ratio * (Double.isFinite(allowed) ? allowed : 2) <= 1
                 ? List.of("improved: the RMS relative error fell from " + Text.sci(rms) + " to "

@@ -72,7 +72,7 @@ public final class Goldens {
                 .map(section -> "; " + Text.quote(section.heading()) + " in " + section.path()
                         + " has this very result, so if it was renamed, record it again and delete the old one")
                 .orElse("");
-        return Drift.failure("there is no golden for '" + baseline.key + "' in " + folder.pathOf(owner) + renamed);
+        return Drift.failure("there is no golden", " for '" + baseline.key + "' in " + folder.pathOf(owner) + renamed);
     }
 
     private static boolean isSameResult(Line line, Baseline baseline) {

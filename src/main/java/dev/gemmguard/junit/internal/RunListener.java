@@ -14,7 +14,7 @@ import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.Warnings;
 import dev.gemmguard.result.internal.Ledger;
-import dev.gemmguard.suite.internal.Session;
+import dev.gemmguard.suite.internal.check.Session;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -1,8 +1,12 @@
 package dev.gemmguard.matrix.internal;
 
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.matrix.Batch;
+import dev.gemmguard.matrix.Conv2d;
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Operation;
+import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.ConvGeometry;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.operation.internal.Traceable;
@@ -15,13 +19,14 @@ import java.util.Optional;
 record GemmKernel(Gemm gemm) implements Kernel {
     @Override
     public Dense compute(List<Dense> inputs) {
-        return Adapters.dense(Objects.requireNonNull(
-                gemm.multiply(Adapters.matrix(inputs.get(0)), Adapters.matrix(inputs.get(1))), "it returned null"));
+        return Handles.open(Objects.requireNonNull(
+                gemm.multiply(Handles.wrap(Matrix.class, inputs.get(0)), Handles.wrap(Matrix.class, inputs.get(1))),
+                "it returned null"));
     }
 
     @Override
     public Gemm.Prepared prepare(List<Dense> inputs) {
-        return gemm.prepare(Adapters.matrix(inputs.get(0)), Adapters.matrix(inputs.get(1)));
+        return gemm.prepare(Handles.wrap(Matrix.class, inputs.get(0)), Handles.wrap(Matrix.class, inputs.get(1)));
     }
 
     @Override
@@ -42,7 +47,10 @@ record GemmKernel(Gemm gemm) implements Kernel {
                         && computation instanceof Lowering lowering
                         && !lowering.isPlain()
                 ? new GemmKernel((gemm instanceof Native library ? library.at(lowering) : Optional.<Gemm>empty())
-                        .orElseGet(() -> Operation.parse(lowering.toString()).loweredOnto(gemm)))
+                        .orElseGet(() -> (lowering instanceof ConvGeometry conv
+                                        ? Handles.wrap(Conv2d.class, conv)
+                                        : Handles.wrap(Batch.class, lowering))
+                                .loweredOnto(gemm)))
                 : this;
     }
 }

@@ -1,6 +1,8 @@
 package dev.gemmguard.matrix.internal;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.operation.internal.Traceable;
@@ -9,6 +11,15 @@ import java.util.List;
 
 /** Code under test, as the engine calls it: any operation, over its inputs in order. */
 public interface Kernel extends Traceable {
+    static Kernel of(Gemm gemm) {
+        return new GemmKernel(gemm);
+    }
+
+    /** A layer's kernel, for that one layer. */
+    static Kernel of(LayerKernel kernel, Computation layer) {
+        return new BoundKernel(Handles.open(kernel).apply(layer), layer);
+    }
+
     Dense compute(List<Dense> inputs);
 
     /** Does all conversion, allocation and transfer, so that only the kernel is left to time. */

@@ -5,12 +5,13 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** An operation over named tensors, as the engine sees it. Its {@code toString} names it in goldens and reports. */
 public interface Computation {
     /** Reads any operation's text form. */
     static Computation parse(String text) {
-        return LayerParser.parse(text);
+        return LayerParser.parse("layer", text);
     }
 
     /** One input. */
@@ -47,6 +48,11 @@ public interface Computation {
     /** Whether the result is its parts' rows, one after another. */
     default boolean isInRowOrder() {
         return true;
+    }
+
+    /** The product inside, where the operation is one, with at most a step for each element after it. */
+    default Optional<Lowering> asProduct() {
+        return Optional.empty();
     }
 
     /** The length of the longest sum: the k that profiles and charts go by. */

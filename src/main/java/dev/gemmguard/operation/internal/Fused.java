@@ -25,6 +25,11 @@ public record Fused(Lowering product, Optional<List<Integer>> bias, Activation a
         }
     }
 
+    @Override
+    public Optional<Lowering> asProduct() {
+        return Optional.of(product);
+    }
+
     /** The product itself where nothing follows it. */
     public static Computation of(Lowering product, Optional<List<Integer>> bias, Activation activation) {
         return bias.isEmpty() && activation == Activation.NONE ? product : new Fused(product, bias, activation);

@@ -10,35 +10,50 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Reads the text form of a layer: a kind, sizes after colons, and options after commas. */
+/** Reads the text form of any operation: a kind, sizes after colons, and options after commas. */
 final class LayerParser {
     private static final List<String> FUSED = List.of("bias", "relu", "gelu", "gelu-tanh", "silu");
 
     /** One row for each kind of layer, with its form and the options that it takes. */
-    private record Kind(String name, String form, List<String> options, Function<LayerParser, Computation> read) {}
+    private record Kind(
+            String name, int fields, String form, List<String> options, Function<LayerParser, Computation> read) {}
+
+    /** The one kind that goes without its name. */
+    private static final Kind PRODUCT =
+            new Kind("product", 1, "MxNxK, such as 64x512x4096", List.of(), LayerParser::product);
 
     private static final List<Kind> KINDS = List.of(
+            PRODUCT,
+            new Kind("batch", 1, "batch:COUNTxMxNxK, such as batch:8x64x64x32", List.of(), LayerParser::batch),
             new Kind(
                     "linear",
+                    2,
                     "linear:X:N, such as linear:4x16x256:128",
                     with(FUSED, "x", "weight"),
                     parser -> parser.fused(parser.linear())),
             new Kind(
                     "matmul",
+                    2,
                     "matmul:A:B, such as matmul:8x16x64:64x32",
                     with(FUSED, "a", "b"),
                     parser -> parser.fused(parser.matmul(parser.sizes(0), parser.sizes(1)))),
             new Kind(
                     "conv",
-                    "conv:NxCxHxW:FILTERSxHxW",
+                    2,
+                    "conv:NxCxHxW:FILTERSxHxW[,stride=S][,padding=P][,dilation=D][,groups=G][,nhwc]",
                     with(FUSED, "stride", "padding", "dilation", "groups", "nhwc"),
                     parser -> parser.fused(parser.convolution())),
-            new Kind("complex", "complex:A:B, such as complex:64x128:128x32", List.of("a", "b"), LayerParser::complex),
+            new Kind(
+                    "complex",
+                    2,
+                    "complex:A:B, such as complex:64x128:128x32",
+                    List.of("a", "b"),
+                    LayerParser::complex),
             new Kind(
                     "attention",
+                    3,
                     "attention:Q[:K[:V]], such as attention:1x8x128x64",
                     List.of("causal", "scale", "boolean-mask", "additive-mask"),
                     LayerParser::attention));
@@ -52,24 +67,35 @@ final class LayerParser {
                 .toLowerCase(Locale.ROOT)
                 .replace('\u00d7', 'x')
                 .split(",", -1));
-        fields = List.of(parts.get(0).split(":", -1));
+        boolean isNamed = parts.get(0).matches("(?s).*:.*|[a-z]{3,}");
+        fields = List.of(((isNamed ? "" : PRODUCT.name() + ":") + parts.get(0)).split(":", -1));
         kind = Names.find("kind of layer", fields.get(0), KINDS, Kind::name);
         for (String option : parts.subList(1, parts.size())) {
             options.put(
                     Names.find(kind.name() + " option", option.replaceFirst("=.*", ""), kind.options(), name -> name),
                     option.replaceFirst("[^=]*=?", ""));
         }
-        if (fields.size() > (kind.name().equals("attention") ? 4 : 3)) {
+        if (fields.size() > 1 + kind.fields()) {
             throw malformed();
         }
     }
 
-    static Computation parse(String text) {
+    /** What a matrix kernel can be given: no more than a product, a batch or a convolution. */
+    static Lowering parseShape(String text) {
+        Computation parsed = parse("shape", text);
+        if (parsed instanceof Stacked || parsed instanceof ConvGeometry) {
+            return (Lowering) parsed;
+        }
+        throw new GemmGuardException(
+                "shape " + Text.quote(text) + " is a layer, and not of the form " + PRODUCT.form());
+    }
+
+    static Computation parse(String what, String text) {
         try {
             LayerParser parser = new LayerParser(text);
             return parser.kind.read().apply(parser);
         } catch (GemmGuardException e) {
-            throw new GemmGuardException("layer " + Text.quote(text) + ": " + e.getMessage(), e);
+            throw new GemmGuardException(what + " " + Text.quote(text) + ": " + e.getMessage(), e);
         }
     }
 
@@ -117,12 +143,25 @@ final class LayerParser {
                 matmul(sizes(0), sizes(1)), stored("a").equals("h"), stored("b").equals("h"));
     }
 
+    private List<Integer> exactly(int count, List<Integer> sizes) {
+        if (sizes.size() != count) {
+            throw malformed();
+        }
+        return sizes;
+    }
+
+    private Lowering product() {
+        List<Integer> sizes = exactly(3, sizes(0));
+        return Lowering.plain(sizes.get(0), sizes.get(1), sizes.get(2));
+    }
+
+    private Lowering batch() {
+        List<Integer> sizes = exactly(4, sizes(0));
+        return Stacked.batch(sizes.get(0), new Dims(sizes.get(1), sizes.get(2), sizes.get(3)));
+    }
+
     private Lowering convolution() {
-        return Lowering.parse(String.join(":", fields)
-                + options.entrySet().stream()
-                        .filter(option -> !FUSED.contains(option.getKey()))
-                        .map(option -> "," + option.getKey() + "=" + option.getValue())
-                        .collect(Collectors.joining()));
+        return ConvOptions.of(this::option).convolution(exactly(4, sizes(0)), exactly(3, sizes(1)));
     }
 
     private Computation fused(Lowering product) {

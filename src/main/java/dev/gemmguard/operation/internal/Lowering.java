@@ -4,13 +4,14 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** An operation seen as one or more plain products of one shape, through the indices of its operands. */
 public interface Lowering extends Computation {
     /** Reads {@code 64x512x4096}, a batch or a convolution. */
     static Lowering parse(String text) {
-        return OperationParser.parse(text);
+        return LayerParser.parseShape(text);
     }
 
     static Lowering plain(int m, int n, int k) {
@@ -20,6 +21,11 @@ public interface Lowering extends Computation {
     @Override
     default Size partSize() {
         return new Size(shape().m(), shape().n());
+    }
+
+    @Override
+    default Optional<Lowering> asProduct() {
+        return Optional.of(this);
     }
 
     /** The shape of each part. */

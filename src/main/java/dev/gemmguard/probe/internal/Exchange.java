@@ -10,9 +10,9 @@ import dev.gemmguard.operation.internal.ConvGeometry;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.tensor.internal.io.Npy;
-import dev.gemmguard.tensor.internal.io.Stored;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.array.Npy;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -123,14 +123,14 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
 
     /** The operands need not come back from the other machine, but if they are here, they must be this export's. */
     private static void requireUnchanged(Path file, Supplier<Dense> expected) {
-        if (Files.exists(file) && !MatrixFile.open(file, null).load().values().equals(expected.get())) {
+        if (Files.exists(file) && !TensorFiles.open(file, null).load().values().equals(expected.get())) {
             throw new GemmGuardException(
                     file + ": stale or changed: it is not the operand that " + MANIFEST + " describes. Export again");
         }
     }
 
     private static Dense product(Path file, List<Integer> sizes) {
-        Stored stored = MatrixFile.open(file, null).load();
+        Stored stored = TensorFiles.open(file, null).load();
         Function<List<Integer>, List<Integer>> squeezed =
                 all -> all.stream().filter(size -> size > 1).toList();
         if (!squeezed.apply(stored.sizes()).equals(squeezed.apply(sizes))) {

@@ -6,7 +6,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** What multiplying by 1 shows about one operand. */
-final class Operand {
+public final class Operand {
     private final Answers answers;
     private final boolean uniform;
     private final List<InputRule> rules;

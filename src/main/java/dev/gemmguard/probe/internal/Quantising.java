@@ -1,6 +1,6 @@
 package dev.gemmguard.probe.internal;
 
-import dev.gemmguard.internal.Lazy;
+import com.google.common.base.Suppliers;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -34,15 +35,16 @@ final class Quantising {
         final int[] rows;
         final int[] columns;
         final Dense results;
-        final Lazy<List<Lines>> operands;
-        final Lazy<List<int[]>> terms = new Lazy<>(this::positionsOfTerms);
+        final Supplier<List<Lines>> operands;
+        final Supplier<List<int[]>> terms = Suppliers.memoize(this::positionsOfTerms);
         final Map<List<?>, List<double[]>> kept = new HashMap<>();
 
         Sampled(Trial trial, Dense result) {
             rows = spread(result.rows());
             columns = spread(result.columns());
             results = result.selectRows(rows).selectColumns(columns);
-            operands = new Lazy<>(() -> List.of(new Lines(trial.a(false), true), new Lines(trial.b(false), false)));
+            operands =
+                    Suppliers.memoize(() -> List.of(new Lines(trial.a(false), true), new Lines(trial.b(false), false)));
         }
 
         private List<int[]> positionsOfTerms() {

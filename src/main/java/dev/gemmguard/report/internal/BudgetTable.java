@@ -86,7 +86,7 @@ final class BudgetTable {
                             return List.of(
                                     worst.mode(),
                                     worst.label(),
-                                    worst.provenance().source().toString(),
+                                    worst.provenance().origin().toString(),
                                     Cells.sci(median(cases, Figure.RMS_RELATIVE)),
                                     Cells.sci(median(cases, Figure.ALLOWED_RMS_RELATIVE)),
                                     digits(cases),

@@ -10,6 +10,8 @@ import java.util.stream.Collectors;
 
 /** The wording of table cells. A dash stands for what was not measured. */
 final class Cells {
+    private static final String FAILED = " FAILED";
+
     private Cells() {}
 
     static String sci(double value) {
@@ -28,12 +30,16 @@ final class Cells {
         return Double.isNaN(value) ? "-" : Text.seconds(value);
     }
 
+    static boolean isFailedVerdict(String cell) {
+        return cell.endsWith(FAILED);
+    }
+
     static String verdict(List<Entry> entries) {
         long failed = entries.stream().filter(Entry::failed).count();
         return entries.isEmpty()
                 ? "-"
                 : failed > 0
-                        ? failed + " FAILED"
+                        ? failed + FAILED
                         : entries.stream().allMatch(entry -> entry.status() == Status.SKIPPED) ? "skipped" : "passed";
     }
 

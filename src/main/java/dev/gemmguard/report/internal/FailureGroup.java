@@ -10,12 +10,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Failures that have one cause, however many tests and cases it reached. The first entry stands for them. */
 public record FailureGroup(String headline, List<Entry> entries) {
-    private static final Pattern LOOKS_LIKE = Pattern.compile("It looks like ([^:]*?)(, (of|from) .*| of \\d+)?:.*");
 
     /** The commonest first. */
     public static List<FailureGroup> of(List<Entry> all) {
@@ -54,43 +53,36 @@ public record FailureGroup(String headline, List<Entry> entries) {
 
     private static Optional<String> named(Entry entry) {
         if (entry.has(Fact.DECLARATION) && !entry.fact(Fact.DECLARATION).equals(entry.mode())) {
-            return Optional.of("declared " + entry.mode() + ", ran " + entry.fact(Fact.DECLARATION));
+            return Optional.of(ran(entry, entry.fact(Fact.DECLARATION)));
         }
-        return entry.diagnosis().stream()
-                .map(LOOKS_LIKE::matcher)
-                .filter(found -> found.matches())
-                .map(found -> found.group(1))
-                .findFirst();
+        return entry.has(Fact.LOOKS_LIKE) ? Optional.of(entry.fact(Fact.LOOKS_LIKE)) : Optional.empty();
     }
 
     /** A case that is only over its budget, or whose data cannot tell two modes apart, goes with the others of its subject. */
     private static String headline(Entry entry, Optional<String> usual) {
-        boolean isTwin = usual.filter(text -> entry.diagnosis().stream()
-                        .anyMatch(line -> line.matches(".*[( ]" + Pattern.quote(text.replaceFirst(".*, ran ", ""))
-                                + "( or .*)? would give the same.*")))
-                .isPresent();
-        boolean follows = entry.kind() == Kind.BUDGET
-                ? entry.fact(Fact.CAUSE).equals(Finding.Cause.OVER_BUDGET.toString())
-                : entry.kind() == Kind.GOLDEN
-                        && entry.findings().stream()
-                                .anyMatch(finding -> finding.startsWith("the result is over budget"));
-        return named(entry)
-                .filter(unused -> !isTwin)
-                .or(() -> usual.filter(unused -> isTwin || follows))
-                .orElseGet(() -> entry.kind() + " of " + entry.label() + ": "
-                        + (entry.kind() == Kind.BUDGET && entry.has(Fact.CAUSE)
-                                ? entry.fact(Fact.CAUSE).replace('-', ' ')
-                                : entry.findings().stream()
-                                        .findFirst()
-                                        .orElse("")
-                                        .replaceFirst("(?s)(?<=.{12})(:| ['/]| \\d| \\S*/).*", "")));
+        boolean isTwin = Stream.of(entry.fact(Fact.ALSO_FITS).split(" ", -1))
+                .anyMatch(twin -> usual.equals(Optional.of(ran(entry, twin))));
+        boolean follows = named(entry).isEmpty() && entry.fact(Fact.CAUSE).equals(Finding.Cause.OVER_BUDGET.toString());
+        return (isTwin || follows ? usual : named(entry)).orElseGet(() -> unnamed(entry));
+    }
+
+    private static String ran(Entry entry, String mode) {
+        return "declared " + entry.mode() + ", ran " + mode;
+    }
+
+    private static String unnamed(Entry entry) {
+        String topic = entry.has(Fact.TOPIC)
+                ? entry.fact(Fact.TOPIC)
+                : entry.fact(Fact.CAUSE).replace('-', ' ');
+        return entry.kind() + " of " + entry.label()
+                + (topic.isEmpty() || topic.equals(entry.kind().toString()) ? "" : ": " + topic);
     }
 
     /** How far it reached. */
     public String reach() {
         List<String> subjects = entries.stream().map(Entry::label).distinct().toList();
         return Text.count(entries.size(), "case")
-                + (headline.contains(" of " + subjects.get(0) + ": ")
+                + (headline.equals(unnamed(entries.get(0)))
                         ? ""
                         : " of " + String.join(", ", subjects.subList(0, Math.min(3, subjects.size())))
                                 + (subjects.size() > 3 ? " and " + (subjects.size() - 3) + " more" : ""));

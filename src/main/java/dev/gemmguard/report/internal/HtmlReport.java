@@ -40,7 +40,7 @@ final class HtmlReport {
                 "origins",
                 run.entries().stream()
                         .filter(entry -> entry.provenance().isModel() && entry.status() != Status.SKIPPED)
-                        .map(entry -> entry.provenance().source().toString())
+                        .map(entry -> entry.provenance().origin().toString())
                         .distinct()
                         .collect(Collectors.joining(" or ")));
         page.put("causes", causes.stream().map(HtmlReport::cause).toList());
@@ -102,14 +102,14 @@ final class HtmlReport {
     }
 
     private static Map<String, Object> failure(Entry entry, boolean open) {
-        String brief = entry.toString();
+
         return Map.of(
                 "title",
                 entry.kind() + ": " + entry.title(),
                 "open",
                 open,
                 "text",
-                brief.substring(brief.indexOf('\n') + 1).stripIndent(),
+                String.join("\n", entry.details()),
                 "map",
                 String.join("/", entry.map()));
     }
@@ -128,7 +128,7 @@ final class HtmlReport {
                                 "text",
                                 row.get(column),
                                 "class",
-                                row.get(column).matches("\\d+ FAILED")
+                                Cells.isFailedVerdict(row.get(column))
                                         ? "bad"
                                         : table.numeric().contains(column)
                                                 ? "number"

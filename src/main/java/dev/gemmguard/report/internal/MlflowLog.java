@@ -100,7 +100,7 @@ public final class MlflowLog {
                 "subjects",
                 all.apply(Entry::label),
                 "origin",
-                all.apply(entry -> entry.provenance().source().toString()),
+                all.apply(entry -> entry.provenance().origin().toString()),
                 "profile",
                 all.apply(entry -> entry.fact(Fact.PROFILE)),
                 "measured",

@@ -3,6 +3,7 @@ package dev.gemmguard.report.internal;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.Status;
+import dev.gemmguard.backend.Origin;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.operation.internal.Provenance;
@@ -61,7 +62,7 @@ public final class RunJson {
         Map<String, Object> json = new LinkedHashMap<>();
         json.put("kind", entry.kind().toString());
         json.put("subject", entry.subject());
-        json.put("origin", entry.provenance().source().toString());
+        json.put("origin", entry.provenance().origin().toString());
         json.put("details", entry.provenance().details());
         json.put("mode", entry.mode());
         json.put("case", entry.name());
@@ -125,7 +126,7 @@ public final class RunJson {
                 constant(json, "kind", Kind.values()),
                 json.path("subject").asText(),
                 new Provenance(
-                        constant(json, "origin", Provenance.Source.values()),
+                        constant(json, "origin", Origin.values()),
                         json.path("details").asText()),
                 json.path("mode").asText(),
                 json.path("case").asText(),

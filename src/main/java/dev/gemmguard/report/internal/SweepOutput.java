@@ -1,7 +1,7 @@
 package dev.gemmguard.report.internal;
 
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.timing.internal.Pace;
+import dev.gemmguard.timing.Verdict;
 import dev.gemmguard.timing.internal.SizeSweep;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
@@ -60,11 +60,12 @@ public final class SweepOutput {
     }
 
     private static String conclusion(SizeSweep sizes, String name) {
-        Pace atLargest = sizes.results().get(sizes.shapes().size() - 1).get(0).verdict();
+        Verdict atLargest =
+                sizes.results().get(sizes.shapes().size() - 1).get(0).verdict();
         return sizes.paysFrom(0)
                 .map(shape -> name + " pays from " + shape + " on.\n")
                 .orElse(
-                        atLargest == Pace.INCONCLUSIVE
+                        atLargest == Verdict.INCONCLUSIVE
                                 ? "Whether " + name + " pays at the largest size is inconclusive; raise --limit.\n"
                                 : name + " does not pay at the largest size tried.\n");
     }

@@ -246,7 +246,7 @@ public final class Tables {
                 .filter(entry -> !entry.provenance().details().isEmpty())
                 .map(entry -> List.of(
                         entry.subject(),
-                        entry.provenance().source() + ": " + entry.provenance().details()))
+                        entry.provenance().origin() + ": " + entry.provenance().details()))
                 .distinct();
         return new Table(
                 "Environment",

@@ -60,9 +60,9 @@ public record Entry(
 
     /** The subject, marked if it was not the real thing, and with its run where several were merged. */
     public String label() {
-        boolean marked = provenance.isModel() && !subject.startsWith(provenance.source() + "-");
+        boolean marked = provenance.isModel() && !subject.startsWith(provenance.origin() + "-");
         return subject
-                + (marked ? " (" + provenance.source() + ")" : "")
+                + (marked ? " (" + provenance.origin() + ")" : "")
                 + (has(Fact.RUN) ? " [" + fact(Fact.RUN) + "]" : "");
     }
 
@@ -80,6 +80,12 @@ public record Entry(
     /** The full message. */
     @Override
     public String toString() {
+        return kind + " " + status() + ": " + title()
+                + details().stream().map(line -> "\n  " + line).collect(Collectors.joining());
+    }
+
+    /** The lines below the heading. */
+    public List<String> details() {
         List<String> lines = new ArrayList<>();
         findings.forEach(finding -> lines.add("- " + finding));
         lines.addAll(diagnosis);
@@ -97,8 +103,7 @@ public record Entry(
         if (failed() && !rerun.isEmpty()) {
             lines.add((kind == Kind.GOLDEN ? "If this is intended, record it: " : "Run it again: ") + rerun);
         }
-        return kind + " " + status() + ": " + title()
-                + lines.stream().map(line -> "\n  " + line).collect(Collectors.joining());
+        return lines;
     }
 
     /** Collects an entry. It fails if it has findings, and otherwise passes unless it was skipped. */
@@ -195,7 +200,10 @@ public record Entry(
 
         public Entry build() {
             Outcome outcome = Policy.of(findings, skip);
-            findings.stream().findFirst().ifPresent(first -> fact(Fact.CAUSE, first.cause()));
+            findings.stream().findFirst().ifPresent(first -> {
+                fact(Fact.CAUSE, first.cause());
+                first.about().ifPresent(topic -> fact(Fact.TOPIC, topic));
+            });
             if (outcome.status() == Status.SKIPPED) {
                 fact(Fact.SKIP, outcome);
             }

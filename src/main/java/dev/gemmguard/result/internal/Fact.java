@@ -23,6 +23,12 @@ public enum Fact {
     BASELINE,
     /** The kind of the first finding. */
     CAUSE,
+    /** What the first finding is about, where its kind does not say enough. */
+    TOPIC,
+    /** The fault or the arithmetic that reproduces the errors. */
+    LOOKS_LIKE,
+    /** Other presets that would give the same errors, with spaces between. */
+    ALSO_FITS,
     /** The kind of a skip. */
     SKIP,
     /** The element that uses most of its budget, in the operation's own terms. */

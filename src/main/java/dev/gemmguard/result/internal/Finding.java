@@ -1,6 +1,7 @@
 package dev.gemmguard.result.internal;
 
 import dev.gemmguard.internal.Names;
+import java.util.Optional;
 
 /** One reason for a check to fail. Logic goes by its type and its cause; its words are for people alone. */
 public interface Finding {
@@ -24,7 +25,12 @@ public interface Finding {
 
         /** A finding that has nothing more to it than a sentence. */
         public Finding says(String text) {
-            return new Plain(this, text);
+            return new Plain(this, Optional.empty(), text);
+        }
+
+        /** The same, with a few words that all findings like it share. */
+        public Finding about(String topic, String text) {
+            return new Plain(this, Optional.of(topic), text);
         }
 
         @Override
@@ -34,9 +40,13 @@ public interface Finding {
     }
 
     /** See {@link Cause#says}. */
-    record Plain(Cause cause, String text) implements Finding {}
+    record Plain(Cause cause, Optional<String> about, String text) implements Finding {}
 
     Cause cause();
 
     String text();
+
+    default Optional<String> about() {
+        return Optional.empty();
+    }
 }

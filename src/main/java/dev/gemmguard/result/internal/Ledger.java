@@ -85,7 +85,7 @@ public final class Ledger {
     public synchronized void addError(String subject, Throwable error) {
         tests.add(Scope.current().test().id());
         entries.add(new Entry.Builder(Kind.AVAILABILITY, subject, "", "")
-                .finding(Finding.Cause.ERROR.says("it could not finish: " + error.getMessage()))
+                .finding(Finding.Cause.ERROR.about("it could not finish", "it could not finish: " + error.getMessage()))
                 .build());
     }
 

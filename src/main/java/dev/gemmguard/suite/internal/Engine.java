@@ -1,7 +1,7 @@
 package dev.gemmguard.suite.internal;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Explanation;
+import dev.gemmguard.accuracy.internal.explanation.Explanation;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Commands;
@@ -16,7 +16,8 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.matrix.internal.Traced;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
@@ -28,13 +29,25 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.ContractCheck;
+import dev.gemmguard.suite.internal.check.EmulationCheck;
+import dev.gemmguard.suite.internal.check.HandedIn;
+import dev.gemmguard.suite.internal.check.ModeRace;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.suite.internal.files.FileCheck;
+import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -70,7 +83,7 @@ public final class Engine implements AutoCloseable {
         return backend.modes().contains(PrecisionMode.FP32)
                 ? Presets.FP32
                 : Stream.concat(
-                                backend.modes().stream().map(Adapters::recipe),
+                                backend.modes().stream().map(preset -> Handles.open(preset.declared())),
                                 backend.declaredModes().stream().map(Handles::open))
                         .min(Presets.ORDER)
                         .orElseThrow();
@@ -84,25 +97,24 @@ public final class Engine implements AutoCloseable {
             Optional<String> name,
             boolean explain,
             Commands commands) {
-        List<MatrixFile> opened = files.stream().map(MatrixFile::open).toList();
+        List<MatrixFile> opened = files.stream().map(TensorFiles::open).toList();
         FileLayer.Fitted fitted = FileCheck.fit(session(), layer, opened);
         String subject = name.orElse(opened.get(opened.size() - 1).label());
-        Optional<Explanation> explanation = Optional.of(fitted)
-                .filter(unused -> explain)
-                .map(each -> Explanation.of(each.computation(), each.inputs(), each.result(), mode.map(Handles::open)));
+        Optional<Explanation> explanation = explain
+                ? Optional.of(
+                        Explanation.of(fitted.computation(), fitted.inputs(), fitted.result(), mode.map(Handles::open)))
+                : Optional.empty();
         Recipe judged = mode.map(Handles::open)
                 .orElseGet(() -> explanation.orElseThrow().mode());
+        Subject recorded = Subject.recorded(subject, judged, commands);
+        AccuracyCheck check = AccuracyCheck.of(
+                session(),
+                recorded,
+                fitted.problem(name, session()),
+                new HandedIn(fitted.result(), fitted.files(), Optional.empty(), Set.of()));
         return Stream.concat(
-                        FileCheck.run(
-                                session(),
-                                judged,
-                                Optional.empty(),
-                                fitted,
-                                new FileCheck.Naming(subject, name, name.isPresent(), commands))
-                                .stream(),
-                        explanation.stream()
-                                .map(found ->
-                                        EmulationCheck.describe(Subject.recorded(subject, judged, commands), found)))
+                        check.entries(name.isPresent()).stream(),
+                        explanation.stream().map(found -> EmulationCheck.describe(recorded, found)))
                 .toList();
     }
 
@@ -110,14 +122,14 @@ public final class Engine implements AutoCloseable {
     public Gemm kernel(String backendName, Optional<DeclaredMode> mode) {
         Backend backend = available(Backends.named(backendName));
         return mode.map(asked -> Backends.gemm(backend, asked))
-                .or(() -> backend.untouched().map(gemm -> Adapters.traced(gemm, Subject.provenance(backend))))
+                .or(() -> backend.untouched().map(gemm -> Traced.of(gemm, Subject.provenance(backend))))
                 .orElseThrow(() -> new GemmGuardException(backend.name() + " has no default state; give --mode"));
     }
 
     public Probed probe(String backendName, Gemm kernel, DeclaredMode expected, Operation operation) {
         Subject subject = Subject.of(
-                Backends.named(backendName).name(), Adapters.kernel(kernel), Handles.open(expected), Commands.NONE);
-        Measured measured = subject.probe(Adapters.lowering(operation));
+                Backends.named(backendName).name(), Kernel.of(kernel), Handles.open(expected), Commands.NONE);
+        Measured measured = subject.probe(Handles.open(operation));
         return new Probed(
                 ProbeCheck.describe(subject.entry(Kind.PROBE, operation.toString()), subject.mode, measured)
                         .build(),
@@ -126,8 +138,7 @@ public final class Engine implements AutoCloseable {
 
     /** Writes a probe as files, and returns the names of its pairs. */
     public List<String> export(Path folder, Operation operation, boolean float64) {
-        return new Exchange(folder, Adapters.lowering(operation), float64, new Random().nextInt(Integer.MAX_VALUE))
-                .export();
+        return new Exchange(folder, Handles.open(operation), float64, new Random().nextInt(Integer.MAX_VALUE)).export();
     }
 
     /** Reads an exported probe's products. With nothing expected, only arithmetic that is no preset fails. */
@@ -172,11 +183,7 @@ public final class Engine implements AutoCloseable {
                 })
                 .toList();
         return new ModeRace(
-                session(),
-                subjects,
-                Adapters.lowering(operation),
-                names.get(names.size() - 1),
-                OptionalDouble.of(seconds));
+                session(), subjects, Handles.open(operation), names.get(names.size() - 1), OptionalDouble.of(seconds));
     }
 
     /** Runs every check of the contract, or replays one case. The commands' name is the failing case. */
@@ -190,9 +197,11 @@ public final class Engine implements AutoCloseable {
             Consumer<String> starting) {
         Backend backend = available(Backends.named(backendName));
         Recipe mode = asked.map(Handles::open).orElseGet(() -> usualMode(backend));
-        Gemm gemm = Backends.gemm(backend, Adapters.declared(mode));
-        BlasGemm blas = mode.isPreset() ? backend.blas(Adapters.preset(mode)) : BlasGemm.of(gemm);
-        Examiner examiner = new Examiner(Adapters.blas(blas.with(parts.toArray(BlasGemm.Part[]::new))), mode, timeout);
+        Gemm gemm = Backends.gemm(backend, Handles.wrap(DeclaredMode.class, mode));
+        BlasGemm blas = mode.isPreset()
+                ? backend.blas(Handles.wrap(DeclaredMode.class, mode).preset())
+                : BlasGemm.of(gemm);
+        Examiner examiner = new Examiner(Handles.open(blas.with(parts.toArray(BlasGemm.Part[]::new))), mode, timeout);
         Stream<Examined> results = replay.isPresent()
                 ? Stream.of(examiner.replay(Scenario.parse(replay.get())))
                 : Stream.of(Clause.values()).map(clause -> {

@@ -10,36 +10,41 @@ import dev.gemmguard.golden.internal.Goldens;
 import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Fused;
+import dev.gemmguard.operation.internal.ConvOptions;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
-import dev.gemmguard.operation.internal.Winograd;
-import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
-import dev.gemmguard.result.internal.Fact;
-import dev.gemmguard.result.internal.Figure;
-import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.HandedIn;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.suite.internal.files.FileAdvice;
+import dev.gemmguard.suite.internal.files.FileCheck;
+import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileScales;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.tensor.internal.io.MatrixFile;
-import dev.gemmguard.tensor.internal.io.Wire;
+import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.array.Wire;
+import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.function.Function;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -72,13 +77,14 @@ public final class Requests {
                 .map(MatrixFile::holding)
                 .or(() -> Optional.of(fields.path("files").path(name))
                         .filter(JsonNode::isTextual)
-                        .map(file -> MatrixFile.open(file.asText())));
+                        .map(file -> TensorFiles.open(file.asText())));
     }
 
     private FileLayer.Fitted fit() {
         FileLayer layer = new FileLayer(
                 FileLayer.Op.parse(fields.path("operation").asText()),
-                text("convolution").orElse(""),
+                ConvOptions.of(option -> Optional.ofNullable(
+                        fields.path("convolution").path(option).textValue())),
                 Activation.parse(text("activation").orElse("none")),
                 Names.find("causal rule", text("causal").orElse("no"), List.of(Attention.Causal.values()), Names::of),
                 fields.path("scale").isNumber()
@@ -110,80 +116,49 @@ public final class Requests {
                 ? Presets.INT8
                 : Recipe.parse(fields.path("mode").asText());
         FileLayer.Fitted fitted = fit();
-        String subject = text("subject").orElse("result");
+
         boolean withGolden =
                 fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.expectsGoldens();
         String again = text("rerun").orElse("");
-        FileCheck.Naming naming = new FileCheck.Naming(
-                subject,
-                text("name")
-                        .filter(unused -> withGolden)
-                        .map(name -> name + " " + fitted.computation())
-                        .map(name -> fields.path("unordered").asBoolean()
-                                ? Goldens.byInputs(name, Snapshot.of(fitted.computation(), fitted.inputs()))
-                                : name),
-                withGolden,
-                new Commands() {
-                    @Override
-                    public String rerun(String unusedSubject, String unusedMode, String unusedName) {
-                        return again;
-                    }
+        Commands commands = new Commands() {
+            @Override
+            public String rerun(String unusedSubject, String unusedMode, String unusedName) {
+                return again;
+            }
 
-                    @Override
-                    public String record(String unusedSubject, String unusedMode, String unusedName) {
-                        return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update";
-                    }
-                });
-        Optional<Entry> narrow = narrowTensors(mode)
-                .map(ran -> session.record(Subject.recorded(subject, mode, naming.commands())
-                        .entry(Kind.BUDGET, fitted.computation().toString())
-                        .fact(Fact.DECLARATION, ran)
-                        .fact(Fact.MEASURED, AccuracyCheck.presetCovering(ran))
-                        .finding(Finding.Cause.ARITHMETIC.says(
-                                "declared " + mode + ", ran " + ran + ": the result is a tensor of " + ran.output()))
-                        .build()));
-
-        List<Entry> entries = narrow.map(List::of)
-                .orElseGet(() -> FileCheck.run(session, mode, excuse(mode, fitted.computation()), fitted, naming));
-        Entry budget = entries.get(0);
-        // A model that runs on NaN is broken, and no other data can be given to it.
-        return !fields.path("watched").asBoolean()
-                        || budget.outcome() != Outcome.UNDECIDED
-                        || !(budget.figure(Figure.NOT_FINITE_SHARE) > 0.5)
-                ? entries
-                : List.of(session.record(Subject.recorded(subject, mode, naming.commands())
-                        .entry(Kind.BUDGET, budget.name())
-                        .figure(Figure.NOT_FINITE_SHARE, budget.figure(Figure.NOT_FINITE_SHARE))
-                        .finding(Finding.Cause.SPECIAL_VALUE.says(
-                                "most of its result is NaN or infinite, so it cannot be checked"))
-                        .build()));
+            @Override
+            public String record(String unusedSubject, String unusedMode, String unusedName) {
+                return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update";
+            }
+        };
+        Optional<String> name = withGolden
+                ? text("name").map(given -> goldenName(given + " " + fitted.computation(), fitted))
+                : Optional.empty();
+        Set<HandedIn.Circumstance> circumstances = Stream.of(HandedIn.Circumstance.values())
+                .filter(each -> fields.path(Names.camelCase(each)).asBoolean())
+                .collect(Collectors.toSet());
+        return AccuracyCheck.of(
+                        session,
+                        Subject.recorded(text("subject").orElse("result"), mode, commands),
+                        fitted.problem(name, session),
+                        new HandedIn(fitted.result(), fitted.files(), types(), circumstances))
+                .entries(withGolden);
     }
 
-    /** What a watched library chooses by itself, with no switch to say otherwise, is no finding. */
-    private Optional<Recipe> excuse(Recipe mode, Computation computation) {
-        if (fields.path("splitsFloats").asBoolean() && mode.equals(Presets.FP32)) {
-            return Optional.of(Recipe.parse("tf32x3"));
-        }
-        return Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))
-                .filter(unused -> fields.path("anyAlgorithm").asBoolean()
-                        && !Winograd.of(computation instanceof Fused fused ? fused.product() : computation)
-                                .isEmpty());
+    private String goldenName(String name, FileLayer.Fitted fitted) {
+        return fields.path("unordered").asBoolean()
+                ? Goldens.byInputs(name, Snapshot.of(fitted.computation(), fitted.inputs()))
+                : name;
     }
 
-    /** A result's own type settles what no data could: that it is narrower than declared. */
-    private Optional<Recipe> narrowTensors(Recipe mode) {
-        Function<String, Optional<FloatFormat>> format = role -> sent(role).flatMap(request::format);
-        Function<Integer, Input> operand = input ->
-                Input.of(format.apply(fields.path("roles").path(input).asText()).orElse(FloatFormat.FP32));
-        return format.apply("result")
-                .filter(output -> output.bits() < mode.result().bits())
-                .map(output -> Presets.FP32
-                        .withInputs(operand.apply(0), operand.apply(1))
-                        .withOutput(output))
-                .map(ran -> ran.a().equals(ran.b()) && ran.a().format().width() == 16
-                        ? ran.withSums(Accumulator.TENSOR_CORE, 0, Optional.empty())
-                        : ran)
-                .map(Recipe::simplest);
+    private Optional<HandedIn.Types> types() {
+        IntFunction<FloatFormat> operand =
+                input -> sent(fields.path("roles").path(input).asText())
+                        .flatMap(request::format)
+                        .orElse(FloatFormat.FP32);
+        return sent("result")
+                .flatMap(request::format)
+                .map(result -> new HandedIn.Types(operand.apply(0), operand.apply(1), result));
     }
 
     /** Probes the asker's own function, through the same pipe. Without an expected mode, nothing is recorded. */
@@ -193,10 +168,7 @@ public final class Requests {
         Gemm kernel = new RemoteGemm(
                 () -> asker, Optional.empty(), List.of("batch", "conv2d"), Provenance.OWN_CODE, Optional.empty());
         Subject subject = Subject.of(
-                text("subject").orElse("kernel"),
-                Adapters.kernel(kernel),
-                expected.orElse(Presets.FP32),
-                Commands.NONE);
+                text("subject").orElse("kernel"), Kernel.of(kernel), expected.orElse(Presets.FP32), Commands.NONE);
         Measured measured = subject.probe(operation);
         Entry.Builder entry = subject.entry(Kind.PROBE, operation.toString());
         return new Engine.Probed(

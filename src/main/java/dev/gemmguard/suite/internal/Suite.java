@@ -15,11 +15,11 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -27,6 +27,13 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.GoldenCheck;
+import dev.gemmguard.suite.internal.check.ModeRace;
+import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.suite.internal.check.TimingCheck;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -69,7 +76,7 @@ public record Suite(
     /** The name of every case that the suite can run on any back end. */
     public static Stream<String> caseNames() {
         Stream<String> atShapes = Backends.all().stream()
-                .map(backend -> Adapters.lowering(backend.typicalShape()))
+                .map(backend -> Handles.open(backend.typicalShape()))
                 .flatMap(shape -> Stream.of(ProbeCheck.name(shape), TimingCheck.name(shape)));
         return Stream.of(
                         standardWorkloads().stream().map(Workload::name),
@@ -112,15 +119,16 @@ public record Suite(
         }
         List<Step> steps = new ArrayList<>();
         List<Subject> subjects = subjects(backend);
-        Lowering typical = Adapters.lowering(backend.typicalShape());
+        Lowering typical = Handles.open(backend.typicalShape());
         subjects.forEach(subject -> {
-            if (Backends.gemm(backend, Adapters.declared(subject.mode)) instanceof Emulator emulator) {
+            if (Backends.gemm(backend, Handles.wrap(DeclaredMode.class, subject.mode)) instanceof Emulator emulator) {
                 subject.shareWith(emulators.computeIfAbsent(emulator, unused -> subject));
             }
         });
         modes(backend).stream()
                 .filter(mode -> !offers(backend, mode))
-                .forEach(mode -> backend.whyNot(Adapters.preset(mode))
+                .forEach(mode -> backend.whyNot(
+                                Handles.wrap(DeclaredMode.class, mode).preset())
                         .or(() -> session.settings.optional(Setting.MODE).map(asked -> "it has no such mode"))
                         .ifPresent(reason -> steps.add(skip(backend, Kind.AVAILABILITY, mode.toString(), reason))));
         Optional<String> noGoldens = goldensOff.or(() -> whyNoGoldens(backend));
@@ -163,8 +171,8 @@ public record Suite(
     }
 
     private static boolean offers(Backend backend, Recipe mode) {
-        return backend.modes().contains(Adapters.preset(mode))
-                || backend.declaredModes().contains(Adapters.declared(mode));
+        return backend.modes().contains(Handles.wrap(DeclaredMode.class, mode).preset())
+                || backend.declaredModes().contains(Handles.wrap(DeclaredMode.class, mode));
     }
 
     List<Subject> subjects(Backend backend) {
@@ -179,8 +187,9 @@ public record Suite(
     /** An emulated card that rounds in a way of its own is held to that. */
     private static Recipe own(Backend backend, Recipe mode) {
         return backend.origin() == Origin.EMULATED
-                        && backend.modes().contains(Adapters.preset(mode))
-                        && Backends.gemm(backend, Adapters.declared(mode)) instanceof Emulator emulator
+                        && backend.modes()
+                                .contains(Handles.wrap(DeclaredMode.class, mode).preset())
+                        && Backends.gemm(backend, Handles.wrap(DeclaredMode.class, mode)) instanceof Emulator emulator
                 ? emulator.mode()
                 : mode;
     }
@@ -188,7 +197,7 @@ public record Suite(
     /** The modes asked for, or else the frozen {@link PrecisionMode}s and what the back end itself declares. */
     private List<Recipe> modes(Backend backend) {
         Stream<Recipe> usual = Stream.concat(
-                Stream.of(PrecisionMode.values()).map(Adapters::recipe),
+                Stream.of(PrecisionMode.values()).map(preset -> Handles.open(preset.declared())),
                 backend.declaredModes().stream().map(Handles::open));
         return (session.settings.modes().isEmpty() ? usual : session.settings.modes().stream())
                 .distinct()
@@ -254,8 +263,7 @@ public record Suite(
 
     private List<Entry> accuracy(Subject subject, Case workload, boolean withGolden) {
         AccuracyCheck check = AccuracyCheck.run(session, subject, workload);
-        boolean compares = withGolden && (!check.entry().failed() || session.settings.isOn(Setting.UPDATE));
-        return compares ? List.of(check.entry(), check.golden()) : List.of(check.entry());
+        return check.entries(withGolden && (!check.entry().failed() || session.settings.isOn(Setting.UPDATE)));
     }
 
     private List<Entry> probe(Subject subject, String name, Lowering operation, boolean withGolden) {
@@ -277,7 +285,7 @@ public record Suite(
                 steps,
                 untouched,
                 UNTOUCHED,
-                () -> probe(untouched, UNTOUCHED, Adapters.lowering(backend.typicalShape()), withGolden));
+                () -> probe(untouched, UNTOUCHED, Handles.open(backend.typicalShape()), withGolden));
         Gemm kernel = backend.untouched().orElseThrow();
         if (kernel instanceof Native library && library.at(CONVOLUTION).isPresent()) {
             addStep(
@@ -297,7 +305,7 @@ public record Suite(
             List<Lowering> shapes = workloads.stream()
                     .map(Workload::operation)
                     .filter(Shape.class::isInstance)
-                    .map(Adapters::lowering)
+                    .map(Handles::open)
                     .distinct()
                     .toList();
             addStep(

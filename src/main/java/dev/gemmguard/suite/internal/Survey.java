@@ -6,6 +6,11 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.EmulationCheck;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.suite.internal.check.TimingCheck;
 import java.util.ArrayList;
 import java.util.List;
 

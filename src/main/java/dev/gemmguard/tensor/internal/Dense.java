@@ -39,7 +39,7 @@ public class Dense {
         this.wide = wide;
     }
 
-    /** The same values, for a subclass that gives them a public face. */
+    /** The same values, for a subclass that knows how they were stored. */
     protected Dense(Dense values) {
         this(values.rows, values.columns, values.floats, values.doubles, values.wide);
     }

@@ -1,7 +1,7 @@
 package dev.gemmguard.tensor.internal;
 
+import com.google.common.base.Suppliers;
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.internal.Lazy;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.Input;
@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -23,7 +24,7 @@ public final class Lines {
     private final Dense matrix;
     private final boolean areRows;
     private final Dense tensor;
-    private final Lazy<Span> ofTensor;
+    private final Supplier<Span> ofTensor;
     private final Map<List<Integer>, Span[]> ofBands = new ConcurrentHashMap<>();
 
     /** A line as a kernel multiplies it: each code less its zero point, and each code's multiplier. */
@@ -41,7 +42,7 @@ public final class Lines {
         this.matrix = matrix;
         this.areRows = areRows;
         this.tensor = tensor;
-        ofTensor = new Lazy<>(() -> IntStream.range(0, tensor.rows())
+        ofTensor = Suppliers.memoize(() -> IntStream.range(0, tensor.rows())
                 .mapToObj(row -> Span.of(tensor.row(row), 0, tensor.columns()))
                 .reduce(Span.EMPTY, Span::join));
     }

@@ -1,6 +1,7 @@
 package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.timing.Verdict;
 import java.util.function.DoubleFunction;
 import java.util.stream.DoubleStream;
 import org.apache.commons.statistics.distribution.BinomialDistribution;
@@ -27,14 +28,14 @@ public record Interval(double low, double middle, double high) {
         return new Interval(1 / high, 1 / middle, 1 / low);
     }
 
-    public Pace verdict(double band) {
+    public Verdict verdict(double band) {
         if (low > 1 + band) {
-            return Pace.FASTER;
+            return Verdict.FASTER;
         }
         if (high < 1 / (1 + band)) {
-            return Pace.SLOWER;
+            return Verdict.SLOWER;
         }
-        return low >= 1 / (1 + band) && high <= 1 + band ? Pace.SAME : Pace.INCONCLUSIVE;
+        return low >= 1 / (1 + band) && high <= 1 + band ? Verdict.SAME : Verdict.INCONCLUSIVE;
     }
 
     /** Passed if wholly at or below the limit, failed if wholly above, and otherwise undecided. */

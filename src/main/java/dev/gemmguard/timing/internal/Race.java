@@ -6,6 +6,7 @@ import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.timing.Verdict;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -20,7 +21,7 @@ import java.util.function.Predicate;
 public record Race(Computation operation, double band, double limitSeconds, DoubleSupplier clock) {
     public static final double USUAL_BAND = 0.05;
     public static final Predicate<List<Timed>> UNTIL_VERDICT =
-            results -> results.stream().noneMatch(result -> result.verdict() == Pace.INCONCLUSIVE);
+            results -> results.stream().noneMatch(result -> result.verdict() == Verdict.INCONCLUSIVE);
 
     private static final double ALPHA = 0.01;
     private static final int FIRST_LOOK = 24;

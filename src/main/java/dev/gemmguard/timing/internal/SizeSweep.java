@@ -1,7 +1,8 @@
 package dev.gemmguard.timing.internal;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.timing.Verdict;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -34,13 +35,13 @@ public record SizeSweep(List<Shape> shapes, List<List<Timed>> results) {
     /** The smallest shape from which the subject is faster at every size tried. */
     public Optional<Shape> paysFrom(int subject) {
         int from = shapes.size();
-        while (from > 0 && results.get(from - 1).get(subject).verdict() == Pace.FASTER) {
+        while (from > 0 && results.get(from - 1).get(subject).verdict() == Verdict.FASTER) {
             from--;
         }
         return shapes.stream().skip(from).findFirst();
     }
 
     private double work(int index) {
-        return Adapters.lowering(shapes.get(index)).multiplyAdds();
+        return Handles.open(shapes.get(index)).multiplyAdds();
     }
 }

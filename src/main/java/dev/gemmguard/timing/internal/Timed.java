@@ -1,6 +1,7 @@
 package dev.gemmguard.timing.internal;
 
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.timing.Verdict;
 
 /** One subject's timings in seconds, and its speed-up over the baseline. */
 public record Timed(
@@ -20,7 +21,7 @@ public record Timed(
         return ratio.middle();
     }
 
-    public Pace verdict() {
+    public Verdict verdict() {
         return ratio.verdict(band);
     }
 

@@ -12,9 +12,18 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.gemmguard.accuracy.internal.attention.AttentionBlock;
+import dev.gemmguard.accuracy.internal.attention.AttentionOracle;
+import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.reference.Float64Product;
+import dev.gemmguard.accuracy.internal.reference.Multiplier;
+import dev.gemmguard.accuracy.internal.reference.Panel;
+import dev.gemmguard.accuracy.internal.reference.RowMap;
+import dev.gemmguard.accuracy.internal.reference.Window;
+import dev.gemmguard.accuracy.internal.verdict.Judge;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Case;
@@ -179,7 +188,7 @@ class LargeWorkTest {
     }
 
     private static Judgement judge(Dense a, Dense b, Dense result) {
-        return Checks.full(a, b).judge(result, Adapters.recipe(BF16), Checks.tolerance("default", BF16));
+        return Checks.full(a, b).judge(result, Handles.open(BF16.declared()), Checks.tolerance("default", BF16));
     }
 
     private static Dense changed(Dense result, int row, int column, double added) {

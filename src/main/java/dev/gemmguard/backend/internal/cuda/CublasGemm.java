@@ -1,9 +1,9 @@
 package dev.gemmguard.backend.internal.cuda;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.operation.internal.Traceable;
@@ -62,10 +62,12 @@ public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
 
     @Override
     public Matrix multiply(Matrix a, Matrix b) {
-        BlasCall call = BlasCall.product(Adapters.dense(a), Adapters.dense(b));
+        BlasCall call = BlasCall.product(Handles.open(a), Handles.open(b));
         compute(call, false);
         Dense result = Dense.wrap(call.m(), call.n(), call.c().values());
-        return routine.output() == DeviceType.F64 ? Adapters.matrix(result) : Adapters.matrix(result.stored(false));
+        return routine.output() == DeviceType.F64
+                ? Handles.wrap(Matrix.class, result)
+                : Handles.wrap(Matrix.class, result.stored(false));
     }
 
     @Override
@@ -96,7 +98,7 @@ public final class CublasGemm implements Gemm, Consumer<BlasCall>, Traceable {
                         new DeviceCall(
                                 routine,
                                 timedHandle.hold(cleanup),
-                                BlasCall.product(Adapters.dense(a), Adapters.dense(b)),
+                                BlasCall.product(Handles.open(a), Handles.open(b)),
                                 cleanup),
                         cleanup.transfer());
             }

@@ -5,6 +5,7 @@ import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.backend.Origin;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Provenance;
 import java.util.Map;
@@ -100,8 +101,7 @@ public final class CudaDevice {
         String details = name + " (device " + index + ", compute capability " + Text.fixed(capability / 10.0, 1)
                 + "), " + driver + ", cuBLAS " + version / 10000 + "."
                 + version / 100 % 100 + "." + version % 100;
-        provenance =
-                new Provenance(isTestDouble(device) ? Provenance.Source.STAND_IN : Provenance.Source.HARDWARE, details);
+        provenance = new Provenance(isTestDouble(device) ? Origin.STAND_IN : Origin.HARDWARE, details);
     }
 
     private static boolean isTestDouble(CUdevice device) {

@@ -1,10 +1,10 @@
 package dev.gemmguard.backend.internal.cuda;
 
+import com.google.common.base.Suppliers;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.backend.internal.ClassPath;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.internal.Lazy;
 import java.io.File;
 import java.util.Map;
 import java.util.Objects;
@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 /** Works out, once, what stands between this JVM and cuBLAS. This class loads without JCuda. */
 public final class CudaSetup {
     private static final Map<Integer, Optional<String>> PROBLEMS = new ConcurrentHashMap<>();
-    private static final Lazy<Optional<String>> LIBRARY_PROBLEM = new Lazy<>(CudaSetup::findLibraryProblem);
+    private static final Supplier<Optional<String>> LIBRARY_PROBLEM = Suppliers.memoize(CudaSetup::findLibraryProblem);
 
     private CudaSetup() {}
 

@@ -7,7 +7,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.tensor.internal.io.Wire;
+import dev.gemmguard.tensor.internal.io.array.Wire;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStreamReader;

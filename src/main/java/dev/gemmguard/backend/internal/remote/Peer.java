@@ -2,7 +2,7 @@ package dev.gemmguard.backend.internal.remote;
 
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.tensor.internal.io.Wire;
+import dev.gemmguard.tensor.internal.io.array.Wire;
 import java.util.List;
 import java.util.Map;
 

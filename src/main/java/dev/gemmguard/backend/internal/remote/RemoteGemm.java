@@ -1,10 +1,10 @@
 package dev.gemmguard.backend.internal.remote;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.ConvGeometry;
@@ -13,8 +13,8 @@ import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.operation.internal.Traceable;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
-import dev.gemmguard.tensor.internal.io.Stored;
-import dev.gemmguard.tensor.internal.io.Wire;
+import dev.gemmguard.tensor.internal.io.array.Wire;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +49,7 @@ public record RemoteGemm(
             fields.put("operation", "conv2d");
             fields.putAll(conv.options());
         }
-        List<Dense> operands = List.of(Adapters.dense(a), Adapters.dense(b));
+        List<Dense> operands = List.of(Handles.open(a), Handles.open(b));
         return to.ask(
                 fields,
                 IntStream.range(0, 2)
@@ -73,7 +73,7 @@ public record RemoteGemm(
         if (results.size() != 1) {
             throw Peer.refused("its reply holds " + Text.count(results.size(), "tensor") + ", and not one");
         }
-        return Adapters.matrix(results.get(0).values());
+        return Handles.wrap(Matrix.class, results.get(0).values());
     }
 
     @Override

@@ -1,23 +1,22 @@
 package dev.gemmguard.suite.internal.advice;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.accuracy.internal.Metrics;
-import dev.gemmguard.accuracy.internal.Spread;
-import dev.gemmguard.accuracy.internal.Verifier;
+import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
+import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.emulation.internal.Peaks;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Dims;
-import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -27,7 +26,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Lines;
 import dev.gemmguard.tensor.internal.Scaled;
 import dev.gemmguard.tensor.internal.Sizes;
-import dev.gemmguard.timing.internal.Pace;
+import dev.gemmguard.timing.Verdict;
 import dev.gemmguard.timing.internal.Race;
 import dev.gemmguard.timing.internal.Timed;
 import java.util.ArrayList;
@@ -97,7 +96,7 @@ public final class Advisor {
         columns = withLargest(right, false, most);
         someRows = left.selectRows(rows);
         someColumns = right.selectColumns(columns);
-        measure = Verifier.measuring(someRows, someColumns);
+        measure = Expectation.measuring(someRows, someColumns);
     }
 
     /** The line with the largest value is the one that overflows first. */
@@ -116,9 +115,10 @@ public final class Advisor {
 
     /** A bias and an activation are left out. */
     public static Advised advise(Question question, Computation computation, List<Dense> inputs) {
-        if (!((computation instanceof Fused fused ? fused.product() : computation) instanceof Lowering product)) {
-            throw new GemmGuardException("advice is for products and convolutions, and this is " + computation);
-        }
+        Lowering product = computation
+                .asProduct()
+                .orElseThrow(() ->
+                        new GemmGuardException("advice is for products and convolutions, and this is " + computation));
         for (int input = 0; input < 2; input++) {
             if (inputs.get(input).find(value -> !Double.isFinite(value)) >= 0) {
                 throw new GemmGuardException(product.inputs().get(input).name()
@@ -131,10 +131,12 @@ public final class Advisor {
     private boolean runs(Recipe mode) {
         return question.backend()
                 .filter(backend -> backend.origin() == Origin.HARDWARE
-                        && (backend.declaredModes().contains(Adapters.declared(mode))
+                        && (backend.declaredModes().contains(Handles.wrap(DeclaredMode.class, mode))
                                 || (mode.isPreset()
                                         && !mode.isInteger()
-                                        && backend.modes().contains(Adapters.preset(mode)))))
+                                        && backend.modes()
+                                                .contains(Handles.wrap(DeclaredMode.class, mode)
+                                                        .preset()))))
                 .isPresent();
     }
 
@@ -195,14 +197,14 @@ public final class Advisor {
                 .boxed()
                 .collect(Collectors.toMap(
                         order::get,
-                        index -> List.of(Pace.FASTER, Pace.SLOWER)
+                        index -> List.of(Verdict.FASTER, Verdict.SLOWER)
                                         .contains(times.get(index).verdict())
                                 ? times.get(index).speedup()
                                 : 1));
     }
 
     private Kernel kernel(Recipe mode) {
-        return Adapters.kernel(Backends.gemm(question.backend().orElseThrow(), Adapters.declared(mode)));
+        return Kernel.of(Backends.gemm(question.backend().orElseThrow(), Handles.wrap(DeclaredMode.class, mode)));
     }
 
     /** What follows the quantising: a kernel that has no unit for the codes multiplies their values in its preset's 16 bits. */
@@ -241,9 +243,10 @@ public final class Advisor {
         }
         Metrics metrics = measure.apply(result);
         boolean broken = Double.isInfinite(metrics.budgetUsed());
-        List<String> range = new ArrayList<>(range(0, someRows, left, mode.a()));
-        range.addAll(range(1, someColumns, right, mode.b()));
-        if (broken && range.stream().noneMatch(text -> text.contains("overflow"))) {
+        List<Clipped> clipped = List.of(clipped(0, someRows, left, mode.a()), clipped(1, someColumns, right, mode.b()));
+        List<String> range =
+                new ArrayList<>(clipped.stream().flatMap(Clipped::words).toList());
+        if (broken && clipped.stream().allMatch(operand -> operand.over() == 0)) {
             range.add("the result overflows");
         }
         Dims shape = product.shape();
@@ -251,7 +254,7 @@ public final class Advisor {
                 + bits(mode, false, shape.n()) * Sizes.count(product.sizesOfB());
         return new Choice(
                 measured.isPresent() ? mode : card.own(mode),
-                measured.isPresent() ? Provenance.Source.HARDWARE : Provenance.Source.EMULATED,
+                measured.isPresent() ? Origin.HARDWARE : Origin.EMULATED,
                 broken ? 0 : metrics.effectiveBits(),
                 broken ? Double.POSITIVE_INFINITY : metrics.rmsRelative(),
                 metrics.maxRelative(),
@@ -268,7 +271,22 @@ public final class Advisor {
                 .orElse(input.terms() > 1 ? 32.0 : input.format().width());
     }
 
-    private List<String> range(int operand, Dense values, Dense quantised, Input input) {
+    /** How many of an operand's values overflow in a mode, and what share of them underflows. */
+    private record Clipped(String name, long over, double under) {
+        private static final double NOTED_SHARE = 0.005;
+
+        Stream<String> words() {
+            return Stream.of(
+                            over == 0
+                                    ? ""
+                                    : Text.count(over, "value") + " of " + name
+                                            + (over == 1 ? " overflows" : " overflow"),
+                            under < NOTED_SHARE ? "" : Text.percent(under) + " of " + name + " underflows")
+                    .filter(text -> !text.isEmpty());
+        }
+    }
+
+    private Clipped clipped(int operand, Dense values, Dense quantised, Input input) {
         IntToDoubleFunction kept = index ->
                 input.isQuantised() ? quantised.at(index) : input.keep(values.at(index), Rounding.NEAREST_EVEN);
         long over = IntStream.range(0, values.size())
@@ -277,15 +295,6 @@ public final class Advisor {
         long under = IntStream.range(0, values.size())
                 .filter(index -> values.at(index) != 0 && kept.applyAsDouble(index) == 0)
                 .count();
-        String name = product.inputs().get(operand).name();
-        return Stream.of(
-                        over == 0
-                                ? ""
-                                : Text.count(over, "value") + " of " + name + (over == 1 ? " overflows" : " overflow"),
-                        200 * under < values.size()
-                                ? ""
-                                : Text.percent((double) under / values.size()) + " of " + name + " underflows")
-                .filter(text -> !text.isEmpty())
-                .toList();
+        return new Clipped(product.inputs().get(operand).name(), over, (double) under / values.size());
     }
 }

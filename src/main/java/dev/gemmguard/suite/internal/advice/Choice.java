@@ -1,6 +1,6 @@
 package dev.gemmguard.suite.internal.advice;
 
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.backend.Origin;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.List;
 
@@ -13,7 +13,7 @@ import java.util.List;
  */
 public record Choice(
         Recipe mode,
-        Provenance.Source origin,
+        Origin origin,
         double effectiveBits,
         double rmsRelative,
         double maxRelative,

@@ -3,10 +3,12 @@ package dev.gemmguard.suite.internal.study;
 import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.probe.internal.Prober;
@@ -29,13 +31,13 @@ final class Engagement {
         }
         List<Shape> largest = shapes.stream()
                 .sorted(Comparator.<Shape>comparingDouble(
-                                shape -> -Adapters.lowering(shape).multiplyAdds())
+                                shape -> -Handles.open(shape).multiplyAdds())
                         .thenComparing(Shape::toString))
                 .limit(MOST_PROBES)
                 .toList();
         Set<String> instead = new TreeSet<>();
         for (Shape shape : largest) {
-            Optional<Measured> measured = probe(Backends.gemm(backend, Adapters.declared(mode)), shape)
+            Optional<Measured> measured = probe(Backends.gemm(backend, Handles.wrap(DeclaredMode.class, mode)), shape)
                     .filter(found -> found.preset().isPresent() && found.isWithin(mode) && !found.mayBe(mode));
             if (measured.isEmpty()) {
                 return Optional.empty();
@@ -50,7 +52,7 @@ final class Engagement {
     /** A kernel may refuse the probe's extreme values, which is no fault of the algorithm. */
     private static Optional<Measured> probe(Gemm gemm, Shape shape) {
         try {
-            return Optional.of(Prober.measure(Adapters.kernel(gemm), Adapters.lowering(shape)));
+            return Optional.of(Prober.measure(Kernel.of(gemm), Handles.open(shape)));
         } catch (Subjects.Misbehaved e) {
             return Optional.empty();
         }

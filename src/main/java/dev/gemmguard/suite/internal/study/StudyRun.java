@@ -5,13 +5,14 @@ import dev.gemmguard.backend.Backend;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -22,7 +23,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.StudyTable;
-import dev.gemmguard.suite.internal.Subject;
+import dev.gemmguard.suite.internal.check.Subject;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -60,7 +61,7 @@ public final class StudyRun {
         reference = run(Backends.gemm("ejml", PrecisionMode.FP64));
         plan.limits().forEach(limit -> values(reference, limit.metric()));
         for (Recipe mode : modes) {
-            Gemm gemm = Backends.gemm(backend, Adapters.declared(mode));
+            Gemm gemm = Backends.gemm(backend, Handles.wrap(DeclaredMode.class, mode));
             try {
                 outcomes.put(mode, Subjects.guarded(() -> run(gemm)));
                 Engagement.whyIdle(backend, mode, outcome(mode).shapes()).ifPresent(why -> idle.put(mode, why));

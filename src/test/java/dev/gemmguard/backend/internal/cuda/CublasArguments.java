@@ -3,8 +3,8 @@ package dev.gemmguard.backend.internal.cuda;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 
+import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.matrix.internal.Adapters;
 import dev.gemmguard.operation.internal.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.testing.Checks;
@@ -18,7 +18,7 @@ public final class CublasArguments {
     public static void main(String[] arguments) {
         Routine routine = Routine.of(PrecisionMode.parse(arguments[0]), false);
         BlasCall call = BlasCall.product(
-                Adapters.dense(Matrix.of(3, 7, new float[21])), Adapters.dense(Matrix.of(7, 5, new float[35])));
+                Handles.open(Matrix.of(3, 7, new float[21])), Handles.open(Matrix.of(7, 5, new float[35])));
         String error = Checks.error(() -> routine.launch(
                 new cublasHandle(),
                 call,

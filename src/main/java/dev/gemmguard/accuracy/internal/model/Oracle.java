@@ -1,0 +1,120 @@
+package dev.gemmguard.accuracy.internal.model;
+
+import dev.gemmguard.accuracy.internal.reference.Extent;
+import dev.gemmguard.accuracy.internal.reference.Window;
+import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.function.IntToDoubleFunction;
+
+/** An operation's knowledge of some elements of its result. It is all that a new operation must supply. */
+public interface Oracle {
+    /** The default profile's limit on one element, for questions that a profile without one still needs answered. */
+    double USUAL_LIMIT = 8;
+
+    /** The same oracle for other elements. */
+    Oracle within(Window window);
+
+    Window window();
+
+    /** A power of two near the largest possible value. Sums of squares and variances are in this unit, so that they stay in range. */
+    double unit();
+
+    /** The float64 reference. */
+    double[] values(Recipe mode);
+
+    /** Per element, the sum of the squares of the terms that make it. */
+    double[] squares();
+
+    /** What an honest kernel's error is like in a mode. */
+    Model model(Recipe mode, boolean truncation);
+
+    /** Some elements, ready to be computed in other ways. */
+    Sample sample(int[] indices);
+
+    /** The one sample that fingerprints are taken from. */
+    Sample grid();
+
+    /** The inputs, for saying which of them a mode cannot hold. */
+    List<Operand> operands();
+
+    /** Whether a kernel of the mode has scales to apply. */
+    default boolean hasScales(Recipe mode) {
+        return false;
+    }
+
+    /** Whether a kernel of the mode gives a sum of integers, with nothing after it. */
+    default boolean isExact(Recipe mode) {
+        return false;
+    }
+
+    /** Without one, only {@link #limits} apply, and no fingerprint is read. */
+    default boolean hasErrorModel() {
+        return true;
+    }
+
+    /** The profile's limits as they hold for this operation. */
+    default Tolerance limits(Tolerance profile) {
+        return profile;
+    }
+
+    /** Whether the data is meant to reach beyond narrow formats, so that a result which rightly overflows is no fault. */
+    default boolean mayOverflow() {
+        return false;
+    }
+
+    /** The factors, where the result is their product and nothing more. */
+    default Optional<Factors> factors() {
+        return Optional.empty();
+    }
+
+    /** Whether libraries give several answers for the element, which {@link Model#accepts} knows. */
+    default boolean hasSeveralAnswers(int index) {
+        return false;
+    }
+
+    /** What a plain cap must allow on top, in the result's own unit, on data that its author did not choose. */
+    default double roomBesideCap(int index, Recipe mode) {
+        return 0;
+    }
+
+    /** One input's name, its range of magnitudes, and the part of a mode that rounds it. */
+    record Operand(String name, Extent extent, Function<Recipe, Input> input) {}
+
+    /** The errors of honest kernels in one mode. */
+    interface Model {
+        Noise noise(int index);
+
+        /** The model for a result with these errors, where honest kernels come in forms that differ widely. */
+        default Model fittedTo(IntToDoubleFunction errors) {
+            return this;
+        }
+
+        /** Whether a value that is not the reference is right all the same, within so many scales. */
+        default boolean accepts(int index, double value, double scales) {
+            return false;
+        }
+
+        /** Fills in the variances and drifts of a run of elements. An override can do it in loops that vectorise. */
+        default void load(
+                int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
+            for (int j = 0; j < count; j++) {
+                Noise noise = noise(first + j);
+                variances[j] = noise.scale() * noise.scale();
+                drifts[j] = noise.drift();
+            }
+        }
+
+        /** Recomputes elements in honest arithmetic, for data on which errors pile up as no formula foresees. */
+        default IntFunction<Replayed> replay() {
+            return index -> new Replayed(noise(index), 0, 0, 0);
+        }
+    }
+
+    /** An element's noise, raised to what a replay met, and the signed errors of rounding A, rounding B and adding in order. */
+    record Replayed(Noise noise, double ofA, double ofB, double ofSums) {}
+}

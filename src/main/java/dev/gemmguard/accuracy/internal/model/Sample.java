@@ -1,0 +1,79 @@
+package dev.gemmguard.accuracy.internal.model;
+
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** A few elements of a result, which can be computed in any arithmetic and with any fault. */
+public abstract class Sample {
+
+    public final int[] indices;
+    private final Map<List<?>, double[]> ideals = new ConcurrentHashMap<>();
+
+    private final Map<Recipe, List<double[]>> honest = new ConcurrentHashMap<>();
+
+    protected Sample(int[] indices) {
+        this.indices = indices;
+    }
+
+    /** With the mode's rounding of the operands, and no other error. */
+    public final double[] ideal(Recipe mode) {
+        return ideals.computeIfAbsent(List.of(mode.a(), mode.b(), mode.rounding()), unused -> computeIdeal(mode));
+    }
+
+    public abstract double[] computeIdeal(Recipe mode);
+
+    /** What honest kernels of the mode return, one for each way of adding. */
+    public final List<double[]> honest(Recipe mode) {
+        return honest.computeIfAbsent(mode, unused -> runs(mode, mode));
+    }
+
+    /** Whole kernels that round the operands as one mode does, and then add and store as another. */
+    public abstract List<double[]> runs(Recipe operands, Recipe sums);
+
+    /** Honest roundings between the products, each without any other error. One that fits is taken out of the errors. */
+    public List<double[]> roundingsBetween(Recipe mode) {
+        return List.of();
+    }
+
+    /** An operand's array read in the other order. */
+    public List<Hypothesis> layouts(Recipe mode) {
+        return List.of();
+    }
+
+    /** Sums that are narrower than the mode's. They are slow to compute. */
+    public List<Hypothesis> narrowSums(Recipe mode) {
+        return List.of();
+    }
+
+    /** Whether the format of the operands also holds values between two products. */
+    public boolean roundsIntermediates() {
+        return false;
+    }
+
+    /** Whether a few honest roundings make most of the sample's errors, which can then follow a prediction by chance. */
+    public boolean hasFewCauses(Recipe mode) {
+        return false;
+    }
+
+    /** Faults that can be small enough to hide inside a budget, in a kernel that rounds its operands as the mode does. */
+    public List<Hypothesis> subtleFaults(Recipe mode) {
+        return List.of();
+    }
+
+    /** What goes wrong with codes, scales and FP8 sums; none where the mode and the operands have no such things. */
+    public List<Hypothesis> quantisationFaults(Recipe mode) {
+        return List.of();
+    }
+
+    /** What else may explain a failure. */
+    public List<Hypothesis> faults(Recipe mode) {
+        return List.of();
+    }
+
+    /** As {@link #ideal}, with subnormal operands and results flushed to zero. */
+    public double[] flushed(Recipe mode) {
+        return ideal(mode);
+    }
+}

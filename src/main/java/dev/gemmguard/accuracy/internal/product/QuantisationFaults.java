@@ -1,0 +1,217 @@
+package dev.gemmguard.accuracy.internal.product;
+
+import dev.gemmguard.accuracy.internal.model.Factors;
+import dev.gemmguard.accuracy.internal.model.Hypothesis;
+import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.emulation.internal.Emulator;
+import dev.gemmguard.emulation.internal.TensorUnit;
+import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.Accumulator;
+import dev.gemmguard.precision.internal.Code;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Lines;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.ToDoubleBiFunction;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Faults in the handling of codes and scales, each of a kind that has shipped. */
+final class QuantisationFaults {
+    private static final List<List<Boolean>> SIDES = List.of(List.of(false), List.of(true), List.of(true, false));
+
+    private final ProductSample sample;
+    private final Factors factors;
+    private final Recipe mode;
+    private final List<Hypothesis> faults = new ArrayList<>();
+
+    QuantisationFaults(ProductSample sample, Factors factors, Recipe mode) {
+        this.sample = sample;
+        this.factors = factors;
+        this.mode = mode;
+    }
+
+    List<Hypothesis> all() {
+        addLostPromotion();
+        for (List<Boolean> side : SIDES) {
+            addMisreadings(side, Misreading.ALL);
+            addEarlySaturation(side);
+        }
+        if (factors.hasScales(mode)) {
+            addUnscaledTail();
+            add(
+                    "two scales multiplied in float16, where their product underflows or loses bits",
+                    "",
+                    "Multiply the scales in float32.",
+                    (x, y) -> IntStream.range(0, x.codes().length)
+                            .mapToDouble(p ->
+                                    x.codes()[p] * y.codes()[p] * FloatFormat.FP16.round(x.scales()[p] * y.scales()[p]))
+                            .sum());
+        }
+        if (Stream.of(true, false)
+                .allMatch(ofA -> code(ofA).filter(Code::isInteger).isPresent())) {
+            for (int[] raised : new int[][] {{0, 0}, {128, 0}, {0, 128}}) {
+                add(
+                        "pairs of products that saturate at int16",
+                        "",
+                        "Without VNNI, x86 adds pairs in 16 bits. Widen first, or keep one operand to 7 bits.",
+                        (x, y) -> saturatingPairs(x, y, raised[0], raised[1]));
+            }
+        }
+        return faults;
+    }
+
+    List<Hypothesis> narrowScales() {
+        SIDES.forEach(side -> addMisreadings(side, Misreading.NARROW_SCALES));
+        return faults;
+    }
+
+    private void add(String what, String particulars, String advice, ToDoubleBiFunction<Lines.Coded, Lines.Coded> sum) {
+        faults.add(Hypothesis.fault(
+                what, particulars, advice, () -> sample.each(line -> sample.coded(line, mode), sum)));
+    }
+
+    private Optional<Code> code(boolean ofA) {
+        return factors.code(ofA, mode);
+    }
+
+    private String names(List<Boolean> side) {
+        return side.size() > 1
+                ? "both operands"
+                : factors.lowering.inputs().get(side.get(0) ? 0 : 1).name();
+    }
+
+    /** One chain over all of k, on the cards whose FP8 sums are narrow. Scales in blocks leave no such choice. */
+    private void addLostPromotion() {
+        if (mode.promote() == 0
+                || mode.promote() >= factors.lowering.depth()
+                || !mode.accumulator().equals(Accumulator.FP8)
+                || !sample.hasOneScale(mode)) {
+            return;
+        }
+        Recipe unpromoted = mode.withSums(mode.accumulator(), 0, mode.partials());
+        for (Card card : List.of(Card.H100, Card.ADA)) {
+            card.unit(mode)
+                    .ifPresent(unit -> IntStream.rangeClosed(1, 8)
+                            .map(splits -> Emulator.splitLength(factors.lowering.depth(), splits))
+                            .filter(length -> length > mode.promote())
+                            .distinct()
+                            .forEach(length -> faults.add(Hypothesis.arithmetic(
+                                    unpromoted,
+                                    ", with no promotion to float32, as on an emulated " + card,
+                                    () -> sample.each(
+                                            line -> sample.coded(line, mode),
+                                            (x, y) -> inStretches(unit, x, y, length))))));
+        }
+    }
+
+    /** A unit's chains over stretches of k, each under the scales at its start. */
+    static double inStretches(TensorUnit unit, Lines.Coded x, Lines.Coded y, int length) {
+        int k = x.codes().length;
+        double sum = 0;
+        for (int from = 0; from < k; from += length) {
+            int to = Math.min(k, from + length);
+            sum += unit.chain(Arrays.copyOfRange(x.codes(), from, to), Arrays.copyOfRange(y.codes(), from, to), 0)
+                    * x.scales()[from]
+                    * y.scales()[from];
+        }
+        return sum;
+    }
+
+    private void addMisreadings(List<Boolean> side, List<Misreading> misreadings) {
+        if (side.stream().allMatch(ofA -> factors.scaled(ofA).isPresent())) {
+            for (Misreading fault : misreadings) {
+                if (side.stream()
+                        .allMatch(
+                                ofA -> fault.applies().test(factors.scaled(ofA).orElseThrow()))) {
+                    faults.add(Hypothesis.fault(
+                            fault.what() + " in " + names(side),
+                            fault.advice(),
+                            () -> sample.each(
+                                    line -> side.contains(line.ofA())
+                                            ? line.gather(index -> fault.value()
+                                                    .of(
+                                                            factors.scaled(line.ofA())
+                                                                    .orElseThrow(),
+                                                            index))
+                                            : line.keep(mode.input(line.ofA()), mode.rounding()),
+                                    RowSums::dot)));
+                }
+            }
+        }
+    }
+
+    /** E4M3 ends at 240 in its IEEE-like and FNUZ forms, and a signed integer's range is easily halved. */
+    private void addEarlySaturation(List<Boolean> side) {
+        if (side.stream().allMatch(ofA -> code(ofA).isPresent())) {
+            Code code = code(side.get(0)).orElseThrow();
+            (code == Code.E4M3
+                            ? DoubleStream.of(240, 256, 224)
+                            : DoubleStream.of(code.nearest(code.max() / 2, Rounding.TRUNCATE)))
+                    .forEach(limit -> faults.add(Hypothesis.fault(
+                            "a cast of " + names(side) + " that saturates early, at " + Text.digits(limit, 6)
+                                    + " in place of " + Text.digits(code.max(), 6),
+                            "Use one largest value for the scale and for the cast.",
+                            () -> sample.each(
+                                    line -> {
+                                        Lines.Coded coded = sample.coded(line, mode);
+                                        double end = side.contains(line.ofA()) ? limit : Double.POSITIVE_INFINITY;
+                                        return new Lines.Coded(
+                                                        DoubleStream.of(coded.codes())
+                                                                .map(value -> Math.max(-end, Math.min(end, value)))
+                                                                .toArray(),
+                                                        coded.scales())
+                                                .values();
+                                    },
+                                    RowSums::dot))));
+        }
+    }
+
+    private void addUnscaledTail() {
+        int k = factors.lowering.depth();
+        IntStream.of(16, 32, 64, 128, 256)
+                .filter(length -> length < k)
+                .map(length -> k - k % length)
+                .filter(from -> from < k)
+                .distinct()
+                .forEach(from -> {
+                    for (int lost = 3; lost > 0; lost--) {
+                        boolean ofA = (lost & 1) != 0;
+                        boolean ofB = (lost & 2) != 0;
+                        add(
+                                "the last, partial block left unscaled",
+                                ", from k = " + from,
+                                "Check the path for what is left after the last whole block.",
+                                (x, y) -> IntStream.range(0, k)
+                                        .mapToDouble(p -> x.codes()[p]
+                                                * y.codes()[p]
+                                                * (ofA && p >= from ? 1 : x.scales()[p])
+                                                * (ofB && p >= from ? 1 : y.scales()[p]))
+                                        .sum());
+                    }
+                });
+    }
+
+    /** One operand may be raised to make it unsigned, and that is taken off again exactly. */
+    private static double saturatingPairs(Lines.Coded x, Lines.Coded y, int raiseX, int raiseY) {
+        double sum = 0;
+        for (int p = 0; p < x.codes().length; p += 2) {
+            double pair = 0;
+            double raised = 0;
+            for (int at = p; at < Math.min(x.codes().length, p + 2); at++) {
+                pair += x.codes()[at] * y.codes()[at];
+                raised += (x.codes()[at] + raiseX) * (y.codes()[at] + raiseY);
+            }
+            sum += (pair + Math.max(Short.MIN_VALUE, Math.min(Short.MAX_VALUE, raised)) - raised)
+                    * x.scales()[p]
+                    * y.scales()[p];
+        }
+        return sum;
+    }
+}

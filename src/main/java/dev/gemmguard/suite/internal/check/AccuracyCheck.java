@@ -1,0 +1,200 @@
+package dev.gemmguard.suite.internal.check;
+
+import com.google.common.base.Suppliers;
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
+import dev.gemmguard.accuracy.internal.diagnosis.Diagnosis;
+import dev.gemmguard.accuracy.internal.verdict.Judgement;
+import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** The one way from a case to its verdict, which every front takes: the budget first, and the golden when asked. */
+public final class AccuracyCheck {
+    private final Entry entry;
+    private final Optional<Metrics> metrics;
+    private final Supplier<Entry> golden;
+    private final BooleanSupplier expectsGolden;
+
+    private AccuracyCheck(Session session, Subject subject, Problem problem, Entry entry, Optional<Metrics> metrics) {
+        this.entry = session.record(entry);
+        this.metrics = metrics;
+        golden = Suppliers.memoize(
+                () -> session.record(GoldenCheck.ofError(session, subject, problem, entry.outcome(), metrics)));
+        expectsGolden = session::expectsGoldens;
+    }
+
+    public static AccuracyCheck run(Session session, Subject subject, Case workload) {
+        Problem problem = session.problem(workload, subject.mode);
+        try {
+            return of(session, subject, workload, subject.compute(workload, problem));
+        } catch (Subjects.Misbehaved e) {
+            return new AccuracyCheck(
+                    session,
+                    subject,
+                    problem,
+                    subject.entry(Kind.BUDGET, workload.name())
+                            .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(e.getMessage())))
+                            .build(),
+                    Optional.empty());
+        }
+    }
+
+    public static AccuracyCheck of(Session session, Subject subject, Case workload, Dense result) {
+        return of(session, subject, session.problem(workload, subject.mode), HandedIn.of(result));
+    }
+
+    /** A result that fails its mode but passes its excuse is recorded under the excuse. */
+    public static AccuracyCheck of(Session session, Subject declared, Problem problem, HandedIn result) {
+        Size expected = Size.of(problem.computation.resultSizes());
+        if (!Size.of(result.values()).equals(expected)) {
+            throw new GemmGuardException(
+                    "the result of " + problem.name + " must be " + expected + ", not " + Size.of(result.values()));
+        }
+        Optional<Recipe> narrower = result.narrowerThan(declared.mode);
+        if (narrower.isPresent()) {
+            Entry entry = name(declared.entry(Kind.BUDGET, problem.name), narrower.get())
+                    .finding(Finding.Cause.ARITHMETIC.says("declared " + declared.mode + ", ran " + narrower.get()
+                            + ": the result is a tensor of " + narrower.get().output()))
+                    .build();
+            return new AccuracyCheck(session, declared, problem, entry, Optional.empty());
+        }
+        Function<Subject, Judgement> judge =
+                each -> problem.judge(result.values(), each.mode, session.tolerance(each, problem.computation));
+        Subject subject = declared;
+        Judgement judgement = judge.apply(declared);
+        Optional<Subject> excused = judgement.passed()
+                ? Optional.empty()
+                : result.excuse(declared.mode, problem.computation).map(declared::in);
+        Optional<Judgement> second = excused.map(judge).filter(Judgement::passed);
+        if (second.isPresent()) {
+            subject = excused.get();
+            judgement = second.get();
+        }
+        Entry entry = describe(subject, problem, result, judgement, session.tolerance(subject, problem.computation));
+        return new AccuracyCheck(session, subject, problem, entry, Optional.of(judgement.metrics()));
+    }
+
+    private static Entry describe(
+            Subject subject, Problem problem, HandedIn result, Judgement judgement, Tolerance tolerance) {
+        Computation operation = problem.computation;
+        Entry.Builder entry = subject.entry(Kind.BUDGET, problem.name)
+                .fact(Fact.SHAPE, operation)
+                .fact(Fact.PROFILE, tolerance.profile())
+                .notes(FileSlips.notes(problem, result, judgement, subject.mode))
+                .notes(judgement.notes());
+        if (judgement.verdict() instanceof Judgement.Passed passed) {
+            passed.warning().ifPresent(entry::warning);
+        } else if (judgement.verdict() instanceof Judgement.Undecided undecided) {
+            if (result.circumstances().contains(HandedIn.Circumstance.WATCHED) && undecided.isNotFinite()) {
+                // A model that runs on NaN is broken, and no other data can be given to it.
+                entry.finding(Finding.Cause.SPECIAL_VALUE.says(
+                        "most of its result is NaN or infinite, so it cannot be checked"));
+            } else {
+                entry.skipped(Outcome.UNDECIDED, undecided.why());
+            }
+        } else if (judgement.verdict() instanceof Judgement.Failed failed) {
+            name(entry, failed.diagnosis()).map(failed.map());
+        }
+        List<Finding> findings =
+                new SecondOpinion(entry, subject, problem, judgement, tolerance).findings(result.values());
+        judgement
+                .fingerprint()
+                .shares()
+                .ifPresent(shares -> entry.figure(Figure.QUANTISING_ERROR, shares.quantising())
+                        .figure(Figure.KERNEL_ERROR, shares.kernel())
+                        .note("on a sample, quantising costs an RMS relative error of " + Text.sci(shares.quantising())
+                                + ", and the kernel adds " + Text.sci(shares.kernel())));
+        Metrics metrics = judgement.metrics();
+        if (metrics.notFinite() > 0) {
+            entry.figure(Figure.NOT_FINITE_SHARE, metrics.notFinite());
+        }
+        if (judgement.smallestCaught() != 0) {
+            entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
+        }
+        return entry.findings(findings)
+                .fact(Fact.WORST, metrics.worst())
+                .figure(Figure.K, operation.depth())
+                .figure(Figure.MAX_ABSOLUTE, metrics.maxAbsolute())
+                .figure(Figure.MAX_RELATIVE, metrics.maxRelative())
+                .figure(Figure.NORMWISE, metrics.normwise())
+                .figure(Figure.RMS, metrics.rms())
+                .figure(Figure.RMS_RELATIVE, metrics.rmsRelative())
+                .figure(Figure.MAX_ULPS, metrics.maxUlps())
+                .figure(Figure.BIAS, metrics.bias())
+                .figure(Figure.EFFECTIVE_BITS, metrics.effectiveBits())
+                .figure(Figure.WORST_ROW, metrics.worstRow())
+                .figure(Figure.WORST_COLUMN, metrics.worstColumn())
+                .figure(Figure.BUDGET_USED, metrics.budgetUsed())
+                .figure(Figure.ALLOWED_RMS_RELATIVE, metrics.allowed())
+                .build();
+    }
+
+    static Entry.Builder name(Entry.Builder entry, Diagnosis diagnosis) {
+        diagnosis.looksLike().ifPresent(ran -> name(entry, ran));
+        diagnosis.topic().ifPresent(topic -> entry.fact(Fact.LOOKS_LIKE, topic));
+        if (!diagnosis.twins().isEmpty()) {
+            entry.fact(
+                    Fact.ALSO_FITS,
+                    diagnosis.twins().stream().map(Recipe::toString).collect(Collectors.joining(" ")));
+        }
+        return entry.diagnosis(diagnosis.lines());
+    }
+
+    /** The fact {@code measured} is a preset's name. None covers a kernel that quantises, so that is spelt out. */
+    private static Entry.Builder name(Entry.Builder entry, Recipe ran) {
+        Recipe rounded = ran.withRound(Optional.empty());
+        String preset = rounded.isPreset() || rounded.quantises()
+                ? rounded.toString()
+                : Presets.ALL.stream()
+                        .filter(rounded::isAtLeast)
+                        .findFirst()
+                        .map(Recipe::preset)
+                        .orElse("unrecognised");
+        return entry.fact(Fact.MEASURED, preset).fact(Fact.DECLARATION, ran);
+    }
+
+    /** The budget's entry, and the golden's if it is wanted. */
+    public List<Entry> entries(boolean withGolden) {
+        return withGolden ? List.of(entry, golden()) : List.of(entry);
+    }
+
+    public Entry entry() {
+        return entry;
+    }
+
+    public Optional<Metrics> metrics() {
+        return metrics;
+    }
+
+    public boolean expectsGolden() {
+        return expectsGolden.getAsBoolean();
+    }
+
+    public Entry golden() {
+        return golden.get();
+    }
+
+    @Override
+    public String toString() {
+        return entry.toString();
+    }
+}

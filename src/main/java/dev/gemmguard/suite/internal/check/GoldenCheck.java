@@ -1,0 +1,53 @@
+package dev.gemmguard.suite.internal.check;
+
+import dev.gemmguard.accuracy.internal.budget.Metrics;
+import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.golden.internal.Baseline;
+import dev.gemmguard.golden.internal.Drift;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
+import java.util.Optional;
+
+/** Compares what was measured with the goldens, or records it. */
+public final class GoldenCheck {
+    private GoldenCheck() {}
+
+    /** Only a result that passed its budget has an error worth comparing. */
+    static Entry ofError(Session session, Subject subject, Problem problem, Outcome budget, Optional<Metrics> metrics) {
+        Entry.Builder entry = subject.entry(Kind.GOLDEN, problem.name);
+        if (budget == Outcome.UNDECIDED) {
+            return entry.skipped(
+                            Outcome.UNDECIDED, "the budget is undecided, so there is no error to record or compare")
+                    .build();
+        }
+        if (budget == Outcome.FAILED || metrics.isEmpty()) {
+            return entry.rerun("")
+                    .finding(Finding.Cause.OVER_BUDGET.says("the result is over budget, so it is not "
+                            + (session.settings.isOn(Setting.UPDATE) ? "recorded" : "compared with its golden")))
+                    .build();
+        }
+        double regression = session.tolerance(subject, problem.computation).get(Limit.REGRESSION);
+        return of(
+                session,
+                subject,
+                problem.name,
+                problem.computation,
+                Baseline.ofError(subject.mode, problem.name, problem.snapshot.get(), metrics.get(), regression));
+    }
+
+    public static Entry of(Session session, Subject subject, String name, Computation operation, Baseline baseline) {
+        Drift drift = session.goldens.check(subject.name, baseline);
+        Entry.Builder entry =
+                subject.entry(Kind.GOLDEN, name).findings(drift.findings()).figure(Figure.RATIO, drift.ratio());
+        drift.undecided().forEach(what -> TimingCheck.inconclusive(what, session.tolerance(subject, operation), entry));
+        drift.notes().forEach(entry::warning);
+        drift.change().ifPresent(change -> entry.fact(Fact.RECORDED, change));
+        return entry.build();
+    }
+}

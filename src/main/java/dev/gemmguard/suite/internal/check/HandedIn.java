@@ -1,0 +1,65 @@
+package dev.gemmguard.suite.internal.check;
+
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Winograd;
+import dev.gemmguard.precision.internal.Accumulator;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A result that was computed elsewhere, with what its front knows about it.
+ *
+ * @param files the operands' and last the result's, where they were read from any
+ * @param types the formats of the tensors that held it and its operands, where those are known
+ */
+public record HandedIn(Dense values, List<Stored> files, Optional<Types> types, Set<Circumstance> circumstances) {
+    public record Types(FloatFormat a, FloatFormat b, FloatFormat result) {}
+
+    public enum Circumstance {
+        /** It comes from a running model, to which no other data can be given. */
+        WATCHED,
+        /** The library picks its convolution algorithm by itself. */
+        ANY_ALGORITHM,
+        /** The library multiplies float32 as three TF32 products, and has no switch against that. */
+        SPLITS_FLOATS
+    }
+
+    public static HandedIn of(Dense values) {
+        return new HandedIn(values, List.of(), Optional.empty(), Set.of());
+    }
+
+    /** The result's own type settles what no data could: that it is narrower than declared. */
+    Optional<Recipe> narrowerThan(Recipe mode) {
+        return types.filter(known -> known.result().bits() < mode.result().bits())
+                .map(known -> {
+                    Recipe ran = Presets.FP32
+                            .withInputs(Input.of(known.a()), Input.of(known.b()))
+                            .withOutput(known.result());
+                    return (known.a() == known.b() && known.a().width() == 16
+                                    ? ran.withSums(Accumulator.TENSOR_CORE, 0, Optional.empty())
+                                    : ran)
+                            .simplest();
+                });
+    }
+
+    /** What the library may have chosen by itself, which is no finding. */
+    Optional<Recipe> excuse(Recipe mode, Computation computation) {
+        if (circumstances.contains(Circumstance.SPLITS_FLOATS) && mode.equals(Presets.FP32)) {
+            return Optional.of(Presets.named("tf32x3"));
+        }
+        return circumstances.contains(Circumstance.ANY_ALGORITHM)
+                        && computation
+                                .asProduct()
+                                .filter(product -> !Winograd.of(product).isEmpty())
+                                .isPresent()
+                ? Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))
+                : Optional.empty();
+    }
+}

@@ -1,0 +1,86 @@
+package dev.gemmguard.suite.internal.files;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.config.internal.Setting;
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** Makes a case and its result from files. */
+public final class FileCheck {
+    private FileCheck() {}
+
+    /** Two operands from files. As in NumPy, a vector on the left is a row. */
+    public record Operands(Stored left, Stored right, Dense a, Dense b) {
+        public static Operands of(Stored left, Stored right) {
+            Dense b = right.matrix();
+            Dense a = left.isVector() && left.values().size() == b.rows()
+                    ? left.values().reshaped(1, b.rows())
+                    : left.matrix();
+            if (a.columns() != b.rows()) {
+                throw new GemmGuardException(left.label() + " is " + Size.of(a) + " and " + right.label() + " is "
+                        + Size.of(b) + ": A's columns must equal B's rows");
+            }
+            return new Operands(left, right, a, b);
+        }
+
+        public Lowering shape() {
+            return Lowering.plain(a.rows(), b.columns(), a.columns());
+        }
+
+        /** The content of a file that must have the product's size. */
+        public Dense likeProduct(Stored stored) {
+            Size size = Size.ofProduct(a, b);
+            boolean isFlat = stored.isVector()
+                    && Math.min(size.rows(), size.columns()) == 1
+                    && stored.values().size() == size.elements();
+            if (!isFlat && !Size.of(stored.matrix()).equals(size)) {
+                throw new GemmGuardException(stored.label() + " is " + Size.of(stored.matrix()) + ", but "
+                        + left.label() + " times " + right.label() + " is " + size);
+            }
+            return stored.values().reshaped(size.rows(), size.columns());
+        }
+    }
+
+    /** The files are the operands, any bias or mask, and last the result. */
+    public static FileLayer.Fitted fit(Session session, FileLayer layer, List<MatrixFile> files) {
+        boolean full = session.settings.isOn(Setting.FULL);
+        String label = files.stream().map(MatrixFile::label).collect(Collectors.joining(", ")) + " (the largest is "
+                + Collections.max(files, Comparator.comparingLong(MatrixFile::bytes))
+                        .label() + ")";
+        long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
+        Memory.require(bytes, "comparing " + label);
+        FileLayer.Fitted fitted = layer.fit(loadTogether(files));
+        Memory.require(bytes + Expectation.heapBytes(fitted.computation(), full), "comparing " + label);
+        return fitted;
+    }
+
+    /** A bad file gives the error that it would give if they were read in turn. */
+    private static List<Stored> loadTogether(List<MatrixFile> files) {
+        return files.parallelStream()
+                .<Supplier<Stored>>map(file -> {
+                    try {
+                        Stored stored = file.load();
+                        return () -> stored;
+                    } catch (GemmGuardException e) {
+                        return () -> {
+                            throw e;
+                        };
+                    }
+                })
+                .toList()
+                .stream()
+                .map(Supplier::get)
+                .toList();
+    }
+}
