@@ -82,7 +82,7 @@ def test_bad_input_is_an_error_and_the_next_check_works():
 
 def test_what_cannot_be_decided_is_no_pass():
     a = np.full((4, 4), np.nan, np.float32)
-    with pytest.raises(gemmguard.Undecided, match="no error to measure"):
+    with pytest.raises(gemmguard.Undecided, match="too little to measure"):
         gemmguard.assert_matmul(a, a, a)
 
 

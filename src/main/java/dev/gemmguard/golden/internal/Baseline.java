@@ -35,9 +35,14 @@ public abstract class Baseline {
 
     abstract Drift compare(Line recorded);
 
-    boolean hasInputsOf(Line recorded) {
-        return true;
-    }
+    public boolean isOfSpeed() {
+    return false;
+}
+
+/** Whether its inputs are the recorded ones, or have only moved a little. */
+boolean isNear(Line recorded) {
+    return true;
+}
 
     /** How far its inputs are from the recorded ones. */
     double distanceFrom(Line recorded) {
@@ -68,6 +73,11 @@ public abstract class Baseline {
                 + environment.map(label -> " seconds=" + Text.sci(now.median())).orElse("");
         return new Baseline(mode.toString(), name, line) {
             @Override
+public boolean isOfSpeed() {
+    return true;
+}
+
+@Override
             Drift compare(Line recorded) {
                 double speedup = recorded.number("speedup");
                 String allows = "; time-regression allows a factor of " + Text.factor(regression);

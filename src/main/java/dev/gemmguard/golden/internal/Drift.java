@@ -21,7 +21,11 @@ public record Drift(
         return new Drift(List.of(finding(topic, particulars)), List.of(), List.of(), Optional.empty(), Double.NaN);
     }
 
-    static Finding finding(String topic, String particulars) {
+    static Drift undecided(String why) {
+    return new Drift(List.of(), List.of(why), List.of(), Optional.empty(), Double.NaN);
+}
+
+static Finding finding(String topic, String particulars) {
         return Finding.Cause.GOLDEN.about(topic, topic + particulars);
     }
 

@@ -39,7 +39,13 @@ final class ErrorBaseline extends Baseline {
     }
 
     @Override
-    boolean hasInputsOf(Line recorded) {
+boolean isNear(Line recorded) {
+    // Where sums cancel, the terms set how far a rounding of the inputs moves them.
+    double terms = now.rmsRelative() > 0 ? now.rms() / now.rmsRelative() : 0;
+    return distanceFrom(recorded) <= NEARLY_THE_SAME * Math.max(snapshot.size(), terms);
+}
+
+private boolean hasInputsOf(Line recorded) {
         return recorded.required("inputs").equals(snapshot.inputs());
     }
 
@@ -61,16 +67,13 @@ final class ErrorBaseline extends Baseline {
                     ? compareErrors(rms, max, bias)
                     : Drift.failure("the reference of these inputs is not the one recorded", " in " + recorded.path());
         }
-        // Where sums cancel, the terms set how far a rounding of the inputs moves them.
-        double terms = now.rmsRelative() > 0 ? now.rms() / now.rmsRelative() : 0;
-        if (!(distanceFrom(recorded) <= NEARLY_THE_SAME * Math.max(snapshot.size(), terms))) {
+        if (!isNear(recorded)) {
             return Drift.failure("the inputs are not the ones recorded", " in " + recorded.path() + ", nor near them");
         }
         double scale = now.scales() > 0 ? now.rmsRelative() / now.scales() : 0;
-        if (rms < floor() / 8 && rms < scale) {
-            // Sums that happened to be exact, as those of whole numbers are, say nothing of these.
-            return compareErrors(scale, now.maxRelative(), bias);
-        }
+        if (rms == 0 && !compareErrors(rms, max, bias).findings().isEmpty()) {
+    return Drift.undecided("the recorded result had no error, as sums of whole numbers may, and these inputs have moved; record it again");
+}
         // These inputs may be harder than the recorded ones were, and their scales say by how much.
         double harder = recorded.field("scales").isPresent() && rms > 0
                 ? Math.max(1, scale * recorded.number("scales") / rms)
@@ -123,7 +126,10 @@ final class ErrorBaseline extends Baseline {
                     " " + (now.bias() < 0 ? "toward" : "away from") + " zero: " + Text.fixed(now.bias(), 2)
                             + " of the RMS error, where the baseline has " + Text.fixed(bias, 2)));
         }
-        List<String> notes = ratio * (Double.isFinite(allowed) ? allowed : 2) <= 1
+        if (findings.isEmpty() && ratio >= regression * regression) {
+    return Drift.undecided("the RMS relative error grew " + Text.factor(ratio) + " times, which chance can do to " + Text.count(now.elements(), "element") + "; a larger result would tell");
+}
+List<String> notes = ratio * (Double.isFinite(allowed) ? allowed : 2) <= 1
                 ? List.of("improved: the RMS relative error fell from " + Text.sci(rms) + " to "
                         + Text.sci(now.rmsRelative()) + "; update the golden to keep the gain")
                 : List.of();

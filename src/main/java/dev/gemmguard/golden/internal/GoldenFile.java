@@ -3,6 +3,9 @@ package dev.gemmguard.golden.internal;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Text;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -38,7 +41,16 @@ final class GoldenFile {
         return file;
     }
 
-    Map<String, Line> section(String heading) {
+    /** Other tools name their snapshots as goldens are named. */
+static boolean isOne(Path path) {
+    try (BufferedReader reader = Disk.reader(path)) {
+        return reader.lines().anyMatch(line -> line.strip().startsWith(HEADER));
+    } catch (IOException | UncheckedIOException notText) {
+        return false;
+    }
+}
+
+Map<String, Line> section(String heading) {
         return sections.getOrDefault(heading, Map.of());
     }
 

@@ -2,6 +2,7 @@ package dev.gemmguard.golden.internal;
 
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Names;
+import dev.gemmguard.internal.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,17 +51,24 @@ final class GoldenFolder {
     }
 
     Map<String, Line> lines(Owner owner) {
-        Map<String, Line> lines = read(pathOf(owner), GoldenFile::read).section(owner.heading());
-        return lines.isEmpty() ? read(old.path(owner.fileName()), old::read).section("") : lines;
+        Map<String, Line> lines = new HashMap<>(read(old.path(owner.fileName()), old::read).section(""));
+lines.putAll(read(pathOf(owner), GoldenFile::read).section(owner.heading()));
+return lines;
     }
 
-    /** Sets one line. The first write for a subject moves all its lines of version 1 along. */
-    void put(Owner owner, String key, String value) {
+    /** Sets one line in the place of another. The first write for a subject moves all its lines of version 1 along. */
+void put(Owner owner, String replaced, String key, String value) {
         GoldenFile file = GoldenFile.read(pathOf(owner));
         GoldenFile moving = old.read(old.path(owner.fileName()));
         Map<String, Line> lines = new HashMap<>(moving.section(""));
-        lines.putAll(file.section(owner.heading()));
-        lines.put(key, new Line(file.path, 0, key, value));
+        for (Line line : file.section(owner.heading()).values()) {
+    Line earlier = lines.put(line.key(), line);
+    if (earlier != null && !earlier.figures().equals(line.figures())) {
+        throw earlier.damaged(file.path + ":" + line.place() + " has other figures for " + Text.quote(line.key()) + "; delete the line that you do not want");
+    }
+}
+lines.remove(replaced);
+lines.put(key, new Line(file.path, 0, key, value));
         file.sections.put(owner.heading(), lines);
         file.comments.addAll(moving.comments);
         file.write();
@@ -84,13 +92,16 @@ final class GoldenFolder {
     }
 
     boolean isEmpty() {
-        return Disk.list(path, ENDING).isEmpty() && old.files().isEmpty();
+        return files().findAny().isEmpty() && old.files().isEmpty();
     }
 
-    Stream<Section> sections() {
+    private Stream<Path> files() {
+    return Disk.list(path, ENDING).stream().filter(file -> cache.containsKey(file) || GoldenFile.isOne(file));
+}
+
+Stream<Section> sections() {
         return Stream.concat(
-                Disk.list(path, ENDING).stream()
-                        .flatMap(file -> read(file, GoldenFile::read).sections.entrySet().stream()
+                files().flatMap(file -> read(file, GoldenFile::read).sections.entrySet().stream()
                                 .map(section -> new Section(file, section.getKey(), section.getValue()))),
                 old.files().stream()
                         .map(file -> new Section(

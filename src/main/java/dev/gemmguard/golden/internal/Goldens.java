@@ -50,20 +50,23 @@ public final class Goldens {
     }
 
     /** Without a line for the label, the unlabelled one serves. */
-    private Optional<Line> find(Owner owner, Baseline baseline) {
-        Map<String, Line> lines = folder.lines(owner);
-        Matcher unordered = BY_INPUTS.matcher(baseline.key);
-        Optional<Line> found = lines.containsKey(baseline.key) || !unordered.find()
-                ? Optional.ofNullable(lines.get(baseline.key))
-                : lines.values().stream()
-                        .filter(line -> line.key().startsWith(baseline.key.substring(0, unordered.start() + 2)))
-                        .min(Comparator.comparingDouble(baseline::distanceFrom));
-        return found.isPresent() || owner.label().isEmpty()
-                ? found
-                : find(new Owner(owner.subject(), Optional.empty()), baseline);
-    }
+private Optional<Line> find(Owner owner, Baseline baseline) {
+    Optional<Line> found = candidates(owner, baseline).findFirst();
+    return found.isPresent() || owner.label().isEmpty() ? found : find(new Owner(owner.subject(), Optional.empty()), baseline);
+}
 
-    private Drift missing(Owner owner, Baseline baseline) {
+/** The line with the same key; and for a check that goes by its inputs, its fellows' after that, the nearest first. */
+private Stream<Line> candidates(Owner owner, Baseline baseline) {
+    Map<String, Line> lines = folder.lines(owner);
+    Matcher unordered = BY_INPUTS.matcher(baseline.key);
+    return lines.containsKey(baseline.key) || !unordered.find()
+            ? Stream.ofNullable(lines.get(baseline.key))
+            : lines.values().stream()
+                    .filter(line -> line.key().startsWith(baseline.key.substring(0, unordered.start() + 2)))
+                    .sorted(Comparator.comparingDouble(baseline::distanceFrom));
+}
+
+private Drift missing(Owner owner, Baseline baseline) {
         String renamed = folder.sections()
                 .filter(section ->
                         !section.heading().startsWith(new Owner(owner.subject(), Optional.empty()).heading() + "@"))
@@ -77,26 +80,28 @@ public final class Goldens {
 
     private static boolean isSameResult(Line line, Baseline baseline) {
         return line.field("inputs").isPresent()
-                && baseline.line.startsWith(line.value().replaceFirst(" (scales|reference)=.*", ""));
+                && baseline.line.startsWith(line.figures());
     }
 
     private Drift record(Owner owner, Baseline baseline) {
-        Optional<Line> recorded =
-                find(owner, baseline).filter(line -> line.key().equals(baseline.key));
-        Drift drift = recorded.map(baseline::compare).orElse(Drift.none());
-        if (!claim(owner.heading() + " " + baseline.key) && recorded.isPresent()) {
-            if (baseline.hasInputsOf(recorded.get())
-                    && drift.findings().isEmpty()
-                    && drift.notes().isEmpty()) {
-                return drift;
-            }
-            throw new GemmGuardException("two different results of this run would share the golden '" + baseline.key
-                    + "' in " + folder.pathOf(owner) + "; give each a name of its own. The first is kept");
-        }
-        if (recorded.filter(line -> line.value().equals(baseline.line)).isPresent()) {
-            return drift;
-        }
-        folder.put(owner, baseline.key, baseline.line);
+        Set<String> claimed = claims();
+Optional<Line> recorded = !BY_INPUTS.matcher(baseline.key).find()
+        ? find(owner, baseline)
+        : candidates(owner, baseline)
+                .filter(line -> line.key().equals(baseline.key) || (baseline.isNear(line) && !claimed.contains(owner.heading() + " " + line.key())))
+                .findFirst();
+Drift drift = recorded.map(baseline::compare).orElse(Drift.none());
+boolean isKnown = recorded.filter(line -> line.key().equals(baseline.key) && line.value().equals(baseline.line)).isPresent();
+if (!claimed.contains(owner.heading() + " " + baseline.key)) {
+    claim(claimed, owner.heading() + " " + baseline.key);
+} else if (!isKnown && !baseline.isOfSpeed()) {
+    throw new GemmGuardException("two different results of this run would share the golden '" + baseline.key
+            + "' in " + folder.pathOf(owner) + "; give each a name of its own. The first is kept");
+}
+if (isKnown) {
+    return drift;
+}
+folder.put(owner, recorded.map(Line::key).orElse(baseline.key), baseline.key, baseline.line);
         UnaryOperator<String> figures = line -> line.replaceFirst(" reference=\\S+", "");
         return Drift.written(
                 recorded.map(line -> "was " + figures.apply(line.value()) + ", now ")
@@ -105,21 +110,23 @@ public final class Goldens {
                 drift.ratio());
     }
 
-    /** Whether this is the run's first result for an entry. */
-    private boolean claim(String entry) {
-        if (run.isEmpty()) {
-            return recordedHere.add(entry);
-        }
-        Path claims = folder.scratch().resolve("recorded");
-        String start = Line.escape(run.get()) + "\n";
-        String known = Optional.of(claims)
-                .filter(Files::exists)
-                .map(Disk::read)
-                .filter(text -> text.startsWith(start))
-                .orElse(start);
-        Disk.write(claims, known + entry + "\n");
-        return !known.contains("\n" + entry + "\n");
+    /** The entries that this run has recorded. Where it has several processes, they share a file that starts with its name. */
+private Set<String> claims() {
+    if (run.isEmpty() || !Files.exists(claimsFile())) {
+        return recordedHere;
     }
+    List<String> lines = Disk.read(claimsFile()).lines().toList();
+    return new HashSet<>(lines.indexOf(Line.escape(run.get())) == 0 ? lines.subList(1, lines.size()) : List.of());
+}
+
+private void claim(Set<String> claimed, String entry) {
+    claimed.add(entry);
+    run.ifPresent(name -> Disk.write(claimsFile(), Line.escape(name) + "\n" + String.join("\n", claimed)));
+}
+
+private Path claimsFile() {
+    return folder.scratch().resolve("recorded");
+}
 
     /**
      * Stored entries that a run did not use, given the {subject, mode, case} triples that it did. They are listed and never

@@ -21,7 +21,12 @@ record Line(Path path, int place, String key, String value) {
                 .findFirst();
     }
 
-    String required(String name) {
+    /** The value as far as every version has it. */
+String figures() {
+    return value.replaceFirst(" (scales|reference)=.*", "");
+}
+
+String required(String name) {
         return field(name).orElseThrow(() -> damaged(Text.quote(key) + " has no '" + name + "='"));
     }
 
@@ -51,6 +56,6 @@ record Line(Path path, int place, String key, String value) {
 
     /** Single spaces between words are safe, and easier to read. */
     static String withSpaces(String escaped) {
-        return escaped.replaceAll("(?<!^| |%20)%20(?!$|%20|=)", " ");
+        return escaped.replaceAll("(?<=^| )=", "%3d").replaceAll("(?<!^| |%20)%20(?!$|%20|=)", " ");
     }
 }

@@ -45,7 +45,13 @@ public final class GoldenCheck {
         Drift drift = session.goldens.check(subject.name, baseline);
         Entry.Builder entry =
                 subject.entry(Kind.GOLDEN, name).findings(drift.findings()).figure(Figure.RATIO, drift.ratio());
-        drift.undecided().forEach(what -> TimingCheck.inconclusive(what, session.tolerance(subject, operation), entry));
+        for (String open : drift.undecided()) {
+    if (baseline.isOfSpeed()) {
+        TimingCheck.inconclusive(open, session.tolerance(subject, operation), entry);
+    } else {
+        entry.skipped(Outcome.UNDECIDED, open);
+    }
+}
         drift.notes().forEach(entry::warning);
         drift.change().ifPresent(change -> entry.fact(Fact.RECORDED, change));
         return entry.build();
