@@ -100,7 +100,9 @@ class ManualTest {
     void the_samples_run(@TempDir Path noGoldens) {
         try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
             Events tests = EngineTestKit.engine("junit-jupiter")
-                    .selectors(DiscoverySelectors.selectClass(ManualSamples.class), DiscoverySelectors.selectClass(ReleasedSamples.class))
+                    .selectors(
+                            DiscoverySelectors.selectClass(ManualSamples.class),
+                            DiscoverySelectors.selectClass(ReleasedSamples.class))
                     .configurationParameter(Setting.GOLDEN.key(), noGoldens.toString())
                     .execute()
                     .allEvents();

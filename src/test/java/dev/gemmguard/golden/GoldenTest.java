@@ -203,56 +203,70 @@ class GoldenTest {
     }
 
     @Test
-void results_that_differ_at_all_do_not_share_an_entry() {
-    Session session = session(true, "");
-    named(session, "mine", Kernels.fp32(), FP32, WORKLOAD);
-    assertThat(Checks.error(() -> named(session, "mine", Kernels.honest(FloatFormat.FP32).get("reversed fused"), FP32, WORKLOAD)), startsWith("two different results"));
-}
+    void results_that_differ_at_all_do_not_share_an_entry() {
+        Session session = session(true, "");
+        named(session, "mine", Kernels.fp32(), FP32, WORKLOAD);
+        assertThat(
+                Checks.error(() ->
+                        named(session, "mine", Kernels.honest(FloatFormat.FP32).get("reversed fused"), FP32, WORKLOAD)),
+                startsWith("two different results"));
+    }
 
-private Entry pooled(boolean update, String label, Gemm gemm, Workload data) {
-    String name = Goldens.byInputs("pool", Snapshot.of(Handles.open(data).computation(), Handles.open(data).source().inputs(false)));
-    return named(session(update, label), "mine", gemm, FP32, Workload.of(name, data.a(FP32), data.b(FP32)));
-}
+    private Entry pooled(boolean update, String label, Gemm gemm, Workload data) {
+        String name = Goldens.byInputs(
+                "pool",
+                Snapshot.of(
+                        Handles.open(data).computation(),
+                        Handles.open(data).source().inputs(false)));
+        return named(session(update, label), "mine", gemm, FP32, Workload.of(name, data.a(FP32), data.b(FP32)));
+    }
 
-@Test
-void a_pooled_check_on_moved_inputs_replaces_its_line_and_a_label_gets_all_of_its_own() {
-    pooled(true, "", Kernels.fp32(), WORKLOAD);
-    assertThat(pooled(true, "", PAIRWISE, moved(0x1p-23)).fact(Fact.RECORDED), startsWith("was"));
-    assertEquals(Status.FAILED, pooled(false, "", Kernels.fp32(), WORKLOAD).status());
-    pooled(true, "other", PAIRWISE, moved(0x1p-23));
-    pooled(true, "other", PAIRWISE, moved(3));
-    assertEquals(Status.PASSED, pooled(false, "other", PAIRWISE, moved(0x1p-23)).status());
-}
+    @Test
+    void a_pooled_check_on_moved_inputs_replaces_its_line_and_a_label_gets_all_of_its_own() {
+        pooled(true, "", Kernels.fp32(), WORKLOAD);
+        assertThat(pooled(true, "", PAIRWISE, moved(0x1p-23)).fact(Fact.RECORDED), startsWith("was"));
+        assertEquals(Status.FAILED, pooled(false, "", Kernels.fp32(), WORKLOAD).status());
+        pooled(true, "other", PAIRWISE, moved(0x1p-23));
+        pooled(true, "other", PAIRWISE, moved(3));
+        assertEquals(
+                Status.PASSED, pooled(false, "other", PAIRWISE, moved(0x1p-23)).status());
+    }
 
-@Test
-void a_kernel_that_was_wider_stays_guarded_on_moved_inputs_and_what_chance_could_do_is_no_pass() {
-    record(Kernels.honest(FloatFormat.FP64).get("pairwise"));
-    assertEquals(Status.FAILED, golden(false, Kernels.fp32(), moved(0x1p-23)).status());
-    Workload tiny = Checks.normal(1, 2, 4096);
-    golden(true, Kernels.honest(FloatFormat.FP64).get("pairwise"), tiny);
-    assertEquals(Status.SKIPPED, golden(false, Kernels.fp32(), tiny).status());
-}
+    @Test
+    void a_kernel_that_was_wider_stays_guarded_on_moved_inputs_and_what_chance_could_do_is_no_pass() {
+        record(Kernels.honest(FloatFormat.FP64).get("pairwise"));
+        assertEquals(
+                Status.FAILED, golden(false, Kernels.fp32(), moved(0x1p-23)).status());
+        Workload tiny = Checks.normal(1, 2, 4096);
+        golden(true, Kernels.honest(FloatFormat.FP64).get("pairwise"), tiny);
+        assertEquals(Status.SKIPPED, golden(false, Kernels.fp32(), tiny).status());
+    }
 
-@Test
-void another_tool_s_snapshots_are_left_alone() {
-    Disk.write(folder.resolve("help.golden"), "usage: tool");
-    assertFalse(new Goldens(folder, Optional.empty(), false, Optional.empty()).hasAny());
-    assertThat(session(true, "").updateSummary(List.of(record(PAIRWISE))), hasSize(2));
-}
+    @Test
+    void another_tool_s_snapshots_are_left_alone() {
+        Disk.write(folder.resolve("help.golden"), "usage: tool");
+        assertFalse(new Goldens(folder, Optional.empty(), false, Optional.empty()).hasAny());
+        assertThat(session(true, "").updateSummary(List.of(record(PAIRWISE))), hasSize(2));
+    }
 
-@Test
-void a_file_of_version_1_that_comes_back_is_read_and_never_lost() {
-    record(PAIRWISE);
-    String old = "gemmguard-golden 1\n" + Disk.read(baselines()).lines().toList().get(2).replaceFirst(" scales.*", "") + "\nend\n";
-    Path path = folder.resolve("baselines/mine.txt");
-    Disk.write(path, old.replace("fp32", "tf32"));
-    assertEquals(Status.PASSED, named(session(false, ""), "mine", PAIRWISE, TF32, WORKLOAD).status());
-    Disk.write(path, old.replaceFirst("rms=\\S+", "rms=1e-9"));
-    assertThat(Checks.error(() -> golden(true, PAIRWISE, Checks.normal(2, 2, 2))), containsString("has other figures"));
-    assertTrue(Files.exists(path));
-}
+    @Test
+    void a_file_of_version_1_that_comes_back_is_read_and_never_lost() {
+        record(PAIRWISE);
+        String old = "gemmguard-golden 1\n"
+                + Disk.read(baselines()).lines().toList().get(2).replaceFirst(" scales.*", "") + "\nend\n";
+        Path path = folder.resolve("baselines/mine.txt");
+        Disk.write(path, old.replace("fp32", "tf32"));
+        assertEquals(
+                Status.PASSED,
+                named(session(false, ""), "mine", PAIRWISE, TF32, WORKLOAD).status());
+        Disk.write(path, old.replaceFirst("rms=\\S+", "rms=1e-9"));
+        assertThat(
+                Checks.error(() -> golden(true, PAIRWISE, Checks.normal(2, 2, 2))),
+                containsString("has other figures"));
+        assertTrue(Files.exists(path));
+    }
 
-@Test
+    @Test
     void a_renamed_subject_is_told_its_old_name() {
         record(PAIRWISE);
         assertThat(
@@ -322,8 +336,8 @@ void a_file_of_version_1_that_comes_back_is_read_and_never_lost() {
 
     @Test
     void any_name_stays_inside_the_folder_and_on_one_line() {
-        Workload awkward =
-                Workload.of("= ../../a = b\nend <é>", Matrix.of(1, 1, new float[] {2}), Matrix.of(1, 1, new float[] {3}));
+        Workload awkward = Workload.of(
+                "= ../../a = b\nend <é>", Matrix.of(1, 1, new float[] {2}), Matrix.of(1, 1, new float[] {3}));
         golden(true, PAIRWISE, awkward);
         assertEquals(Status.PASSED, golden(false, PAIRWISE, awkward).status());
         assertThat(Disk.read(baselines()).lines().toList(), hasSize(4));

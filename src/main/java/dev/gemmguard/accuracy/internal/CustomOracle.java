@@ -148,7 +148,7 @@ final class CustomOracle implements Oracle {
             }
 
             @Override
-            public List<double[]> runs(Recipe operands, Recipe sums) {
+            public List<double[]> computeRuns(Recipe operands, Recipe sums) {
                 return List.of(ideal(operands));
             }
         };

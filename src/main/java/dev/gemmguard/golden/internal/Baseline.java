@@ -36,13 +36,13 @@ public abstract class Baseline {
     abstract Drift compare(Line recorded);
 
     public boolean isOfSpeed() {
-    return false;
-}
+        return false;
+    }
 
-/** Whether its inputs are the recorded ones, or have only moved a little. */
-boolean isNear(Line recorded) {
-    return true;
-}
+    /** Whether its inputs are the recorded ones, or have only moved a little. */
+    boolean isNear(Line recorded) {
+        return true;
+    }
 
     /** How far its inputs are from the recorded ones. */
     double distanceFrom(Line recorded) {
@@ -73,11 +73,11 @@ boolean isNear(Line recorded) {
                 + environment.map(label -> " seconds=" + Text.sci(now.median())).orElse("");
         return new Baseline(mode.toString(), name, line) {
             @Override
-public boolean isOfSpeed() {
-    return true;
-}
+            public boolean isOfSpeed() {
+                return true;
+            }
 
-@Override
+            @Override
             Drift compare(Line recorded) {
                 double speedup = recorded.number("speedup");
                 String allows = "; time-regression allows a factor of " + Text.factor(regression);

@@ -22,10 +22,10 @@ public record Drift(
     }
 
     static Drift undecided(String why) {
-    return new Drift(List.of(), List.of(why), List.of(), Optional.empty(), Double.NaN);
-}
+        return new Drift(List.of(), List.of(why), List.of(), Optional.empty(), Double.NaN);
+    }
 
-static Finding finding(String topic, String particulars) {
+    static Finding finding(String topic, String particulars) {
         return Finding.Cause.GOLDEN.about(topic, topic + particulars);
     }
 

@@ -39,13 +39,13 @@ final class ErrorBaseline extends Baseline {
     }
 
     @Override
-boolean isNear(Line recorded) {
-    // Where sums cancel, the terms set how far a rounding of the inputs moves them.
-    double terms = now.rmsRelative() > 0 ? now.rms() / now.rmsRelative() : 0;
-    return distanceFrom(recorded) <= NEARLY_THE_SAME * Math.max(snapshot.size(), terms);
-}
+    boolean isNear(Line recorded) {
+        // Where sums cancel, the terms set how far a rounding of the inputs moves them.
+        double terms = now.rmsRelative() > 0 ? now.rms() / now.rmsRelative() : 0;
+        return distanceFrom(recorded) <= NEARLY_THE_SAME * Math.max(snapshot.size(), terms);
+    }
 
-private boolean hasInputsOf(Line recorded) {
+    private boolean hasInputsOf(Line recorded) {
         return recorded.required("inputs").equals(snapshot.inputs());
     }
 
@@ -72,8 +72,9 @@ private boolean hasInputsOf(Line recorded) {
         }
         double scale = now.scales() > 0 ? now.rmsRelative() / now.scales() : 0;
         if (rms == 0 && !compareErrors(rms, max, bias).findings().isEmpty()) {
-    return Drift.undecided("the recorded result had no error, as sums of whole numbers may, and these inputs have moved; record it again");
-}
+            return Drift.undecided(
+                    "the recorded result had no error, as sums of whole numbers may, and these inputs have moved; record it again");
+        }
         // These inputs may be harder than the recorded ones were, and their scales say by how much.
         double harder = recorded.field("scales").isPresent() && rms > 0
                 ? Math.max(1, scale * recorded.number("scales") / rms)
@@ -127,9 +128,11 @@ private boolean hasInputsOf(Line recorded) {
                             + " of the RMS error, where the baseline has " + Text.fixed(bias, 2)));
         }
         if (findings.isEmpty() && ratio >= regression * regression) {
-    return Drift.undecided("the RMS relative error grew " + Text.factor(ratio) + " times, which chance can do to " + Text.count(now.elements(), "element") + "; a larger result would tell");
-}
-List<String> notes = ratio * (Double.isFinite(allowed) ? allowed : 2) <= 1
+            return Drift.undecided(
+                    "the RMS relative error grew " + Text.factor(ratio) + " times, which chance can do to "
+                            + Text.count(now.elements(), "element") + "; a larger result would tell");
+        }
+        List<String> notes = ratio * (Double.isFinite(allowed) ? allowed : 2) <= 1
                 ? List.of("improved: the RMS relative error fell from " + Text.sci(rms) + " to "
                         + Text.sci(now.rmsRelative()) + "; update the golden to keep the gain")
                 : List.of();

@@ -42,15 +42,15 @@ final class GoldenFile {
     }
 
     /** Other tools name their snapshots as goldens are named. */
-static boolean isOne(Path path) {
-    try (BufferedReader reader = Disk.reader(path)) {
-        return reader.lines().anyMatch(line -> line.strip().startsWith(HEADER));
-    } catch (IOException | UncheckedIOException notText) {
-        return false;
+    static boolean isOne(Path path) {
+        try (BufferedReader reader = Disk.reader(path)) {
+            return reader.lines().anyMatch(line -> line.strip().startsWith(HEADER));
+        } catch (IOException | UncheckedIOException notText) {
+            return false;
+        }
     }
-}
 
-Map<String, Line> section(String heading) {
+    Map<String, Line> section(String heading) {
         return sections.getOrDefault(heading, Map.of());
     }
 

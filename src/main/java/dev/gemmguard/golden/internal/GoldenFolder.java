@@ -51,24 +51,26 @@ final class GoldenFolder {
     }
 
     Map<String, Line> lines(Owner owner) {
-        Map<String, Line> lines = new HashMap<>(read(old.path(owner.fileName()), old::read).section(""));
-lines.putAll(read(pathOf(owner), GoldenFile::read).section(owner.heading()));
-return lines;
+        Map<String, Line> lines =
+                new HashMap<>(read(old.path(owner.fileName()), old::read).section(""));
+        lines.putAll(read(pathOf(owner), GoldenFile::read).section(owner.heading()));
+        return lines;
     }
 
     /** Sets one line in the place of another. The first write for a subject moves all its lines of version 1 along. */
-void put(Owner owner, String replaced, String key, String value) {
+    void put(Owner owner, String replaced, String key, String value) {
         GoldenFile file = GoldenFile.read(pathOf(owner));
         GoldenFile moving = old.read(old.path(owner.fileName()));
         Map<String, Line> lines = new HashMap<>(moving.section(""));
         for (Line line : file.section(owner.heading()).values()) {
-    Line earlier = lines.put(line.key(), line);
-    if (earlier != null && !earlier.figures().equals(line.figures())) {
-        throw earlier.damaged(file.path + ":" + line.place() + " has other figures for " + Text.quote(line.key()) + "; delete the line that you do not want");
-    }
-}
-lines.remove(replaced);
-lines.put(key, new Line(file.path, 0, key, value));
+            Line earlier = lines.put(line.key(), line);
+            if (earlier != null && !earlier.figures().equals(line.figures())) {
+                throw earlier.damaged(file.path + ":" + line.place() + " has other figures for "
+                        + Text.quote(line.key()) + "; delete the line that you do not want");
+            }
+        }
+        lines.remove(replaced);
+        lines.put(key, new Line(file.path, 0, key, value));
         file.sections.put(owner.heading(), lines);
         file.comments.addAll(moving.comments);
         file.write();
@@ -96,13 +98,13 @@ lines.put(key, new Line(file.path, 0, key, value));
     }
 
     private Stream<Path> files() {
-    return Disk.list(path, ENDING).stream().filter(file -> cache.containsKey(file) || GoldenFile.isOne(file));
-}
+        return Disk.list(path, ENDING).stream().filter(file -> cache.containsKey(file) || GoldenFile.isOne(file));
+    }
 
-Stream<Section> sections() {
+    Stream<Section> sections() {
         return Stream.concat(
                 files().flatMap(file -> read(file, GoldenFile::read).sections.entrySet().stream()
-                                .map(section -> new Section(file, section.getKey(), section.getValue()))),
+                        .map(section -> new Section(file, section.getKey(), section.getValue()))),
                 old.files().stream()
                         .map(file -> new Section(
                                 file,

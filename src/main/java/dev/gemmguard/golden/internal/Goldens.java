@@ -50,23 +50,25 @@ public final class Goldens {
     }
 
     /** Without a line for the label, the unlabelled one serves. */
-private Optional<Line> find(Owner owner, Baseline baseline) {
-    Optional<Line> found = candidates(owner, baseline).findFirst();
-    return found.isPresent() || owner.label().isEmpty() ? found : find(new Owner(owner.subject(), Optional.empty()), baseline);
-}
+    private Optional<Line> find(Owner owner, Baseline baseline) {
+        Optional<Line> found = candidates(owner, baseline).findFirst();
+        return found.isPresent() || owner.label().isEmpty()
+                ? found
+                : find(new Owner(owner.subject(), Optional.empty()), baseline);
+    }
 
-/** The line with the same key; and for a check that goes by its inputs, its fellows' after that, the nearest first. */
-private Stream<Line> candidates(Owner owner, Baseline baseline) {
-    Map<String, Line> lines = folder.lines(owner);
-    Matcher unordered = BY_INPUTS.matcher(baseline.key);
-    return lines.containsKey(baseline.key) || !unordered.find()
-            ? Stream.ofNullable(lines.get(baseline.key))
-            : lines.values().stream()
-                    .filter(line -> line.key().startsWith(baseline.key.substring(0, unordered.start() + 2)))
-                    .sorted(Comparator.comparingDouble(baseline::distanceFrom));
-}
+    /** The line with the same key; and for a check that goes by its inputs, its fellows' after that, the nearest first. */
+    private Stream<Line> candidates(Owner owner, Baseline baseline) {
+        Map<String, Line> lines = folder.lines(owner);
+        Matcher unordered = BY_INPUTS.matcher(baseline.key);
+        return lines.containsKey(baseline.key) || !unordered.find()
+                ? Stream.ofNullable(lines.get(baseline.key))
+                : lines.values().stream()
+                        .filter(line -> line.key().startsWith(baseline.key.substring(0, unordered.start() + 2)))
+                        .sorted(Comparator.comparingDouble(baseline::distanceFrom));
+    }
 
-private Drift missing(Owner owner, Baseline baseline) {
+    private Drift missing(Owner owner, Baseline baseline) {
         String renamed = folder.sections()
                 .filter(section ->
                         !section.heading().startsWith(new Owner(owner.subject(), Optional.empty()).heading() + "@"))
@@ -79,29 +81,31 @@ private Drift missing(Owner owner, Baseline baseline) {
     }
 
     private static boolean isSameResult(Line line, Baseline baseline) {
-        return line.field("inputs").isPresent()
-                && baseline.line.startsWith(line.figures());
+        return line.field("inputs").isPresent() && baseline.line.startsWith(line.figures());
     }
 
     private Drift record(Owner owner, Baseline baseline) {
         Set<String> claimed = claims();
-Optional<Line> recorded = !BY_INPUTS.matcher(baseline.key).find()
-        ? find(owner, baseline)
-        : candidates(owner, baseline)
-                .filter(line -> line.key().equals(baseline.key) || (baseline.isNear(line) && !claimed.contains(owner.heading() + " " + line.key())))
-                .findFirst();
-Drift drift = recorded.map(baseline::compare).orElse(Drift.none());
-boolean isKnown = recorded.filter(line -> line.key().equals(baseline.key) && line.value().equals(baseline.line)).isPresent();
-if (!claimed.contains(owner.heading() + " " + baseline.key)) {
-    claim(claimed, owner.heading() + " " + baseline.key);
-} else if (!isKnown && !baseline.isOfSpeed()) {
-    throw new GemmGuardException("two different results of this run would share the golden '" + baseline.key
-            + "' in " + folder.pathOf(owner) + "; give each a name of its own. The first is kept");
-}
-if (isKnown) {
-    return drift;
-}
-folder.put(owner, recorded.map(Line::key).orElse(baseline.key), baseline.key, baseline.line);
+        Optional<Line> recorded = !BY_INPUTS.matcher(baseline.key).find()
+                ? find(owner, baseline)
+                : candidates(owner, baseline)
+                        .filter(line -> line.key().equals(baseline.key)
+                                || (baseline.isNear(line) && !claimed.contains(owner.heading() + " " + line.key())))
+                        .findFirst();
+        Drift drift = recorded.map(baseline::compare).orElse(Drift.none());
+        boolean isKnown = recorded.filter(
+                        line -> line.key().equals(baseline.key) && line.value().equals(baseline.line))
+                .isPresent();
+        if (!claimed.contains(owner.heading() + " " + baseline.key)) {
+            claim(claimed, owner.heading() + " " + baseline.key);
+        } else if (!isKnown && !baseline.isOfSpeed()) {
+            throw new GemmGuardException("two different results of this run would share the golden '" + baseline.key
+                    + "' in " + folder.pathOf(owner) + "; give each a name of its own. The first is kept");
+        }
+        if (isKnown) {
+            return drift;
+        }
+        folder.put(owner, recorded.map(Line::key).orElse(baseline.key), baseline.key, baseline.line);
         UnaryOperator<String> figures = line -> line.replaceFirst(" reference=\\S+", "");
         return Drift.written(
                 recorded.map(line -> "was " + figures.apply(line.value()) + ", now ")
@@ -111,22 +115,22 @@ folder.put(owner, recorded.map(Line::key).orElse(baseline.key), baseline.key, ba
     }
 
     /** The entries that this run has recorded. Where it has several processes, they share a file that starts with its name. */
-private Set<String> claims() {
-    if (run.isEmpty() || !Files.exists(claimsFile())) {
-        return recordedHere;
+    private Set<String> claims() {
+        if (run.isEmpty() || !Files.exists(claimsFile())) {
+            return recordedHere;
+        }
+        List<String> lines = Disk.read(claimsFile()).lines().toList();
+        return new HashSet<>(lines.indexOf(Line.escape(run.get())) == 0 ? lines.subList(1, lines.size()) : List.of());
     }
-    List<String> lines = Disk.read(claimsFile()).lines().toList();
-    return new HashSet<>(lines.indexOf(Line.escape(run.get())) == 0 ? lines.subList(1, lines.size()) : List.of());
-}
 
-private void claim(Set<String> claimed, String entry) {
-    claimed.add(entry);
-    run.ifPresent(name -> Disk.write(claimsFile(), Line.escape(name) + "\n" + String.join("\n", claimed)));
-}
+    private void claim(Set<String> claimed, String entry) {
+        claimed.add(entry);
+        run.ifPresent(name -> Disk.write(claimsFile(), Line.escape(name) + "\n" + String.join("\n", claimed)));
+    }
 
-private Path claimsFile() {
-    return folder.scratch().resolve("recorded");
-}
+    private Path claimsFile() {
+        return folder.scratch().resolve("recorded");
+    }
 
     /**
      * Stored entries that a run did not use, given the {subject, mode, case} triples that it did. They are listed and never

@@ -22,11 +22,11 @@ record Line(Path path, int place, String key, String value) {
     }
 
     /** The value as far as every version has it. */
-String figures() {
-    return value.replaceFirst(" (scales|reference)=.*", "");
-}
+    String figures() {
+        return value.replaceFirst(" (scales|reference)=.*", "");
+    }
 
-String required(String name) {
+    String required(String name) {
         return field(name).orElseThrow(() -> damaged(Text.quote(key) + " has no '" + name + "='"));
     }
 

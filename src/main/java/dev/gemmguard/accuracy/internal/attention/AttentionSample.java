@@ -239,7 +239,7 @@ final class AttentionSample extends Sample {
     }
 
     @Override
-    public List<double[]> runs(Recipe operands, Recipe sums) {
+    public List<double[]> computeRuns(Recipe operands, Recipe sums) {
         Scoring scoring = storing(sums.scores().orElse(sums.accumulator().format()));
         Stream<double[]> chains = chains(operands, sums).stream();
         Stream<double[]> tiled = walks(operands).map(walk -> compute(operands, scoring, walk));

@@ -11,7 +11,7 @@ public abstract class Sample {
     public final int[] indices;
     private final Map<List<?>, double[]> ideals = new ConcurrentHashMap<>();
 
-    private final Map<Recipe, List<double[]>> honest = new ConcurrentHashMap<>();
+    private final Map<List<Recipe>, List<double[]>> runs = new ConcurrentHashMap<>();
 
     protected Sample(int[] indices) {
         this.indices = indices;
@@ -26,11 +26,21 @@ public abstract class Sample {
 
     /** What honest kernels of the mode return, one for each way of adding. */
     public final List<double[]> honest(Recipe mode) {
-        return honest.computeIfAbsent(mode, unused -> runs(mode, mode));
+        return runs(mode, mode);
     }
 
     /** Whole kernels that round the operands as one mode does, and then add and store as another. */
-    public abstract List<double[]> runs(Recipe operands, Recipe sums);
+    public final List<double[]> runs(Recipe operands, Recipe sums) {
+        // Computed outside the map, whose lock would hold up the threads that share the work.
+        List<double[]> known = runs.get(List.of(operands, sums));
+        if (known == null) {
+            known = computeRuns(operands, sums);
+            runs.put(List.of(operands, sums), known);
+        }
+        return known;
+    }
+
+    public abstract List<double[]> computeRuns(Recipe operands, Recipe sums);
 
     /** Honest roundings between the products, each without any other error. One that fits is taken out of the errors. */
     public List<double[]> roundingsBetween(Recipe mode) {

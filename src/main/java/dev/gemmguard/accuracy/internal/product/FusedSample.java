@@ -43,7 +43,7 @@ final class FusedSample extends Sample {
     }
 
     @Override
-    public List<double[]> runs(Recipe operands, Recipe sums) {
+    public List<double[]> computeRuns(Recipe operands, Recipe sums) {
         // A fused kernel rounds once, and unfused code after the product too.
         return Stream.of(sums, sums.withOutput(sums.storage()))
                 .distinct()

@@ -20,6 +20,7 @@ import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Operand;
 import dev.gemmguard.tensor.internal.Dense;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,6 +29,7 @@ import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The float64 products of an operation's parts, with the sums that budgets scale by. Each is computed once, when first needed. */
 public final class ProductOracle implements Oracle {
@@ -53,6 +55,9 @@ public final class ProductOracle implements Oracle {
     private final Supplier<Sample> grid =
             Suppliers.memoize(() -> sample(window().grid(Math.max(16, Math.min(512, SAMPLE_WORK / k())))));
     private final Map<List<?>, Optional<double[]>> inputVariances = new ConcurrentHashMap<>();
+
+    /** Each result of a case asks for the same few elements, whose honest runs are slow. */
+    private volatile @Nullable Sample latest;
 
     public ProductOracle(Factors factors, Window window) {
         this.factors = factors;
@@ -227,7 +232,12 @@ public final class ProductOracle implements Oracle {
 
     @Override
     public Sample sample(int[] indices) {
-        return new ProductSample(this, indices);
+        Sample known = latest;
+        if (known == null || !Arrays.equals(known.indices, indices)) {
+            known = new ProductSample(this, indices);
+            latest = known;
+        }
+        return known;
     }
 
     @Override

@@ -3,7 +3,6 @@ package dev.gemmguard.accuracy.internal.product;
 import dev.gemmguard.accuracy.internal.model.HonestSums;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Sample;
-import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.RowSums;
@@ -131,7 +130,7 @@ final class ProductSample extends Sample {
     }
 
     @Override
-    public List<double[]> runs(Recipe operands, Recipe mode) {
+    public List<double[]> computeRuns(Recipe operands, Recipe mode) {
         HonestSums sums = new HonestSums(mode, oracle.unit(), oracle.hasScales(mode));
         List<double[]> left = kept(true, operands.a().high(), operands.rounding());
         List<double[]> right = kept(false, operands.b().high(), operands.rounding());
@@ -222,7 +221,6 @@ final class ProductSample extends Sample {
     public List<Hypothesis> layouts(Recipe declared) {
         Recipe mode =
                 declared.quantises() ? declared.withInputs(Input.EXACT, Input.EXACT) : oracle.factors.acting(declared);
-        Window window = oracle.window();
         String advice = "Check which operand the kernel takes as row-major, and its leading dimensions.";
         return Stream.of(List.of(false, true), List.of(true, false), List.of(true, true))
                 .map(swapped -> Hypothesis.fault(
@@ -233,22 +231,24 @@ final class ProductSample extends Sample {
                                                 .name())
                                 + " read as if transposed",
                         advice,
-                        () -> IntStream.of(indices)
-                                .mapToDouble(index -> {
-                                    Dense a = oracle.factors.a(window.part(index));
-                                    Dense b = oracle.factors.b(window.part(index));
-                                    double[] row = swapped.get(0)
-                                            ? a.reshaped(a.columns(), a.rows()).column(window.row(index))
-                                            : a.row(window.row(index));
-                                    double[] column = swapped.get(1)
-                                            ? b.reshaped(b.columns(), b.rows()).row(window.column(index))
-                                            : b.column(window.column(index));
-                                    return RowSums.dot(
-                                            mode.a().keep(row, mode.rounding()),
-                                            mode.b().keep(column, mode.rounding()));
-                                })
-                                .toArray()))
+                        () -> cached.computeIfAbsent(
+                                List.of(mode.a(), mode.b(), mode.rounding(), swapped),
+                                unused -> each(
+                                        line -> mode.input(line.ofA())
+                                                .keep(
+                                                        swapped.get(line.ofA() ? 0 : 1)
+                                                                ? transposed(line)
+                                                                : line.values(),
+                                                        mode.rounding()),
+                                        RowSums::dot))))
                 .toList();
+    }
+
+    /** What lies in a line's place if its operand's array is read in the other order. */
+    private double[] transposed(Line line) {
+        Dense stored = line.ofA() ? oracle.factors.a(line.part()) : oracle.factors.b(line.part());
+        Dense other = stored.reshaped(stored.columns(), stored.rows());
+        return line.ofA() ? other.column(line.number()) : other.row(line.number());
     }
 
     @Override

@@ -46,12 +46,12 @@ public final class GoldenCheck {
         Entry.Builder entry =
                 subject.entry(Kind.GOLDEN, name).findings(drift.findings()).figure(Figure.RATIO, drift.ratio());
         for (String open : drift.undecided()) {
-    if (baseline.isOfSpeed()) {
-        TimingCheck.inconclusive(open, session.tolerance(subject, operation), entry);
-    } else {
-        entry.skipped(Outcome.UNDECIDED, open);
-    }
-}
+            if (baseline.isOfSpeed()) {
+                TimingCheck.inconclusive(open, session.tolerance(subject, operation), entry);
+            } else {
+                entry.skipped(Outcome.UNDECIDED, open);
+            }
+        }
         drift.notes().forEach(entry::warning);
         drift.change().ifPresent(change -> entry.fact(Fact.RECORDED, change));
         return entry.build();
