@@ -23,6 +23,7 @@ class ArchitectureTest {
     private static final List<List<String>> LINES = List.of(
             List.of("precision"),
             List.of("tensor"),
+            List.of("formula"),
             List.of("operation"),
             List.of("matrix"),
             List.of("emulation"),
@@ -40,7 +41,7 @@ class ArchitectureTest {
     private static final List<List<String>> STAGES = List.of(
             List.of("reference"),
             List.of("model"),
-            List.of("product", "attention", "budget", "explanation"),
+            List.of("product", "attention", "formula", "budget", "explanation"),
             List.of("fingerprint"),
             List.of("diagnosis"),
             List.of("verdict"));
@@ -80,7 +81,7 @@ class ArchitectureTest {
                         .dependOnClassesThat()
                         .resideInAnyPackage(Stream.concat(
                                         STAGES.stream().skip(stage).flatMap(List::stream),
-                                        Stream.of("product", "attention", "explanation"))
+                                        Stream.of("product", "attention", "formula", "explanation"))
                                 .filter(other -> !other.equals(name))
                                 .map(other -> "..accuracy.internal." + other)
                                 .toArray(String[]::new))

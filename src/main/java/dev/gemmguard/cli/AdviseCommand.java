@@ -6,17 +6,26 @@ import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.precision.DeclaredMode;
+import dev.gemmguard.report.internal.ReportFolder;
+import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Engine;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
+import dev.gemmguard.suite.internal.advice.Plan;
+import dev.gemmguard.suite.internal.advice.Planner;
 import dev.gemmguard.suite.internal.files.FileAdvice;
 import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileModel;
+import dev.gemmguard.suite.internal.files.Twin;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -29,11 +38,25 @@ import picocli.CommandLine.Parameters;
                 "Gives each mode's error, memory and speed-up on your own tensors, and recommends the fastest that is accurate enough.")
 @SuppressWarnings("NullAway.Init")
 final class AdviseCommand extends BaseCommand {
-    @Parameters(
-            paramLabel = "FILE",
-            arity = "1..*",
-            description = "A and B; or a weight alone, such as model.safetensors:LAYER.")
-    private List<String> files;
+    @Parameters(paramLabel = "FILE", description = "A and B; or a weight alone, such as model.safetensors:LAYER.")
+    private List<String> files = new ArrayList<>();
+
+    @Mixin
+    private ModelOptions modelOptions = new ModelOptions();
+
+    @Option(
+            names = "--twin",
+            paramLabel = "FILE.onnx",
+            order = 7,
+            description = "Plan nothing, and measure this quantised twin of the model.")
+    private @Nullable Path twin;
+
+    @Option(
+            names = "--reports",
+            paramLabel = "DIR",
+            order = 8,
+            description = "Where a model's report goes. Default: ${DEFAULT-VALUE}.")
+    private Path reports = Path.of("target", "gemmguard-plan");
 
     @Option(
             names = "--bits",
@@ -65,20 +88,57 @@ final class AdviseCommand extends BaseCommand {
     private BackendOptions backendOptions = new BackendOptions();
 
     @Override
+    List<Path> outputs() {
+        return modelOptions.model == null ? List.of() : new ReportFolder(reports).files();
+    }
+
+    private Advisor.Question question() {
+        return new Advisor.Question(
+                card,
+                bits,
+                modes.stream().map(Handles::open).toList(),
+                Optional.ofNullable(backend).map(Backends::named).map(Engine::available));
+    }
+
+    private Output plan(FileModel model, Progress progress) {
+        if (backend != null || (twin != null && !modes.isEmpty())) {
+            throw new GemmGuardException("--model takes no --backend, and --twin no --mode");
+        }
+        Advisor.Question question = question();
+        List<Stored> inputs = modelOptions.files(List.of()).stream()
+                .map(TensorFiles::open)
+                .map(model::load)
+                .toList();
+        Consumer<String> starting = step -> progress.doing("trying " + step);
+        Plan plan = twin == null
+                ? Planner.plan(question, model.bind(inputs), starting)
+                : Twin.measure(model, FileModel.read(twin, model.inputs(), List.of()), inputs, bits, starting);
+        new ReportFolder(reports).write(Run.of(Settings.USUAL, List.of(), plan.entries()), List.of());
+        Map<String, Object> json = document();
+        json.putAll(plan.json());
+        return new Output(
+                plan.isMet() ? Policy.PASSED : Policy.FINDING,
+                plan + "\nReport: " + reports.resolve(ReportFolder.HTML) + "\n",
+                json);
+    }
+
+    @Override
     Output run(Progress progress) {
-        if (files.size() > 2) {
-            throw new GemmGuardException("advise takes A and B, or a weight alone, but got " + files.size() + " files");
+        Optional<FileModel> model = modelOptions.read(List.of(), files);
+        if (model.isPresent()) {
+            return plan(model.get(), progress);
+        }
+        if (twin != null) {
+            throw new GemmGuardException("--twin needs --model");
+        }
+        if (files.isEmpty() || files.size() > 2) {
+            throw new GemmGuardException(
+                    "advise takes A and B, a weight alone, or --model, but got " + files.size() + " files");
         }
         open(backendOptions.apply(Settings.USUAL));
         progress.doing("trying each mode on " + String.join(" and ", files));
         Advised advised = FileAdvice.of(
-                new Advisor.Question(
-                        card,
-                        bits,
-                        modes.stream().map(Handles::open).toList(),
-                        Optional.ofNullable(backend).map(Backends::named).map(Engine::available)),
-                op,
-                files.stream().map(TensorFiles::open).toList());
+                question(), op, files.stream().map(TensorFiles::open).toList());
         Map<String, Object> json = document();
         json.put("gpu", card.toString());
         json.putAll(advised.json());

@@ -10,10 +10,15 @@ import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
+import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileModel;
+import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,6 +26,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -37,7 +43,8 @@ final class CompareCommand extends BaseCommand {
     @Option(
             names = "--mode",
             paramLabel = "M",
-            description = "The mode that the result claims: " + MODES + " Required, unless --explain finds it.")
+            description = "The mode that the result claims: " + MODES
+                    + " Required for a product, unless --explain finds it. Default for a formula or a model: fp32.")
     private @Nullable DeclaredMode mode;
 
     @Option(
@@ -72,12 +79,40 @@ final class CompareCommand extends BaseCommand {
     @Option(names = "--update", order = 32, description = "Record the golden, if the result is within its budget.")
     private boolean update;
 
-    @Parameters(paramLabel = "FILE", arity = "1..*", description = "A B RESULT, or Q K V RESULT for attention.")
-    private List<String> files;
+    @Mixin
+    private ModelOptions modelOptions = new ModelOptions();
+
+    @Option(
+            names = "--output",
+            paramLabel = "NAME=FILE",
+            order = 7,
+            description = "What your engine gave for a value of the model, final or not. Repeat it for each.")
+    private List<String> outputs = new ArrayList<>();
+
+    @Parameters(
+            paramLabel = "FILE",
+            description = "The operands and then the result: A B RESULT, or Q K V RESULT for attention.")
+    private List<String> named = new ArrayList<>();
+
+    private FileOperation operation() {
+        CommandLine.ParseResult parsed = spec.commandLine().getParseResult();
+        if (modelOptions.model != null) {
+            LayerOptions.requireNone(parsed);
+            if (outputs.isEmpty()) {
+                throw new GemmGuardException("--model needs at least one --output NAME=FILE");
+            }
+        }
+        return modelOptions
+                .read(outputs, named)
+                .map(FileOperation.class::cast)
+                .orElseGet(() -> layerOptions.operation(parsed));
+    }
 
     @Override
     Output run(Progress progress) {
-        if (mode == null && !explain) {
+        FileOperation operation = operation();
+        List<String> files = operation instanceof FileModel ? modelOptions.files(outputs) : layerOptions.files(named);
+        if (mode == null && !explain && operation instanceof FileLayer) {
             throw new GemmGuardException("Missing required option: '--mode=M'");
         }
         Settings settings = Settings.USUAL
@@ -90,23 +125,17 @@ final class CompareCommand extends BaseCommand {
                 : Optional.of(name.isEmpty() ? fromProject(result) : name);
         progress.doing("checking " + result);
         List<Entry> all = open(golden.isEmpty() ? settings : settings.with(Setting.GOLDEN, golden))
-                .compare(
-                        Optional.ofNullable(mode),
-                        layerOptions.layer(),
-                        layerOptions.files(files),
-                        goldenName,
-                        explain,
-                        new Commands() {
-                            @Override
-                            public String rerun(String subject, String modeName, String caseName) {
-                                return "";
-                            }
+                .compare(Optional.ofNullable(mode), operation, files, goldenName, explain, new Commands() {
+                    @Override
+                    public String rerun(String subject, String modeName, String caseName) {
+                        return "";
+                    }
 
-                            @Override
-                            public String record(String subject, String modeName, String caseName) {
-                                return "run this command again with --update";
-                            }
-                        });
+                    @Override
+                    public String record(String subject, String modeName, String caseName) {
+                        return "run this command again with --update";
+                    }
+                });
         List<Entry> entries = all.subList(0, all.size() - (explain ? 1 : 0));
         Entry budget = entries.get(0);
         Map<String, Object> json = document();
@@ -116,8 +145,21 @@ final class CompareCommand extends BaseCommand {
                 + (budget.outcome() == Outcome.PASSED && entries.stream().anyMatch(Entry::failed)
                         ? ""
                         : withAdvice(budget)));
-        for (Entry entry : entries.subList(1, entries.size())) {
-            json.put("golden", RunJson.of(entry));
+        if (budget.has(Fact.STEP)) {
+            json.put("step", budget.fact(Fact.STEP));
+        }
+        List<Entry> budgets =
+                entries.stream().filter(entry -> entry.kind() == Kind.BUDGET).toList();
+        if (budgets.size() > 1) {
+            json.put("results", budgets.stream().map(RunJson::of).toList());
+            budgets.stream()
+                    .skip(1)
+                    .forEach(entry -> text.append(
+                                    entry.outcome() == Outcome.PASSED ? "budget passed: " + entry.title() : entry)
+                            .append('\n'));
+        }
+        for (Entry entry : entries.subList(budgets.size(), entries.size())) {
+            json.putIfAbsent("golden", RunJson.of(entry));
             text.append(entry)
                     .append(entry.has(Fact.RECORDED) ? "\n  Recorded: " + entry.fact(Fact.RECORDED) : "")
                     .append('\n');

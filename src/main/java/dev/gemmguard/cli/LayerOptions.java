@@ -1,20 +1,27 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Names;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.AttentionFormula;
+import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.ConvOptions;
 import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.suite.internal.files.FileScales;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -24,9 +31,17 @@ final class LayerOptions {
             names = "--op",
             paramLabel = "OP",
             order = 10,
+            completionCandidates = Operations.class,
             description =
                     "One of ${COMPLETION-CANDIDATES}. matmul, the default, broadcasts as NumPy does; linear takes B as n by k.")
-    private FileLayer.Op op = FileLayer.Op.MATMUL;
+    private String operation = FileLayer.Op.MATMUL.toString();
+
+    static final class Operations implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return FileOperation.NAMES.iterator();
+        }
+    }
 
     @Option(names = "--bias", paramLabel = "FILE", order = 11, description = "Added to the product.")
     private @Nullable String bias;
@@ -87,7 +102,50 @@ final class LayerOptions {
     @Mixin
     private ScaleOptions scaleOptions = new ScaleOptions();
 
-    FileLayer layer() {
+    @Mixin
+    private FormulaOptions formulaOptions = new FormulaOptions();
+
+    /** The names of the options of a product, a convolution or attention. */
+    private static final List<String> OF_LAYERS = List.of(
+            "--bias",
+            "--activation",
+            "--stride",
+            "--padding",
+            "--dilation",
+            "--groups",
+            "--nhwc",
+            "--causal",
+            "--causal-end",
+            "--scale",
+            "--mask",
+            "--a-scale",
+            "--b-scale");
+
+    private Optional<Builtin> builtin() {
+        return Builtin.named(Names.find("operation", operation, FileOperation.NAMES, name -> name));
+    }
+
+    /** The command's parse result says which options were given. */
+    FileOperation operation(CommandLine.ParseResult parsed) {
+        return builtin()
+                .map(builtin -> {
+                    OF_LAYERS.forEach(option -> require(
+                            !parsed.hasMatchedOption(option), "--op " + builtin.name() + " takes no " + option));
+                    return FileOperation.of(builtin, formulaOptions.given(builtin.name(), builtin.options()));
+                })
+                .orElseGet(this::layer);
+    }
+
+    static void requireNone(CommandLine.ParseResult parsed) {
+        Stream.of(OF_LAYERS, FormulaOptions.NAMES, List.of("--op", "--explain"))
+                .flatMap(List::stream)
+                .forEach(option -> require(
+                        !parsed.hasMatchedOption(option),
+                        "a model states its own operation, so --model takes no " + option));
+    }
+
+    private FileLayer layer() {
+        FileLayer.Op op = FileLayer.Op.parse(operation);
         Map<String, @Nullable String> given = new HashMap<>();
         given.put("stride", stride);
         given.put("padding", padding);
@@ -115,19 +173,29 @@ final class LayerOptions {
                 Activation.parse(Objects.requireNonNullElse(activation, "none")),
                 causalEnd ? Attention.Causal.FROM_END : causal ? Attention.Causal.FROM_START : Attention.Causal.NO,
                 scale == null ? OptionalDouble.empty() : OptionalDouble.of(scale),
-                scaleOptions.scales());
+                scaleOptions.scales(),
+                formulaOptions.given(
+                        op.toString(), op == FileLayer.Op.ATTENTION ? AttentionFormula.OPTIONS : List.of()));
     }
 
-    /** The operands, any bias or mask, and last the result. */
+    /** The operands, any files that options name, and last the result. */
     List<String> files(List<String> named) {
+        List<String> operands = builtin()
+                .map(Builtin::operands)
+                .orElseGet(() -> FileLayer.Op.parse(operation) == FileLayer.Op.ATTENTION
+                        ? List.of("q", "k", "v")
+                        : List.of("a", "b"));
         require(
-                named.size() == op.operands() + 1,
-                "--op " + op + " takes the files " + (op.operands() == 3 ? "Q K V" : "A B") + " RESULT, but got "
-                        + named.size() + (named.size() == 4 ? "; is it --op attention?" : ""));
+                named.size() == operands.size() + 1,
+                "--op " + operation + " takes the files "
+                        + String.join(" ", operands).toUpperCase(Locale.ROOT) + " RESULT, but got " + named.size()
+                        + (named.size() == 4 && builtin().isEmpty() ? "; is it --op attention?" : ""));
         List<String> files = new ArrayList<>(named);
         files.addAll(
-                op.operands(),
-                Stream.concat(Stream.ofNullable(bias), Stream.ofNullable(mask)).toList());
+                operands.size(),
+                Stream.of(Stream.ofNullable(bias), Stream.ofNullable(mask), formulaOptions.files())
+                        .flatMap(each -> each)
+                        .toList());
         return files;
     }
 

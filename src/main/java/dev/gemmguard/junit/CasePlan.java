@@ -7,6 +7,8 @@ import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Builtin;
+import dev.gemmguard.operation.internal.HardData;
 import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
@@ -22,6 +24,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.platform.commons.support.AnnotationSupport;
 import org.junit.platform.commons.support.ReflectionSupport;
@@ -34,13 +37,15 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
     }
 
     static boolean isAnnotated(Method method) {
-        return AnnotationSupport.isAnnotated(method, GemmTest.class)
-                || AnnotationSupport.isAnnotated(method, LayerTest.class);
+        return Stream.of(GemmTest.class, LayerTest.class, FormulaTest.class)
+                .anyMatch(type -> AnnotationSupport.isAnnotated(method, type));
     }
 
     static CasePlan of(Method method, Class<?> testClass) {
         return AnnotationSupport.findAnnotation(method, GemmTest.class)
                 .map(test -> of(test, testClass))
+                .or(() -> AnnotationSupport.findAnnotation(method, FormulaTest.class)
+                        .map(CasePlan::of))
                 .orElseGet(() -> of(
                         AnnotationSupport.findAnnotation(method, LayerTest.class)
                                 .orElseThrow(),
@@ -82,13 +87,29 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
                 .flatMap(Attention::atStandardSizes)
                 .flatMap(QuantisedLinear::atStandardSizes)
                 .distinct()
-                .flatMap(text -> Layer.parse(text).standardInputs().stream());
+                .flatMap(text -> Builtin.standardCases(text)
+                        .map(cases -> cases.stream().map(each -> Handles.wrap(LayerInputs.class, each)))
+                        .orElseGet(() -> Layer.parse(text).standardInputs().stream()));
         return new CasePlan(
                 test.profile(),
                 Stream.of(test.declared()).map(DeclaredMode::parse).distinct().toList(),
                 byName(
                         Stream.concat(seeded, own(testClass, test.inputs(), LayerInputs.class)),
                         inputs -> (guard, names, mode) -> new LayerCase(guard, names, mode, inputs)));
+    }
+
+    private static CasePlan of(FormulaTest test) {
+        if (test.multipleOf() < 1 || IntStream.of(test.lengths()).anyMatch(length -> length < 1)) {
+            throw new GemmGuardException("@FormulaTest takes lengths and a multipleOf that are at least 1");
+        }
+        Map<String, Maker> cases = new LinkedHashMap<>();
+        HardData.standard(IntStream.of(test.lengths()).boxed().toList(), test.multipleOf())
+                .forEach(data -> cases.put(
+                        FormulaCase.name(data), (guard, names, mode) -> new FormulaCase(guard, names, mode, data)));
+        return new CasePlan(
+                test.profile(),
+                Stream.of(test.declared()).map(DeclaredMode::parse).distinct().toList(),
+                cases);
     }
 
     private static <T> Map<String, Maker> byName(Stream<T> cases, Function<T, Maker> maker) {

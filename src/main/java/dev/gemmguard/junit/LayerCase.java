@@ -32,6 +32,12 @@ public final class LayerCase {
         return inputs.layer();
     }
 
+    /** The length of a row of the first input. */
+    public int length() {
+        int[] sizes = layer().inputSizes(0);
+        return sizes[sizes.length - 1];
+    }
+
     /** This case, with limits that override the profile's. */
     public LayerCase withLimits(Limits limits) {
         return new LayerCase(guard.withLimits(limits), names, mode, inputs);
@@ -55,6 +61,11 @@ public final class LayerCase {
     /** Runs a kernel over a quantised weight's bytes, such as llama.cpp's blocks. */
     public CaseResult runPacked(LayerKernel.PackedWeight kernel) {
         return run(LayerKernel.ofPacked(kernel));
+    }
+
+    /** Runs an engine on the inputs of a {@link dev.gemmguard.operation.Model}. */
+    public CaseResult runModel(LayerKernel.Engine engine) {
+        return run(LayerKernel.ofEngine(engine));
     }
 
     /** The same for any kernel, such as one over doubles. */

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 public @interface LayerTest {
     /**
      * Layers as {@link dev.gemmguard.operation.Layer#parse} reads them, each run on its standard inputs. The word
-     * {@code attention} or {@code attention,causal} alone stands for the standard sizes, and so does {@code linear,weight=q4_0}.
+     * {@code attention} or {@code attention,causal} alone stands for the standard sizes, and so do {@code linear,weight=q4_0} and {@code rms-norm}.
      */
     String[] value() default {};
 

@@ -1,6 +1,8 @@
 package dev.gemmguard.operation;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.formula.Formula;
+import dev.gemmguard.formula.Term;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
@@ -8,9 +10,11 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Custom;
+import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.tensor.Tensor;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * An operation over tensors, with all its sizes and options.
@@ -31,9 +35,17 @@ public final class Layer extends Handle<Computation> {
         double[] compute(double[][] inputs);
     }
 
-    /** Reads a {@code linear}, {@code matmul}, {@code conv}, {@code complex} or {@code attention} layer. */
+    /** Reads a {@code linear}, {@code matmul}, {@code conv}, {@code complex} or {@code attention} layer, or a built-in formula. */
     public static Layer parse(String text) {
         return new Layer(Computation.parse(text));
+    }
+
+    /** A formula of your own, whose budget is derived from it. The name keys its goldens. */
+    public static Layer of(String name, Formula formula, Term... results) {
+        return new Layer(FormulaLayer.of(
+                name,
+                Handles.open(formula),
+                Stream.of(results).map(Handles::open).toList()));
     }
 
     /** An operation of your own. Every error must be at most {@code atol + rtol * |reference|}. */

@@ -17,16 +17,17 @@ public final class LayerInputs extends Handle<Case> {
         this.layer = layer;
     }
 
+    private LayerInputs(Case inputs) {
+        this(Handles.wrap(Layer.class, inputs.computation()), inputs);
+    }
+
     public Layer layer() {
         return layer;
     }
 
     /** An input as a kernel in the mode receives it: float64 for {@code fp64}, and otherwise float32, unless it is quantised. */
     public Tensor get(int input, Mode mode) {
-        Dense values = Handles.open(this)
-                .source()
-                .inputs(Handles.open(mode.declared()).isWide())
-                .get(input);
+        Dense values = Handles.open(this).inputs(Handles.open(mode.declared())).get(input);
         return Handles.wrap(
                 Tensor.class, Shaped.of(Handles.open(layer).inputs().get(input).sizes(), values));
     }

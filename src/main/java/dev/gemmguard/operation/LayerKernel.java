@@ -9,9 +9,17 @@ import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.Sizes;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * A layer's code under test, over flat row-major arrays. It gets copies of the inputs, and a result full of NaN, so that an
@@ -50,6 +58,57 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
     @FunctionalInterface
     public interface TensorInputs {
         void run(List<Tensor> inputs, float[] result);
+    }
+
+    /** An engine that runs a model: it gets the inputs by name, and returns the outputs' values in their order. */
+    @FunctionalInterface
+    public interface Engine {
+        List<float[]> run(Map<String, Tensor> inputs) throws Exception;
+    }
+
+    public static LayerKernel ofEngine(Engine engine) {
+        return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
+            Map<String, Tensor> named = new LinkedHashMap<>();
+            tensors(layer, given)
+                    .forEach(
+                            tensor -> named.put(layer.inputs().get(named.size()).name(), tensor));
+            return (inputs, result, m, n, k) -> join(layer, call(engine, named), result);
+        }));
+    }
+
+    private static List<float[]> call(Engine engine, Map<String, Tensor> inputs) {
+        try {
+            return engine.run(Collections.unmodifiableMap(inputs));
+        } catch (RuntimeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new IllegalStateException(e.getMessage(), e);
+        }
+    }
+
+    /** A kernel over the inputs' arrays, followed by the results'. */
+    public static LayerKernel ofArrays(Consumer<List<float[]>> kernel) {
+        return new LayerKernel(layer ->
+                new ArrayKernel<>(ArrayType.FLOATS, ArrayKernel.Takes.ONE_LAYER, (inputs, result, m, n, k) -> {
+                    List<float[]> results = layer.results().stream()
+                            .map(each -> Arrays.copyOf(result, Sizes.count(each.resultSizes())))
+                            .toList();
+                    kernel.accept(
+                            Stream.concat(inputs.stream(), results.stream()).toList());
+                    join(layer, results, result);
+                }));
+    }
+
+    /** Several results are held as one array. */
+    private static void join(Computation layer, List<float[]> results, float[] all) {
+        List<Integer> wanted = layer.results().stream()
+                .map(each -> Sizes.count(each.resultSizes()))
+                .toList();
+        List<Integer> got = results.stream().map(result -> result.length).toList();
+        if (!got.equals(wanted)) {
+            throw new IllegalStateException("the results must have the lengths " + wanted + ", and not " + got);
+        }
+        results.forEach(FloatBuffer.wrap(all)::put);
     }
 
     public static LayerKernel ofPacked(PackedWeight kernel) {

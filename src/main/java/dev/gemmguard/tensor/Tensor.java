@@ -17,12 +17,14 @@ import dev.gemmguard.tensor.internal.io.array.Npy;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** An immutable array of any rank in row-major order, as float32 or float64. Complex numbers add a last dimension of 2. */
 public final class Tensor extends Handle<Shaped> {
     private Tensor(List<Integer> sizes, Dense values) {
-        this(Shaped.of(sizes, values));
+        this(values.size() == 0 && sizes.contains(0) ? new Shaped(sizes, values) : Shaped.of(sizes, values));
     }
 
     private Tensor(Shaped values) {
@@ -37,6 +39,11 @@ public final class Tensor extends Handle<Shaped> {
     /** A float64 tensor with a copy of the values. */
     public static Tensor of(double[] values, int... sizes) {
         return new Tensor(IntStream.of(sizes).boxed().toList(), Dense.wrap(1, values.length, values.clone()));
+    }
+
+    /** Whole numbers, such as token ids, which are exact up to 2^53. */
+    public static Tensor of(long[] values, int... sizes) {
+        return of(LongStream.of(values).asDoubleStream().toArray(), sizes);
     }
 
     /** Reads any file that the command line does. */
@@ -60,6 +67,11 @@ public final class Tensor extends Handle<Shaped> {
     /** A copy of the values, rounded to float32. */
     public float[] toFloats() {
         return Handles.open(this).values().toFloats();
+    }
+
+    /** A copy of the values, as whole numbers. */
+    public long[] toLongs() {
+        return DoubleStream.of(toDoubles()).mapToLong(Math::round).toArray();
     }
 
     /** A copy of the values. */

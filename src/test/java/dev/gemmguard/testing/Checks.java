@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Expectation;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
+import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
@@ -16,6 +17,8 @@ import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Kernel;
+import dev.gemmguard.operation.LayerInputs;
+import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
@@ -25,6 +28,7 @@ import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.suite.internal.check.Subject;
+import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
@@ -56,6 +60,25 @@ public final class Checks {
     public static Entry check(Gemm gemm, Object mode, Workload workload) {
         return AccuracyCheck.run(session(), subject(Kernel.of(gemm), mode), Handles.open(workload))
                 .entry();
+    }
+
+    public static Entry compare(LayerInputs inputs, String mode, Tensor result) {
+        return AccuracyCheck.of(
+                        session(),
+                        Subject.recorded("mine", Recipe.parse(mode), Commands.NONE),
+                        Handles.open(inputs),
+                        Handles.open(result)
+                                .as(Handles.open(inputs).computation().resultSizes(), "the result"))
+                .entry();
+    }
+
+    /** Every result's entry, the weightiest first. */
+    public static List<Entry> run(LayerInputs inputs, String mode, LayerKernel kernel) {
+        return AccuracyCheck.run(
+                        session(),
+                        subject(Kernel.of(kernel, Handles.open(inputs).computation()), mode),
+                        Handles.open(inputs))
+                .entries(false);
     }
 
     public static Tolerance tolerance(String profile, PrecisionMode mode) {

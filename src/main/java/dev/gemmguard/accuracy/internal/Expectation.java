@@ -7,6 +7,7 @@ import dev.gemmguard.accuracy.internal.verdict.Judge;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -27,8 +28,20 @@ public interface Expectation {
         return screens(computation, forceFull) ? screening(computation, inputs) : full(computation, inputs);
     }
 
+    /** One for each result, sharing their work. */
+    static List<Expectation> ofEach(Computation computation, List<Dense> inputs, boolean forceFull) {
+        return screens(computation, forceFull)
+                ? List.of(screening(computation, inputs))
+                : Oracles.ofEach(computation, inputs).stream()
+                        .map(Expectation::of)
+                        .toList();
+    }
+
     static Expectation full(Computation computation, List<Dense> inputs) {
-        Oracle oracle = Oracles.of(inputs, Window.all(computation));
+        return of(Oracles.of(inputs, Window.all(computation)));
+    }
+
+    private static Expectation of(Oracle oracle) {
         return (result, mode, tolerance) -> Judge.judge(oracle, result, mode, oracle.limits(tolerance));
     }
 
@@ -55,7 +68,7 @@ public interface Expectation {
                 + computation.parts()
                         * (screens(computation, forceFull)
                                 ? 1024L * ((long) part.rows() + part.columns() + computation.depth())
-                                : 41L * part.elements());
+                                : (computation instanceof FormulaLayer ? 33L : 41L) * part.elements());
     }
 
     private static boolean screens(Computation computation, boolean forceFull) {

@@ -1,6 +1,7 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.accuracy.internal.attention.AttentionOracle;
+import dev.gemmguard.accuracy.internal.formula.FormulaOracle;
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.product.FusedOracle;
@@ -9,9 +10,9 @@ import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Custom;
+import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
@@ -19,7 +20,17 @@ import java.util.List;
 public final class Oracles {
     private Oracles() {}
 
+    /** One for each of an operation's results. */
+    public static List<Oracle> ofEach(Computation computation, List<Dense> inputs) {
+        return computation instanceof FormulaLayer formula
+                ? FormulaOracle.ofEach(formula, inputs)
+                : List.of(of(inputs, Window.all(computation)));
+    }
+
     public static Oracle of(List<Dense> inputs, Window window) {
+        if (window.of() instanceof FormulaLayer formula) {
+            return ofEach(formula, inputs).get(0).within(window);
+        }
         if (window.of() instanceof Attention attention) {
             return new AttentionOracle(attention, inputs, window);
         }
@@ -35,6 +46,6 @@ public final class Oracles {
     /** The reference where some rows and columns of some parts cross, part by part and row by row. */
     public static double[] reference(
             Computation computation, List<Dense> inputs, int[] parts, int[] rows, int[] columns) {
-        return of(inputs, new Window(computation, parts, rows, columns)).values(Presets.FP32);
+        return of(inputs, new Window(computation, parts, rows, columns)).reference();
     }
 }

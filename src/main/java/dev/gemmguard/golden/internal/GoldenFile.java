@@ -63,7 +63,8 @@ final class GoldenFile {
             int equals = line.indexOf(" = ");
             if (line.isEmpty()) {
                 continue;
-            } else if (line.matches("(<{7}|={7}|>{7}).*")) {
+            }
+            if (line.matches("(<{7}|={7}|>{7}).*")) {
                 throw damaged(place, "it holds an unresolved merge conflict");
             } else if (line.startsWith("#")) {
                 comments.add(line);

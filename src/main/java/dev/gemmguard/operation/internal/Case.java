@@ -1,6 +1,7 @@
 package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
@@ -10,6 +11,13 @@ public record Case(String name, Computation computation, Source source) {
     public interface Source {
         /** As float64 if {@code wide}, and otherwise as the kernel receives them. */
         List<Dense> inputs(boolean wide);
+    }
+
+    /** The inputs as a kernel of the mode receives them. */
+    public List<Dense> inputs(Recipe mode) {
+        return source instanceof Seeded seeded
+                ? seeded.computation.draw(seeded.kind, seeded.seed, computation.seededIn(mode))
+                : source.inputs(mode.isWide());
     }
 
     private record Seeded(Computation computation, String kind, long seed) implements Source {

@@ -1,6 +1,8 @@
 package dev.gemmguard.operation.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
@@ -48,6 +50,31 @@ public interface Computation {
     /** Whether the result is its parts' rows, one after another. */
     default boolean isInRowOrder() {
         return true;
+    }
+
+    /** Each result as an operation of its own. Where there are several, this one's result is all of them, one after another. */
+    default List<Computation> results() {
+        return List.of(this);
+    }
+
+    /** What tells this result from its operation's others; empty for an only one. */
+    default String resultName() {
+        return "";
+    }
+
+    /** Whether its inputs end with its own results as the kernel gave them, so that each is judged against those before it. */
+    default boolean readsResults() {
+        return false;
+    }
+
+    /** The format of the seeded inputs that a kernel of the mode gets. */
+    default FloatFormat seededIn(Recipe mode) {
+        return mode.storage();
+    }
+
+    /** Seeded inputs in a format that {@link #seededIn} gave. */
+    default List<Dense> draw(String kind, long seed, FloatFormat format) {
+        return draw(kind, seed, format == FloatFormat.FP64);
     }
 
     /** The product inside, where the operation is one, with at most a step for each element after it. */

@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Reads the text form of any operation: a kind, sizes after colons, and options after commas. */
@@ -24,7 +25,7 @@ final class LayerParser {
     private static final Kind PRODUCT =
             new Kind("product", 1, "MxNxK, such as 64x512x4096", List.of(), LayerParser::product);
 
-    private static final List<Kind> KINDS = List.of(
+    private static final List<Kind> OWN = List.of(
             PRODUCT,
             new Kind("batch", 1, "batch:COUNTxMxNxK, such as batch:8x64x64x32", List.of(), LayerParser::batch),
             new Kind(
@@ -55,8 +56,23 @@ final class LayerParser {
                     "attention",
                     3,
                     "attention:Q[:K[:V]], such as attention:1x8x128x64",
-                    List.of("causal", "scale", "boolean-mask", "additive-mask"),
-                    LayerParser::attention));
+                    with(AttentionFormula.OPTIONS, "causal", "scale", "boolean-mask", "additive-mask"),
+                    parser -> AttentionFormula.of(parser.attention(), parser.options)));
+
+    private static final List<Kind> KINDS = Stream.concat(
+                    OWN.stream(),
+                    Builtin.ALL.stream()
+                            .map(builtin -> new Kind(
+                                    builtin.name(),
+                                    builtin.operands().size() + 1,
+                                    builtin.name() + ":SIZES, such as " + builtin.name() + ":32x1024",
+                                    builtin.options(),
+                                    parser -> builtin.layer(
+                                            IntStream.range(0, Math.max(1, parser.fields.size() - 1))
+                                                    .mapToObj(parser::sizes)
+                                                    .toList(),
+                                            parser.options))))
+            .toList();
 
     private final List<String> fields;
     private final Map<String, String> options = new LinkedHashMap<>();
@@ -67,7 +83,7 @@ final class LayerParser {
                 .toLowerCase(Locale.ROOT)
                 .replace('\u00d7', 'x')
                 .split(",", -1));
-        boolean isNamed = parts.get(0).matches("(?s).*:.*|[a-z]{3,}");
+        boolean isNamed = parts.get(0).matches("(?s).*:.*|[a-z-]{3,}");
         fields = List.of(((isNamed ? "" : PRODUCT.name() + ":") + parts.get(0)).split(":", -1));
         kind = Names.find("kind of layer", fields.get(0), KINDS, Kind::name);
         for (String option : parts.subList(1, parts.size())) {
@@ -176,7 +192,7 @@ final class LayerParser {
                 activations.stream().map(Activation::parse).findFirst().orElse(Activation.NONE));
     }
 
-    private Computation attention() {
+    private Attention attention() {
         List<Integer> q = sizes(0);
         List<Integer> k = fields.size() > 2 ? sizes(1) : q;
         Function<String, Optional<Attention.Mask>> mask = name -> option(name)

@@ -65,7 +65,8 @@ public final class Presets {
                 Optional.empty(),
                 output,
                 Optional.empty(),
-                Recipe.Algorithm.DIRECT);
+                Recipe.Algorithm.DIRECT,
+                OtherSteps.USUAL);
     }
 
     private static Recipe tensorCore(String name, FloatFormat input, int terms, FloatFormat output) {

@@ -24,7 +24,8 @@ public record Recipe(
         Optional<FloatFormat> partials,
         FloatFormat output,
         Optional<FloatFormat> scores,
-        Algorithm algorithm) {
+        Algorithm algorithm,
+        OtherSteps steps) {
 
     /** How the products are arranged. Each way but the first is faster, and costs accuracy. */
     public enum Algorithm {
@@ -54,32 +55,52 @@ public record Recipe(
     }
 
     public Recipe withInputs(Input newA, Input newB) {
-        return new Recipe(preset, newA, newB, round, accumulator, promote, partials, output, scores, algorithm);
+        return new Recipe(preset, newA, newB, round, accumulator, promote, partials, output, scores, algorithm, steps);
     }
 
     public Recipe withRound(Optional<Rounding> rounding) {
-        return new Recipe(preset, a, b, rounding, accumulator, promote, partials, output, scores, algorithm);
+        return new Recipe(preset, a, b, rounding, accumulator, promote, partials, output, scores, algorithm, steps);
     }
 
     public Recipe withSums(Accumulator newAccumulator, int newPromote, Optional<FloatFormat> newPartials) {
-        return new Recipe(preset, a, b, round, newAccumulator, newPromote, newPartials, output, scores, algorithm);
+        return new Recipe(
+                preset, a, b, round, newAccumulator, newPromote, newPartials, output, scores, algorithm, steps);
     }
 
     public Recipe withOutput(FloatFormat format) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, format, scores, algorithm);
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, format, scores, algorithm, steps);
     }
 
     public Recipe withScores(FloatFormat format) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, Optional.of(format), algorithm);
+        return new Recipe(
+                preset, a, b, round, accumulator, promote, partials, output, Optional.of(format), algorithm, steps);
     }
 
     public Recipe withAlgorithm(Algorithm other) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, other);
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, other, steps);
+    }
+
+    public Recipe withSteps(OtherSteps other) {
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, other);
+    }
+
+    /** Eager code in a narrow format, whose scores and results are steps too. */
+    public Recipe withSteps(FloatFormat format) {
+        return format.holds(storage())
+                ? this
+                : withSteps(new OtherSteps(Optional.of(format), steps.functionBits()))
+                        .withScores(format)
+                        .withOutput(output.holds(format) ? format : output);
+    }
+
+    /** The format of a formula's steps. */
+    public FloatFormat stepFormat() {
+        return steps.format().orElse(storage());
     }
 
     /** The same parts, spelt from another preset. */
     Recipe from(Recipe base) {
-        return new Recipe(base.preset, a, b, round, accumulator, promote, partials, output, scores, algorithm);
+        return new Recipe(base.preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, steps);
     }
 
     /** The same parts, spelt from the preset that needs the fewest keys. */
@@ -172,6 +193,7 @@ public record Recipe(
                 && (rounding() != Rounding.TRUNCATE || ceiling.rounding() == Rounding.TRUNCATE)
                 && accumulator.isAtLeast(ceiling.accumulator)
                 && promotesAsOften
+                && steps.isAtLeast(ceiling.steps)
                 && partials.map(asGoodAsSums::test).orElse(true)
                 && scores.map(format -> format.holds(ceiling.scores.orElse(ceiling.accumulator.format())))
                         .orElse(true)

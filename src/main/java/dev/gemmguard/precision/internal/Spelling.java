@@ -46,6 +46,16 @@ final class Spelling {
                     (to, value) -> to.withSums(to.accumulator(), count(value), to.partials()),
                     of -> of.promote() == 0 ? "" : Integer.toString(of.promote())),
             new Key(
+                    "steps",
+                    (to, value) -> to.withSteps(format(value)),
+                    of -> of.steps().format().map(FloatFormat::toString).orElse("")),
+            new Key(
+                    "functions",
+                    (to, value) -> to.withSteps(new OtherSteps(to.steps().format(), bits(value))),
+                    of -> of.steps().functionBits() == 0
+                            ? ""
+                            : Integer.toString(of.steps().functionBits())),
+            new Key(
                     "out",
                     (to, value) -> to.withOutput(format(value)),
                     of -> of.output().toString()),
@@ -138,6 +148,14 @@ final class Spelling {
     private static int count(String value) {
         if (!value.matches("[1-9]\\d{0,8}")) {
             throw new GemmGuardException("promote takes a count of products, such as 128, not " + Text.quote(value));
+        }
+        return Integer.parseInt(value);
+    }
+
+    private static int bits(String value) {
+        if (!value.matches("[2-9]|[1-4]\\d")) {
+            throw new GemmGuardException(
+                    "functions takes the bits that they keep, from 2 to 49, not " + Text.quote(value));
         }
         return Integer.parseInt(value);
     }

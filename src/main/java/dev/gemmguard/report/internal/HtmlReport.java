@@ -47,6 +47,7 @@ final class HtmlReport {
         page.put("advice", tables(Stream.of(Hints.switchesFor(run.entries()))));
         page.put("budget", tables(Stream.of(BudgetTable.brief(run))));
         page.put("explanation", BudgetTable.EXPLANATION);
+        page.put("plans", PlanChart.of(run));
         page.put("chart", ModeChart.of(run).stream().toList());
         page.put(
                 "first",

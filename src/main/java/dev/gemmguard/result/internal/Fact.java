@@ -27,6 +27,10 @@ public enum Fact {
     TOPIC,
     /** The fault or the arithmetic that reproduces the errors. */
     LOOKS_LIKE,
+    /** The step of a formula, or the node of a model, that does. */
+    STEP,
+    /** The mode that a plan gives a step. */
+    PLANNED,
     /** Other presets that would give the same errors, with spaces between. */
     ALSO_FITS,
     /** The kind of a skip. */

@@ -11,7 +11,9 @@ public enum Kind {
     PROBE,
     TIMING,
     CONTRACT,
-    ALGORITHM;
+    ALGORITHM,
+    /** A model's precision plan, or one step of it. */
+    PLAN;
 
     @Override
     public String toString() {

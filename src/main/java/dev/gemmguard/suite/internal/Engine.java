@@ -32,13 +32,12 @@ import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.ContractCheck;
 import dev.gemmguard.suite.internal.check.EmulationCheck;
-import dev.gemmguard.suite.internal.check.HandedIn;
 import dev.gemmguard.suite.internal.check.ModeRace;
 import dev.gemmguard.suite.internal.check.ProbeCheck;
 import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.files.FileCheck;
-import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import java.nio.file.Path;
@@ -92,26 +91,30 @@ public final class Engine implements AutoCloseable {
     /** The budget's entry; with a name also the golden's; and if asked, last, the recipe that comes nearest to the result's bits. */
     public List<Entry> compare(
             Optional<DeclaredMode> mode,
-            FileLayer layer,
+            FileOperation layer,
             List<String> files,
             Optional<String> name,
             boolean explain,
             Commands commands) {
         List<MatrixFile> opened = files.stream().map(TensorFiles::open).toList();
-        FileLayer.Fitted fitted = FileCheck.fit(session(), layer, opened);
-        String subject = name.orElse(opened.get(opened.size() - 1).label());
+        FileOperation.Fitted fitted = FileCheck.fit(session(), layer, opened);
+        String subject = name.orElse(
+                fitted.results().size() > 1
+                        ? "result"
+                        : opened.get(opened.size() - 1).label());
         Optional<Explanation> explanation = explain
-                ? Optional.of(
-                        Explanation.of(fitted.computation(), fitted.inputs(), fitted.result(), mode.map(Handles::open)))
+                ? Optional.of(Explanation.of(
+                        fitted.computation(), fitted.inputs(), fitted.results().get(0), mode.map(Handles::open)))
                 : Optional.empty();
         Recipe judged = mode.map(Handles::open)
-                .orElseGet(() -> explanation.orElseThrow().mode());
+                .or(() -> explanation.map(Explanation::mode))
+                .orElseGet(layer::usualMode);
         Subject recorded = Subject.recorded(subject, judged, commands);
         AccuracyCheck check = AccuracyCheck.of(
                 session(),
                 recorded,
                 fitted.problem(name, session()),
-                new HandedIn(fitted.result(), fitted.files(), Optional.empty(), Set.of()));
+                fitted.handedIn(result -> Optional.empty(), Set.of()));
         return Stream.concat(
                         check.entries(name.isPresent()).stream(),
                         explanation.stream().map(found -> EmulationCheck.describe(recorded, found)))

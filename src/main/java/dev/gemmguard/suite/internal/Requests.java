@@ -6,6 +6,8 @@ import dev.gemmguard.backend.internal.remote.Peer;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.formula.internal.onnx.Program;
+import dev.gemmguard.formula.internal.onnx.TracedFunction;
 import dev.gemmguard.golden.internal.Goldens;
 import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.internal.Names;
@@ -13,6 +15,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.ConvOptions;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
@@ -33,6 +36,8 @@ import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.files.FileAdvice;
 import dev.gemmguard.suite.internal.files.FileCheck;
 import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileModel;
+import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.suite.internal.files.FileScales;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
@@ -40,6 +45,7 @@ import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.array.Wire;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
@@ -80,7 +86,41 @@ public final class Requests {
                         .map(file -> TensorFiles.open(file.asText())));
     }
 
-    private FileLayer.Fitted fit() {
+    private Map<String, String> options() {
+        return fields.path("options")
+                .propertyStream()
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, option -> option.getValue().asText()));
+    }
+
+    private List<String> roles() {
+        return fields.path("roles").valueStream().map(JsonNode::asText).toList();
+    }
+
+    private FileOperation.Fitted fit() {
+        String operation = fields.path("operation").asText();
+        if (fields.has("program")) {
+            List<String> inputs =
+                    roles().subList(0, roles().size() - fields.path("results").asInt());
+            List<Program.Port> ports = inputs.stream()
+                    .map(name -> new Program.Port(name, request.type(sent(name).orElseThrow()), Optional.empty()))
+                    .toList();
+            return FileCheck.fit(
+                    session,
+                    new FileModel(
+                            operation,
+                            TracedFunction.read(operation, ports, fields.path("program")),
+                            inputs,
+                            roles().subList(inputs.size(), roles().size()),
+                            false),
+                    operands());
+        }
+        return Builtin.named(Names.find("operation", operation, FileOperation.NAMES, name -> name))
+                .map(builtin -> FileCheck.fit(session, FileOperation.of(builtin, options()), operands()))
+                .orElseGet(this::fitLayer);
+    }
+
+    private FileOperation.Fitted fitLayer() {
         FileLayer layer = new FileLayer(
                 FileLayer.Op.parse(fields.path("operation").asText()),
                 ConvOptions.of(option -> Optional.ofNullable(
@@ -95,8 +135,9 @@ public final class Requests {
                                 operand,
                                 tensor(operand + "_scale"),
                                 text(operand + "_block").flatMap(Size::parse)))
-                        .toList());
-        FileLayer.Fitted fitted = FileCheck.fit(session, layer, operands());
+                        .toList(),
+                options());
+        FileOperation.Fitted fitted = FileCheck.fit(session, layer, operands());
         // BLAS's alpha scales the first operand, and its beta the bias.
         List<Dense> inputs = IntStream.range(0, fitted.inputs().size())
                 .mapToObj(input -> {
@@ -107,7 +148,7 @@ public final class Requests {
                             : fitted.inputs().get(input).map(true, value -> value * factor);
                 })
                 .toList();
-        return new FileLayer.Fitted(fitted.computation(), inputs, fitted.result(), fitted.files());
+        return new FileOperation.Fitted(fitted.computation(), inputs, fitted.results(), fitted.files());
     }
 
     /** The budget's entry, and the golden's if there is one to meet. */
@@ -115,7 +156,7 @@ public final class Requests {
         Recipe mode = fields.path("exact").asBoolean()
                 ? Presets.INT8
                 : Recipe.parse(fields.path("mode").asText());
-        FileLayer.Fitted fitted = fit();
+        FileOperation.Fitted fitted = fit();
 
         boolean withGolden =
                 fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.expectsGoldens();
@@ -141,22 +182,25 @@ public final class Requests {
                         session,
                         Subject.recorded(text("subject").orElse("result"), mode, commands),
                         fitted.problem(name, session),
-                        new HandedIn(fitted.result(), fitted.files(), types(), circumstances))
+                        fitted.handedIn(
+                                result -> types(roles().get(fitted.inputs().size() + result)), circumstances))
                 .entries(withGolden);
     }
 
-    private String goldenName(String name, FileLayer.Fitted fitted) {
+    private String goldenName(String name, FileOperation.Fitted fitted) {
         return fields.path("unordered").asBoolean()
                 ? Goldens.byInputs(name, Snapshot.of(fitted.computation(), fitted.inputs()))
                 : name;
     }
 
-    private Optional<HandedIn.Types> types() {
+    /** A traced function's own casts are declared, so it lists the results that are no narrower than those. */
+    private Optional<HandedIn.Types> types(String role) {
         IntFunction<FloatFormat> operand =
                 input -> sent(fields.path("roles").path(input).asText())
                         .flatMap(request::format)
                         .orElse(FloatFormat.FP32);
-        return sent("result")
+        return sent(role)
+                .filter(unused -> !fields.path("asDeclared").has(role))
                 .flatMap(request::format)
                 .map(result -> new HandedIn.Types(operand.apply(0), operand.apply(1), result));
     }
@@ -194,15 +238,12 @@ public final class Requests {
             return FileAdvice.of(
                     question, FileLayer.Op.parse(fields.path("operation").asText()), operands());
         }
-        FileLayer.Fitted fitted = fit();
+        FileOperation.Fitted fitted = fit();
         return Advisor.advise(question, fitted.computation(), fitted.inputs());
     }
 
     private List<MatrixFile> operands() {
-        return fields.path("roles")
-                .valueStream()
-                .flatMap(role -> tensor(role.asText()).stream())
-                .toList();
+        return roles().stream().flatMap(role -> tensor(role).stream()).toList();
     }
 
     /** Something that a watch could not see, which belongs in the report. */

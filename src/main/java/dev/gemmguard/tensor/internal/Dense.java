@@ -176,6 +176,24 @@ public class Dense {
                 : generate(rows, chosen.length, wide, (row, column) -> at(row * columns + chosen[column]));
     }
 
+    /** The values at some indices, as one row. */
+    public Dense pick(int[] indices) {
+        Dense picked = blank(1, indices.length, wide);
+        for (int at = 0; at < indices.length; at++) {
+            if (wide) {
+                picked.doubles[at] = doubles[indices[at]];
+            } else {
+                picked.floats[at] = floats[indices[at]];
+            }
+        }
+        return picked;
+    }
+
+    /** As {@link #toDoubles}, but with no copy where none is needed, so callers must not change it. */
+    public double[] asDoubles() {
+        return wide ? doubles : toDoubles();
+    }
+
     /** The index of the first value that matches, or -1. */
     public int find(DoublePredicate test) {
         for (int index = 0; index < size(); index++) {

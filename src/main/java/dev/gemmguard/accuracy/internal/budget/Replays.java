@@ -190,7 +190,7 @@ public final class Replays {
                 Math.sqrt(mean(Group::squares)),
                 mean(Group::signed),
                 estimated(group -> group.explained) + ofRoundings / 2,
-                Math.min((double) tally.live, independent()),
+                Math.min((double) tally.live, Math.min(independent(), budget.model.independent())),
                 Math.exp(estimated(group -> group.widening)),
                 excused);
     }

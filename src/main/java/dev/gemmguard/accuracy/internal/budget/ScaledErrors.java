@@ -31,7 +31,7 @@ public record ScaledErrors(
                 Math.sqrt(tally.mean(tally.scaledSquares)),
                 tally.mean(tally.signedScaled),
                 tally.mean(tally.systematicShare),
-                (double) tally.live,
+                Math.min((double) tally.live, budget.model.independent()),
                 1,
                 new BitSet());
     }

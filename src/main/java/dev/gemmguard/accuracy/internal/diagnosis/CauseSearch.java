@@ -8,7 +8,6 @@ import dev.gemmguard.accuracy.internal.fingerprint.ScaleFit;
 import dev.gemmguard.accuracy.internal.model.Coarser;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Sample;
-import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -38,9 +37,6 @@ final class CauseSearch {
     /** Fits that leave less than this differ by the sums' own noise. */
     private static final double NOISE = 1e-8;
 
-    /** Each candidate is computed on this many multiply-adds, in 16 to 48 elements. */
-    private static final int WORK = 1 << 16;
-
     /** Honest errors stay within this many scales on so small a sample. */
     private static final double USUAL_SCALES = 5;
 
@@ -57,9 +53,14 @@ final class CauseSearch {
     private static final int FEWEST_TO_FIT = 4;
 
     /** The explanation, with what it names; see {@link Diagnosis}. */
-    record Found(List<String> lines, Optional<Recipe> mode, Optional<String> topic, List<Recipe> twins) {
+    record Found(
+            List<String> lines,
+            Optional<Recipe> mode,
+            Optional<String> topic,
+            List<Recipe> twins,
+            Optional<String> step) {
         static Found only(String line) {
-            return new Found(List.of(line), Optional.empty(), Optional.empty(), List.of());
+            return new Found(List.of(line), Optional.empty(), Optional.empty(), List.of(), Optional.empty());
         }
     }
 
@@ -81,15 +82,19 @@ final class CauseSearch {
 
     /** Empty if nothing reproduces the errors. */
     static Optional<Found> of(Budget budget, Dense result, BadElements bad) {
-        int wanted = Math.max(16, Math.min(48, WORK / budget.window.of().depth()));
-        int[] indices = Arrays.stream(Spread.among(bad.indices, wanted))
+        int[] indices = Arrays.stream(budget.oracle.witnesses(bad.indices))
                 .filter(index -> !Unwritten.is(result.at(index)) && budget.isLive(index))
                 .toArray();
         if (indices.length == 0) {
             return Optional.of(Found.only("This is no rounding effect."));
         }
         CauseSearch diagnosis = new CauseSearch(budget, result, indices);
-        return diagnosis.plainLimit().or(diagnosis::bestFit).or(diagnosis::offset);
+        return diagnosis
+                .plainLimit()
+                .or(() ->
+                        diagnosis.bestFit(IntStream.of(indices).allMatch(bad.indices::get) ? "bad element" : "element"))
+                .or(diagnosis::offset)
+                .or(() -> diagnosis.sample.whyNoCauses().map(Found::only));
     }
 
     private Optional<Found> plainLimit() {
@@ -103,8 +108,13 @@ final class CauseSearch {
                 : Optional.empty();
     }
 
-    private Optional<Found> bestFit() {
-        List<Supplier<Stream<Hypothesis>>> rounds = List.of(
+    private List<Supplier<Stream<Hypothesis>>> rounds() {
+        List<Supplier<Stream<Hypothesis>>> own = new ArrayList<>(sample.causes(mode, observed.results()));
+        if (!own.isEmpty()) {
+            own.add(1, () -> faults(mode));
+            return own;
+        }
+        return List.of(
                 () -> variants().stream().flatMap(variant -> promising(of -> of.quantisationFaults(variant))),
                 () -> roundings(Presets.ALL.stream()
                         .filter(preset ->
@@ -114,6 +124,10 @@ final class CauseSearch {
                         .flatMap(this::faults),
                 () -> promising(of -> of.faults(mode)),
                 this::quantised);
+    }
+
+    private Optional<Found> bestFit(String element) {
+        List<Supplier<Stream<Hypothesis>>> rounds = rounds();
         List<Fitter.Fit> fits = new ArrayList<>();
         for (int round = 0;
                 round < rounds.size() && fits.stream().noneMatch(fit -> fit.explained() > 1 - SETTLED);
@@ -129,7 +143,7 @@ final class CauseSearch {
         // Among equally good fits, the order of the hypotheses prefers the plainest.
         List<Fitter.Fit> best = fits.stream()
                 .filter(fit -> 1 - fit.explained()
-                        <= (fit.hypothesis().isArithmetic()
+                        <= (fit.hypothesis().isArithmetic() && budget.oracle.hasFingerprint()
                                 ? Math.max(PLAINER_ARITHMETIC * least, SETTLED)
                                 : Math.max(PLAINER_FAULT * least, NOISE)))
                 .toList();
@@ -145,7 +159,7 @@ final class CauseSearch {
             String verdict = "It looks like " + named.what() + ": "
                     + (named.mode().isPresent() ? "emulating " : "")
                     + "that explains " + Text.percent(fit.explained()) + " of the error in "
-                    + Text.count(sample.indices.length, "bad element")
+                    + Text.count(sample.indices.length, element)
                     + (twins.isEmpty()
                             ? "."
                             : " (" + twins.stream().map(Recipe::toString).collect(Collectors.joining(" or "))
@@ -162,7 +176,8 @@ final class CauseSearch {
                                     : named.advice()),
                     named.mode(),
                     Optional.of(named.topic()),
-                    twins);
+                    twins,
+                    named.step());
         });
     }
 
@@ -289,7 +304,8 @@ final class CauseSearch {
                                 bias.advice()),
                         Optional.empty(),
                         Optional.of(bias.topic()),
-                        List.of()));
+                        List.of(),
+                        Optional.empty()));
             }
         }
         return Optional.empty();

@@ -16,13 +16,15 @@ import java.util.stream.Stream;
  * @param looksLike the mode that seems to have run
  * @param topic what was named, in words that all cases with this cause share
  * @param twins other presets that would give the same on this data
+ * @param step the step of a formula that was named
  */
 public record Diagnosis(
         Optional<Recognised> headline,
         List<String> lines,
         Optional<Recipe> looksLike,
         Optional<String> topic,
-        List<Recipe> twins) {
+        List<Recipe> twins,
+        Optional<String> step) {
     private static final String OTHER_SCALES =
             "The kernel may round its scales in another way: q8_0 has them in float16, and int8/1x32 in float32. Declare no quantising, and the failure will name the one that ran.";
     private static final String UNKNOWN =
@@ -33,11 +35,12 @@ public record Diagnosis(
             List.of("Scale the data into range, or use a mode with a wider one."),
             Optional.empty(),
             Optional.empty(),
-            List.of());
+            List.of(),
+            Optional.empty());
 
     public Diagnosis after(String line) {
         return new Diagnosis(
-                headline, Stream.concat(Stream.of(line), lines.stream()).toList(), looksLike, topic, twins);
+                headline, Stream.concat(Stream.of(line), lines.stream()).toList(), looksLike, topic, twins, step);
     }
 
     public static Diagnosis of(
@@ -50,6 +53,7 @@ public record Diagnosis(
                                 .filter(mode -> mode.isAtLeast(budget.mode))
                                 .isEmpty());
         Optional<Recipe> named = cause.flatMap(CauseSearch.Found::mode);
+        Optional<String> step = cause.flatMap(CauseSearch.Found::step);
         boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
         Optional<Recognised> headline = fingerprint
                 .filter(each -> !otherCause && (withinLimits || each.ran().isPresent() || cause.isEmpty()))
@@ -59,8 +63,15 @@ public record Diagnosis(
                         : named.map(each::as).orElse(each))
                 .filter(unused ->
                         withinLimits || named.filter(Recipe::quantises).isEmpty())
-                .or(() -> named.filter(mode -> mode.quantises() && !mode.isAtLeast(budget.mode))
-                        .map(unused -> new Recognised(budget.mode, named, "", "", "", new Recognised.Explained())));
+                .or(() -> named.filter(mode ->
+                                (mode.quantises() || !budget.oracle.hasFingerprint()) && !mode.isAtLeast(budget.mode))
+                        .map(mode -> new Recognised(
+                                budget.mode,
+                                named,
+                                "",
+                                "",
+                                "",
+                                mode.quantises() ? new Recognised.Explained() : new Recognised.Emulated(step))));
         Optional<Recipe> ran = headline.flatMap(Recognised::ran);
         Optional<Recognised> advised = headline.filter(
                 each -> !each.advice().isEmpty() && (withinLimits || !(each.sign() instanceof Recognised.AllFit)));
@@ -75,6 +86,7 @@ public record Diagnosis(
                 cause.map(CauseSearch.Found::lines).orElse(unexplained),
                 named.or(() -> ran),
                 cause.isPresent() ? cause.get().topic() : advised.map(Recognised::topic),
-                cause.map(CauseSearch.Found::twins).orElse(List.of()));
+                cause.map(CauseSearch.Found::twins).orElse(List.of()),
+                step);
     }
 }

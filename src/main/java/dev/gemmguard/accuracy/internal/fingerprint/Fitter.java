@@ -9,9 +9,6 @@ public final class Fitter {
     /** Chance gives this much evidence once in a million. */
     public static final double CONVINCING_BITS = 20;
 
-    /** A prediction reproduces a result if it leaves no more than this share of the squared error. */
-    private static final double REPRODUCED = 0.09;
-
     /** One element fits too many stories, however exactly. */
     private static final int FEWEST_ELEMENTS = 2;
 
@@ -29,7 +26,7 @@ public final class Fitter {
 
         /** Whether it could still reproduce the result, given more elements. */
         public boolean isPromising() {
-            return explained >= 1 - REPRODUCED;
+            return explained >= hypothesis.leastShare();
         }
     }
 

@@ -60,6 +60,14 @@ public record Recognised(Recipe declared, Optional<Recipe> ran, String fault, St
         }
     }
 
+    /** In a formula, at one step or at all. */
+    public record Emulated(Optional<String> step) implements Sign {
+        @Override
+        public String text() {
+            return step.map(name -> "but " + name + " ran ").orElse("ran ");
+        }
+    }
+
     public record Leftover(double factor) implements Sign {
         @Override
         public String text() {
@@ -79,6 +87,9 @@ public record Recognised(Recipe declared, Optional<Recipe> ran, String fault, St
 
     @Override
     public String text() {
+        if (sign instanceof Emulated emulated && ran.isPresent()) {
+            return "declared " + declared + ", " + emulated.text() + ran.get();
+        }
         return ran.map(mode -> "declared " + declared + ", ran " + mode).orElse("this is " + fault) + ": "
                 + sign.text();
     }

@@ -15,6 +15,8 @@ import java.util.function.UnaryOperator;
  * @param results the prediction, with no other error in it
  * @param runs the bits that whole kernels which do this would give; none where the prediction is all that is known
  * @param isRough whether only the shape of the predicted errors is known, and not their size
+ * @param step the step of a formula that it is about, if it is about one
+ * @param leastShare how much of the squared error it must explain to be named
  */
 public record Hypothesis(
         Optional<Recipe> ran,
@@ -23,7 +25,12 @@ public record Hypothesis(
         String advice,
         Supplier<double[]> results,
         Supplier<List<double[]>> runs,
-        boolean isRough) {
+        boolean isRough,
+        Optional<String> step,
+        double leastShare) {
+    /** A prediction that knows every rounding reproduces a result if it explains this much. */
+    public static final double REPRODUCED = 0.91;
+
     private static final String DECLARE =
             "If that is intended, declare that mode. If not, look for a flag or default that lowers precision.";
 
@@ -32,31 +39,39 @@ public record Hypothesis(
     }
 
     public static Hypothesis fault(String what, String particulars, String advice, Supplier<double[]> results) {
-        return new Hypothesis(Optional.empty(), what, particulars, advice, results, List::of, false);
+        return new Hypothesis(
+                Optional.empty(), what, particulars, advice, results, List::of, false, Optional.empty(), REPRODUCED);
     }
 
     public static Hypothesis arithmetic(Recipe ran, String how, Supplier<double[]> results) {
-        return new Hypothesis(Optional.of(ran), how, "", DECLARE, results, List::of, false);
+        return new Hypothesis(
+                Optional.of(ran), how, "", DECLARE, results, List::of, false, Optional.empty(), REPRODUCED);
     }
 
     public Hypothesis withRuns(Supplier<List<double[]>> whole) {
-        return new Hypothesis(ran, detail, particulars, advice, results, whole, isRough);
+        return new Hypothesis(ran, detail, particulars, advice, results, whole, isRough, step, leastShare);
     }
 
     public Hypothesis rough() {
-        return new Hypothesis(ran, detail, particulars, advice, results, runs, true);
+        return new Hypothesis(ran, detail, particulars, advice, results, runs, true, step, leastShare);
+    }
+
+    public Hypothesis at(Optional<String> place, double share) {
+        return new Hypothesis(ran, detail, particulars, advice, results, runs, isRough, place, share);
     }
 
     /** The same, with a later step applied to all that it predicts. */
-    public Hypothesis then(UnaryOperator<double[]> step) {
+    public Hypothesis then(UnaryOperator<double[]> later) {
         return new Hypothesis(
                 ran,
                 detail,
                 particulars,
                 advice,
-                () -> step.apply(results.get()),
-                () -> runs.get().stream().map(step).toList(),
-                isRough);
+                () -> later.apply(results.get()),
+                () -> runs.get().stream().map(later).toList(),
+                isRough,
+                step,
+                leastShare);
     }
 
     public boolean isArithmetic() {

@@ -1,10 +1,13 @@
 package dev.gemmguard.accuracy.internal.model;
 
 import dev.gemmguard.accuracy.internal.reference.Extent;
+import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -15,6 +18,9 @@ import java.util.function.IntToDoubleFunction;
 public interface Oracle {
     /** The default profile's limit on one element, for questions that a profile without one still needs answered. */
     double USUAL_LIMIT = 8;
+
+    /** Each cause is computed on this many multiply-adds, in 16 to 48 elements. */
+    int WORK_OF_A_CAUSE = 1 << 16;
 
     /** The same oracle for other elements. */
     Oracle within(Window window);
@@ -57,6 +63,22 @@ public interface Oracle {
         return true;
     }
 
+    /** Whether the rounding of its operands can be read from a result that is within its budget. */
+    default boolean hasFingerprint() {
+        return hasErrorModel();
+    }
+
+    /** The reference alone, where that costs less than {@link #values}. */
+    default double[] reference() {
+        return values(Presets.FP32);
+    }
+
+    /** The elements on which the causes of a failure are tried. */
+    default int[] witnesses(BitSet bad) {
+        return Spread.among(
+                bad, Math.max(16, Math.min(48, WORK_OF_A_CAUSE / window().of().depth())));
+    }
+
     /** The profile's limits as they hold for this operation. */
     default Tolerance limits(Tolerance profile) {
         return profile;
@@ -92,6 +114,16 @@ public interface Oracle {
         /** The model for a result with these errors, where honest kernels come in forms that differ widely. */
         default Model fittedTo(IntToDoubleFunction errors) {
             return this;
+        }
+
+        /** How many elements have errors of their own, where many share one rounding. */
+        default double independent() {
+            return Double.POSITIVE_INFINITY;
+        }
+
+        /** Why a result that passes only with far wider scales, after replays, is not known to be right. */
+        default Optional<String> doubtOfReplays() {
+            return Optional.empty();
         }
 
         /** Whether a value that is not the reference is right all the same, within so many scales. */

@@ -3,7 +3,10 @@ package dev.gemmguard.accuracy.internal.model;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** A few elements of a result, which can be computed in any arithmetic and with any fault. */
 public abstract class Sample {
@@ -80,6 +83,19 @@ public abstract class Sample {
     /** What else may explain a failure. */
     public List<Hypothesis> faults(Recipe mode) {
         return List.of();
+    }
+
+    /**
+     * The causes of a failure in rounds, the likeliest first, where the operation knows them better than a product's list does.
+     * It gets the results, so that it can rule most out without computing them.
+     */
+    public List<Supplier<Stream<Hypothesis>>> causes(Recipe mode, double[] results) {
+        return List.of();
+    }
+
+    /** What keeps {@link #causes} from being tried. */
+    public Optional<String> whyNoCauses() {
+        return Optional.empty();
     }
 
     /** As {@link #ideal}, with subnormal operands and results flushed to zero. */

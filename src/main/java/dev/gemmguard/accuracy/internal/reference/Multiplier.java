@@ -12,6 +12,9 @@ public enum Multiplier {
     /** The multiply-adds from which loading the library pays. */
     private static final double WORTH_LOADING = 0x1p32;
 
+    /** A call copies its operands out of the heap and back. */
+    private static final double WORTH_CALLING = 0x1p21;
+
     /** Far more elements than a golden holds, so goldens keep EJML's bits. */
     private static final int SMALLEST_PART = 1 << 13;
 
@@ -21,6 +24,16 @@ public enum Multiplier {
         boolean isLarge = window.perPart() >= SMALLEST_PART
                 && (double) window.size() * window.of().depth() >= WORTH_LOADING;
         return isLarge && LOADS.get() ? OPENBLAS : JAVA;
+    }
+
+    /** For work of so many multiply-adds in all. */
+    public static Multiplier of(double multiplyAdds) {
+        return multiplyAdds >= WORTH_LOADING && LOADS.get() ? OPENBLAS : JAVA;
+    }
+
+    /** The one that suits a single product of that work. */
+    public Multiplier at(Dense a, Dense b) {
+        return (double) a.size() * b.columns() >= WORTH_CALLING ? this : JAVA;
     }
 
     private static boolean loads() {

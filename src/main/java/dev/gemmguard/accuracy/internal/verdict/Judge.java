@@ -40,6 +40,9 @@ public final class Judge {
     /** Replays widen most budgets a little, which is not worth a note. */
     private static final double NOTED_WIDENING = 1.5;
 
+    /** Beyond this, it is no longer a few elements that need the replays' room. */
+    private static final double DOUBTED_WIDENING = 8;
+
     private final Budget budget;
     private final Tolerance tolerance;
     private final Dense result;
@@ -117,12 +120,15 @@ public final class Judge {
         checkPlainLimits();
         boolean outOfRange = nameRange();
         boolean withinLimits = findings.isEmpty();
-        Fingerprint fingerprint = isWhole && !budget.isExact && budget.oracle.hasErrorModel()
+        Fingerprint fingerprint = isWhole && !budget.isExact && budget.oracle.hasFingerprint()
                 ? FingerprintReader.of(budget, result, !withinLimits)
                 : Fingerprint.NONE;
 
         if (withinLimits && isWhole && undecided.isEmpty()) {
             checkAnyBitIsRight();
+        }
+        if (withinLimits && undecided.isEmpty() && scaled.widening() > DOUBTED_WIDENING) {
+            undecided = budget.model.doubtOfReplays().map(why -> new Judgement.Undecided(why, false));
         }
         tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
         Optional<Recognised> found = outOfRange || undecided.isPresent() ? Optional.empty() : fingerprint.found;

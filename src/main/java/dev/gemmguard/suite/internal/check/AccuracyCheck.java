@@ -20,25 +20,36 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The one way from a case to its verdict, which every front takes: the budget first, and the golden when asked. */
 public final class AccuracyCheck {
-    private final Entry entry;
-    private final Optional<Metrics> metrics;
-    private final Supplier<Entry> golden;
+    /** One result's check. */
+    private record Part(Entry entry, Optional<Metrics> metrics, Supplier<Entry> golden) {
+        static Part of(Session session, Subject subject, Problem problem, Entry entry, Optional<Metrics> metrics) {
+            return new Part(
+                    session.record(entry),
+                    metrics,
+                    Suppliers.memoize(() ->
+                            session.record(GoldenCheck.ofError(session, subject, problem, entry.outcome(), metrics))));
+        }
+    }
+
+    private final List<Part> parts;
     private final BooleanSupplier expectsGolden;
 
-    private AccuracyCheck(Session session, Subject subject, Problem problem, Entry entry, Optional<Metrics> metrics) {
-        this.entry = session.record(entry);
-        this.metrics = metrics;
-        golden = Suppliers.memoize(
-                () -> session.record(GoldenCheck.ofError(session, subject, problem, entry.outcome(), metrics)));
+    private AccuracyCheck(Session session, List<Part> parts) {
+        this.parts = parts.stream()
+                .sorted(Comparator.comparing(part -> part.entry().outcome(), Comparator.reverseOrder()))
+                .toList();
         expectsGolden = session::expectsGoldens;
     }
 
@@ -47,23 +58,32 @@ public final class AccuracyCheck {
         try {
             return of(session, subject, workload, subject.compute(workload, problem));
         } catch (Subjects.Misbehaved e) {
-            return new AccuracyCheck(
-                    session,
-                    subject,
-                    problem,
-                    subject.entry(Kind.BUDGET, workload.name())
-                            .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(e.getMessage())))
-                            .build(),
-                    Optional.empty());
+            Entry entry = subject.entry(Kind.BUDGET, problem)
+                    .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(e.getMessage())))
+                    .build();
+            return new AccuracyCheck(session, List.of(Part.of(session, subject, problem, entry, Optional.empty())));
         }
     }
 
     public static AccuracyCheck of(Session session, Subject subject, Case workload, Dense result) {
-        return of(session, subject, session.problem(workload, subject.mode), HandedIn.of(result));
+        return of(
+                session,
+                subject,
+                session.problem(workload, subject.mode),
+                HandedIn.each(workload.computation(), result));
+    }
+
+    public static AccuracyCheck of(Session session, Subject subject, Problem problem, List<HandedIn> results) {
+        List<Problem> each = problem.each(results.stream().map(HandedIn::values).toList());
+        return new AccuracyCheck(
+                session,
+                IntStream.range(0, each.size())
+                        .mapToObj(at -> judge(session, subject, each.get(at), results.get(at)))
+                        .toList());
     }
 
     /** A result that fails its mode but passes its excuse is recorded under the excuse. */
-    public static AccuracyCheck of(Session session, Subject declared, Problem problem, HandedIn result) {
+    private static Part judge(Session session, Subject declared, Problem problem, HandedIn result) {
         Size expected = Size.of(problem.computation.resultSizes());
         if (!Size.of(result.values()).equals(expected)) {
             throw new GemmGuardException(
@@ -71,11 +91,11 @@ public final class AccuracyCheck {
         }
         Optional<Recipe> narrower = result.narrowerThan(declared.mode);
         if (narrower.isPresent()) {
-            Entry entry = name(declared.entry(Kind.BUDGET, problem.name), narrower.get())
+            Entry entry = name(declared.entry(Kind.BUDGET, problem), narrower.get())
                     .finding(Finding.Cause.ARITHMETIC.says("declared " + declared.mode + ", ran " + narrower.get()
                             + ": the result is a tensor of " + narrower.get().output()))
                     .build();
-            return new AccuracyCheck(session, declared, problem, entry, Optional.empty());
+            return Part.of(session, declared, problem, entry, Optional.empty());
         }
         Function<Subject, Judgement> judge =
                 each -> problem.judge(result.values(), each.mode, session.tolerance(each, problem.computation));
@@ -90,13 +110,13 @@ public final class AccuracyCheck {
             judgement = second.get();
         }
         Entry entry = describe(subject, problem, result, judgement, session.tolerance(subject, problem.computation));
-        return new AccuracyCheck(session, subject, problem, entry, Optional.of(judgement.metrics()));
+        return Part.of(session, subject, problem, entry, Optional.of(judgement.metrics()));
     }
 
     private static Entry describe(
             Subject subject, Problem problem, HandedIn result, Judgement judgement, Tolerance tolerance) {
         Computation operation = problem.computation;
-        Entry.Builder entry = subject.entry(Kind.BUDGET, problem.name)
+        Entry.Builder entry = subject.entry(Kind.BUDGET, problem)
                 .fact(Fact.SHAPE, operation)
                 .fact(Fact.PROFILE, tolerance.profile())
                 .notes(FileSlips.notes(problem, result, judgement, subject.mode))
@@ -151,6 +171,7 @@ public final class AccuracyCheck {
     static Entry.Builder name(Entry.Builder entry, Diagnosis diagnosis) {
         diagnosis.looksLike().ifPresent(ran -> name(entry, ran));
         diagnosis.topic().ifPresent(topic -> entry.fact(Fact.LOOKS_LIKE, topic));
+        diagnosis.step().ifPresent(step -> entry.fact(Fact.STEP, step));
         if (!diagnosis.twins().isEmpty()) {
             entry.fact(
                     Fact.ALSO_FITS,
@@ -172,17 +193,25 @@ public final class AccuracyCheck {
         return entry.fact(Fact.MEASURED, preset).fact(Fact.DECLARATION, ran);
     }
 
-    /** The budget's entry, and the golden's if it is wanted. */
+    /** The budgets' entries, the weightiest first, and then the goldens' if they are wanted. */
     public List<Entry> entries(boolean withGolden) {
-        return withGolden ? List.of(entry, golden()) : List.of(entry);
+        return Stream.concat(parts.stream().map(Part::entry), withGolden ? goldens() : Stream.empty())
+                .toList();
     }
 
+    private Stream<Entry> goldens() {
+        return parts.stream()
+                .map(part -> part.golden().get())
+                .sorted(Comparator.comparing(Entry::outcome).reversed());
+    }
+
+    /** That of the weightiest result. */
     public Entry entry() {
-        return entry;
+        return parts.get(0).entry();
     }
 
     public Optional<Metrics> metrics() {
-        return metrics;
+        return parts.get(0).metrics();
     }
 
     public boolean expectsGolden() {
@@ -190,11 +219,11 @@ public final class AccuracyCheck {
     }
 
     public Entry golden() {
-        return golden.get();
+        return goldens().findFirst().orElseThrow();
     }
 
     @Override
     public String toString() {
-        return entry.toString();
+        return entry().toString();
     }
 }

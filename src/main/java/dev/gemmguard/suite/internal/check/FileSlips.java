@@ -29,7 +29,7 @@ final class FileSlips {
         List<String> notes = new ArrayList<>();
         if (!judgement.passed() && !result.files().isEmpty()) {
             requireEnoughDigits(result.files(), judgement.metrics(), mode);
-            for (int operand = 0; operand < 2; operand++) {
+            for (int operand = 0; operand < 2 && problem.computation.asProduct().isPresent(); operand++) {
                 Dense values = problem.inputs.get(operand);
                 if (!(values instanceof Scaled)
                         && judgement.metrics().normwise() > 0.5

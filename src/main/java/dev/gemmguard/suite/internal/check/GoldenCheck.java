@@ -20,7 +20,7 @@ public final class GoldenCheck {
 
     /** Only a result that passed its budget has an error worth comparing. */
     static Entry ofError(Session session, Subject subject, Problem problem, Outcome budget, Optional<Metrics> metrics) {
-        Entry.Builder entry = subject.entry(Kind.GOLDEN, problem.name);
+        Entry.Builder entry = subject.entry(Kind.GOLDEN, problem);
         if (budget == Outcome.UNDECIDED) {
             return entry.skipped(
                             Outcome.UNDECIDED, "the budget is undecided, so there is no error to record or compare")
@@ -36,15 +36,19 @@ public final class GoldenCheck {
         return of(
                 session,
                 subject,
-                problem.name,
+                entry,
                 problem.computation,
                 Baseline.ofError(subject.mode, problem.name, problem.snapshot.get(), metrics.get(), regression));
     }
 
     public static Entry of(Session session, Subject subject, String name, Computation operation, Baseline baseline) {
+        return of(session, subject, subject.entry(Kind.GOLDEN, name), operation, baseline);
+    }
+
+    private static Entry of(
+            Session session, Subject subject, Entry.Builder entry, Computation operation, Baseline baseline) {
         Drift drift = session.goldens.check(subject.name, baseline);
-        Entry.Builder entry =
-                subject.entry(Kind.GOLDEN, name).findings(drift.findings()).figure(Figure.RATIO, drift.ratio());
+        entry.findings(drift.findings()).figure(Figure.RATIO, drift.ratio());
         for (String open : drift.undecided()) {
             if (baseline.isOfSpeed()) {
                 TimingCheck.inconclusive(open, session.tolerance(subject, operation), entry);

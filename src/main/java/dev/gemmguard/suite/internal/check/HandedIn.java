@@ -8,10 +8,14 @@ import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * A result that was computed elsewhere, with what its front knows about it.
@@ -33,6 +37,25 @@ public record HandedIn(Dense values, List<Stored> files, Optional<Types> types, 
 
     public static HandedIn of(Dense values) {
         return new HandedIn(values, List.of(), Optional.empty(), Set.of());
+    }
+
+    /** A kernel gives several results as one array. */
+    static List<HandedIn> each(Computation computation, Dense all) {
+        List<Computation> results = computation.results();
+        if (results.size() == 1) {
+            return List.of(of(all));
+        }
+        List<HandedIn> each = new ArrayList<>();
+        int start = 0;
+        for (Computation result : results) {
+            int end = start + Sizes.count(result.resultSizes());
+            each.add(of(Shaped.of(
+                            result.resultSizes(),
+                            all.pick(IntStream.range(start, end).toArray()))
+                    .values()));
+            start = end;
+        }
+        return each;
     }
 
     /** The result's own type settles what no data could: that it is narrower than declared. */

@@ -10,24 +10,65 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A case's inputs, with the oracle that judges any result of them. */
 public final class Problem {
+    /** The case's name, and with several results that of one of them. */
     final String name;
+
+    final String caseName;
     final Computation computation;
     final List<Dense> inputs;
     final Supplier<Snapshot> snapshot;
-    private final Supplier<Expectation> expectation;
+
+    private final boolean full;
+    private final Supplier<List<Expectation>> expectations;
 
     public Problem(String name, Computation computation, List<Dense> inputs, boolean full) {
-        this.name = name;
+        this(name, computation, inputs, full, Suppliers.memoize(() -> Expectation.ofEach(computation, inputs, full)));
+    }
+
+    private Problem(
+            String caseName,
+            Computation computation,
+            List<Dense> inputs,
+            boolean full,
+            Supplier<List<Expectation>> expectations) {
+        this.caseName = caseName;
         this.computation = computation;
         this.inputs = inputs;
+        this.full = full;
+        this.expectations = expectations;
+        name = caseName + (computation.resultName().isEmpty() ? "" : "/" + computation.resultName());
         snapshot = Suppliers.memoize(() -> Snapshot.of(computation, inputs));
-        expectation = Suppliers.memoize(() -> Expectation.of(computation, inputs, full));
+    }
+
+    /** One problem for each of the given results. */
+    List<Problem> each(List<Dense> results) {
+        if (results.size() == 1) {
+            return List.of(this);
+        }
+        Problem whole = computation.readsResults()
+                ? new Problem(
+                        caseName,
+                        computation,
+                        Stream.concat(inputs.stream(), results.stream()).toList(),
+                        full)
+                : this;
+        List<Computation> each = computation.results();
+        return IntStream.range(0, each.size())
+                .mapToObj(at -> new Problem(
+                        caseName,
+                        each.get(at),
+                        whole.inputs,
+                        full,
+                        () -> whole.expectations.get().subList(at, at + 1)))
+                .toList();
     }
 
     Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
-        return expectation.get().judge(result, mode, tolerance);
+        return expectations.get().get(0).judge(result, mode, tolerance);
     }
 }

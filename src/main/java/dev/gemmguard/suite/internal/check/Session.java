@@ -78,7 +78,7 @@ public final class Session {
 
     /** A case's inputs and reference, which every mode and back end shares. */
     Problem problem(Case workload, Recipe mode) {
-        List<?> key = List.of(workload, mode.isWide());
+        List<?> key = List.of(workload, workload.computation().seededIn(mode));
         synchronized (problems) {
             Problem problem = Optional.ofNullable(problems.get(key))
                     .map(SoftReference::get)
@@ -92,7 +92,7 @@ public final class Session {
                         return new Problem(
                                 workload.name(),
                                 workload.computation(),
-                                workload.source().inputs(mode.isWide()),
+                                workload.inputs(mode),
                                 settings.isOn(Setting.FULL));
                     });
             problems.put(key, new SoftReference<>(problem));

@@ -106,7 +106,16 @@ public final class Subject {
     }
 
     public Entry.Builder entry(Kind kind, String caseName) {
-        return new Entry.Builder(kind, name, mode.toString(), caseName)
+        return entry(kind, caseName, caseName);
+    }
+
+    Entry.Builder entry(Kind kind, Problem problem) {
+        return entry(kind, problem.name, problem.caseName);
+    }
+
+    /** One of several results is run again with its whole case. */
+    private Entry.Builder entry(Kind kind, String shown, String caseName) {
+        return new Entry.Builder(kind, name, mode.toString(), shown)
                 .from(provenance())
                 .rerun(
                         kind == Kind.GOLDEN

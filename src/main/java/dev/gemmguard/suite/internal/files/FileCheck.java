@@ -53,24 +53,24 @@ public final class FileCheck {
     }
 
     /** The files are the operands, any bias or mask, and last the result. */
-    public static FileLayer.Fitted fit(Session session, FileLayer layer, List<MatrixFile> files) {
+    public static FileOperation.Fitted fit(Session session, FileOperation layer, List<MatrixFile> files) {
         boolean full = session.settings.isOn(Setting.FULL);
         String label = files.stream().map(MatrixFile::label).collect(Collectors.joining(", ")) + " (the largest is "
                 + Collections.max(files, Comparator.comparingLong(MatrixFile::bytes))
                         .label() + ")";
         long bytes = files.stream().mapToLong(MatrixFile::bytes).sum();
         Memory.require(bytes, "comparing " + label);
-        FileLayer.Fitted fitted = layer.fit(loadTogether(files));
+        FileOperation.Fitted fitted = layer.fit(loadTogether(layer, files));
         Memory.require(bytes + Expectation.heapBytes(fitted.computation(), full), "comparing " + label);
         return fitted;
     }
 
     /** A bad file gives the error that it would give if they were read in turn. */
-    private static List<Stored> loadTogether(List<MatrixFile> files) {
+    private static List<Stored> loadTogether(FileOperation layer, List<MatrixFile> files) {
         return files.parallelStream()
                 .<Supplier<Stored>>map(file -> {
                     try {
-                        Stored stored = file.load();
+                        Stored stored = layer.load(file);
                         return () -> stored;
                     } catch (GemmGuardException e) {
                         return () -> {

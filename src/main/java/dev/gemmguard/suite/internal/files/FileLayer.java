@@ -1,43 +1,39 @@
 package dev.gemmguard.suite.internal.files;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.AttentionFormula;
 import dev.gemmguard.operation.internal.ComplexProduct;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.ConvOptions;
 import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Matmul;
-import dev.gemmguard.suite.internal.check.Problem;
-import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/**
- * What the options of a command say of the operation. The files' shapes say the rest.
- *
- */
+/** A product, a convolution or attention, as the options of a command give it. */
 public record FileLayer(
         Op op,
         ConvOptions convolution,
         Activation activation,
         Attention.Causal causal,
         OptionalDouble scale,
-        List<FileScales> scales) {
+        List<FileScales> scales,
+        Map<String, String> ofAttention)
+        implements FileOperation {
     /** The operations of {@code compare}. */
     public enum Op {
         MATMUL,
@@ -61,20 +57,18 @@ public record FileLayer(
 
     static FileLayer plain(Op op) {
         return new FileLayer(
-                op, ConvOptions.NONE, Activation.NONE, Attention.Causal.NO, OptionalDouble.empty(), FileScales.NONE);
+                op,
+                ConvOptions.NONE,
+                Activation.NONE,
+                Attention.Causal.NO,
+                OptionalDouble.empty(),
+                FileScales.NONE,
+                Map.of());
     }
 
-    /** An operation with its inputs and its result, each in the operation's own sizes. */
-    public record Fitted(Computation computation, List<Dense> inputs, Dense result, List<Stored> files) {
-        /** Without a name, the case goes under the operation's own text. */
-        public Problem problem(Optional<String> name, Session session) {
-            return new Problem(
-                    name.orElse(computation.toString()), computation, inputs, session.settings.isOn(Setting.FULL));
-        }
-    }
-
-    /** The files are the operands, any bias or mask, and last the result. A doubtful header row is read whichever way fits. */
-    Fitted fit(List<Stored> files) {
+    /** The files are the operands, any bias or mask, any sinks, and last the result. */
+    @Override
+    public Fitted fit(List<Stored> files) {
         Fitted fitted = fitShapes(files);
         List<Dense> inputs = new ArrayList<>(fitted.inputs());
         for (int input = 0; input < 2; input++) {
@@ -83,7 +77,7 @@ public record FileLayer(
                     scales.get(input)
                             .apply(inputs.get(input), files.get(input).label(), input == 0 || op != Op.MATMUL));
         }
-        return new Fitted(fitted.computation(), inputs, fitted.result(), fitted.files());
+        return new Fitted(fitted.computation(), inputs, fitted.results(), fitted.files());
     }
 
     private Fitted fitShapes(List<Stored> files) {
@@ -101,27 +95,13 @@ public record FileLayer(
     }
 
     private Optional<Fitted> attempt(List<Stored> files) {
-        for (int choice = 0; choice < 1 << files.size(); choice++) {
-            int others = choice;
-            try {
-                return Optional.of(fitExactly(IntStream.range(0, files.size())
-                        .mapToObj(file -> (others >> file & 1) == 0
-                                ? files.get(file)
-                                : files.get(file).otherReading().orElse(files.get(file)))
-                        .toList()));
-            } catch (GemmGuardException e) {
-                if (files.stream().allMatch(file -> file.otherReading().isEmpty())) {
-                    break;
-                }
-            }
-        }
-        return Optional.empty();
+        return FileOperation.attempt(files, this::fitExactly);
     }
 
     private Fitted fitExactly(List<Stored> files) {
-        Stored result = files.get(files.size() - 1);
-        Optional<Stored> extra =
-                files.size() > op.operands() + 1 ? Optional.of(files.get(files.size() - 2)) : Optional.empty();
+        Optional<Stored> extra = files.size() > op.operands() + (ofAttention.containsKey("sinks") ? 2 : 1)
+                ? Optional.of(files.get(op.operands()))
+                : Optional.empty();
         long complex = files.stream()
                 .filter(file -> file.kind() == Stored.Kind.COMPLEX)
                 .count();
@@ -129,29 +109,18 @@ public record FileLayer(
             throw new GemmGuardException("complex numbers are for matmul and linear, and then in every file");
         }
         Computation computation = op == Op.ATTENTION
-                ? new Attention(
-                        files.get(0).sizes(),
-                        files.get(1).sizes(),
-                        files.get(2).sizes(),
-                        causal,
-                        scale,
-                        extra.map(mask -> new Attention.Mask(mask.sizes(), mask.kind() == Stored.Kind.BOOLEAN)))
+                ? AttentionFormula.of(
+                        new Attention(
+                                files.get(0).sizes(),
+                                files.get(1).sizes(),
+                                files.get(2).sizes(),
+                                causal,
+                                scale,
+                                extra.map(
+                                        mask -> new Attention.Mask(mask.sizes(), mask.kind() == Stored.Kind.BOOLEAN))),
+                        ofAttention)
                 : Fused.of(product(files.get(0), files.get(1)), extra.map(Stored::sizes), activation);
-        if (!Sizes.squeezed(result.shaped().sizes()).equals(Sizes.squeezed(computation.resultSizes()))) {
-            throw new GemmGuardException(
-                    result.label() + " is " + Sizes.spell(result.sizes()) + ", but the result of " + computation
-                            + " is " + Sizes.spell(Sizes.withoutLast(computation.resultSizes(), complex > 0 ? 1 : 0)));
-        }
-        return new Fitted(
-                computation,
-                IntStream.range(0, files.size() - 1)
-                        .mapToObj(input -> Shaped.of(
-                                        computation.inputs().get(input).sizes(),
-                                        files.get(input).values())
-                                .values())
-                        .toList(),
-                Shaped.of(computation.resultSizes(), result.values()).values(),
-                files);
+        return Fitted.of(computation, files);
     }
 
     Lowering product(Stored a, Stored b) {
@@ -193,7 +162,13 @@ public record FileLayer(
                 : Stream.concat(
                                 Stream.of(Op.MATMUL, Op.LINEAR)
                                         .map(other -> new FileLayer(
-                                                other, ConvOptions.NONE, activation, causal, scale, scales)),
+                                                other,
+                                                ConvOptions.NONE,
+                                                activation,
+                                                causal,
+                                                scale,
+                                                scales,
+                                                ofAttention)),
                                 convolutions(files))
                         .filter(other -> other.attempt(files).isPresent())
                         .limit(3)
@@ -232,6 +207,7 @@ public record FileLayer(
                 }
             }
         }
-        return options.stream().map(each -> new FileLayer(Op.CONV2D, each, activation, causal, scale, scales));
+        return options.stream()
+                .map(each -> new FileLayer(Op.CONV2D, each, activation, causal, scale, scales, ofAttention));
     }
 }

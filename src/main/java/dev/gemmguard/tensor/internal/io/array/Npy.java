@@ -7,7 +7,6 @@ import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
-import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
@@ -40,7 +39,7 @@ public final class Npy {
     /** A checked header. */
     record Header(String label, ElementType type, ByteOrder order, boolean fortran, List<Integer> sizes) {
         long heapBytes() {
-            return type.heapBytes(Sizes.count(sizes)) * (fortran ? 2 : 1);
+            return type.heapBytes(MatrixFile.asMatrix(sizes).elements()) * (fortran ? 2 : 1);
         }
 
         Stored read(ReadableByteChannel in) throws IOException {
@@ -145,7 +144,9 @@ public final class Npy {
                 type.get(),
                 description.startsWith(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN,
                 field(text, "fortran_order", "(True|False)", label).equals("True"),
-                MatrixFile.checkedSizes(label, sizes));
+                sizes.contains(BigInteger.ZERO) && sizes.stream().allMatch(size -> size.bitLength() < Short.SIZE)
+                        ? sizes.stream().map(BigInteger::intValue).toList()
+                        : MatrixFile.checkedSizes(label, sizes));
     }
 
     /** NumPy stores ml_dtypes' bfloat16 as two raw bytes, its E5M2 as a float of one byte, and its other FP8 types as one raw byte. */

@@ -24,13 +24,13 @@ import java.nio.channels.Channels;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** One message between GemmGuard and another program: a line of JSON, then the bytes of the tensors that it lists. */
 public record Wire(JsonNode header, List<Stored> tensors) {
-    private static final int LONGEST_LINE = 1 << 20;
+    private static final int LONGEST_LINE = 1 << 26;
 
     /** Empty at the end of the stream. */
     public static Optional<Wire> read(InputStream in) throws IOException {
@@ -103,14 +103,15 @@ public record Wire(JsonNode header, List<Stored> tensors) {
 
     /** The floating-point format that a tensor was sent in, if it is one. */
     public Optional<FloatFormat> format(int tensor) {
-        String dtype = header.path("tensors")
+        return type(tensor).format();
+    }
+
+    public ElementType type(int tensor) {
+        return ElementType.valueOf(header.path("tensors")
                 .path(tensor)
                 .path("dtype")
                 .asText()
-                .replace("F8_", "")
-                .replaceFirst("^F(?=\\d)", "FP");
-        return Stream.of(FloatFormat.values())
-                .filter(format -> format.name().equals(dtype))
-                .findFirst();
+                .strip()
+                .toUpperCase(Locale.ROOT));
     }
 }

@@ -14,6 +14,7 @@ import java.nio.channels.ReadableByteChannel;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The binary element types that can be read. */
 public enum ElementType {
@@ -52,6 +53,18 @@ public enum ElementType {
     /** Whether float32 cannot hold every value. */
     boolean isWide() {
         return bytes >= 4 && this != F32 && this != C64;
+    }
+
+    /** The format of a type that holds real numbers. */
+    public Optional<FloatFormat> format() {
+        String spelt = name().replace("F8_", "").replaceFirst("^F(?=\\d)", "FP");
+        return Stream.of(FloatFormat.values())
+                .filter(format -> format.name().equals(spelt))
+                .findFirst();
+    }
+
+    public boolean isWhole() {
+        return this == BOOL || name().startsWith("I") || name().startsWith("U");
     }
 
     Stored.Kind kind() {

@@ -40,6 +40,15 @@ public record MatrixFile(String label, long bytes, Size size, Supplier<Stored> l
     }
 
     public Stored load() {
+        Stored stored = loadEvenIfEmpty();
+        if (stored.sizes().contains(0)) {
+            throw new GemmGuardException(label + ": the shape " + stored.sizes() + " holds no elements");
+        }
+        return stored;
+    }
+
+    /** A model's input may be empty, as a cache is at first. */
+    public Stored loadEvenIfEmpty() {
         Memory.require(bytes, label);
         return loader.get();
     }

@@ -1,0 +1,190 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import dev.gemmguard.accuracy.internal.model.Hypothesis;
+import dev.gemmguard.formula.internal.Moves;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
+import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.Recipe;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Suspects with something to fit: the value of a constant, or the size of each row's error. */
+final class FittedSuspects {
+    private static final int SECANT_STEPS = 4;
+
+    /** A first step that explains less than this share of the squared error leads nowhere. */
+    private static final double PROMISING = 0.25;
+
+    /** A rounder value is named if it leaves at most this many times the squared error. */
+    private static final double AS_GOOD = 1.5;
+
+    /** Among fewer elements, a fitted factor explains much by chance. */
+    private static final int SHORTEST_ROW = 8;
+
+    /** Orders of addition differ in their errors by up to this factor. */
+    private static final double LIKE_A_LOOP = 64;
+
+    /** A constant below this is an epsilon, of which each layer has its own. Those are also tried one by one. */
+    private static final double EPSILON = 0.01;
+
+    private final Trials trials;
+    private final Recipe mode;
+    private final double[] errors;
+
+    FittedSuspects(Trials trials, Recipe mode) {
+        this.trials = trials;
+        this.mode = mode;
+        errors = trials.difference(trials.results, trials.references);
+    }
+
+    /** A number that a step adds, such as an epsilon, or multiplies or divides by. */
+    Stream<Hypothesis> constants() {
+        Map<Double, List<Node>> users = new LinkedHashMap<>();
+        for (Node node : trials.steps) {
+            if (!node.isWhole && node.op instanceof Op.Apply && errors.length >= SHORTEST_ROW) {
+                node.args.stream()
+                        .flatMap(arg -> number(arg).stream())
+                        .forEach(value -> users.computeIfAbsent(value, unused -> new ArrayList<>())
+                                .add(node));
+            }
+        }
+        Stream<Map.Entry<Double, List<Node>>> alone = users.entrySet().stream()
+                .filter(same -> same.getValue().size() > 1 && Math.abs(same.getKey()) < EPSILON)
+                .flatMap(same -> same.getValue().stream().map(node -> Map.entry(same.getKey(), List.of(node))));
+        return Stream.of(List.copyOf(users.entrySet()), alone.toList())
+                .flatMap(all -> trials.likeliest(
+                        all,
+                        same -> same.getValue().stream()
+                                .map(node ->
+                                        trials.agreement(node, replacing(same.getKey(), firstGuess(same.getKey()))))
+                                .reduce(Trials.Agreement::plus)
+                                .orElseThrow()
+                                .ofAnySize()))
+                .flatMap(same -> fit(same.getValue(), same.getKey()).stream());
+    }
+
+    private static double firstGuess(double declared) {
+        return declared * (1 + 0x1p-6);
+    }
+
+    private static UnaryOperator<Node> replacing(double declared, double value) {
+        return node -> node.on(
+                node.args.stream()
+                        .map(arg -> number(arg).equals(Optional.of(declared))
+                                ? Moves.reshape(Node.of(value), arg.sizes)
+                                : arg)
+                        .toList(),
+                node.sizes);
+    }
+
+    static Optional<Double> number(Node node) {
+        if (node.op instanceof Op.Constant constant && node.count() == 1) {
+            return Optional.of(constant.values().at(0)).filter(value -> value != 0 && Double.isFinite(value));
+        }
+        return node.op.keepsValues() ? number(node.args.get(0)) : Optional.empty();
+    }
+
+    private double[] predict(List<Node> at, double declared, double value) {
+        return trials.exactly(at, replacing(declared, value));
+    }
+
+    private double left(double[] predicted) {
+        double[] rest = trials.difference(trials.results, predicted);
+        return DoubleStream.of(predicted).anyMatch(Double::isNaN)
+                        && DoubleStream.of(trials.references).noneMatch(Double::isNaN)
+                ? Double.POSITIVE_INFINITY
+                : RowSums.dot(rest, rest);
+    }
+
+    private Optional<Hypothesis> fit(List<Node> at, double declared) {
+        double last = declared;
+        double[] ofLast = trials.references;
+        double value = firstGuess(declared);
+        double[] ofValue = predict(at, declared, value);
+        for (int step = 0; step < SECANT_STEPS; step++) {
+            double[] direction = trials.difference(ofValue, ofLast);
+            double[] rest = trials.difference(trials.results, ofValue);
+            double along = RowSums.dot(rest, direction) / RowSums.dot(direction, direction);
+            if (step == 0
+                    && !(Math.pow(RowSums.dot(errors, direction), 2)
+                            > PROMISING * RowSums.dot(errors, errors) * RowSums.dot(direction, direction))) {
+                return Optional.empty();
+            }
+            if (!Double.isFinite(along)) {
+                break;
+            }
+            double next = value + along * (value - last);
+            last = value;
+            ofLast = ofValue;
+            value = next * declared < 0 ? 0 : next;
+            ofValue = predict(at, declared, value);
+        }
+        double best = value;
+        double least = AS_GOOD * left(ofValue);
+        double named = DoubleStream.concat(
+                        DoubleStream.of(0),
+                        IntStream.rangeClosed(1, 4)
+                                .mapToDouble(digits -> Double.parseDouble(Text.digits(best, digits))))
+                .filter(round -> left(predict(at, declared, round)) <= least)
+                .findFirst()
+                .orElse(best);
+        Optional<String> step = at.size() == 1 ? Optional.of(at.get(0).toString()) : Optional.empty();
+        return Optional.of(Hypothesis.fault(
+                        "another constant in place of " + Text.digits(declared, 6),
+                        ", " + (named == 0 ? "one too small to matter" : "about " + Text.digits(named, 6))
+                                + step.map(name -> ", in " + name).orElse(""),
+                        "Check that the kernel and the formula have the same constant.",
+                        () -> DoubleStream.of(predict(at, declared, named))
+                                .map(mode.output()::round)
+                                .toArray())
+                .at(step, Hypothesis.REPRODUCED));
+    }
+
+    /**
+     * A form that cancels has errors that no one can predict without its order of addition. But they enter through one value
+     * of each row, and are about as large as those of a plain loop in that form.
+     */
+    Stream<Hypothesis> cancellations() {
+        return trials.steps.stream()
+                .filter(node ->
+                        node.op instanceof Op.Slip slip && slip.cancels() && trials.root.length() >= SHORTEST_ROW)
+                .flatMap(node -> byRows(node, (Op.Slip) node.op).stream());
+    }
+
+    private Optional<Hypothesis> byRows(Node node, Op.Slip slip) {
+        double[] looped = trials.difference(
+                trials.exactly(List.of(node), step -> step.args.get(1).abs()), trials.references);
+        double ratio = Math.sqrt(RowSums.dot(errors, errors) / RowSums.dot(looped, looped));
+        if (!(ratio > 1 / LIKE_A_LOOP && ratio < LIKE_A_LOOP)) {
+            return Optional.empty();
+        }
+        double[] moved = trials.exactly(List.of(node), step -> step.times(1 + 0x1p-6));
+        double[] direction = trials.difference(moved, trials.references);
+        double[][] sums = new double[2][trials.row(errors.length - 1) + 1];
+        for (int slot = 0; slot < errors.length; slot++) {
+            sums[0][trials.row(slot)] += errors[slot] * direction[slot];
+            sums[1][trials.row(slot)] += direction[slot] * direction[slot];
+        }
+        return Optional.of(Hypothesis.fault(
+                        slip.what(),
+                        slip.advice(),
+                        () -> IntStream.range(0, errors.length)
+                                .mapToDouble(slot -> trials.references[slot]
+                                        + (sums[0][trials.row(slot)] == 0
+                                                ? 0
+                                                : (moved[slot] - trials.references[slot])
+                                                        * sums[0][trials.row(slot)]
+                                                        / sums[1][trials.row(slot)]))
+                                .toArray())
+                .at(Optional.of(node.toString()), Hypothesis.REPRODUCED));
+    }
+}

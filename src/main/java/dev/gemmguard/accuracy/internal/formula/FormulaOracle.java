@@ -1,0 +1,278 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import com.google.common.base.Suppliers;
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Hypothesis;
+import dev.gemmguard.accuracy.internal.model.Noise;
+import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.model.Sample;
+import dev.gemmguard.accuracy.internal.reference.Spread;
+import dev.gemmguard.accuracy.internal.reference.Window;
+import dev.gemmguard.formula.internal.Graph;
+import dev.gemmguard.formula.internal.Matrices;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Step;
+import dev.gemmguard.formula.internal.Tiles;
+import dev.gemmguard.internal.Memory;
+import dev.gemmguard.operation.Model;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.probe.internal.Operand;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One result of a formula. Its scales come from the formula itself; docs/formulas.md gives the method. */
+public final class FormulaOracle implements Oracle {
+    private static final int WITNESSES = 4096;
+
+    /** A replay that finds no bound gives this many units, whose square still is a number. */
+    private static final double UNBOUNDED = 1e100;
+
+    /** What all the results of one case share. */
+    private static final class Shared {
+        final FormulaLayer layer;
+        final List<Dense> inputs;
+        private @Nullable Evaluation latest;
+
+        Shared(FormulaLayer layer, List<Dense> inputs) {
+            this.layer = layer;
+            this.inputs = inputs;
+        }
+
+        synchronized Evaluation in(Recipe mode, boolean truncation) {
+            if (latest == null || !latest.mode.equals(mode) || latest.truncation != truncation) {
+                latest = null;
+                latest = new Evaluation(layer, inputs, mode, truncation);
+            }
+            return latest;
+        }
+
+        synchronized Evaluation any() {
+            return latest != null ? latest : in(Presets.FP32, false);
+        }
+    }
+
+    private final Shared shared;
+    private final int result;
+    private final Window window;
+    private final Node root;
+    private final Supplier<Tiles> tiles;
+
+    private FormulaOracle(Shared shared, int result, Window window) {
+        this.shared = shared;
+        this.result = result;
+        this.window = window;
+        root = shared.layer.nodes().get(result);
+        tiles = Suppliers.memoize(() -> Suspects.tiles(root));
+    }
+
+    public static List<Oracle> ofEach(FormulaLayer layer, List<Dense> inputs) {
+        Shared shared = new Shared(layer, inputs);
+        List<Computation> results = layer.results();
+        return IntStream.range(0, results.size())
+                .<Oracle>mapToObj(each -> new FormulaOracle(shared, each, Window.all(results.get(each))))
+                .toList();
+    }
+
+    private Scales scales() {
+        return shared.any().results.get(result);
+    }
+
+    /** Only its {@link #reference} is for a part of the result. */
+    @Override
+    public Oracle within(Window other) {
+        return new FormulaOracle(shared, result, other);
+    }
+
+    @Override
+    public Window window() {
+        return window;
+    }
+
+    @Override
+    public double unit() {
+        return scales().unit;
+    }
+
+    @Override
+    public double[] values(Recipe mode) {
+        return scales().values;
+    }
+
+    @Override
+    public double[] squares() {
+        return scales().squares;
+    }
+
+    @Override
+    public double[] reference() {
+        Tiles plain = new Tiles(Graph.plain(List.of(root)), Evaluation.TILE);
+        Matrices.Multiply multiply = Products.of(shared.layer)::reference;
+        Map<Node, Dense> known = Step.evaluate(plain.shared(), Map.of(), shared.inputs, multiply);
+        Map<Node, Dense> wanted = new HashMap<>();
+        return IntStream.range(0, window.size())
+                .map(window::indexInResult)
+                .mapToDouble(index -> {
+                    Tiles.Tile tile = plain.around(0, index);
+                    return wanted.computeIfAbsent(
+                                    tile.node(),
+                                    node -> Graph.of(
+                                            Step.evaluate(List.of(node), known, shared.inputs, multiply), node))
+                            .at(index - tile.start());
+                })
+                .toArray();
+    }
+
+    @Override
+    public Model model(Recipe mode, boolean truncation) {
+        Evaluation evaluation = shared.in(mode, truncation);
+        Scales scales = evaluation.results.get(result);
+        ErrorModel output = new ErrorModel(mode, 1, false, false, scales.unit);
+        double toUnits = 1 / scales.unit;
+        return new Model() {
+            @Override
+            public Noise noise(int index) {
+                return noise(index, scales.deviations[index] * toUnits);
+            }
+
+            /** A library's functions have biases of their own, so all but the last rounding may lean one way. */
+            private Noise noise(int index, double deviation) {
+                return new Noise(
+                        0,
+                        0,
+                        deviation,
+                        root.isWhole ? Double.MIN_NORMAL : output.ofOutput(scales.values[index] * toUnits));
+            }
+
+            @Override
+            public void load(
+                    int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
+                for (int j = 0; j < count; j++) {
+                    drifts[j] = scales.deviations[first + j] * toUnits;
+                    variances[j] =
+                            drifts[j] * drifts[j] + (root.isWhole ? Double.MIN_NORMAL : output.ofOutput(references[j]));
+                }
+            }
+
+            /** Libraries give zero for a softmax over nothing, and for a maximum with NaN. */
+            @Override
+            public boolean accepts(int index, double value, double unusedScales) {
+                return scales.free.get(index) || (value == 0 && Double.isNaN(scales.values[index]));
+            }
+
+            @Override
+            public double independent() {
+                return scales.independent;
+            }
+
+            @Override
+            public IntFunction<Replayed> replay() {
+                return index -> new Replayed(
+                        noise(index, Math.min(UNBOUNDED, evaluation.replayed(result, index) * toUnits)), 0, 0, 0);
+            }
+
+            @Override
+            public Optional<String> doubtOfReplays() {
+                return evaluation
+                        .firstJump()
+                        .map(
+                                step -> "values lie so near a jump in " + step
+                                        + " that honest kernels flip codes there, and most of the result moves with them. Give the values before and after it as results too");
+            }
+        };
+    }
+
+    /** All of one tile, because a cause must also explain why the other elements are right. */
+    @Override
+    public int[] witnesses(BitSet bad) {
+        Tiles.Tile tile = tiles.get().around(0, Spread.among(bad, 3)[Math.min(1, bad.cardinality() - 1)]);
+        BitSet inTile = bad.get(tile.start(), tile.start() + tile.node().count());
+        return IntStream.concat(
+                        IntStream.of(Spread.among(inTile, WITNESSES / 2)),
+                        IntStream.of(Spread.indices(tile.node().count(), WITNESSES)))
+                .distinct()
+                .sorted()
+                .map(index -> tile.start() + index)
+                .toArray();
+    }
+
+    @Override
+    public Sample sample(int[] indices) {
+        Scales scales = scales();
+        return new Sample(indices) {
+            @Override
+            public double[] computeIdeal(Recipe mode) {
+                return IntStream.of(indices)
+                        .mapToDouble(index -> scales.values[index])
+                        .toArray();
+            }
+
+            /** No whole kernel is run, so this is as far off as an honest one may be. */
+            @Override
+            public List<double[]> computeRuns(Recipe operands, Recipe sums) {
+                return List.of(IntStream.of(indices)
+                        .mapToDouble(index ->
+                                sums.output().round(scales.values[index] + USUAL_LIMIT * scales.deviations[index]))
+                        .toArray());
+            }
+
+            @Override
+            public Optional<String> whyNoCauses() {
+                return Memory.lack(
+                        Trials.heapBytes(tiles.get().around(0, indices[0])) * 3 / 2
+                                + Float.BYTES * shared.layer.elements(),
+                        "Naming the step");
+            }
+
+            @Override
+            public List<Supplier<Stream<Hypothesis>>> causes(Recipe mode, double[] results) {
+                Tiles.Tile tile = tiles.get().around(0, indices[0]);
+                return whyNoCauses().isPresent()
+                        ? List.of(Stream::empty)
+                        : new Suspects(
+                                        new Trials(
+                                                tile,
+                                                indices,
+                                                results,
+                                                scales,
+                                                shared.inputs,
+                                                Products.of(shared.layer),
+                                                mode),
+                                        mode,
+                                        scales.independent)
+                                .rounds();
+            }
+        };
+    }
+
+    @Override
+    public Sample grid() {
+        return sample(window.grid(512));
+    }
+
+    @Override
+    public List<Operand> operands() {
+        return List.of();
+    }
+
+    @Override
+    public boolean hasFingerprint() {
+        return false;
+    }
+
+    @Override
+    public boolean mayOverflow() {
+        return true;
+    }
+}

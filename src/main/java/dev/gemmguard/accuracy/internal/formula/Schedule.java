@@ -1,0 +1,45 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import dev.gemmguard.formula.internal.Graph;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Tiles;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** How a formula is evaluated within bounded memory: in tiles, and a few draws at a time. */
+final class Schedule {
+    /** The values that the draws may hold at once, which is 384 MiB. It is fixed, so that no verdict depends on the heap. */
+    private static final long MOST_HELD = 3L << 24;
+
+    final Tiles tiles;
+    final List<Node> shared;
+
+    private final long ofOneDraw;
+    private final long ofValues;
+
+    Schedule(List<Node> results, int tileElements) {
+        tiles = new Tiles(results, tileElements);
+        shared = tiles.shared();
+        Set<Node> exact = new HashSet<>();
+        List<Node> roots = Stream.concat(
+                        shared.stream(), Stream.of(tiles.all().get(0).node()))
+                .toList();
+        Graph.steps(roots).stream()
+                .filter(node ->
+                        node.isWhole || node.args.isEmpty() || (node.op.onlyMoves() && exact.containsAll(node.args)))
+                .forEachOrdered(exact::add);
+        ofOneDraw = Graph.peak(roots, node -> node.args.isEmpty(), node -> exact.contains(node) ? 0 : node.count());
+        ofValues = Graph.peak(roots, node -> node.args.isEmpty(), Node::count);
+    }
+
+    /** A power of two, so that it divides the draws that are wanted. */
+    int drawsAtOnce(int wanted) {
+        return (int) Long.highestOneBit(Math.max(1, Math.min(wanted, MOST_HELD / Math.max(1, ofOneDraw))));
+    }
+
+    long heapBytes(int draws) {
+        return Double.BYTES * (2 * ofValues + drawsAtOnce(draws) * ofOneDraw);
+    }
+}

@@ -1,0 +1,150 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Residual;
+import dev.gemmguard.formula.internal.Link;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.Arrays;
+import java.util.Random;
+import java.util.stream.DoubleStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collects one step's moves. Each error has its typical size and a random sign, which needs fewer draws than a normal
+ * variable would. The sign comes from the value, because equal values are rounded alike, and their errors pile up.
+ */
+final class Shaker {
+    static final int MOST_DRAWS = Byte.SIZE;
+
+    /** Values within a sixteenth of a last place count as equal. */
+    private static final int EXTRA_BITS = 4;
+
+    private static final long GOLDEN_GAMMA = 0x9E37_79B9_7F4A_7C15L;
+
+    private final Dense result;
+    private final int draws;
+    private long seed;
+    private double[][] moves = new double[0][];
+    private double @Nullable [] values;
+
+    Shaker(Dense result, int draws, long seed) {
+        this.result = result;
+        this.draws = draws;
+        this.seed = seed;
+    }
+
+    Drawn done() {
+        return new Drawn(result, moves);
+    }
+
+    double[] values() {
+        if (values == null) {
+            values = result.asDoubles();
+        }
+        return values;
+    }
+
+    private double[][] moves() {
+        if (moves.length == 0) {
+            moves = new double[draws][result.size()];
+        }
+        return moves;
+    }
+
+    void carry(Link link, Drawn argument) {
+        link.push(argument.moves(), moves());
+    }
+
+    /** A rounding to nearest, or what it really loses where no earlier step has moved the values. */
+    void round(Input input, boolean truncation) {
+        FloatFormat format = input.format();
+        double[] y = values();
+        double[] sizes = new double[y.length];
+        if (moves.length == 0) {
+            Residual residual = new Residual(input, truncation);
+            Arrays.setAll(sizes, at -> Math.abs(y[at]) > format.max() ? overflow(y[at]) : residual.of(y[at]));
+            if (DoubleStream.of(sizes).allMatch(size -> size == 0)) {
+                return;
+            }
+        } else {
+            relative(
+                    sizes, ErrorModel.ROUNDING * ErrorModel.roundoff(input, truncation) * (truncation ? 2 : 1), format);
+        }
+        scatter(sizes, input.bits());
+    }
+
+    /** Adds a share of each value to the sizes, and what the format's range costs. Float32 may flush its subnormals. */
+    void relative(double[] sizes, double share, FloatFormat format) {
+        double[] y = values();
+        double floor = format.spans(FloatFormat.FP32) ? format.minNormal() : format.minSubnormal() / 2;
+        double largest = format.max();
+        for (int at = 0; at < y.length; at++) {
+            double size = Math.abs(y[at]);
+            sizes[at] = size <= largest ? sizes[at] + share * size + (size < floor ? size : floor) : overflow(y[at]);
+        }
+    }
+
+    /** An infinity or a NaN that the reference has too is no overflow. */
+    private static double overflow(double value) {
+        return Double.isFinite(value) ? Double.NaN : 0;
+    }
+
+    /** Errors of the given sizes, which differ between values that differ in so many bits. */
+    void scatter(double[] sizes, int bits) {
+        double[] y = values();
+        int dropped = Math.max(0, FloatFormat.FP64.bits() - bits - EXTRA_BITS);
+        long salt = nextSeed();
+        byte[] signs = new byte[y.length];
+        for (int at = 0; at < y.length; at++) {
+            long raw = Double.doubleToRawLongBits(y[at]);
+            // What is lost whole is lost in one direction.
+            long key = sizes[at] >= Math.abs(y[at]) ? 0 : (raw & Long.MAX_VALUE) >>> dropped;
+            signs[at] = (byte) (mix(key + salt) ^ (raw >> 63));
+        }
+        add(sizes, signs);
+    }
+
+    /** Errors that all lean one way: toward zero, or away from it. */
+    void lean(double[] sizes) {
+        double[] y = values();
+        long salt = nextSeed();
+        byte[] signs = new byte[y.length];
+        for (int at = 0; at < y.length; at++) {
+            signs[at] = (byte) (y[at] < 0 ? ~salt : salt);
+        }
+        add(sizes, signs);
+    }
+
+    /** Errors that have nothing to do with the values. */
+    void toss(double[] sizes) {
+        if (DoubleStream.of(sizes).anyMatch(size -> size != 0)) {
+            byte[] signs = new byte[sizes.length];
+            new Random(nextSeed()).nextBytes(signs);
+            add(sizes, signs);
+        }
+    }
+
+    private void add(double[] sizes, byte[] signs) {
+        for (int draw = 0; draw < draws; draw++) {
+            double[] into = moves()[draw];
+            for (int at = 0; at < into.length; at++) {
+                into[at] += Double.longBitsToDouble(
+                        Double.doubleToRawLongBits(sizes[at]) ^ ((long) (signs[at] >> draw) << 63));
+            }
+        }
+    }
+
+    long nextSeed() {
+        seed = mix(seed + GOLDEN_GAMMA);
+        return seed;
+    }
+
+    /** Two rounds of multiplying and folding, after which each low bit depends on every bit given. */
+    private static long mix(long bits) {
+        long once = (bits ^ (bits >>> 32)) * GOLDEN_GAMMA;
+        long twice = (once ^ (once >>> 29)) * GOLDEN_GAMMA;
+        return twice ^ (twice >>> 32);
+    }
+}

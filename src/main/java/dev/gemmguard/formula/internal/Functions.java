@@ -1,0 +1,244 @@
+package dev.gemmguard.formula.internal;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Sizes;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The usual functions of numerical code, each with the mistakes that kernels are known to make in it. */
+public final class Functions {
+    private static final String OTHER_GELU = "If that is intended, state that form of GELU.";
+
+    private Functions() {}
+
+    /** Its mistake is GELU's tanh form, however the rest of GELU is written. */
+    public static Node erf(Node u) {
+        return u.apply(Fn.ERF).unless("GELU's tanh form", OTHER_GELU, tanhForm(u.times(Math.sqrt(2))));
+    }
+
+    private static Node tanhForm(Node x) {
+        return x.plus(x.square().times(x).times(0.044715))
+                .times(Math.sqrt(2 / Math.PI))
+                .apply(Fn.TANH);
+    }
+
+    private static Node gated(Node x, Node gate) {
+        return x.times(0.5)
+                .times(gate.plus(1))
+                .unless(
+                        "GELU's sigmoid form",
+                        OTHER_GELU,
+                        x.times(x.times(1.702).apply(Fn.SIGMOID)));
+    }
+
+    public static Node gelu(Node x) {
+        return gated(x, erf(x.times(Math.sqrt(0.5))));
+    }
+
+    public static Node geluTanh(Node x) {
+        return gated(
+                x,
+                tanhForm(x)
+                        .unless(
+                                "GELU's erf form",
+                                OTHER_GELU,
+                                x.times(Math.sqrt(0.5)).apply(Fn.ERF)));
+    }
+
+    public static Node silu(Node x) {
+        return x.times(x.apply(Fn.SIGMOID));
+    }
+
+    public static Node softplus(Node x) {
+        return x.max(Node.of(0)).plus(x.abs().negate().exp().plus(1).log());
+    }
+
+    /** Zero where a row holds only minus infinity, so that taking it off leaves no NaN. */
+    private static Node finiteMax(Node x) {
+        Node largest = x.max();
+        return largest.abs().equalTo(Node.of(Double.POSITIVE_INFINITY)).choose(Node.of(0), largest);
+    }
+
+    public static Node softmax(Node x) {
+        Node weights = x.minus(x.max()).exp();
+        Node unshifted = x.exp().rounded(FloatFormat.FP32);
+        return weights.div(weights.sum())
+                .unless(
+                        "a softmax without its maximum",
+                        "Take each row's maximum off before the exponential.",
+                        unshifted.div(unshifted.sum().rounded(FloatFormat.FP32)));
+    }
+
+    public static Node logSumExp(Node x) {
+        Node largest = finiteMax(x);
+        // PyTorch's 16-bit kernels for a CPU store both the sum and its logarithm.
+        return x.minus(largest)
+                .exp()
+                .sum()
+                .mayBeStored()
+                .log()
+                .mayBeStored()
+                .plus(largest)
+                .unless(
+                        "a sum of exponentials without their maximum",
+                        "Take each row's maximum off before the exponential.",
+                        x.exp().sum().rounded(FloatFormat.FP32).log());
+    }
+
+    /** Of the two forms in use, the one that rounds more. */
+    public static Node logSoftmax(Node x) {
+        return x.minus(logSumExp(x));
+    }
+
+    /** The elements of each row at its place among the targets. */
+    public static Node at(Node x, Node targets) {
+        return Moves.pick(x, Moves.flatAlong(x, -1, Moves.reshape(targets, x.sum().sizes)));
+    }
+
+    private static Node cancelling(Node right, String what, String advice, Node wrong) {
+        return new Node(new Op.Slip(what, advice, true), List.of(right, wrong), right.sizes, false);
+    }
+
+    /** As a plain float32 loop adds. */
+    private static Node looped(Node terms) {
+        return terms.rounded(FloatFormat.FP32).sumIn(FloatFormat.FP32, 1);
+    }
+
+    private static Node varianceOf(Node x, Node centred) {
+        int n = x.length();
+        Node variance = centred.square().mean();
+        Node ofMean = looped(x).div(n).rounded(FloatFormat.FP32).square().rounded(FloatFormat.FP32);
+        return cancelling(
+                        variance,
+                        "a one-pass variance, mean(x * x) - mean(x)^2",
+                        "Take the mean off before squaring, or use Welford's method.",
+                        looped(x.square()).div(n).rounded(FloatFormat.FP32).minus(ofMean))
+                .unless("a variance over n - 1", "Divide the sum of squares by n.", variance.times(n / (n - 1.0)));
+    }
+
+    /** Over n. */
+    public static Node variance(Node x) {
+        return varianceOf(x, x.minus(x.mean()));
+    }
+
+    private static Node normalised(Node x, Node meanSquare, double epsilon) {
+        return x.div(meanSquare
+                .plus(epsilon)
+                .sqrt()
+                .unless(
+                        "an epsilon outside the root",
+                        "Add epsilon before the square root.",
+                        meanSquare.sqrt().plus(epsilon)));
+    }
+
+    /** Before any weight. */
+    public static Node rmsNorm(Node x, double epsilon) {
+        return normalised(x, x.square().mean(), epsilon).mayBeStored();
+    }
+
+    /** Before any weight and bias. */
+    public static Node layerNorm(Node x, double epsilon) {
+        Node centred = x.minus(x.mean());
+        return normalised(centred, varianceOf(x, centred), epsilon).mayBeStored();
+    }
+
+    public static Node squaredDistance(Node a, Node b) {
+        Node squares = looped(a.square()).plus(looped(b.square())).rounded(FloatFormat.FP32);
+        return cancelling(
+                a.minus(b).square().sum(),
+                "an expanded square, |a|^2 + |b|^2 - 2 a.b",
+                "Subtract before squaring.",
+                squares.minus(looped(a.times(b)).times(2)));
+    }
+
+    public static Node cosine(Node a, Node b) {
+        return a.times(b)
+                .sum()
+                .div(a.square().sum().sqrt().times(b.square().sum().sqrt()));
+    }
+
+    public static Node rotate(Node x, Node angles, boolean neighbours) {
+        return rotate(
+                x, angles.apply(Fn.COS).mayBeStored(), angles.apply(Fn.SIN).mayBeStored(), neighbours);
+    }
+
+    /** Rotates pairs of neighbours, or else each element of the first half with its like in the second. */
+    public static Node rotate(Node x, Node cos, Node sin, boolean neighbours) {
+        if (x.length() % 2 != 0) {
+            throw new GemmGuardException("a rotary embedding needs an even size, not " + x.length());
+        }
+        return rotated(x, cos, sin, neighbours)
+                .unless(
+                        "a rotation that pairs " + (neighbours ? "the two halves" : "neighbours"),
+                        "Pair the elements as the model does, or state the other pairing.",
+                        rotated(x, cos, sin, !neighbours))
+                .unless(
+                        "a rotation the other way round",
+                        "Check the sign of the sine.",
+                        rotated(x, cos, sin.negate(), neighbours));
+    }
+
+    private static Node rotated(Node x, Node cos, Node sin, boolean neighbours) {
+        int half = x.length() / 2;
+        Node a = Moves.slice(x, -1, 0, half, neighbours ? 2 : 1);
+        Node b = Moves.slice(x, -1, neighbours ? 1 : half, half, neighbours ? 2 : 1);
+        int axis = neighbours ? -1 : -2;
+        Node pairs = Moves.join(
+                axis,
+                Stream.of(
+                                a.times(cos).mayBeStored().minus(b.times(sin).mayBeStored()),
+                                b.times(cos).mayBeStored().plus(a.times(sin).mayBeStored()))
+                        .map(each -> Moves.unsqueeze(each, axis))
+                        .toList());
+        return Moves.reshape(pairs, Sizes.followedBy(Sizes.withoutLast(pairs.sizes, 2), x.length()));
+    }
+
+    /** The cap times tanh of the scores over the cap. */
+    public static Node softCap(Node scores, double cap) {
+        return scores.div(cap)
+                .apply(Fn.TANH)
+                .times(cap)
+                .unless("a dropped soft cap", "Apply the cap to the scaled scores, before any mask.", scores);
+    }
+
+    /** So many heads of K or V, where neighbours share one. */
+    public static Node sharedHeads(Node x, int heads) {
+        int own = Sizes.fromEnd(x.sizes, 3);
+        if (own == 1 || own == heads) {
+            return x;
+        }
+        Node apart = Moves.unsqueeze(x, -3);
+        return Moves.reshape(
+                Moves.expand(apart, Moves.with(apart.sizes, x.rank() - 2, heads / own)),
+                Moves.with(x.sizes, x.rank() - 3, heads));
+    }
+
+    /**
+     * The softmax of the scores times V, divided last as fused kernels do. A sink is one more score, without a value.
+     * A query that sees no key gives NaN.
+     */
+    public static Node attend(Node scores, Node v, Optional<Node> sinks) {
+        Node largest = sinks.map(scores.max()::max).orElse(scores.max());
+        Node weights = scores.minus(largest).exp();
+        Node ofKeys = weights.sum();
+        return weights.matmul(v)
+                .div(sinks.map(sink -> ofKeys.plus(sink.minus(largest).exp())
+                                .unless("ignored sinks", "Add each head's sink to the softmax's sum.", ofKeys))
+                        .orElse(ofKeys));
+    }
+
+    /** The product along the last axis, by halves. */
+    public static Node product(Node x) {
+        if (x.length() <= 1) {
+            return x.length() == 1 ? x : Moves.expand(Node.of(1), x.sum().sizes);
+        }
+        int half = x.length() / 2;
+        return product(Moves.join(
+                -1,
+                List.of(
+                        Moves.slice(x, -1, 0, half).times(Moves.slice(x, -1, half, 2 * half)),
+                        Moves.slice(x, -1, 2 * half, x.length()))));
+    }
+}

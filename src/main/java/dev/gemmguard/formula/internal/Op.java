@@ -1,0 +1,88 @@
+package dev.gemmguard.formula.internal;
+
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
+import java.util.function.Function;
+
+/** The primitives of a formula. None holds its result's sizes, so each applies as it is to a part of its arguments. */
+public sealed interface Op {
+    /** The bound is that of an index. */
+    record Input(int index, String name, Domain domain, int bound) implements Op {}
+
+    record Constant(Dense values) implements Op {}
+
+    /** The arguments broadcast. */
+    record Apply(Fn function) implements Op {}
+
+    /** The second argument where the first is not zero, and otherwise the third. */
+    record Where() implements Op {}
+
+    /**
+     * Transposes, slices, repeats and slides windows.
+     *
+     * @param axes for each axis of the result, the argument's that it runs along, or -1 where it repeats
+     * @param steps how far each goes along that axis for one of its own elements
+     * @param starts for each axis of the argument, where the first element lies
+     */
+    record View(List<Integer> axes, List<Integer> steps, List<Integer> starts) implements Op {}
+
+    record Reshape() implements Op {}
+
+    record Join(int axis) implements Op {}
+
+    /** The first argument's elements at the flat indices in the second. */
+    record Pick() implements Op {}
+
+    /** The reverse: the first argument's elements, added up at the flat indices in the second. */
+    record Scatter() implements Op {}
+
+    /** This and the next three work along the last axis. */
+    record Largest() implements Op {}
+
+    /** The places of the elements from the largest down. It is settled where either order of two near ones gives the same. */
+    record Rank(boolean isSettled) implements Op {}
+
+    record RunningSum() implements Op {}
+
+    record Sum(boolean isMean) implements Op {}
+
+    /** A sum that really passes through a format, in so many lanes. Only hypotheses have one. */
+    record NarrowSum(FloatFormat format, int lanes) implements Op {}
+
+    /** Matrices in the last two axes; the others broadcast. */
+    record Product() implements Op {}
+
+    /** Its argument, which a kernel may round to a format that can depend on the mode. */
+    record MayRound(Function<Recipe, FloatFormat> format) implements Op {}
+
+    /** Its argument, which a kernel may get wrong by this share at most. */
+    record Within(double relative) implements Op {}
+
+    /** Its argument, really rounded. */
+    record Rounded(FloatFormat format, Rounding rounding) implements Op {}
+
+    /**
+     * Its first argument. The second is what kernels are known to compute in its place, by mistake.
+     *
+     * @param cancels whether the mistake is a form that is exact, but loses its digits in a subtraction
+     */
+    record Slip(String what, String advice, boolean cancels) implements Op {}
+
+    /** Whether its result holds its arguments' own values. */
+    default boolean onlyMoves() {
+        return keepsValues()
+                || this instanceof View
+                || this instanceof Join
+                || this instanceof Pick
+                || this instanceof Largest
+                || this instanceof Where;
+    }
+
+    /** Whether its result is its first argument, element for element. */
+    default boolean keepsValues() {
+        return this instanceof Reshape || this instanceof MayRound || this instanceof Within || this instanceof Slip;
+    }
+}

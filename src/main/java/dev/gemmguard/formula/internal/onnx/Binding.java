@@ -1,0 +1,217 @@
+package dev.gemmguard.formula.internal.onnx;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.formula.internal.Domain;
+import dev.gemmguard.formula.internal.Graph;
+import dev.gemmguard.formula.internal.Matrices;
+import dev.gemmguard.formula.internal.Moves;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
+import dev.gemmguard.formula.internal.Step;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
+import dev.gemmguard.tensor.internal.Sizes;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Turns a program into nodes, for inputs whose values are known, because sizes may depend on them. */
+public final class Binding {
+    private static final Map<String, Operator> OPERATORS = Stream.of(
+                    Elementwise.ALL,
+                    Reductions.ALL,
+                    Layout.ALL,
+                    Indexing.ALL,
+                    Windows.ALL,
+                    Resize.ALL,
+                    Norms.ALL,
+                    Transformers.ALL,
+                    Quantising.ALL)
+            .flatMap(table -> table.entrySet().stream())
+            .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
+
+    final Program program;
+    private final List<Dense> inputs = new ArrayList<>();
+    private final List<Node> inputNodes = new ArrayList<>();
+    private final Map<String, Node> values = new HashMap<>();
+    private final Map<Node, ElementType> types = new HashMap<>();
+    private final Map<Node, Dense> folded = new HashMap<>();
+
+    private boolean hasDoubles;
+
+    public Binding(Program program) {
+        this.program = program;
+    }
+
+    /** The sizes are the tensor's own, where the program's differ only by dimensions of 1. */
+    public void give(Program.Port port, Shaped given) {
+        if (given.values().size() == 0) {
+            define(port.name(), Program.Value.of(given.sizes(), given.values(), port.type()));
+            return;
+        }
+        List<Integer> sizes =
+                port.sizes().map(stated -> fit(port, stated, given.sizes())).orElse(given.sizes());
+        if (port.type().isWhole() && given.values().find(value -> value != Math.rint(value)) >= 0) {
+            throw new GemmGuardException(
+                    program.label() + ": the input " + Text.quote(port.name()) + " takes whole numbers");
+        }
+        Node node =
+                Node.input(inputs.size(), port.name(), port.type().isWhole() ? Domain.INDEX : Domain.REAL, 0, sizes);
+        Dense values = Shaped.of(sizes, given.values()).values();
+        inputs.add(port.type()
+                .format()
+                .filter(format -> !format.holds(values.isWide() ? FloatFormat.FP64 : FloatFormat.FP32))
+                .map(format -> values.map(false, format::round))
+                .orElse(values));
+        inputNodes.add(node);
+        define(port.name(), new Program.Value(node, port.type()));
+    }
+
+    private List<Integer> fit(Program.Port port, List<Integer> stated, List<Integer> given) {
+        List<Integer> ranked = Moves.upTo(stated.size()).stream()
+                .map(axis -> Sizes.fromEnd(given, stated.size() - axis))
+                .toList();
+        return Stream.of(ranked, stated)
+                .filter(sizes -> !sizes.contains(-1)
+                        && Sizes.squeezed(sizes).equals(Sizes.squeezed(given))
+                        && Moves.upTo(stated.size()).stream()
+                                .allMatch(axis ->
+                                        stated.get(axis) < 0 || stated.get(axis).equals(sizes.get(axis))))
+                .findFirst()
+                .orElseThrow(() -> new GemmGuardException(program.label() + ": the input " + Text.quote(port.name())
+                        + " is " + Sizes.spell(stated).replace("-1", "?") + ", but got " + Sizes.spell(given)));
+    }
+
+    public List<Dense> inputs() {
+        return List.copyOf(inputs);
+    }
+
+    public List<Node> inputNodes() {
+        return List.copyOf(inputNodes);
+    }
+
+    private void define(String name, Program.Value value) {
+        values.put(name, value.node());
+        types.put(value.node(), value.type());
+        hasDoubles |= value.type() == ElementType.F64;
+    }
+
+    /** The named values, in the order given. */
+    public Map<String, Node> compute(List<String> wanted) {
+        List<Node> nodes = compute(program, wanted);
+        Map<String, Node> named = new LinkedHashMap<>();
+        IntStream.range(0, nodes.size()).forEach(at -> named.put(wanted.get(at), nodes.get(at)));
+        return named;
+    }
+
+    /** Of the program, or of a branch in it. */
+    List<Node> compute(Program part, List<String> wanted) {
+        List<Program.Instruction> needed = part.behind(wanted);
+        List<Program.Instruction> unknown = needed.stream()
+                .filter(each -> !OPERATORS.containsKey(each.operator()))
+                .toList();
+        if (!unknown.isEmpty()) {
+            throw new GemmGuardException(program.label() + ": "
+                    + unknown.stream()
+                            .collect(Collectors.toMap(
+                                    Program.Instruction::operator,
+                                    Program.Instruction::name,
+                                    (first, later) -> first,
+                                    LinkedHashMap::new))
+                            .entrySet()
+                            .stream()
+                            .map(each -> "the operator " + Text.quote(each.getKey()) + " of the node "
+                                    + Text.quote(each.getValue()) + " is not covered")
+                            .collect(Collectors.joining("; ")));
+        }
+        part.constants().forEach((name, value) -> {
+            if (!values.containsKey(name) || !part.equals(program)) {
+                define(name, value);
+            }
+        });
+        needed.forEach(this::run);
+        return wanted.stream().map(this::value).toList();
+    }
+
+    private void run(Program.Instruction instruction) {
+        try {
+            Call call = new Call(this, instruction);
+            List<Node> results = Objects.requireNonNull(OPERATORS.get(instruction.operator()))
+                    .apply(call);
+            boolean onlyMoves =
+                    Layout.ALL.containsKey(instruction.operator()) || Indexing.ALL.containsKey(instruction.operator());
+            for (int at = 0; at < instruction.outputs().size(); at++) {
+                if (!instruction.outputs().get(at).isEmpty()) {
+                    call.require(
+                            at < results.size(),
+                            "its output " + Text.quote(instruction.outputs().get(at)));
+                    Program.Value result = call.typed(results.get(at));
+                    Node stored = stored(result, onlyMoves);
+                    define(
+                            instruction.outputs().get(at),
+                            new Program.Value(stored.name(instruction.name(), types::containsKey), result.type()));
+                }
+            }
+        } catch (GemmGuardException
+                | IndexOutOfBoundsException
+                | ArithmeticException
+                | IllegalArgumentException
+                | ClassCastException e) {
+            throw new GemmGuardException(
+                    program.label() + ": the node " + Text.quote(instruction.name()) + " (" + instruction.operator()
+                            + "): "
+                            + (e instanceof GemmGuardException
+                                    ? e.getMessage()
+                                    : "its inputs and attributes do not fit together"),
+                    e);
+        }
+    }
+
+    /** A graph's own types are declared roundings. A moved constant is moved once, here. */
+    private Node stored(Program.Value result, boolean onlyMoves) {
+        Node node = result.node();
+        if (types.containsKey(node)) {
+            return typeOf(node) == result.type()
+                    ? node
+                    : stored(new Program.Value(node.then(new Op.Reshape()), result.type()), onlyMoves);
+        }
+        if (node.op instanceof Op.View
+                && node.args.get(0).op instanceof Op.Constant
+                && node.count() <= node.args.get(0).count()) {
+            return Node.constant(node.sizes, fold(node), node.isWhole);
+        }
+
+        return result.type()
+                .format()
+                .map(format -> onlyMoves || format.holds(hasDoubles ? FloatFormat.FP64 : FloatFormat.FP32)
+                        ? node.real()
+                        : node.mayRound(format))
+                .orElse(node);
+    }
+
+    Node value(String name) {
+        return Optional.ofNullable(values.get(name))
+                .orElseThrow(() -> new GemmGuardException("nothing gives the value " + Text.quote(name)));
+    }
+
+    ElementType typeOf(Node value) {
+        return Graph.of(types, value);
+    }
+
+    /** The exact values of a size or an index. */
+    Dense fold(Node node) {
+        Dense exact = Graph.of(Step.evaluate(List.of(node), folded, inputs, Matrices.Multiply.NEVER), node);
+        folded.put(node, exact);
+        return exact;
+    }
+}

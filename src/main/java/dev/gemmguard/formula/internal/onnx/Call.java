@@ -1,0 +1,125 @@
+package dev.gemmguard.formula.internal.onnx;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.formula.internal.Graph;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.DoubleStream;
+
+/** One instruction's inputs and attributes, as its operator reads them. */
+final class Call {
+    final Binding binding;
+    final Program.Instruction instruction;
+    private final Map<Node, ElementType> resultTypes = new HashMap<>();
+
+    Call(Binding binding, Program.Instruction instruction) {
+        this.binding = binding;
+        this.instruction = instruction;
+    }
+
+    int opset() {
+        return binding.program.opset();
+    }
+
+    boolean has(int input) {
+        return input < instruction.inputs().size()
+                && !instruction.inputs().get(input).isEmpty();
+    }
+
+    Optional<Node> optional(int input) {
+        return has(input) ? Optional.of(binding.value(instruction.inputs().get(input))) : Optional.empty();
+    }
+
+    Node input(int input) {
+        return optional(input).orElseThrow(() -> new GemmGuardException("it lacks input " + (input + 1)));
+    }
+
+    Node x() {
+        return input(0);
+    }
+
+    List<Node> inputs() {
+        return instruction.inputs().stream().map(binding::value).toList();
+    }
+
+    ElementType type(int input) {
+        return binding.typeOf(input(input));
+    }
+
+    /** Marks a result whose type is not the first input's. */
+    Node as(ElementType type, Node result) {
+        resultTypes.put(result, type);
+        return result;
+    }
+
+    Program.Value typed(Node result) {
+        return new Program.Value(result, resultTypes.containsKey(result) ? Graph.of(resultTypes, result) : type(0));
+    }
+
+    <T> Optional<T> attribute(String name, Class<T> type) {
+        return Optional.ofNullable(instruction.attributes().get(name)).map(type::cast);
+    }
+
+    Optional<List<Double>> numbers(String name) {
+        return attribute(name, List.class).map(Call::doubles);
+    }
+
+    private static List<Double> doubles(List<?> numbers) {
+        return numbers.stream().map(number -> ((Number) number).doubleValue()).toList();
+    }
+
+    double number(String name, double usual) {
+        return numbers(name).map(list -> list.get(0)).orElse(usual);
+    }
+
+    int integer(String name, int usual) {
+        return (int) number(name, usual);
+    }
+
+    boolean flag(String name) {
+        return integer(name, 0) != 0;
+    }
+
+    String text(String name, String usual) {
+        return attribute(name, String.class).orElse(usual);
+    }
+
+    Optional<ElementType> type(String name) {
+        return Optional.of(integer(name, 0))
+                .filter(number -> number != 0)
+                .map(number -> OnnxTensors.type(number, "its result"));
+    }
+
+    /** A number past an int's range, as the end of a slice may be, becomes the nearest int. */
+    Optional<List<Integer>> integers(String name) {
+        return numbers(name).map(list -> list.stream().map(Double::intValue).toList());
+    }
+
+    List<Integer> integers(String name, int count, int usual) {
+        return integers(name).orElse(Collections.nCopies(count, usual));
+    }
+
+    double[] values(Node node) {
+        return binding.fold(node).asDoubles();
+    }
+
+    List<Integer> integers(Node node) {
+        return DoubleStream.of(values(node)).mapToObj(value -> (int) value).toList();
+    }
+
+    /** What older opsets give as an attribute, and newer ones as an input. */
+    Optional<List<Integer>> integers(String name, int input) {
+        return integers(name).or(() -> optional(input).map(this::integers));
+    }
+
+    void require(boolean isCovered, String what) {
+        if (!isCovered) {
+            throw new GemmGuardException(what + " is not covered");
+        }
+    }
+}

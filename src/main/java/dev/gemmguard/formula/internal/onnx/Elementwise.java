@@ -1,0 +1,176 @@
+package dev.gemmguard.formula.internal.onnx;
+
+import dev.gemmguard.formula.internal.Fn;
+import dev.gemmguard.formula.internal.Functions;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
+
+/** Arithmetic, comparisons and activations. */
+final class Elementwise {
+    private static final Node ZERO = Node.of(0);
+    private static final Node ONE = Node.of(1);
+
+    static final Map<String, Operator> ALL = table();
+
+    private Elementwise() {}
+
+    private static Map<String, Operator> table() {
+        Operator.Table table = new Operator.Table();
+        Stream.of(
+                        "Abs", "Exp", "Expm1", "Log", "Log1p", "Sqrt", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan",
+                        "Sinh", "Cosh", "Tanh", "Sigmoid", "Floor", "Round", "Sign")
+                .forEach(name -> table.unary(name, x -> x.apply(Fn.valueOf(name.toUpperCase(Locale.ROOT)))));
+        Map.<String, BinaryOperator<Node>>of(
+                        "Less",
+                        Node::less,
+                        "Greater",
+                        (a, b) -> b.less(a),
+                        "LessOrEqual",
+                        Node::atMost,
+                        "GreaterOrEqual",
+                        (a, b) -> b.atMost(a),
+                        "Equal",
+                        Node::equalTo,
+                        "And",
+                        Node::min,
+                        "Or",
+                        Node::max,
+                        "Xor",
+                        (a, b) -> a.equalTo(b).not())
+                .forEach((name, test) ->
+                        table.one(name, call -> call.as(ElementType.BOOL, test.apply(call.x(), call.input(1)))));
+        return table.unary("Neg", Node::negate)
+                .unary("Not", Node::not)
+                .unary("Reciprocal", ONE::div)
+                .unary("Ceil", x -> x.negate().apply(Fn.FLOOR).negate())
+                .unary("Erf", Functions::erf)
+                .unary(
+                        "Asinh",
+                        x -> x.apply(Fn.SIGN)
+                                .times(x.abs()
+                                        .plus(x.square()
+                                                .div(x.square().plus(1).sqrt().plus(1)))
+                                        .apply(Fn.LOG1P)))
+                .unary(
+                        "Acosh",
+                        x -> x.plus(x.plus(-1).sqrt().times(x.plus(1).sqrt())).log())
+                .unary(
+                        "Atanh",
+                        x -> x.apply(Fn.LOG1P).minus(x.negate().apply(Fn.LOG1P)).times(0.5))
+                .binary("Add", Node::plus)
+                .binary("Sum", Node::plus)
+                .binary("Sub", Node::minus)
+                .binary("Mul", Node::times)
+                .binary("Max", Node::max)
+                .binary("Min", Node::min)
+                .one(
+                        "Mean",
+                        call -> call.inputs().stream()
+                                .skip(1)
+                                .reduce(call.x(), Node::plus)
+                                .div(call.inputs().size()))
+                .one(
+                        "Div",
+                        call -> call.type(0).isWhole()
+                                ? truncated(exactly(call.x(), Fn.DIVIDE, call.input(1)))
+                                : call.x().div(call.input(1)))
+                .one(
+                        "Pow",
+                        call -> call.type(0).isWhole()
+                                ? truncated(exactly(call.x(), Fn.POW, call.input(1)))
+                                : call.x().pow(call.input(1)))
+                .one("Mod", Elementwise::remainder)
+                .one("IsNaN", call -> call.as(ElementType.BOOL, call.x().apply(Fn.IS_NAN)))
+                .one(
+                        "IsInf",
+                        call -> call.as(
+                                ElementType.BOOL,
+                                isInfinite(call, "detect_positive", 1).max(isInfinite(call, "detect_negative", -1))))
+                .one("Cast", call -> cast(call, call.type("to").orElseThrow(IllegalArgumentException::new)))
+                .one("CastLike", call -> cast(call, call.type(1)))
+                .one("Clip", call -> {
+                    Node raised = call.optional(1).map(call.x()::max).orElse(call.x());
+                    return call.optional(2).map(raised::min).orElse(raised);
+                })
+                .unary("Relu", ZERO::max)
+                .one("LeakyRelu", call -> leaky(call.x(), Node.of(call.number("alpha", 0.01))))
+                .binary("PRelu", Elementwise::leaky)
+                .one("Elu", call -> elu(call.x(), call.number("alpha", 1), 1))
+                .one("Celu", call -> elu(call.x(), call.number("alpha", 1), call.number("alpha", 1)))
+                .one(
+                        "Selu",
+                        call -> elu(call.x(), call.number("alpha", 1.6732632423543772), 1)
+                                .times(call.number("gamma", 1.0507009873554805)))
+                .unary("Softplus", Functions::softplus)
+                .unary("Softsign", x -> x.div(x.abs().plus(1)))
+                .unary("Mish", x -> x.times(Functions.softplus(x).apply(Fn.TANH)))
+                .one("HardSigmoid", call -> hardSigmoid(call.x(), call.number("alpha", 0.2), call.number("beta", 0.5)))
+                .unary("HardSwish", x -> x.times(hardSigmoid(x, 1.0 / 6, 0.5)))
+                .one(
+                        "Swish",
+                        call -> call.x()
+                                .times(call.x().times(call.number("alpha", 1)).apply(Fn.SIGMOID)))
+                .one(
+                        "Gelu",
+                        call -> call.text("approximate", "none").equals("tanh")
+                                ? Functions.geluTanh(call.x())
+                                : Functions.gelu(call.x()))
+                .one(
+                        "ThresholdedRelu",
+                        call -> Node.of(call.number("alpha", 1)).less(call.x()).choose(call.x(), ZERO))
+                .one(
+                        "Shrink",
+                        call -> Node.of(call.number("lambd", 0.5))
+                                .less(call.x().abs())
+                                .choose(call.x().minus(call.x().apply(Fn.SIGN).times(call.number("bias", 0))), ZERO))
+                .build();
+    }
+
+    /** Arithmetic on integers rounds nothing. */
+    private static Node exactly(Node a, Fn function, Node b) {
+        Node result = a.apply(function, b);
+        return new Node(result.op, result.args, result.sizes, true);
+    }
+
+    private static Node truncated(Node x) {
+        return x.abs().apply(Fn.FLOOR).times(x.apply(Fn.SIGN));
+    }
+
+    /** The remainder of two given numbers is exact, so their quotient is taken as exact too. */
+    private static Node remainder(Call call) {
+        Node quotient = exactly(call.x(), Fn.DIVIDE, call.input(1));
+        return call.x().minus(call.input(1).times(call.flag("fmod") ? truncated(quotient) : quotient.apply(Fn.FLOOR)));
+    }
+
+    private static Node isInfinite(Call call, String detect, int sign) {
+        return call.x().equalTo(Node.of(call.integer(detect, 1) == 0 ? Double.NaN : sign * Double.POSITIVE_INFINITY));
+    }
+
+    private static Node cast(Call call, ElementType to) {
+        Node x = call.x();
+        if (to.bytes() == 1 && !to.isWhole()) {
+            FloatFormat format = to.format().orElseThrow();
+            x = call.integer("saturate", 1) != 0
+                    ? x.max(Node.of(-format.max())).min(Node.of(format.max()))
+                    : x.rounded(format);
+        }
+        return call.as(to, to == ElementType.BOOL ? x.not().not() : to.isWhole() && !x.isWhole ? truncated(x) : x);
+    }
+
+    private static Node leaky(Node x, Node slope) {
+        return x.max(ZERO).plus(x.min(ZERO).times(slope));
+    }
+
+    private static Node elu(Node x, double alpha, double width) {
+        return x.max(ZERO).plus(x.min(ZERO).div(width).exp().plus(-1).times(alpha));
+    }
+
+    private static Node hardSigmoid(Node x, double slope, double offset) {
+        return x.times(slope).plus(offset).max(ZERO).min(ONE);
+    }
+}

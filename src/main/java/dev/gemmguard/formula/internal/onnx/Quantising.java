@@ -1,0 +1,90 @@
+package dev.gemmguard.formula.internal.onnx;
+
+import dev.gemmguard.formula.internal.Fn;
+import dev.gemmguard.formula.internal.Moves;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** Codes with scales and zero points, and exact products of them. */
+final class Quantising {
+    static final Map<String, Operator> ALL = new Operator.Table()
+            .one(
+                    "QuantizeLinear",
+                    call -> codes(
+                            call,
+                            call.x().div(along(call, call.input(1))),
+                            along(call, zeroPoint(call, 2)),
+                            call.has(2)
+                                    ? call.type(2)
+                                    : call.type("output_dtype").orElse(ElementType.U8)))
+            .one(
+                    "DequantizeLinear",
+                    call -> call.as(
+                            call.type("output_dtype").orElse(call.type(1)),
+                            call.x().minus(along(call, zeroPoint(call, 2))).times(along(call, call.input(1)))))
+            .several("DynamicQuantizeLinear", Quantising::dynamic)
+            .one(
+                    "MatMulInteger",
+                    call -> call.as(
+                            ElementType.I32,
+                            call.x()
+                                    .minus(perRow(zeroPoint(call, 2)))
+                                    .matmul(call.input(1).minus(zeroPoint(call, 3)))))
+            .one(
+                    "ConvInteger",
+                    call -> call.as(
+                            ElementType.I32,
+                            Windows.convolution(
+                                    call,
+                                    call.x().minus(zeroPoint(call, 2)),
+                                    call.input(1)
+                                            .minus(Norms.perChannel(
+                                                    zeroPoint(call, 3), Moves.unsqueeze(call.input(1), 0))))))
+            .build();
+
+    private Quantising() {}
+
+    private static Node zeroPoint(Call call, int input) {
+        return call.optional(input).orElse(Node.of(0));
+    }
+
+    private static Node perRow(Node zeros) {
+        return zeros.rank() == 1 ? Moves.unsqueeze(zeros, -1) : zeros;
+    }
+
+    /** One for the tensor, for each place along the axis, or for each block there. */
+    private static Node along(Call call, Node given) {
+        if (given.count() == 1) {
+            return Moves.reshape(given, List.of());
+        }
+        int axis = call.x().axis(call.integer("axis", 1));
+        int block = call.integer("block_size", 0);
+        return block == 0
+                ? Moves.reshape(given, Moves.with(Collections.nCopies(call.x().rank(), 1), axis, -1))
+                : Moves.take(
+                        given,
+                        axis,
+                        Node.wholes(IntStream.range(0, call.x().size(axis)).map(place -> place / block)));
+    }
+
+    private static Node codes(Call call, Node scaled, Node zero, ElementType type) {
+        double span = Math.scalb(1.0, Byte.SIZE * type.bytes());
+        double least =
+                type.format().map(format -> -format.max()).orElse(type.name().startsWith("U") ? 0 : -span / 2);
+        Node shifted = (type.isWhole() ? scaled.apply(Fn.ROUND) : scaled).plus(zero);
+        return call.as(type, shifted.max(Node.of(least)).min(Node.of(type.isWhole() ? least + span - 1 : -least)));
+    }
+
+    private static List<Node> dynamic(Call call) {
+        Node all = Moves.reshape(call.x(), -1);
+        Node least = Moves.reshape(all.min().min(Node.of(0)), List.of());
+        Node range = Moves.reshape(all.max().max(Node.of(0)), List.of()).minus(least);
+        Node scale = range.not().choose(Node.of(1), range.div(255));
+        Node zero = codes(call, least.negate().div(scale), Node.of(0), ElementType.U8);
+        return List.of(codes(call, call.x().div(scale), zero, ElementType.U8), scale, zero);
+    }
+}

@@ -1,0 +1,154 @@
+package dev.gemmguard.formula.internal.onnx;
+
+import dev.gemmguard.formula.internal.Functions;
+import dev.gemmguard.formula.internal.Moves;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** Matrix products, attention and rotary embeddings. */
+final class Transformers {
+    static final Map<String, Operator> ALL = new Operator.Table()
+            .binary("MatMul", Node::matmul)
+            .one("Gemm", Transformers::gemm)
+            .one("Einsum", call -> Einsum.of(call.text("equation", ""), call.inputs()))
+            .several("Attention", Transformers::attention)
+            .several("LinearAttention", Transformers::linearAttention)
+            .one("RotaryEmbedding", Transformers::rotary)
+            .build();
+
+    private static final Node HIDDEN = Node.of(Double.NEGATIVE_INFINITY);
+
+    private Transformers() {}
+
+    private static Node scaled(Node x, double factor) {
+        return factor == 1 ? x : x.times(factor);
+    }
+
+    private static Node gemm(Call call) {
+        Node a = call.flag("transA") ? Moves.transpose(call.x()) : call.x();
+        Node product = scaled(
+                a.matmul(call.flag("transB") ? Moves.transpose(call.input(1)) : call.input(1)),
+                call.number("alpha", 1));
+        return call.optional(2)
+                .map(c -> product.plus(scaled(c, call.number("beta", 1))))
+                .orElse(product);
+    }
+
+    /** A tensor of three axes has its heads side by side. */
+    private static Node inHeads(Node x, int heads) {
+        return x.rank() == 4 ? x : Moves.swap(Moves.reshape(x, x.size(0), x.size(1), heads, -1), 1, 2);
+    }
+
+    private static Node likeInput(Node heads, Node input) {
+        return input.rank() == 4 ? heads : Moves.reshape(Moves.swap(heads, 1, 2), input.size(0), input.size(1), -1);
+    }
+
+    private static Node withPast(Call call, int own, int past) {
+        return Moves.join(
+                2,
+                Stream.concat(
+                                call.optional(past).stream(),
+                                Stream.of(inHeads(call.input(own), call.integer("kv_num_heads", 1))))
+                        .toList());
+    }
+
+    private static List<Node> attention(Call call) {
+        Node q = inHeads(call.x(), call.integer("q_num_heads", 1));
+        Node k = withPast(call, 1, 4);
+        Node v = withPast(call, 2, 5);
+        UnaryOperator<Node> stored = x -> call.type(0)
+                .format()
+                .filter(format -> format.width() == 16)
+                .map(x::mayRound)
+                .orElse(x);
+        Node scores = stored.apply(stored.apply(q)
+                .matmul(Moves.transpose(Functions.sharedHeads(stored.apply(k), q.size(1))))
+                .times(call.number("scale", 1 / Math.sqrt(q.length()))));
+        Node capped = call.number("softcap", 0) > 0 ? Functions.softCap(scores, call.number("softcap", 0)) : scores;
+        Node masked = masked(call, capped);
+        // A query that sees no key gives zeros.
+        Node weights = stored.apply(masked.max().equalTo(HIDDEN).choose(Node.of(0), Functions.softmax(masked)));
+        return List.of(
+                likeInput(weights.matmul(Functions.sharedHeads(v, q.size(1))), call.x()),
+                k,
+                v,
+                List.of(scores, capped, masked, weights).get(call.integer("qk_matmul_output_mode", 0)));
+    }
+
+    private static Node masked(Call call, Node scores) {
+        Node keys = Node.range(scores.length());
+        Node masked = scores;
+        if (call.has(3)) {
+            boolean isBoolean = call.type(3) == ElementType.BOOL;
+            Node mask = Moves.pad(
+                    call.input(3), -1, 0, scores.length() - call.input(3).length(), isBoolean ? Node.of(0) : HIDDEN);
+            masked = isBoolean ? mask.choose(masked, HIDDEN) : masked.plus(mask);
+        }
+        Optional<Node> lengths = call.optional(6).map(each -> Moves.reshape(each, -1, 1, 1, 1));
+        if (lengths.isPresent()) {
+            masked = keys.less(lengths.get()).choose(masked, HIDDEN);
+        }
+        Node earlier = lengths.map(each -> each.plus(-scores.size(2)))
+                .orElse(Node.of(call.optional(4).map(past -> past.size(2)).orElse(0)));
+        return call.flag("is_causal")
+                ? keys.atMost(Moves.places(scores.size(2), 0, 2).plus(earlier)).choose(masked, HIDDEN)
+                : masked;
+    }
+
+    /** Token by token, a state of keys by values decays, is corrected, and is read. */
+    private static List<Node> linearAttention(Call call) {
+        int heads = call.integer("kv_num_heads", 1);
+        Node q = inHeads(call.x(), call.integer("q_num_heads", 1));
+        Node state = call.optional(3)
+                .orElse(Moves.expand(
+                        Node.of(0),
+                        List.of(q.size(0), heads, q.length(), call.input(2).length() / heads)));
+        List<Node> outputs = new ArrayList<>();
+        for (int token = 0; token < q.size(2); token++) {
+            int now = token;
+            IntFunction<Node> row = input -> Moves.slice(
+                    inHeads(call.input(input), Math.min(heads, call.input(input).length())), 2, now, now + 1);
+            state = call.has(4) ? state.times(Moves.transpose(row.apply(4)).exp()) : state;
+            Node value =
+                    call.has(5) ? row.apply(2).minus(row.apply(1).matmul(state)).times(row.apply(5)) : row.apply(2);
+            state = state.plus(Moves.transpose(row.apply(1)).times(value));
+            outputs.add(Moves.slice(q, 2, now, now + 1).matmul(Functions.sharedHeads(state, q.size(1))));
+        }
+        double scale = call.number("scale", 0);
+        return List.of(
+                likeInput(Moves.join(2, outputs).times(scale == 0 ? 1 / Math.sqrt(q.length()) : scale), call.x()),
+                state);
+    }
+
+    private static Node rotary(Call call) {
+        Node x = inHeads(call.x(), call.integer("num_heads", 1));
+        int turned = call.flag("rotary_embedding_dim") ? call.integer("rotary_embedding_dim", 0) : x.length();
+        IntFunction<Node> table = input -> Moves.unsqueeze(
+                Moves.slice(
+                        call.optional(3)
+                                .map(positions -> Moves.take(call.input(input), 0, positions))
+                                .orElse(call.input(input)),
+                        -1,
+                        0,
+                        turned / 2),
+                1);
+        return likeInput(
+                Moves.join(
+                        -1,
+                        List.of(
+                                Functions.rotate(
+                                        Moves.slice(x, -1, 0, turned),
+                                        table.apply(1),
+                                        table.apply(2),
+                                        call.flag("interleaved")),
+                                Moves.slice(x, -1, turned, x.length()))),
+                call.x());
+    }
+}

@@ -1,0 +1,42 @@
+package dev.gemmguard.junit;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ArgumentsSource;
+
+/**
+ * Runs a test once for each mode, kind of data and length, passing it a {@link FormulaCase}. The budget is derived from the
+ * formula that the test states.
+ *
+ * <pre>{@code
+ * @FormulaTest
+ * void unitRows(FormulaCase test) {
+ *     Term x = test.matrix("x");
+ *     test.run(x.div(x.square().sum().sqrt()), (in, out) -> MyVectors.normalise(in, out, test.length())).assertPassed();
+ * }
+ * }</pre>
+ */
+@Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
+@Retention(RetentionPolicy.RUNTIME)
+@Documented
+@ParameterizedTest(name = "{0}")
+@ArgumentsSource(GemmCaseProvider.class)
+@ExtendWith(EveryCaseUndecided.class)
+public @interface FormulaTest {
+    /** The lengths of a row. By default they lie on both sides of every vector width, from 3 to 4099. */
+    int[] lengths() default {};
+
+    /** Rounds each length up to a multiple of this, for a kernel that takes only such. */
+    int multipleOf() default 1;
+
+    /** The modes that the kernel declares, such as {@code "bf16-out16"}. */
+    String[] declared() default "fp32";
+
+    /** A tolerance profile's name or path, in place of the configured one. */
+    String profile() default "";
+}

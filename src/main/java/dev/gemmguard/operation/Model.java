@@ -1,0 +1,68 @@
+package dev.gemmguard.operation;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.formula.internal.onnx.OnnxFile;
+import dev.gemmguard.formula.internal.onnx.Program;
+import dev.gemmguard.internal.Handles;
+import dev.gemmguard.operation.internal.BoundProgram;
+import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * An ONNX model, as the formula that an engine or a port must compute.
+ *
+ * <pre>{@code
+ * Model.read(Path.of("model.onnx")).inputs("a sentence", Map.of("input_ids", Tensor.of(ids, 1, ids.length)));
+ * }</pre>
+ */
+public final class Model {
+    private final String name;
+    private final Program program;
+    private final List<String> outputs;
+
+    private Model(String name, Program program, List<String> outputs) {
+        this.name = name;
+        this.program = program;
+        this.outputs = outputs;
+    }
+
+    /** Its file's name keys its goldens. */
+    public static Model read(Path file) {
+        Program program = OnnxFile.read(file);
+        return new Model(String.valueOf(file.getFileName()), program, program.outputs());
+    }
+
+    /** The same model with other results, which may be any of its values. Each is judged against those before it. */
+    public Model withOutputs(String... values) {
+        return new Model(name, program, Stream.of(values).distinct().toList());
+    }
+
+    /** The names of the results, in the order in which an engine returns them. */
+    public List<String> outputs() {
+        return outputs;
+    }
+
+    /** One case. The name keys its goldens, so keep it unique and stable. */
+    public LayerInputs inputs(String caseName, Map<String, Tensor> tensors) {
+        if (caseName.isBlank()) {
+            throw new GemmGuardException("a model's inputs need a name");
+        }
+        BoundProgram bound = BoundProgram.of(
+                name,
+                program,
+                tensors.entrySet().stream()
+                        .collect(Collectors.toMap(Map.Entry::getKey, given -> Handles.open(given.getValue()))),
+                outputs);
+        return Handles.wrap(LayerInputs.class, new Case(caseName, bound.layer().chained(), wide -> bound.inputs()));
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

@@ -1,0 +1,224 @@
+package dev.gemmguard.operation.internal;
+
+import com.google.common.base.Suppliers;
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.formula.internal.Domain;
+import dev.gemmguard.formula.internal.Graph;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import dev.gemmguard.tensor.internal.Sizes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A formula as an operation. Goldens know it by its name, and notice a changed formula by its reference. */
+public final class FormulaLayer implements Computation {
+    /** Where seeded inputs come from. */
+    public interface Data {
+        List<String> kinds();
+
+        List<Dense> draw(String kind, long seed, boolean wide);
+    }
+
+    private final String name;
+    private final List<Node> inputs;
+    private final Map<String, Node> results;
+    private final Data data;
+    private final String resultName;
+    private final List<Node> chained;
+    private final Supplier<List<Node>> steps = Suppliers.memoize(() -> Graph.steps(nodes()));
+
+    public FormulaLayer(String name, List<Node> inputs, Map<String, Node> results, Data data) {
+        this(name, inputs, results, data, "", List.of());
+        if (name.isBlank() || inputs.isEmpty() || results.isEmpty()) {
+            throw new GemmGuardException("a formula needs a name, an input and a result");
+        }
+        results.values().forEach(result -> Sizes.count(result.sizes));
+        steps.get().stream()
+                .filter(node -> node.op instanceof Op.Input && !inputs.contains(node))
+                .findFirst()
+                .ifPresent(stranger -> {
+                    throw new GemmGuardException(name + " uses " + stranger + ", which is an input of another formula");
+                });
+    }
+
+    private FormulaLayer(
+            String name,
+            List<Node> inputs,
+            Map<String, Node> results,
+            Data data,
+            String resultName,
+            List<Node> chained) {
+        this.name = name;
+        this.inputs = List.copyOf(inputs);
+        this.results = new LinkedHashMap<>(results);
+        this.data = data;
+        this.resultName = resultName;
+        this.chained = chained;
+    }
+
+    /** On the standard data. Results without names are numbered from 1. */
+    public static FormulaLayer of(String name, List<Node> inputs, List<Node> results) {
+        Map<String, Node> named = new LinkedHashMap<>();
+        for (Node result : results) {
+            if (named.put(result.label().isEmpty() ? "result-" + (named.size() + 1) : result.label(), result) != null) {
+                throw new GemmGuardException("two results of " + name + " are called " + result);
+            }
+        }
+        return new FormulaLayer(name, inputs, named, new HardData(List.copyOf(inputs)));
+    }
+
+    /** The same, with each result judged against the kernel's own values of the results before it. */
+    public FormulaLayer chained() {
+        List<Node> ends = nodes();
+        Map<Node, Node> given = new HashMap<>();
+        List<Node> asInputs = new ArrayList<>();
+        results.forEach((called, node) -> {
+            asInputs.add(new Node(
+                    new Op.Input(inputs.size() + asInputs.size(), called, Domain.REAL, 0),
+                    List.of(),
+                    node.sizes,
+                    node.isWhole));
+            // The kernel may have gone on with the value as it was before it was stored, which costs one rounding.
+            given.put(node, asInputs.get(asInputs.size() - 1).times(1).mayBeStored());
+        });
+        Map<Node, Node> own = new HashMap<>();
+        Graph.rewrite(ends, (original, node) -> {
+            own.put(original, node);
+            return given.getOrDefault(original, node);
+        });
+        Map<String, Node> cut = new LinkedHashMap<>();
+        results.forEach((called, node) -> cut.put(called, Graph.of(own, node)));
+        return List.copyOf(cut.values()).equals(ends) ? this : new FormulaLayer(name, inputs, cut, data, "", asInputs);
+    }
+
+    public FormulaLayer withResults(List<Node> others) {
+        Map<String, Node> numbered = new LinkedHashMap<>();
+        others.forEach(node -> numbered.put("result-" + (numbered.size() + 1), node));
+        return new FormulaLayer(name, inputs, numbered, data);
+    }
+
+    public List<Node> nodes() {
+        return List.copyOf(results.values());
+    }
+
+    @Override
+    public List<Computation> results() {
+        return results.size() == 1
+                ? List.of(this)
+                : results.entrySet().stream()
+                        .<Computation>map(result -> new FormulaLayer(
+                                name,
+                                inputs,
+                                Map.of(result.getKey(), result.getValue()),
+                                data,
+                                result.getKey(),
+                                chained))
+                        .toList();
+    }
+
+    @Override
+    public String resultName() {
+        return resultName;
+    }
+
+    @Override
+    public boolean readsResults() {
+        return !chained.isEmpty();
+    }
+
+    @Override
+    public List<Slot> inputs() {
+        return inputs.stream()
+                .map(input -> new Slot(input.toString(), atLeastOne(input.sizes)))
+                .toList();
+    }
+
+    private static List<Integer> atLeastOne(List<Integer> sizes) {
+        return sizes.isEmpty() ? List.of(1) : sizes;
+    }
+
+    @Override
+    public List<Integer> resultSizes() {
+        return results.size() == 1
+                ? atLeastOne(nodes().get(0).sizes)
+                : List.of(nodes().stream().map(Node::count).reduce(0, Math::addExact));
+    }
+
+    @Override
+    public List<String> axes() {
+        return Axes.named(resultSizes().size(), List.of("row", "element"));
+    }
+
+    @Override
+    public int parts() {
+        return 1;
+    }
+
+    @Override
+    public Size partSize() {
+        return Size.of(resultSizes());
+    }
+
+    @Override
+    public int depth() {
+        return steps.get().stream().mapToInt(Graph::terms).reduce(1, Math::max);
+    }
+
+    @Override
+    public double multiplyAdds() {
+        return steps.get().stream().mapToDouble(Graph::multiplyAdds).sum();
+    }
+
+    @Override
+    public long elements() {
+        return Stream.concat(steps.get().stream().filter(node -> node.args.isEmpty()), nodes().stream())
+                .mapToLong(Node::count)
+                .sum();
+    }
+
+    @Override
+    public List<String> kinds() {
+        return data.kinds();
+    }
+
+    @Override
+    public List<Dense> draw(String kind, long seed, boolean wide) {
+        return data.draw(kind, seed, wide);
+    }
+
+    /** A kernel whose operands and results are 16 bits has inputs of 16 bits. */
+    @Override
+    public FloatFormat seededIn(Recipe mode) {
+        return mode.steps()
+                .format()
+                .orElse(
+                        mode.output().width() == 16 && mode.a().format() == mode.output()
+                                ? mode.output()
+                                : mode.storage());
+    }
+
+    @Override
+    public List<Dense> draw(String kind, long seed, FloatFormat format) {
+        List<Dense> drawn = draw(kind, seed, format == FloatFormat.FP64);
+        return IntStream.range(0, drawn.size())
+                .mapToObj(input -> inputs.get(input).isWhole || format.holds(FloatFormat.FP32)
+                        ? drawn.get(input)
+                        : drawn.get(input).map(false, value -> format.round(format.saturate(value))))
+                .toList();
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}
