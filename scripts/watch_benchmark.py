@@ -42,3 +42,12 @@ layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, dropout=0.0, batch_first=
 report("6 transformer layers of 512, 4 by 128 tokens", torch.nn.TransformerEncoder(layer, 6), torch.randn(4, 128, 512))
 blocks = [part for _ in range(8) for part in (torch.nn.Conv2d(64, 64, 3, padding=1), torch.nn.ReLU())]
 report("8 convolutions of 64 channels, 8 images of 56x56", torch.nn.Sequential(*blocks), torch.randn(8, 64, 56, 56))
+
+
+def rms_norm(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return x * torch.rsqrt(x.square().mean(-1, keepdim=True) + 1e-6) * weight
+
+
+x, weight = torch.randn(16, 256), torch.randn(256)
+times = [1000 * seconds(lambda: gemmguard.assert_computes(rms_norm, rms_norm, x, weight)) for _ in range(20)]
+print(f"assert_computes on an RMS norm of 16x256, 20 times: median {statistics.median(times):.1f} ms")

@@ -133,3 +133,12 @@ def test_what_the_jvm_prints_as_it_starts_does_no_harm():
     environment = {**os.environ, "JAVA_OPTS": "--show-version"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert done.stdout == "passed\n", done.stderr
+
+
+def test_autocast_is_named_with_its_switch_and_no_card_s():
+    a, b = torch.randn(64, 128), torch.randn(128, 32)
+    with torch.autocast("cpu"):
+        result = a @ b
+    with pytest.raises(AssertionError, match=r"(?s)declared fp32, ran bf16-out16.*PyTorch autocast") as caught:
+        gemmguard.assert_matmul(a, b, result)
+    assert "cuBLAS" not in str(caught.value)

@@ -31,7 +31,7 @@ def test_goldens_and_one_report(tmp_path, workers):
     assert "GemmGuard checks: 9 passed, 0 failed" in run(tmp_path, *workers).stdout
     worse = run(tmp_path, *workers, WORSE="1")
     assert worse.returncode == 1
-    assert "record it: pytest 'test_mine.py::test_product[1]' --gemmguard-update" in worse.stdout
+    assert f"record it: pytest '{tmp_path}/test_mine.py::test_product[1]' --rootdir={tmp_path} --" in worse.stdout
     assert json.loads((tmp_path / "build/gemmguard/run.json").read_text())["failed"] == 3
     assert "test_product[2]" in (tmp_path / "build/gemmguard/report.html").read_text()
 

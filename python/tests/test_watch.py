@@ -55,6 +55,8 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("mode", ["fp32", "bf16-out16"])
 def test_honest_training_passes_and_is_unchanged(name, mode):
+    if (name, mode) == ("convolutional", "bf16-out16") and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("on this processor PyTorch adds a convolution's gradients in BF16, which is a finding")
     model, batch = MODELS[name]()
     twin = copy.deepcopy(model)
     with torch.autocast("cpu", enabled=mode != "fp32", cache_enabled=False):
@@ -69,8 +71,7 @@ def test_honest_training_passes_and_is_unchanged(name, mode):
     assert len(first.results) == len(later.results)
     layers = {name for name, each in model.named_modules() if isinstance(each, nn.Linear | nn.modules.conv._ConvNd)}
     assert layers | {f"{each} (backward)" for each in layers} <= {each.subject for each in first.results}
-    assert all("attention's backward pass" in each for each in first.unseen)
-    assert bool(first.unseen) == (name == "transformer")
+    assert first.unseen == []
 
 
 def test_the_one_layer_under_autocast_is_named():
@@ -80,6 +81,9 @@ def test_the_one_layer_under_autocast_is_named():
     with pytest.raises(AssertionError) as caught, gemmguard.watch(model) as watch:
         model(batch).sum().backward()
     assert str(caught.value).startswith("encoder.layers.1.linear2: declared fp32, ran bf16-out16")
+    assert "under torch.autocast" in str(caught.value)
+    assert "torch.autocast(device, enabled=False)" in str(caught.value)
+    assert "NVIDIA" not in str(caught.value)
     failed = {each.subject for each in watch.results if each.status == "failed"}
     assert failed == {"encoder.layers.1.linear2", "encoder.layers.1.linear2 (backward)"}
     with gemmguard.watch(model, layers={"*.1.linear2": "bf16-out16"}):
@@ -161,6 +165,54 @@ def test_a_block_in_which_nothing_was_checked_does_not_pass_and_says_why():
         raise ZeroDivisionError
     with pytest.raises(gemmguard.GemmGuardError, match="unknown mode"), gemmguard.watch(layer, mode="fp33"):
         pass
+
+
+@torch.library.custom_op("gemmguard_tests::project", mutates_args=())
+def project(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return x @ weight
+
+
+def test_a_custom_operator_is_listed_and_must_not_do_most_of_the_work():
+    x, small, large = torch.randn(8, 32), torch.randn(32, 4), torch.randn(32, 64)
+    with gemmguard.watch() as watch:
+        project(x, small), x @ large
+    assert "gemmguard_tests::project is a custom operator" in watch.unseen[0]
+    assert str(watch).endswith("Judged: 94% of the multiply-adds, and 50% of the operators that round.")
+    with pytest.raises(AssertionError, match="most of this block's work was not checked"), gemmguard.watch():
+        project(x, large), x @ small
+
+
+class CoarseSteps(torch.utils._python_dispatch.TorchDispatchMode):
+    """A stand-in for a kernel that takes and gives float32, and keeps 11 bits."""
+
+    def __init__(self, operator):
+        super().__init__()
+        self.operator = operator
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **kwargs or {})
+        if func.__name__.partition(".")[0] == self.operator and args[0].is_floating_point():
+            first = result[0] if isinstance(result, tuple) else result
+            first.copy_(((first.view(torch.int32) + 0x1000) & ~0x1FFF).view(torch.float32))
+        return result
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        "native_layer_norm",
+        "native_layer_norm_backward",
+        "_log_softmax",
+        "sum",
+        "sqrt",
+        "_scaled_dot_product_flash_attention_for_cpu_backward",
+    ],
+)
+def test_a_coarse_kernel_behind_float32_is_found(operator):
+    model, batch = MODELS["transformer"]()
+    with pytest.raises(AssertionError), CoarseSteps(operator), gemmguard.watch(model) as watch:
+        train(model, batch, 1)
+    assert {each.facts["shape"].partition(":")[0] for each in watch.results if each.status == "failed"} == {operator}
 
 
 def test_compiled_regions_stay_compiled_and_are_owned_up_to():

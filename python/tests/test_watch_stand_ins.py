@@ -98,7 +98,7 @@ def test_scales_in_blocks_are_not_taken_for_scales_by_line(library):
     a, b = (torch.randn(size).to(torch.float8_e4m3fn) for size in ((64, 128), (128, 128 * 30)))
     with gemmguard.watch() as watch:
         torch._scaled_mm(a, b, torch.ones(64, 1), torch.ones(1, 30), out_dtype=torch.float32)
-        a.float() @ b.float()
+        a.float().repeat(2, 1) @ b.float()
     assert "scales in blocks" in watch.unseen[0]
 
 
@@ -106,5 +106,5 @@ def test_an_expert_without_tokens_is_no_error():
     experts, x = torch.nn.ModuleList(torch.nn.Linear(32, 16) for _ in range(2)), torch.randn(9, 32, requires_grad=True)
     with gemmguard.watch(experts) as watch:
         (experts[0](x[:0]).sum() + experts[0](x[None, :0]).sum() + experts[1](x).sum()).backward()
-    assert {each.subject for each in watch.results} == {"1", "1 (backward)"}
+    assert {each.subject for each in watch.results if each.facts["shape"].startswith("matmul")} == {"1", "1 (backward)"}
     assert not watch.unseen

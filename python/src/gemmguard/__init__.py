@@ -1,7 +1,16 @@
-"""Tests the numerical accuracy of matrix multiplies. One long-lived JVM does the judging."""
+"""Tests the numerical accuracy of products, formulas and models. One long-lived JVM does the judging."""
 
 from ._advice import Advice, advise
-from ._asserts import assert_attention, assert_conv2d, assert_linear, assert_matmul
+from ._asserts import (
+    HardData,
+    assert_attention,
+    assert_computes,
+    assert_conv2d,
+    assert_formula,
+    assert_linear,
+    assert_matmul,
+    hard_data,
+)
 from ._probe import Arithmetic, probe
 from ._results import GemmGuardError, Result, Undecided
 from ._watch import Watch, watch
@@ -10,14 +19,18 @@ __all__ = [
     "Advice",
     "Arithmetic",
     "GemmGuardError",
+    "HardData",
     "Result",
     "Undecided",
     "Watch",
     "advise",
     "assert_attention",
+    "assert_computes",
     "assert_conv2d",
+    "assert_formula",
     "assert_linear",
     "assert_matmul",
+    "hard_data",
     "probe",
     "watch",
 ]

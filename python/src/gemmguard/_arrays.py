@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._results import GemmGuardError
-from ._wire import Raw
+from ._wire import Fields, Raw
 
 DTYPES = {
     "float64": "F64",
@@ -52,6 +52,16 @@ def _dtype(name: str, dtype: str, shape: tuple[int, ...]) -> str:
     if 0 in shape:
         raise GemmGuardError(f"{name} has the shape {shape}, which holds nothing to check")
     return DTYPES[dtype]
+
+
+def circumstances(result: Any) -> Fields:
+    """Where a result was computed, as far as it shows."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(result, torch.Tensor):
+        return {}
+    device = result.device.type
+    autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return {"ofPytorch": True, "onCpu": device == "cpu", "autocast": autocast}
 
 
 def to_numpy(raw: Raw) -> Any:

@@ -6,12 +6,12 @@ True to require one, False for none, and by default one is required once the pro
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 from . import _context, _jvm
-from ._arrays import to_raw
+from ._arrays import circumstances, to_numpy, to_raw
 from ._results import GemmGuardError, Result, require, result_of
 from ._wire import Fields, Raw
 
@@ -27,7 +27,8 @@ def request(operation: str, tensors: Mapping[str, Any], **fields: Any) -> tuple[
     if roles[:2] != list(tensors)[:2]:
         raise GemmGuardError("an operand is None")
     sent = [to_raw(role, tensor) for role, tensor in given.items() if role not in files]
-    return {"request": "compare", "operation": operation, "roles": roles, "files": files, **fields}, sent
+    asked = {"request": "compare", "operation": operation, "roles": roles, "files": files}
+    return {**asked, **circumstances(given.get("result")), **fields}, sent
 
 
 def pair(name: str, value: Pair | None) -> str | None:
@@ -134,6 +135,9 @@ def assert_attention(
     causal: bool | str = False,
     scale: float | None = None,
     mask: Any = None,
+    soft_cap: float | None = None,
+    window: int | None = None,
+    sinks: Any = None,
     profile: Profile = None,
     name: str | None = None,
     golden: bool | None = None,
@@ -143,6 +147,82 @@ def assert_attention(
     rules: dict[bool | str, str] = {False: "no", True: "from-start", "end": "from-end"}
     if causal not in rules:
         raise GemmGuardError(f'causal is True, False or "end", not {causal!r}')
-    tensors = {"q": q, "k": k, "v": v, "mask": mask, "result": result}
-    asked = request("attention", tensors, causal=rules[causal], scale=None if scale is None else float(scale))
+    tensors = {"q": q, "k": k, "v": v, "mask": mask, "sinks": sinks, "result": result}
+    options = _options(soft_cap=soft_cap, window=window, sinks=sinks is not None)
+    factor = None if scale is None else float(scale)
+    asked = request("attention", tensors, causal=rules[causal], scale=factor, options=options)
     return _check(asked, mode, profile, name, golden)
+
+
+def _options(**given: Any) -> Fields:
+    kept = {name: value for name, value in given.items() if value is not None and value is not False}
+    return {name.replace("_", "-"): "" if value is True else str(value) for name, value in kept.items()}
+
+
+def assert_formula(
+    formula: str,
+    *tensors: Any,
+    mode: str = "fp32",
+    residual: Any = None,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+    **options: float | bool,
+) -> Result:
+    """Holds the last tensor to a built-in formula of the others, as in `assert_formula("rms-norm", x, weight, y)`."""
+    __tracebackhide__ = True
+    if len(tensors) < 2 or any(each is None for each in tensors):
+        raise GemmGuardError(f"{formula} takes its inputs and then the result, none of which is None")
+    roles = {f"input {at}": each for at, each in enumerate(tensors[:-1])}
+    roles |= {"residual": residual} if residual is not None else {}
+    asked = request(
+        formula, roles | {"result": tensors[-1]}, options=_options(**options, residual=residual is not None)
+    )
+    return _check(asked, mode, profile, name, golden)
+
+
+def assert_computes(
+    kernel: Callable[..., Any],
+    reference: Callable[..., Any],
+    *inputs: Any,
+    mode: str = "fp32",
+    backward: bool = False,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+    **keywords: Any,
+) -> Result:
+    """Holds a function or a module to the formula that a plain PyTorch one states. Both get the inputs and keywords.
+
+    With `backward`, it also judges the gradient of each input and parameter that requires one.
+    """
+    __tracebackhide__ = True
+    from . import _computes
+
+    return _check(_computes.request(kernel, reference, inputs, keywords, backward), mode, profile, name, golden)
+
+
+KINDS_OF_DATA = ("normal", "positive", "tiny", "large", "offset", "near-equal", "heavy-tailed")
+
+
+class HardData:
+    """Seeded inputs of one kind. Those of another shape than the first are weights, and stay normal."""
+
+    def __init__(self, kind: str, shapes: Sequence[Sequence[int]], seed: int) -> None:
+        self.__name__ = self.kind = kind
+        self._asked = {"request": "draw", "kind": kind, "shapes": [list(shape) for shape in shapes], "seed": seed}
+
+    def tensors(self, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> list[Any]:
+        """As PyTorch tensors, of float32 unless another type is given."""
+        import torch
+
+        options = {"dtype": dtype or torch.float32, "device": device, "requires_grad": requires_grad}
+        return [torch.tensor(to_numpy(each), **options) for each in _jvm.ask(self._asked)["tensors"]]
+
+    def __repr__(self) -> str:
+        return self.kind
+
+
+def hard_data(*shapes: Sequence[int], seed: int = 0) -> list[HardData]:
+    """One set of inputs for each kind of data that shows faults, for `pytest.mark.parametrize`."""
+    return [HardData(kind, shapes, seed) for kind in KINDS_OF_DATA]

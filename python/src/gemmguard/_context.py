@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 import threading
+from collections.abc import Sequence
 
 from ._wire import Fields
 
@@ -15,14 +16,16 @@ _FOR_WORKERS = "GEMMGUARD_SESSION"
 
 settings: dict[str, str] = {}
 _owner = 0
+_root = ""
+_options: Sequence[str] = ()
 _test = ""
 _thread = threading.main_thread()
 _checks = itertools.count(1)
 
 
-def configure(given: dict[str, str]) -> None:
-    global settings, _owner
-    settings, _owner = given, os.getpid()
+def configure(given: dict[str, str], root: str = "", options: Sequence[str] = ()) -> None:
+    global settings, _owner, _root, _options
+    settings, _owner, _root, _options = given, os.getpid(), root, options
     os.environ[_FOR_WORKERS] = json.dumps(given)
 
 
@@ -45,7 +48,8 @@ def current_settings(profile: str | os.PathLike[str] | None = None) -> dict[str,
 
 
 def rerun() -> str:
-    return f"pytest {shlex.quote(_test)}" if _test and not is_worker() else ""
+    """It works from any folder, and keeps the options that the session was given."""
+    return shlex.join(["pytest", os.path.join(_root, _test), *_options]) if _test and not is_worker() else ""
 
 
 def _caller() -> str:

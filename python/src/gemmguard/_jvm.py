@@ -70,7 +70,7 @@ class _Jvm:
         while callback and "request" in reply:
             _wire.write(self.process.stdin, *callback(reply, operands))
             reply, operands = _wire.read(self.process.stdout)
-        return reply
+        return {**reply, "tensors": operands}
 
     def stop(self) -> str:
         """Returns the end of its standard error."""

@@ -9,6 +9,9 @@ from typing import Any
 import torch
 from torch.nn.modules import module as modules
 
+from ._samples import is_plain
+
+OUTSIDE = "outside the model"
 _MOST_NODES = 1 << 16
 
 
@@ -21,6 +24,16 @@ class LayerNames:
             for weight in each.parameters(recurse=False):
                 if type(weight) is torch.nn.Parameter and weight.dim() > 1 and weight.layout == torch.strided:
                     self._weights.setdefault(weight.untyped_storage(), []).append(self._modules[id(each)])
+        buffers = model.buffers() if model is not None else ()
+        self._buffers = weakref.WeakSet(each.untyped_storage() for each in buffers if is_plain(each))
+        self._sizes = {
+            self._modules[id(each)]: sum(
+                weight.numel() for weight in each.parameters(recurse=False) if weight.dim() > 1
+            )
+            for _, each in named
+            if not isinstance(each, torch.nn.Embedding)
+        }
+        self._used: set[str] = set()
         self._nodes: OrderedDict[int, str] = OrderedDict()
         self._threads = threading.local()
         # Hooks on the modules themselves would turn their fast paths off, and so change their results.
@@ -50,6 +63,19 @@ class LayerNames:
         if source.untyped_storage() in self._weights:
             self._weights[copy.untyped_storage()] = self._weights[source.untyped_storage()]
 
+    def is_buffer(self, tensor: torch.Tensor) -> bool:
+        return tensor.untyped_storage() in self._buffers
+
+    def weights_used(self) -> tuple[int, int]:
+        """The elements of the matrices that a product was seen to use, and of the others."""
+        used = sum(size for name, size in self._sizes.items() if name in self._used)
+        return used, sum(self._sizes.values()) - used
+
+    def place(self, operands: Iterable[torch.Tensor]) -> str:
+        """In words, and empty outside the model."""
+        layer, backward = self.of(operands)
+        return "" if layer == OUTSIDE and not backward else f"{layer} (backward)" if backward else layer
+
     def of(self, operands: Iterable[torch.Tensor]) -> tuple[str, bool]:
         """The layer, and whether this is its backward pass."""
         stack = self._stack()
@@ -59,10 +85,12 @@ class LayerNames:
         running = stack[-1] if stack else ""
         # A module may use a child's weight without calling it, as MultiheadAttention does its out_proj's.
         owners = [name for each in operands for name in self._weights.get(each.untyped_storage(), [])]
+        self._used.update(owners)
         name = running if running in owners or not owners else owners[0]
-        name = name or "outside the model"
+        name = name or OUTSIDE
         if torch.is_grad_enabled():
-            self._nodes[torch._C._autograd._get_sequence_nr() - 1] = name
+            # An operator without a gradient must not rename the one before it.
+            self._nodes.setdefault(torch._C._autograd._get_sequence_nr() - 1, name)
             if len(self._nodes) > _MOST_NODES:
                 self._nodes.popitem(last=False)
         return name, False

@@ -41,7 +41,11 @@ def pytest_configure(config: pytest.Config) -> None:
             settings[name] = str(base / settings[name])
     settings["update"] = str(config.getoption("gemmguard_update")).lower()
     settings["run"] = getattr(config, "workerinput", {}).get("gemmguard_run", uuid.uuid4().hex)
-    _context.configure(settings)
+    options = [f"--gemmguard-{name}={settings[name]}" for name in OPTIONS if config.getoption(f"gemmguard_{name}")]
+    # Without a file of settings, pytest's root, and so each test's name, depends on the folder that it starts in.
+    _context.configure(
+        settings, str(config.rootpath), options if config.inipath else [*options, f"--rootdir={config.rootpath}"]
+    )
 
     def begin() -> None:
         config.stash[_USED] = True

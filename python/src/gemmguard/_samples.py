@@ -1,6 +1,7 @@
 """Cuts a small piece out of an operator's tensors, with every sum whole. Values are moved, and never computed with."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -29,14 +30,14 @@ def is_plain(tensor: Tensor) -> bool:
     return dense and type(tensor) in (Tensor, torch.nn.Parameter)
 
 
-def _spread(size: int, count: int) -> list[int]:
+def spread(size: int, count: int) -> list[int]:
     """The first, the last and some between, out of step with any tile."""
     if size <= count:
         return list(range(size))
     return sorted({0, size - 1, *(slot * size // count + slot * 7 % (size // count) for slot in range(1, count - 1))})
 
 
-def _take(tensor: Tensor, *chosen: list[int] | None) -> Tensor:
+def take(tensor: Tensor, *chosen: list[int] | None) -> Tensor:
     """Indices along the leading dimensions. One of size 1 broadcasts, and stays as it is."""
     dtype = tensor.dtype
     piece = tensor.view(torch.uint8) if dtype.itemsize == 1 else tensor
@@ -66,22 +67,22 @@ def _product(given: Fields, result: Tensor, left: str, right: str, bias: str | N
     if b.dim() == 1:
         b, result, added = b[:, None], result[..., None], None if added is None else added[..., None]
     a, b, result = (_ranked(each, 3) for each in (a, b, result))
-    entries = _spread(result.shape[0], 2)
-    rows = _spread(result.shape[1], _lines(a.shape[2]) // len(entries))
-    columns = _spread(result.shape[2], _lines(a.shape[2]) ** 2 // (len(entries) * len(rows)))[: 8 * LINES]
+    entries = spread(result.shape[0], 2)
+    rows = spread(result.shape[1], _lines(a.shape[2]) // len(entries))
+    columns = spread(result.shape[2], _lines(a.shape[2]) ** 2 // (len(entries) * len(rows)))[: 8 * LINES]
     rows, columns = _with_largest(rows, a[entries[0]], 1), _with_largest(columns, b[entries[0]], 0)
     tensors = {
-        "a": _take(a, entries, rows),
-        "b": _take(b, entries, None, columns),
-        "bias": None if added is None else _take(_ranked(added, 3), entries, rows, columns),
-        "result": _take(result, entries, rows, columns),
+        "a": take(a, entries, rows),
+        "b": take(b, entries, None, columns),
+        "bias": None if added is None else take(_ranked(added, 3), entries, rows, columns),
+        "result": take(result, entries, rows, columns),
     }
     if "scale_a" in given:
         scales = [_ranked(given[name], 2) for name in ("scale_a", "scale_b")]
         by_line = scales[0].shape in ((1, 1), (a.shape[1], 1)) and scales[1].shape in ((1, 1), (1, b.shape[2]))
         if given["scale_result"] is not None or not by_line:
             raise Unseen("a product with scales in blocks, or on its result; assert_matmul takes block scales")
-        tensors.update(a_scale=_take(scales[0], rows), b_scale=_take(scales[1], None, columns))
+        tensors.update(a_scale=take(scales[0], rows), b_scale=take(scales[1], None, columns))
     factors = {name: given.get(name, 1) for name in ("alpha", "beta")}
     if any(isinstance(factor, complex) for factor in factors.values()) or (a.is_complex() and added is not None):
         raise Unseen("a complex product with a bias or a factor")
@@ -94,9 +95,29 @@ def _linear(given: Fields, result: Tensor) -> Iterator[Request]:
     return _product(flat, result.reshape(-1, weight.shape[0]), "input", "weight", "bias")
 
 
+def _grouped(given: Fields, result: Tensor) -> Iterator[Request]:
+    """The first group and the last that have anything in them."""
+    a, b = given["self"], given["mat2"]
+    if given["bias"] is not None or given["offs"] is None:
+        yield from _product(given, result, "self", "mat2", "bias")
+        return
+    groups = [
+        (group, slice(*ends)) for group, ends in enumerate(pairwise([0, *given["offs"].tolist()])) if ends[0] < ends[1]
+    ]
+    for group, own in groups[:: max(1, len(groups) - 1)]:
+        left, right, y = (
+            (a[:, own], b[own], result[group])
+            if a.dim() == b.dim()
+            else (a[own], b[group], result[own])
+            if a.dim() == 2
+            else (a[group], b[:, own], result[:, own])
+        )
+        yield from _product({"a": left, "b": right}, y, "a", "b")
+
+
 def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, options: Fields) -> Request:
     """A corner of a plain 2-D convolution, padding included, in a few images, groups and filters."""
-    groups = _spread(options["groups"], 4)
+    groups = spread(options["groups"], 4)
     channels, filters = weight.shape[1], weight.shape[0] // options["groups"]
     steps = (*options["stride"], *options["dilation"], *options.get("spacing", ()))
     may_be_tiled = max(steps) == 1 and weight[0, 0].numel() > 1
@@ -104,25 +125,25 @@ def _crop(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, option
     outputs = TILED_OUTPUTS if is_tiled_kernel else max(16, min(512, MULTIPLY_ADDS // weight[0].numel()))
     corner = [min(size, TILED_PIXELS if is_tiled_kernel else PIXELS) for size in result.shape[2:]]
     entries = min(2, x.shape[0])
-    some = _spread(filters, max(2, min(24, outputs // (entries * corner[0] * corner[1])) // len(groups)))
+    some = spread(filters, max(2, min(24, outputs // (entries * corner[0] * corner[1])) // len(groups)))
     own = [group * filters + each for group in groups for each in some]
-    images = _spread(x.shape[0], max(2, outputs // (len(own) * corner[0] * corner[1])))
+    images = spread(x.shape[0], max(2, outputs // (len(own) * corner[0] * corner[1])))
     ends = [
         (size - 1) * stride + (kernel - 1) * dilation + 1
         for size, stride, kernel, dilation in zip(
             corner, options["stride"], weight.shape[2:], options["dilation"], strict=True
         )
     ]
-    x = _take(
+    x = take(
         x[..., : ends[0], : ends[1]], images, [group * channels + at for group in groups for at in range(channels)]
     )
     top, left = options["padding"]
     x = functional.pad(x, (left, max(0, ends[1] - left - x.shape[3]), top, max(0, ends[0] - top - x.shape[2])))
     tensors = {
         "x": x[..., : ends[0], : ends[1]],
-        "weight": _take(weight, own),
-        "bias": None if bias is None else _take(bias, own),
-        "result": _take(result[..., : corner[0], : corner[1]], images, own),
+        "weight": take(weight, own),
+        "bias": None if bias is None else take(bias, own),
+        "result": take(result[..., : corner[0], : corner[1]], images, own),
     }
     unpadded = convolution(options["stride"], 0, options["dilation"], len(groups))
     return request("conv2d", tensors, convolution=unpadded, anyAlgorithm=may_be_tiled)
@@ -136,25 +157,25 @@ def _transposed(x: Tensor, weight: Tensor, bias: Tensor | None, result: Tensor, 
     """A transposed convolution is a plain one over its input with zeros between, and with the kernel turned round."""
     (down, across), reach = options["stride"], zip(weight.shape[2:], options["dilation"], strict=True)
     spans = [(kernel - 1) * dilation for kernel, dilation in reach]
-    images = _spread(x.shape[0], 4)
-    x = _take(x[..., : TILED_PIXELS + options["padding"][0], : TILED_PIXELS + options["padding"][1]], images)
+    images = spread(x.shape[0], 4)
+    x = take(x[..., : TILED_PIXELS + options["padding"][0], : TILED_PIXELS + options["padding"][1]], images)
     spaced = x.new_zeros(*x.shape[:2], x.shape[2] * down, x.shape[3] * across)
     spaced[..., ::down, ::across] = x
     spaced = functional.pad(spaced, (spans[1], TILED_PIXELS, spans[0], TILED_PIXELS))
     spaced = spaced[..., options["padding"][0] :, options["padding"][1] :]
     turned = _swap_within_groups(weight, options["groups"]).flip(2, 3)
     plain = {**options, "stride": (1, 1), "padding": (0, 0), "spacing": options["stride"]}
-    return _crop(spaced, turned, bias, _take(result, images), plain)
+    return _crop(spaced, turned, bias, take(result, images), plain)
 
 
 def _of_weight(x: Tensor, gradient: Tensor, result: Tensor, options: Fields) -> Request:
     """The weight's gradient convolves the input with the output's gradient, the batch taking the channels' place."""
     channels, filters = result.shape[1], result.shape[0] // options["groups"]
-    some_channels = _spread(channels, 2 if result[0, 0].numel() > 1 else 8)
-    some_filters = _spread(filters, 8)
-    x, gradient = _take(x, None, some_channels).transpose(0, 1), _take(gradient, None, some_filters).transpose(0, 1)
+    some_channels = spread(channels, 2 if result[0, 0].numel() > 1 else 8)
+    some_filters = spread(filters, 8)
+    x, gradient = take(x, None, some_channels).transpose(0, 1), take(gradient, None, some_filters).transpose(0, 1)
     swapped = {**options, "stride": options["dilation"], "dilation": options["stride"], "groups": 1}
-    return _crop(x, gradient, None, _take(result, some_filters, some_channels).transpose(0, 1), swapped)
+    return _crop(x, gradient, None, take(result, some_filters, some_channels).transpose(0, 1), swapped)
 
 
 def _in_two_dimensions(given: Fields, *tensors: Tensor | None) -> tuple[Fields, list[Any]]:
@@ -187,17 +208,17 @@ def _attention(given: Fields, results: Any, causal_from_end: bool = False) -> It
         raise Unseen("fused attention with dropout")
     result = results[0] if isinstance(results, tuple) else results
     q, k, v, result = (_ranked(each, 4) for each in (given["query"], given["key"], given["value"], result))
-    entry, heads, tokens = [q.shape[0] - 1], _spread(q.shape[1], 2), _spread(q.shape[2], LINES // 2)
+    entry, heads, tokens = [q.shape[0] - 1], spread(q.shape[1], 2), spread(q.shape[2], LINES // 2)
     shared = [head // (q.shape[1] // k.shape[1]) for head in heads]
     mask = given.get("attn_mask", given.get("attn_bias"))
-    mask = None if mask is None else _take(_ranked(mask, 4), entry, heads, tokens)
+    mask = None if mask is None else take(_ranked(mask, 4), entry, heads, tokens)
     if given.get("is_causal"):
         last = torch.tensor(tokens, device=q.device) + (k.shape[2] - q.shape[2] if causal_from_end else 0)
         visible = torch.arange(k.shape[2], device=q.device) <= last[:, None]
         hidden = False if mask is None or mask.dtype == torch.bool else -torch.inf
         mask = visible if mask is None else torch.where(visible, mask, hidden)
-    operands = {"q": _take(q, entry, heads, tokens), "k": _take(k, entry, shared), "v": _take(v, entry, shared)}
-    tensors = {**operands, "mask": mask, "result": _take(result, entry, heads, tokens)}
+    operands = {"q": take(q, entry, heads, tokens), "k": take(k, entry, shared), "v": take(v, entry, shared)}
+    tensors = {**operands, "mask": mask, "result": take(result, entry, heads, tokens)}
     descales = [given.get(f"{operand}_descale") for operand in "qkv"]
     if all(descale is None for descale in descales):
         yield request("attention", tensors, scale=given.get("scale"))
@@ -205,8 +226,8 @@ def _attention(given: Fields, results: Any, causal_from_end: bool = False) -> It
     # Each head has its own descales. Moved to the scale and the result, they leave the operands as codes.
     for slot, head in enumerate(shared):
         of_q, of_k, of_v = (1 if each is None else float(each.expand(k.shape[:2])[-1, head]) for each in descales)
-        own = {role: each if each is None else _take(_ranked(each, 4), None, [slot]) for role, each in tensors.items()}
-        own["result"] = _take(result, entry, [heads[slot]], tokens).float() / of_v
+        own = {role: each if each is None else take(_ranked(each, 4), None, [slot]) for role, each in tensors.items()}
+        own["result"] = take(result, entry, [heads[slot]], tokens).float() / of_v
         yield request("attention", own, scale=(given.get("scale") or q.shape[3] ** -0.5) * of_q * of_k)
 
 
@@ -228,6 +249,7 @@ SAMPLERS: dict[str, Callable[[Fields, Any], Iterator[Request]]] = {
     "addmv": lambda given, result: _product(given, result, "mat", "vec", "self"),
     "baddbmm": lambda given, result: _product(given, result, "batch1", "batch2", "self"),
     "linear": _linear,
+    "_grouped_mm": _grouped,
     "convolution": _convolution,
     "_convolution": _convolution,
     "convolution_backward": _convolution_backward,
@@ -239,10 +261,6 @@ SAMPLERS: dict[str, Callable[[Fields, Any], Iterator[Request]]] = {
 
 
 def of(name: str, func: Any, args: Any, kwargs: Fields, result: Any) -> list[Request]:
-    if name not in SAMPLERS:
-        if "attention" in name and "backward" in name:
-            raise Unseen("attention's backward pass is fused")
-        raise Unseen(f"{name} is a fused operator, whose products cannot be seen")
     arguments = func._schema.arguments
     given = {each.name: each.default_value for each in arguments}
     given.update(zip((each.name for each in arguments), args, strict=False), **kwargs)

@@ -9,6 +9,8 @@ import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Shutdown;
 import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.report.internal.FailureGroup;
 import dev.gemmguard.report.internal.Hints;
@@ -39,6 +41,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 
 /** The JVM behind the Python package. Its messages are private to that package, which carries its own copy of this jar. */
@@ -48,6 +51,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
     private final OutputStream out = new BufferedOutputStream(System.out);
     private final Map<Settings, Session> sessions = new HashMap<>();
     private Ledger ledger = new Ledger();
+    private List<Shaped> replied = List.of();
     private Optional<Shutdown> interruption = Optional.empty();
     private Optional<ReportFolder> reports = Optional.empty();
 
@@ -57,7 +61,8 @@ final class ServeCommand implements Callable<Integer>, Peer {
         WarmUp.run();
         Wire.write(out, Map.of("version", Run.version()), List.of());
         for (Optional<Wire> request = Wire.read(in); request.isPresent(); request = Wire.read(in)) {
-            Wire.write(out, reply(request.get()), List.of());
+            Wire.write(out, reply(request.get()), replied);
+            replied = List.of();
         }
         return Policy.PASSED;
     }
@@ -92,12 +97,24 @@ final class ServeCommand implements Callable<Integer>, Peer {
         String run = settings.get(Setting.RUN);
         return switch (fields.path("request").asText()) {
             case "compare" -> describe(requests.compare());
-            case "validate" ->
-                Map.of(
-                        "mode",
-                        Recipe.parse(fields.path("mode").asText()).toString(),
+            case "validate" -> {
+                Recipe mode = Recipe.parse(fields.path("mode").asText());
+                int stepBits = Math.min(mode.output().bits(), mode.stepFormat().bits());
+                yield Map.of(
                         "gpu",
-                        Card.parse(fields.path("gpu").asText()).toString());
+                        Card.parse(fields.path("gpu").asText()).toString(),
+                        "stepBits",
+                        stepBits,
+                        "stepMode",
+                        mode.ofFormulas().toString(),
+                        "storedBits",
+                        Stream.of(mode.a(), mode.b())
+                                .filter(input -> input.format() != FloatFormat.TF32)
+                                .mapToInt(Input::bits)
+                                .reduce(stepBits, Math::min));
+            }
+            case "narrow-step" -> describe(List.of(requests.narrowStep()));
+
             case "advise" -> {
                 try (Scope unused = Scope.ofRun(() -> settings)) {
                     Advised advised = requests.advise();
@@ -105,6 +122,10 @@ final class ServeCommand implements Callable<Integer>, Peer {
                     json.put("message", advised.toString());
                     yield json;
                 }
+            }
+            case "draw" -> {
+                replied = requests.draw();
+                yield Map.of();
             }
             case "refuse" -> throw new GemmGuardException(fields.path("reason").asText());
             case "contribute" -> {

@@ -107,8 +107,17 @@ public final class Graph {
      * its new arguments. A node that nothing has changed stays itself, so that its known value still serves.
      */
     public static List<Node> rewrite(List<Node> roots, BinaryOperator<Node> change) {
+        return rewrite(roots, node -> false, change);
+    }
+
+    /** The same, of the steps after some that stay as they are. */
+    public static List<Node> rewrite(List<Node> roots, Predicate<Node> stays, BinaryOperator<Node> change) {
         Map<Node, Node> rewritten = new HashMap<>();
-        for (Node node : order(roots, each -> false, each -> each.args)) {
+        for (Node node : order(roots, stays, each -> each.args)) {
+            if (stays.test(node)) {
+                rewritten.put(node, node);
+                continue;
+            }
             List<Node> args = node.args.stream().map(arg -> of(rewritten, arg)).toList();
             rewritten.put(node, change.apply(node, args.equals(node.args) ? node : node.on(args, node.sizes)));
         }

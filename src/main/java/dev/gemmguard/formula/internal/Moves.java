@@ -150,6 +150,11 @@ public final class Moves {
         return slice(x, axis, from, to - from, 1);
     }
 
+    /** Any regular view of the elements, taken in their flat order. */
+    public static Node strided(Node x, List<Integer> sizes, List<Integer> strides, int offset) {
+        return view(reshape(x, -1), new Op.View(Collections.nCopies(sizes.size(), 0), strides, List.of(offset)), sizes);
+    }
+
     public static Node reverse(Node x, int axis) {
         return slice(x, axis, x.size(axis) - 1, x.size(axis), -1);
     }

@@ -238,7 +238,7 @@ public final class Node {
 
     /** Unfused code stores this value as it stores its results. */
     public Node mayBeStored() {
-        return then(new Op.MayRound(Recipe::output));
+        return then(Op.MayRound.AS_RESULTS);
     }
 
     public Node mayRound(FloatFormat format) {

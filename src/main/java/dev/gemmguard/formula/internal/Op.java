@@ -56,10 +56,15 @@ public sealed interface Op {
     record Product() implements Op {}
 
     /** Its argument, which a kernel may round to a format that can depend on the mode. */
-    record MayRound(Function<Recipe, FloatFormat> format) implements Op {}
+    record MayRound(Function<Recipe, FloatFormat> format) implements Op {
+        public static final MayRound AS_RESULTS = new MayRound(Recipe::output);
+    }
 
     /** Its argument, which a kernel may get wrong by this share at most. */
     record Within(double relative) implements Op {}
+
+    /** Its argument, computed once more in some other way, so with errors that are as large and have nothing to do with the first. */
+    record Again() implements Op {}
 
     /** Its argument, really rounded. */
     record Rounded(FloatFormat format, Rounding rounding) implements Op {}
@@ -83,6 +88,10 @@ public sealed interface Op {
 
     /** Whether its result is its first argument, element for element. */
     default boolean keepsValues() {
-        return this instanceof Reshape || this instanceof MayRound || this instanceof Within || this instanceof Slip;
+        return this instanceof Reshape
+                || this instanceof MayRound
+                || this instanceof Within
+                || this instanceof Again
+                || this instanceof Slip;
     }
 }

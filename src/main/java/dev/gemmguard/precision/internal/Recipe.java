@@ -206,4 +206,9 @@ public record Recipe(
     public String toString() {
         return Spelling.of(this);
     }
+
+    /** A formula states its own quantising and algorithm, so a mode that has such keeps only its output there. */
+    public Recipe ofFormulas() {
+        return quantises() || isInteger() || algorithm() != Algorithm.DIRECT ? Presets.FP32.withOutput(output()) : this;
+    }
 }

@@ -24,7 +24,22 @@ public final class Hints {
         PROMOTION
     }
 
-    private record Switch(Loss loss, String stack, String setting) {}
+    private record Switch(Loss loss, String stack, String setting) {
+        /** What is not known of a failure rules nothing out. */
+        boolean appliesTo(Entry failure) {
+            String library = failure.fact(Fact.LIBRARY);
+            String shape = failure.fact(Fact.SHAPE);
+            boolean isOfCpu = stack.matches("oneDNN.*|PyTorch('s medium| autocast| matmul)");
+            boolean isOfConvolution = stack.matches("cuDNN.*|PyTorch conv.*");
+            boolean isOfProduct = stack.matches("cuBLAS.*|Triton.*|PyTorch('s medium| matmul)");
+            return (library.equals(Fact.AUTOCAST)
+                            ? stack.equals(Fact.AUTOCAST)
+                            : library.isEmpty() || stack.matches("(PyTorch|any NVIDIA|oneDNN|Triton).*"))
+                    && (isOfCpu || !failure.fact(Fact.DEVICE).equals(Fact.CPU))
+                    && !(isOfConvolution && shape.matches("(\\d+x|batch:|linear:|matmul:|attention:).*"))
+                    && !(isOfProduct && shape.startsWith("conv:"));
+        }
+    }
 
     private static final List<Switch> SWITCHES = List.of(
             new Switch(Loss.TF32, "any NVIDIA library", "NVIDIA_TF32_OVERRIDE=0"),
@@ -117,28 +132,31 @@ public final class Hints {
 
     /** The switches that fit what some failures found. */
     public static Table switchesFor(List<Entry> entries) {
-        Set<Loss> losses = entries.stream()
-                .filter(entry -> entry.failed()
-                        && entry.has(Fact.DECLARATION)
-                        && !entry.mode().isEmpty())
-                .map(entry -> List.of(entry.mode(), entry.fact(Fact.DECLARATION)))
-                .distinct()
-                .flatMap(pair -> Stream.of(Loss.values())
-                        .filter(loss -> fits(loss, Recipe.parse(pair.get(0)), Recipe.parse(pair.get(1)))))
+        Set<Switch> fitting = entries.stream()
+                .filter(Entry::failed)
+                .flatMap(entry -> SWITCHES.stream()
+                        .filter(each -> each.appliesTo(entry)
+                                && (entry.fact(Fact.LIBRARY).equals(Fact.AUTOCAST)
+                                        || (entry.has(Fact.DECLARATION)
+                                                && !entry.mode().isEmpty()
+                                                && fits(
+                                                        each.loss(),
+                                                        Recipe.parse(entry.mode()),
+                                                        Recipe.parse(entry.fact(Fact.DECLARATION)))))))
                 .collect(Collectors.toSet());
-        return table(losses::contains);
+        return table(fitting::contains);
     }
 
     public static Table allSwitches() {
-        return table(loss -> true);
+        return table(each -> true);
     }
 
-    private static Table table(Predicate<Loss> fits) {
+    private static Table table(Predicate<Switch> fits) {
         return new Table(
                 "Switches that restore precision",
                 List.of("stack", "switch"),
                 SWITCHES.stream()
-                        .filter(each -> fits.test(each.loss()))
+                        .filter(fits)
                         .map(each -> List.of(each.stack(), each.setting()))
                         .toList(),
                 Set.of());

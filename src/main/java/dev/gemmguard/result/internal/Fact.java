@@ -29,6 +29,10 @@ public enum Fact {
     LOOKS_LIKE,
     /** The step of a formula, or the node of a model, that does. */
     STEP,
+    /** The library that computed a result, where that is known. */
+    LIBRARY,
+    /** The same for the kind of device. */
+    DEVICE,
     /** The mode that a plan gives a step. */
     PLANNED,
     /** Other presets that would give the same errors, with spaces between. */
@@ -39,6 +43,10 @@ public enum Fact {
     WORST,
     /** The emulated card that comes nearest to a result. */
     GPU;
+
+    public static final String PYTORCH = "PyTorch";
+    public static final String AUTOCAST = "PyTorch autocast";
+    public static final String CPU = "cpu";
 
     final String key = Names.camelCase(this);
 }

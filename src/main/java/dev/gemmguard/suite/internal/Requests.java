@@ -6,6 +6,8 @@ import dev.gemmguard.backend.internal.remote.Peer;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;
+import dev.gemmguard.formula.internal.Domain;
+import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.onnx.Program;
 import dev.gemmguard.formula.internal.onnx.TracedFunction;
 import dev.gemmguard.golden.internal.Goldens;
@@ -17,6 +19,7 @@ import dev.gemmguard.operation.internal.Activation;
 import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.ConvOptions;
+import dev.gemmguard.operation.internal.HardData;
 import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -24,6 +27,8 @@ import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.suite.internal.advice.Advised;
@@ -40,10 +45,13 @@ import dev.gemmguard.suite.internal.files.FileModel;
 import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.suite.internal.files.FileScales;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.array.Wire;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -175,16 +183,60 @@ public final class Requests {
         Optional<String> name = withGolden
                 ? text("name").map(given -> goldenName(given + " " + fitted.computation(), fitted))
                 : Optional.empty();
-        Set<HandedIn.Circumstance> circumstances = Stream.of(HandedIn.Circumstance.values())
-                .filter(each -> fields.path(Names.camelCase(each)).asBoolean())
-                .collect(Collectors.toSet());
+
         return AccuracyCheck.of(
                         session,
                         Subject.recorded(text("subject").orElse("result"), mode, commands),
                         fitted.problem(name, session),
                         fitted.handedIn(
-                                result -> types(roles().get(fitted.inputs().size() + result)), circumstances))
+                                result -> types(roles().get(fitted.inputs().size() + result)), circumstances()))
                 .entries(withGolden);
+    }
+
+    private Set<HandedIn.Circumstance> circumstances() {
+        return Stream.of(HandedIn.Circumstance.values())
+                .filter(each -> fields.path(Names.camelCase(each)).asBoolean())
+                .collect(Collectors.toSet());
+    }
+
+    /** The hard data of one kind, for inputs of some shapes. */
+    public List<Shaped> draw() {
+        List<Node> inputs = new ArrayList<>();
+        fields.path("shapes")
+                .forEach(shape -> inputs.add(Node.input(
+                        inputs.size(),
+                        "",
+                        Domain.REAL,
+                        0,
+                        shape.valueStream().map(JsonNode::asInt).toList())));
+        HardData data = new HardData(inputs);
+        List<Dense> drawn = data.draw(
+                Names.find("kind of values", fields.path("kind").asText(), data.kinds(), name -> name),
+                fields.path("seed").asLong(),
+                true);
+        return IntStream.range(0, drawn.size())
+                .mapToObj(at -> Shaped.of(inputs.get(at).sizes, drawn.get(at)))
+                .toList();
+    }
+
+    /** A step that a watch saw in a type which the mode does not allow. */
+    public Entry narrowStep() {
+        Recipe mode = Recipe.parse(fields.path("mode").asText());
+        FloatFormat format =
+                ElementType.valueOf(fields.path("dtype").asText()).format().orElseThrow();
+        String step = fields.path("step").asText();
+        return session.record(HandedIn.place(
+                        new Entry.Builder(Kind.BUDGET, fields.path("subject").asText(), mode.toString(), step),
+                        circumstances())
+                .from(Provenance.HANDED_IN)
+                .rerun(text("rerun").orElse(""))
+                .fact(Fact.LOOKS_LIKE, "a step in " + format)
+                .finding(Finding.Cause.ARITHMETIC.says("declared " + mode + ", but " + step + " ran in " + format
+                        + HandedIn.underAutocast(circumstances())))
+                .diagnosis(
+                        List.of(
+                                "Keep that step in float32, or give its layer a mode with a 16-bit output, such as bf16-out16, in layers=."))
+                .build());
     }
 
     private String goldenName(String name, FileOperation.Fitted fitted) {

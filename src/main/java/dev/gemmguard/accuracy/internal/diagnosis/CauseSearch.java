@@ -111,7 +111,7 @@ final class CauseSearch {
     private List<Supplier<Stream<Hypothesis>>> rounds() {
         List<Supplier<Stream<Hypothesis>>> own = new ArrayList<>(sample.causes(mode, observed.results()));
         if (!own.isEmpty()) {
-            own.add(1, () -> faults(mode));
+            own.add(own.size() - 1, () -> faults(mode));
             return own;
         }
         return List.of(

@@ -59,6 +59,10 @@ final class Draws {
             return args.get(0);
         }
         Shaker shaker = new Shaker(step.result, count, ownSeed);
+        if (op instanceof Op.Again) {
+            shaker.toss(args.get(0).deviations());
+            return shaker.done();
+        }
         List<Drawn> used = op instanceof Op.Product && !node.isWhole
                 ? List.of(operand(args.get(0), mode.a(), shaker), operand(args.get(1), mode.b(), shaker))
                 : args;

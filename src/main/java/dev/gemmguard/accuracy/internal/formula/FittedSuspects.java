@@ -19,7 +19,10 @@ import java.util.stream.Stream;
 
 /** Suspects with something to fit: the value of a constant, or the size of each row's error. */
 final class FittedSuspects {
-    private static final int SECANT_STEPS = 4;
+    private static final int SECANT_STEPS = 12;
+
+    /** The search ends once a step moves the value by less than this share of its distance from the declared one. */
+    private static final double CONVERGED = 1e-4;
 
     /** A first step that explains less than this share of the squared error leads nowhere. */
     private static final double PROMISING = 0.25;
@@ -119,7 +122,7 @@ final class FittedSuspects {
                             > PROMISING * RowSums.dot(errors, errors) * RowSums.dot(direction, direction))) {
                 return Optional.empty();
             }
-            if (!Double.isFinite(along)) {
+            if (!Double.isFinite(along) || Math.abs(along * (value - last)) < CONVERGED * Math.abs(value - declared)) {
                 break;
             }
             double next = value + along * (value - last);

@@ -188,7 +188,7 @@ public final class FormulaOracle implements Oracle {
                         .firstJump()
                         .map(
                                 step -> "values lie so near a jump in " + step
-                                        + " that honest kernels flip codes there, and most of the result moves with them. Give the values before and after it as results too");
+                                        + " that honest kernels flip codes or choices there, and much of the result moves with them. Judge the parts before and after that step apart");
             }
         };
     }

@@ -18,6 +18,9 @@ final class Scales {
     /** The elements on which the draws are compared with one another. */
     private static final int COMPARED = 2048;
 
+    /** A result whose squares are this share of its errors' is zero but for the reference's own rounding, as some gradients are. */
+    private static final double CANCELLED = 0x1p-24;
+
     final double[] values;
     final double[] deviations;
     final double[] squares;
@@ -78,7 +81,11 @@ final class Scales {
                 .orElse(0);
         // An element that cancels is as large as the terms that its error comes from, up to a typical element.
         double toTerms = 1 / (ErrorModel.ROUNDING * roundoff * unit);
-        double most = typical > 0 ? typical : Double.MAX_VALUE;
+        double ofErrors = IntStream.of(compared)
+                .mapToDouble(at -> Math.pow(deviations[at] / unit, 2))
+                .average()
+                .orElse(0);
+        double most = typical > CANCELLED * ofErrors ? typical : Double.MAX_VALUE;
         for (int at = 0; at < values.length; at++) {
             double terms = deviations[at] * toTerms;
             squares[at] = terms * terms < most ? terms * terms : most;

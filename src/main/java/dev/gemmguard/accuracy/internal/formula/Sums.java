@@ -44,7 +44,7 @@ final class Sums {
     private final int termsPerStep;
 
     Sums(Recipe mode, boolean truncation, Products products, List<Node> steps) {
-        if (mode.quantises() || mode.isInteger() || mode.algorithm() != Recipe.Algorithm.DIRECT) {
+        if (!mode.ofFormulas().equals(mode)) {
             throw new GemmGuardException(
                     mode + " is a mode for one layer; a formula states its own quantising and algorithm");
         }

@@ -133,7 +133,7 @@ public final class Judge {
         tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
         Optional<Recognised> found = outOfRange || undecided.isPresent() ? Optional.empty() : fingerprint.found;
         if (findings.isEmpty() && found.isEmpty()) {
-            if (scaled.widening() > NOTED_WIDENING) {
+            if (scaled.widening() > NOTED_WIDENING && undecided.isEmpty()) {
                 notes.add("honest " + budget.mode
                         + " arithmetic loses more than usual on this data, so replays widened the budget "
                         + Text.factor(scaled.widening()) + " times");

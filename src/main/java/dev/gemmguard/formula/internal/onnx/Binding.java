@@ -156,7 +156,13 @@ public final class Binding {
                             at < results.size(),
                             "its output " + Text.quote(instruction.outputs().get(at)));
                     Program.Value result = call.typed(results.get(at));
-                    Node stored = stored(result, onlyMoves);
+                    Node stored = stored(
+                            new Program.Value(
+                                    call.narrow()
+                                            .map(format -> storingInside(result.node(), format))
+                                            .orElse(result.node()),
+                                    result.type()),
+                            onlyMoves);
                     define(
                             instruction.outputs().get(at),
                             new Program.Value(stored.name(instruction.name(), types::containsKey), result.type()));
@@ -175,6 +181,17 @@ public final class Binding {
                                     : "its inputs and attributes do not fit together"),
                     e);
         }
+    }
+
+    /** Where unfused code stores a value inside an operator, it does so in that operator's type. */
+    private Node storingInside(Node result, FloatFormat format) {
+        return Graph.rewrite(
+                        List.of(result),
+                        types::containsKey,
+                        (original, node) -> node.op.equals(Op.MayRound.AS_RESULTS)
+                                ? node.args.get(0).mayRound(format)
+                                : node)
+                .get(0);
     }
 
     /** A graph's own types are declared roundings. A moved constant is moved once, here. */

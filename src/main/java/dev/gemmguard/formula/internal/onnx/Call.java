@@ -3,6 +3,7 @@ package dev.gemmguard.formula.internal.onnx;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import java.util.Collections;
 import java.util.HashMap;
@@ -49,6 +50,14 @@ final class Call {
 
     ElementType type(int input) {
         return binding.typeOf(input(input));
+    }
+
+    /** The format of an operator that works on 16 bits. A traced function states it. */
+    Optional<FloatFormat> narrow() {
+        return type("stored_in")
+                .or(() -> optional(0).map(binding::typeOf))
+                .flatMap(ElementType::format)
+                .filter(format -> format.width() == 16);
     }
 
     /** Marks a result whose type is not the first input's. */

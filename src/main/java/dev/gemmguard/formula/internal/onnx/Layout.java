@@ -2,6 +2,7 @@ package dev.gemmguard.formula.internal.onnx;
 
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Sizes;
@@ -17,6 +18,14 @@ import java.util.stream.IntStream;
 final class Layout {
     static final Map<String, Operator> ALL = new Operator.Table()
             .unary("Identity", x -> x)
+            .unary(TracedFunction.AGAIN, x -> x.then(new Op.Again()))
+            .one(
+                    TracedFunction.STRIDED,
+                    call -> Moves.strided(
+                            call.x(),
+                            call.integers("sizes", 0, 0),
+                            call.integers("strides", 0, 0),
+                            call.integer("offset", 0)))
             .one("Constant", Layout::constant)
             .one("ConstantOfShape", call -> {
                 Optional<Program.Value> fill = call.attribute("value", Program.Value.class);
@@ -162,7 +171,7 @@ final class Layout {
                     tensor.get().node().on(List.of(), tensor.get().node().sizes));
         }
         String form = call.instruction.attributes().keySet().stream()
-                .filter(name -> name.matches("value_(float|int)s?"))
+                .filter(name -> name.matches("value_(float|double|int)s?"))
                 .findFirst()
                 .orElse("");
         call.require(!form.isEmpty(), "a sparse constant, or one of text,");
@@ -170,7 +179,7 @@ final class Layout {
                 .mapToDouble(value -> value)
                 .toArray();
         return call.as(
-                form.contains("int") ? ElementType.I64 : ElementType.F32,
+                form.contains("int") ? ElementType.I64 : form.contains("double") ? ElementType.F64 : ElementType.F32,
                 Node.constant(
                         form.endsWith("s") ? List.of(values.length) : List.of(),
                         Dense.wrap(1, values.length, values),

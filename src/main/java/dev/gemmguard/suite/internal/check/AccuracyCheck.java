@@ -89,16 +89,22 @@ public final class AccuracyCheck {
             throw new GemmGuardException(
                     "the result of " + problem.name + " must be " + expected + ", not " + Size.of(result.values()));
         }
+        Function<Subject, Judgement> judge =
+                each -> problem.judge(result.values(), each.mode, session.tolerance(each, problem.computation));
         Optional<Recipe> narrower = result.narrowerThan(declared.mode);
         if (narrower.isPresent()) {
-            Entry entry = name(declared.entry(Kind.BUDGET, problem), narrower.get())
-                    .finding(Finding.Cause.ARITHMETIC.says("declared " + declared.mode + ", ran " + narrower.get()
-                            + ": the result is a tensor of " + narrower.get().output()))
+            // The operands may have been narrowed too, as autocast does after the caller has seen them.
+            Recipe ran = !narrower.get().usesTensorCores()
+                            && judge.apply(declared.in(narrower.get())).verdict() instanceof Judgement.Failed failed
+                    ? failed.diagnosis().looksLike().orElse(narrower.get())
+                    : narrower.get();
+            Entry entry = name(HandedIn.place(declared.entry(Kind.BUDGET, problem), result.circumstances()), ran)
+                    .finding(Finding.Cause.ARITHMETIC.says("declared " + declared.mode + ", ran " + ran
+                            + HandedIn.underAutocast(result.circumstances()) + ": the result is a tensor of "
+                            + narrower.get().output()))
                     .build();
             return Part.of(session, declared, problem, entry, Optional.empty());
         }
-        Function<Subject, Judgement> judge =
-                each -> problem.judge(result.values(), each.mode, session.tolerance(each, problem.computation));
         Subject subject = declared;
         Judgement judgement = judge.apply(declared);
         Optional<Subject> excused = judgement.passed()
@@ -132,7 +138,8 @@ public final class AccuracyCheck {
                 entry.skipped(Outcome.UNDECIDED, undecided.why());
             }
         } else if (judgement.verdict() instanceof Judgement.Failed failed) {
-            name(entry, failed.diagnosis()).map(failed.map());
+            name(HandedIn.place(entry, result.circumstances()), failed.diagnosis())
+                    .map(failed.map());
         }
         List<Finding> findings =
                 new SecondOpinion(entry, subject, problem, judgement, tolerance).findings(result.values());

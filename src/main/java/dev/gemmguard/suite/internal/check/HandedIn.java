@@ -7,6 +7,8 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
@@ -32,7 +34,25 @@ public record HandedIn(Dense values, List<Stored> files, Optional<Types> types, 
         /** The library picks its convolution algorithm by itself. */
         ANY_ALGORITHM,
         /** The library multiplies float32 as three TF32 products, and has no switch against that. */
-        SPLITS_FLOATS
+        SPLITS_FLOATS,
+        /** It is a PyTorch tensor. */
+        OF_PYTORCH,
+        /** It lies in a CPU's memory, and was computed there. */
+        ON_CPU,
+        /** PyTorch's autocast was on. */
+        AUTOCAST
+    }
+
+    /** Says where a failure ran, so that only the switches that apply there are offered. */
+    public static Entry.Builder place(Entry.Builder entry, Set<Circumstance> circumstances) {
+        if (circumstances.contains(Circumstance.OF_PYTORCH)) {
+            entry.fact(Fact.LIBRARY, circumstances.contains(Circumstance.AUTOCAST) ? Fact.AUTOCAST : Fact.PYTORCH);
+        }
+        return circumstances.contains(Circumstance.ON_CPU) ? entry.fact(Fact.DEVICE, Fact.CPU) : entry;
+    }
+
+    public static String underAutocast(Set<Circumstance> circumstances) {
+        return circumstances.contains(Circumstance.AUTOCAST) ? ", under torch.autocast" : "";
     }
 
     public static HandedIn of(Dense values) {

@@ -1,0 +1,60 @@
+"""How much of a block's work was judged."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+
+@dataclass
+class Work:
+    """One operator at one place and size, and how often it ran."""
+
+    multiply_adds: float
+    calls: int = 1
+    is_judged: bool = False
+
+
+def multiply_adds(name: str, tensors: list[torch.Tensor], result: Any, is_product: bool) -> float:
+    """An estimate from the shapes: each row of the first matrix meets every other matrix."""
+    if any(each.is_nested for each in tensors):
+        return 0
+    if "conv" in name and is_product and len(tensors) > 1:
+        backward = "backward" in name
+        output = tensors[0] if backward or not isinstance(result, torch.Tensor) else result
+        return float(output.numel() * math.prod(tensors[2 if backward else 1].shape[1:]) * (2 if backward else 1))
+    operands = tensors[1:] if name.startswith(("add", "badd")) else tensors
+    matrices = [each for each in operands if each.dim() > 1 and each.numel()]
+    if len(matrices) < 2:
+        return float(max((each.numel() for each in operands), default=0)) if is_product else 0
+    others = [each for each in matrices[1:] if is_product or each.shape != matrices[0].shape]
+    return matrices[0].numel() / matrices[0].shape[-1] * sum(each.shape[-2] * each.shape[-1] for each in others)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The shares that were judged. A share of nothing is 1."""
+
+    multiply_adds: float
+    operators: float
+    has_products: bool
+
+    @staticmethod
+    def of(work: list[Work], hidden_multiply_adds: float) -> "Coverage":
+        products = sum(each.multiply_adds * each.calls for each in work) + hidden_multiply_adds
+        calls = sum(each.calls for each in work)
+        judged = [each for each in work if each.is_judged]
+        return Coverage(
+            sum(each.multiply_adds * each.calls for each in judged) / products if products else 1,
+            sum(each.calls for each in judged) / calls if calls else 1,
+            products > 0,
+        )
+
+    @property
+    def is_mostly_unseen(self) -> bool:
+        return (self.multiply_adds if self.has_products else self.operators) < 0.5
+
+    def __str__(self) -> str:
+        shares = (math.floor(100 * share + 1e-9) for share in (self.multiply_adds, self.operators))
+        return "Judged: {}% of the multiply-adds, and {}% of the operators that round.".format(*shares)
