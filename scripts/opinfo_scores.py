@@ -135,10 +135,8 @@ def score(op: Any, sample: Any, dtype: torch.dtype, counts: collections.Counter[
         outcome, message = verdict(kernel, function, args, backward)
         counts[group, outcome] += 1
         if outcome in ("crashed", "failed" if kernel is function else "passed"):
-            print(
-                f"{op.name}.{op.variant_test_name} {group} {outcome}: {sample.summary()[:200]} {' '.join(message.split())[:330]}",
-                flush=True,
-            )
+            words = " ".join(message.split())[:330]
+            print(f"{op.name}.{op.variant_test_name} {group} {outcome}: {sample.summary()[:200]} {words}", flush=True)
         if outcome in ("not covered", "crashed"):
             return
         counts[group, "assert_close passed"] += is_close(got, exact)

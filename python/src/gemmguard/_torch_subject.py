@@ -1,4 +1,4 @@
-"""PyTorch's products and convolutions, under the real switch for each mode."""
+"""PyTorch's products, convolutions, norms and softmax, under the real switch for each mode."""
 
 import contextlib
 import ctypes
@@ -40,6 +40,15 @@ MODES = {
 }
 
 
+# With the default epsilon of the built-in formulas.
+FORMULAS: dict[str, Callable[..., torch.Tensor]] = {
+    "layer-norm": lambda x, weight, bias: functional.layer_norm(x, weight.shape, weight, bias, 1e-5),
+    "softmax": lambda x: x.softmax(-1),
+}
+if hasattr(functional, "rms_norm"):
+    FORMULAS["rms-norm"] = lambda x, weight: functional.rms_norm(x, weight.shape, weight, 1e-5)
+
+
 def _device(name: str) -> torch.device:
     if not name.isdigit():
         return torch.device(name)
@@ -69,7 +78,7 @@ class TorchSubject:
             "details": details,
             "modes": [mode for mode in MODES if mode not in missing],
             "missing": missing,
-            "operations": ["batch", "conv2d"],
+            "operations": ["batch", "conv2d", *FORMULAS],
             "accelerator": not self._on_cpu(),
         }
 
@@ -157,10 +166,13 @@ class TorchSubject:
             del self.prepared[request["handle"]]
             return {}, []
         switches = None if request["mode"] is None else MODES[request["mode"]]
-        a, b = (
+        given = [
             torch.frombuffer(each.data, dtype=torch.float64 if each.dtype == "F64" else torch.float32).view(each.shape)
             for each in tensors
-        )
+        ]
+        if switches and request["operation"] in FORMULAS:
+            return {}, [_raw(FORMULAS[request["operation"]](*(each.to(self.device, switches.dtype) for each in given)))]
+        a, b = given
         # A copy has the alignment of PyTorch's own allocator, by which libraries choose kernels.
         kernel = self._bind(request, switches, a.clone(), b.clone())
         if request["request"] == "prepare":
@@ -168,8 +180,11 @@ class TorchSubject:
             self.prepared[handle] = switches, kernel
             return {"handle": handle}, []
         with self._under(switches):
-            result = kernel()
-        wide = result.dtype == torch.float64
-        result = (result if wide else result.float()).cpu().contiguous()
-        data = ctypes.string_at(result.data_ptr(), result.numel() * result.element_size())
-        return {}, [Raw("F64" if wide else "F32", tuple(result.shape), data)]
+            return {}, [_raw(kernel())]
+
+
+def _raw(result: torch.Tensor) -> Raw:
+    wide = result.dtype == torch.float64
+    result = (result if wide else result.float()).cpu().contiguous()
+    data = ctypes.string_at(result.data_ptr(), result.numel() * result.element_size())
+    return Raw("F64" if wide else "F32", tuple(result.shape), data)

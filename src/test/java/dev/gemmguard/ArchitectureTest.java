@@ -41,7 +41,7 @@ class ArchitectureTest {
     private static final List<List<String>> STAGES = List.of(
             List.of("reference"),
             List.of("model"),
-            List.of("product", "attention", "formula", "budget", "explanation"),
+            List.of("product", "attention", "formula", "backward", "budget", "explanation"),
             List.of("fingerprint"),
             List.of("diagnosis"),
             List.of("verdict"));
@@ -81,7 +81,7 @@ class ArchitectureTest {
                         .dependOnClassesThat()
                         .resideInAnyPackage(Stream.concat(
                                         STAGES.stream().skip(stage).flatMap(List::stream),
-                                        Stream.of("product", "attention", "formula", "explanation"))
+                                        Stream.of("product", "attention", "formula", "backward", "explanation"))
                                 .filter(other -> !other.equals(name))
                                 .map(other -> "..accuracy.internal." + other)
                                 .toArray(String[]::new))

@@ -74,7 +74,8 @@ class ManualTest {
                                 null,
                                 Stream.concat(
                                                 options,
-                                                sources("examples").stream().map(Path::toString))
+                                                sources("examples/guarded-kernel").stream()
+                                                        .map(Path::toString))
                                         .toArray(String[]::new)));
     }
 

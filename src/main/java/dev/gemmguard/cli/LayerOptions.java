@@ -185,10 +185,13 @@ final class LayerOptions {
                 .orElseGet(() -> FileLayer.Op.parse(operation) == FileLayer.Op.ATTENTION
                         ? List.of("q", "k", "v")
                         : List.of("a", "b"));
+        List<String> all = Stream.concat(
+                        operands.stream(), builtin().map(Builtin::results).orElse(List.of("result")).stream())
+                .toList();
         require(
-                named.size() == operands.size() + 1,
+                named.size() == all.size(),
                 "--op " + operation + " takes the files "
-                        + String.join(" ", operands).toUpperCase(Locale.ROOT) + " RESULT, but got " + named.size()
+                        + String.join(" ", all).toUpperCase(Locale.ROOT) + ", but got " + named.size()
                         + (named.size() == 4 && builtin().isEmpty() ? "; is it --op attention?" : ""));
         List<String> files = new ArrayList<>(named);
         files.addAll(

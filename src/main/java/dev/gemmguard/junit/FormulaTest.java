@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith(EveryCaseUndecided.class)
+@ExtendWith({EveryCaseUndecided.class, QuietFailures.class})
 public @interface FormulaTest {
     /** The lengths of a row. By default they lie on both sides of every vector width, from 3 to 4099. */
     int[] lengths() default {};

@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith(EveryCaseUndecided.class)
+@ExtendWith({EveryCaseUndecided.class, QuietFailures.class})
 public @interface GemmTest {
     /** The presets that the kernel declares. Where {@link #declared} is given, {@code FP32} alone counts as none. */
     PrecisionMode[] modes() default PrecisionMode.FP32;

@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith(EveryCaseUndecided.class)
+@ExtendWith({EveryCaseUndecided.class, QuietFailures.class})
 public @interface LayerTest {
     /**
      * Layers as {@link dev.gemmguard.operation.Layer#parse} reads them, each run on its standard inputs. The word

@@ -11,7 +11,6 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.nio.FloatBuffer;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +29,7 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
         super(bind);
     }
 
-    /** A product, a convolution or a linear layer without a bias. */
+    /** Three arrays: two inputs and the result, as in a product, or one input and two results. */
     @FunctionalInterface
     public interface TwoInputs<T> {
         void run(T a, T b, T result);
@@ -88,15 +87,7 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
 
     /** A kernel over the inputs' arrays, followed by the results'. */
     public static LayerKernel ofArrays(Consumer<List<float[]>> kernel) {
-        return new LayerKernel(layer ->
-                new ArrayKernel<>(ArrayType.FLOATS, ArrayKernel.Takes.ONE_LAYER, (inputs, result, m, n, k) -> {
-                    List<float[]> results = layer.results().stream()
-                            .map(each -> Arrays.copyOf(result, Sizes.count(each.resultSizes())))
-                            .toList();
-                    kernel.accept(
-                            Stream.concat(inputs.stream(), results.stream()).toList());
-                    join(layer, results, result);
-                }));
+        return of(ArrayType.FLOATS, 0, kernel);
     }
 
     /** Several results are held as one array. */
@@ -134,40 +125,57 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
     }
 
     public static LayerKernel ofFloats(TwoInputs<float[]> kernel) {
-        return of(ArrayType.FLOATS, 2, (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), result));
+        return of(ArrayType.FLOATS, kernel);
     }
 
     public static LayerKernel ofFloats(ThreeInputs<float[]> kernel) {
-        return of(
-                ArrayType.FLOATS,
-                3,
-                (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), inputs.get(2), result));
+        return of(ArrayType.FLOATS, kernel);
     }
 
     public static LayerKernel ofFloats(AnyInputs<float[]> kernel) {
-        return of(ArrayType.FLOATS, 0, kernel);
+        return of(ArrayType.FLOATS, kernel);
     }
 
     public static LayerKernel ofDoubles(TwoInputs<double[]> kernel) {
-        return of(ArrayType.DOUBLES, 2, (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), result));
+        return of(ArrayType.DOUBLES, kernel);
     }
 
     public static LayerKernel ofDoubles(ThreeInputs<double[]> kernel) {
-        return of(
-                ArrayType.DOUBLES,
-                3,
-                (inputs, result) -> kernel.run(inputs.get(0), inputs.get(1), inputs.get(2), result));
+        return of(ArrayType.DOUBLES, kernel);
     }
 
     public static LayerKernel ofDoubles(AnyInputs<double[]> kernel) {
-        return of(ArrayType.DOUBLES, 0, kernel);
+        return of(ArrayType.DOUBLES, kernel);
     }
 
-    private static <T> LayerKernel of(ArrayType<T> type, int count, AnyInputs<T> kernel) {
+    private static <T> LayerKernel of(ArrayType<T> type, TwoInputs<T> kernel) {
+        return of(type, 3, arrays -> kernel.run(arrays.get(0), arrays.get(1), arrays.get(2)));
+    }
+
+    private static <T> LayerKernel of(ArrayType<T> type, ThreeInputs<T> kernel) {
+        return of(type, 4, arrays -> kernel.run(arrays.get(0), arrays.get(1), arrays.get(2), arrays.get(3)));
+    }
+
+    private static <T> LayerKernel of(ArrayType<T> type, AnyInputs<T> kernel) {
+        return of(type, 0, arrays -> kernel.run(arrays.subList(0, arrays.size() - 1), arrays.get(arrays.size() - 1)));
+    }
+
+    /** The kernel takes so many arrays, the inputs' and then the results'. */
+    private static <T> LayerKernel of(ArrayType<T> type, int count, Consumer<List<T>> kernel) {
         return new LayerKernel(layer -> {
-            requireInputs(layer, count);
-            return new ArrayKernel<>(
-                    type, ArrayKernel.Takes.ONE_LAYER, (inputs, result, m, n, k) -> kernel.run(inputs, result));
+            int[] lengths = layer.results().stream()
+                    .mapToInt(each -> Sizes.count(each.resultSizes()))
+                    .toArray();
+            requireInputs(layer, count == 0 ? 0 : count - lengths.length);
+            return new ArrayKernel<>(type, ArrayKernel.Takes.ONE_LAYER, (inputs, all, m, n, k) -> {
+                List<T> results = lengths.length == 1
+                        ? List.of(all)
+                        : IntStream.of(lengths).mapToObj(type::unwritten).toList();
+                kernel.accept(Stream.concat(inputs.stream(), results.stream()).toList());
+                for (int at = 0, start = 0; lengths.length > 1 && at < lengths.length; start += lengths[at++]) {
+                    System.arraycopy(results.get(at), 0, all, start, lengths[at]);
+                }
+            });
         });
     }
 

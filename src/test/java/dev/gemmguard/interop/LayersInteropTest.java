@@ -33,6 +33,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -127,13 +128,17 @@ class LayersInteropTest {
     }
 
     private static LayerKernel pytorch(Layer layer, String mode) {
+        return pytorch(layer, mode, tensors -> inTorch(layer, tensors));
+    }
+
+    static LayerKernel pytorch(Layer layer, String mode, Function<List<Tensor>, Tensor> function) {
         return LayerKernel.ofFloats((inputs, result) -> {
             try (PointerScope unused = new PointerScope()) {
                 List<Tensor> tensors = IntStream.range(0, inputs.size())
                         .mapToObj(input -> Tensor.create(inputs.get(input), sizes(layer, input))
                                 .to(TYPES.get(mode)))
                         .toList();
-                new FloatPointer(inTorch(layer, tensors)
+                new FloatPointer(function.apply(tensors)
                                 .to(torch.ScalarType.Float)
                                 .contiguous()
                                 .data_ptr())
@@ -201,7 +206,8 @@ class LayersInteropTest {
         return nodes;
     }
 
-    private static OrtSession onnxModel(Layer layer, String mode) throws OrtException {
+    static OrtSession onnxModel(Layer layer, String mode, Function<List<String>, List<ByteString>> body)
+            throws OrtException {
         Computation computation = Handles.open(layer);
         int count = computation.inputs().size();
         boolean booleanMask = computation instanceof Attention attention
@@ -215,15 +221,14 @@ class LayersInteropTest {
                         List.of(OnnxModels.integer(
                                 "to", booleanMask && input == 3 ? 9 : mode.equals("fp32") ? 1 : 10))))
                 .toList());
-        nodes.addAll(inOnnx(
-                computation,
+        nodes.addAll(body.apply(
                 IntStream.range(0, count).mapToObj(input -> "x" + input).toList()));
         nodes.add(OnnxModels.node("Cast", List.of("y"), "c", List.of(OnnxModels.integer("to", 1))));
         return OnnxModels.session(
                 IntStream.range(0, count).mapToObj(input -> "in" + input).toList(), nodes);
     }
 
-    private static LayerKernel onnx(Layer layer, OrtSession session) {
+    static LayerKernel onnx(Layer layer, OrtSession session) {
         return LayerKernel.ofFloats((inputs, result) -> {
             Map<String, OnnxTensor> tensors = new HashMap<>();
             try {
@@ -291,7 +296,8 @@ class LayersInteropTest {
                             String declared = text.startsWith("attention") && !mode.equals("fp32")
                                     ? "fp16-acc16+scores=fp16"
                                     : mode;
-                            try (OrtSession session = onnxModel(Layer.parse(text), mode)) {
+                            try (OrtSession session = onnxModel(
+                                    Layer.parse(text), mode, in -> inOnnx(Handles.open(Layer.parse(text)), in))) {
                                 assertAllPass(Layer.parse(text), declared, onnx(Layer.parse(text), session));
                             }
                         })));

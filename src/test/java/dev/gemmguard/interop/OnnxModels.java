@@ -63,6 +63,19 @@ final class OnnxModels {
         return text(1, name).concat(number(3, value)).concat(number(20, 2));
     }
 
+    static ByteString real(String name, float value) {
+        return text(1, name)
+                .concat(UnknownFieldSet.newBuilder()
+                        .addField(
+                                2,
+                                UnknownFieldSet.Field.newBuilder()
+                                        .addFixed32(Float.floatToIntBits(value))
+                                        .build())
+                        .build()
+                        .toByteString())
+                .concat(number(20, 1));
+    }
+
     static ByteString word(String name, String value) {
         return text(1, name).concat(text(4, value)).concat(number(20, 3));
     }

@@ -292,12 +292,12 @@ class JUnitFrontTest {
                 messages(run("declared", "gemmguard.update=true").failed());
         assertThat(failures, hasSize(2));
         assertThat(
-                failures,
-                everyItem(allOf(
+                failures.get(0),
+                allOf(
                         containsString("capped (emulated), fp32+b=bf16"),
                         containsString("max-relative allows 1.00e-05"),
                         containsString("five digits"),
-                        containsString("-Dgemmguard.mode=fp32+b=bf16"))));
+                        containsString("-Dgemmguard.mode=fp32+b=bf16")));
         assertThat(
                 Disk.read(folder.resolve("golden/lambda.golden")),
                 containsString("fp32+b=bf16 normal-16x16x64 = rms="));
@@ -309,10 +309,8 @@ class JUnitFrontTest {
             List<String> failures =
                     messages(run("layer", "gemmguard.update=" + update).failed());
             assertThat(failures, hasSize(5));
-            assertThat(
-                    failures,
-                    everyItem(allOf(
-                            startsWith("fp32 "), containsString("#layer' -Dgemmguard.mode=fp32 -Dgemmguard.case="))));
+            assertThat(failures, everyItem(allOf(startsWith("fp32 "), containsString("declared fp32, ran tf32"))));
+            assertThat(failures.get(0), containsString("#layer' -Dgemmguard.mode=fp32 -Dgemmguard.case="));
         }
     }
 
@@ -346,7 +344,7 @@ class JUnitFrontTest {
     @Test
     void goldens_fail_until_they_are_recorded() {
         assertEquals(
-                3,
+                1,
                 messages(run("guarded").failed()).stream()
                         .filter(message -> message.contains("#guarded' -Dgemmguard.update=true"))
                         .count());

@@ -48,7 +48,7 @@ class DeclaredModeTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            fp32+ouy=bf16       | unknown key 'ouy'; did you mean 'out'? Valid: in, a, b, round, acc, partials, promote, out, scores, algorithm
+            fp32+ouy=bf16       | unknown key 'ouy'; did you mean 'out'? Valid: in, a, b, round, acc, partials, promote, steps, functions, out, scores, algorithm
             fp32+b=bf61         | did you mean 'bf16'?
             fp32+b              | b needs a value
             fp32+in=tf32+a=bf16 | a is set twice

@@ -1,6 +1,8 @@
 package dev.gemmguard.accuracy.internal;
 
 import dev.gemmguard.accuracy.internal.attention.AttentionOracle;
+import dev.gemmguard.accuracy.internal.backward.Identity;
+import dev.gemmguard.accuracy.internal.backward.IdentityOracle;
 import dev.gemmguard.accuracy.internal.formula.FormulaOracle;
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Oracle;
@@ -33,6 +35,9 @@ public final class Oracles {
         }
         if (window.of() instanceof Attention attention) {
             return new AttentionOracle(attention, inputs, window);
+        }
+        if (window.of() instanceof Identity identity) {
+            return new IdentityOracle(identity, window);
         }
         if (window.of() instanceof Custom custom) {
             return new CustomOracle(custom, inputs, window);

@@ -16,16 +16,34 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 /**
- * A formula that has a name in layers, commands and Python.
+ * A formula or a factorisation that has a name in layers, commands and Python.
  *
  * @param operands the inputs that it always has
+ * @param standard the kinds of data and the sizes of its standard cases
  */
-public record Builtin(String name, List<String> operands, List<String> options, Function<Call, Node> formula) {
+public record Builtin(
+        String name,
+        List<String> operands,
+        List<String> results,
+        List<String> options,
+        Maker maker,
+        List<Standard> standard) {
+    /** Makes the operation from its first inputs' sizes and its options. */
+    public interface Maker {
+        Computation of(List<List<Integer>> sizes, Map<String, String> options);
+    }
+
+    /** One standard case. */
+    public record Standard(String kind, String sizes) {}
+
+    /** Below, between and above the usual sizes of a block. */
+    private static final List<Integer> ORDERS = List.of(7, 33, 130);
+
     private static final double USUAL_EPSILON = 1e-5;
     private static final double USUAL_BASE = 10_000;
 
     public static final List<Builtin> ALL = List.of(
-            new Builtin("rms-norm", List.of("x", "weight"), List.of("epsilon", "residual", "one-plus-weight"), call -> {
+            formula("rms-norm", List.of("x", "weight"), List.of("epsilon", "residual", "one-plus-weight"), call -> {
                 Node x = call.x;
                 Node weight = call.perElement("weight");
                 return Functions.rmsNorm(
@@ -43,7 +61,7 @@ public record Builtin(String name, List<String> operands, List<String> options, 
                                                 "If that is intended, state one-plus-weight.",
                                                 weight.plus(1)));
             }),
-            new Builtin(
+            formula(
                     "layer-norm",
                     List.of("x", "weight", "bias"),
                     List.of("epsilon"),
@@ -53,13 +71,13 @@ public record Builtin(String name, List<String> operands, List<String> options, 
                             .plus(call.perElement("bias"))),
             unary("softmax", Functions::softmax),
             unary("log-softmax", Functions::logSoftmax),
-            new Builtin(
+            formula(
                     "cross-entropy",
                     List.of("logits", "target"),
                     List.of(),
                     call -> Functions.logSumExp(call.x)
                             .minus(Functions.at(call.x, call.perRow("target", Domain.INDEX)))),
-            new Builtin("rope", List.of("x", "position"), List.of("base", "interleaved"), call -> {
+            formula("rope", List.of("x", "position"), List.of("base", "interleaved"), call -> {
                 Node exponents = Node.range(call.x.length() / 2).times(-2).div(call.x.length());
                 Node frequencies =
                         Node.of(call.number("base", USUAL_BASE)).pow(exponents).named("the frequencies");
@@ -76,14 +94,53 @@ public record Builtin(String name, List<String> operands, List<String> options, 
                     (gate, up) -> Functions.silu(gate).mayBeStored().times(up)),
             binary("dot", "a", "b", (a, b) -> a.times(b).sum()),
             binary("cosine", "a", "b", Functions::cosine),
-            binary("squared-distance", "a", "b", Functions::squaredDistance));
+            binary("squared-distance", "a", "b", Functions::squaredDistance),
+            of(Factorisation.Method.SOLVE),
+            of(Factorisation.Method.INVERSE),
+            of(Factorisation.Method.LU),
+            of(Factorisation.Method.CHOLESKY),
+            of(Factorisation.Method.QR));
+
+    private static Builtin of(Factorisation.Method method) {
+        return new Builtin(
+                Names.of(method),
+                method.operands(),
+                method.results(),
+                List.of(Factorisation.DEFINITE),
+                (sizes, given) -> Factorisation.of(method, sizes, given.containsKey(Factorisation.DEFINITE)),
+                Factorisation.KINDS.stream()
+                        .flatMap(kind -> ORDERS.stream().map(order -> new Standard(kind, order + "x" + order)))
+                        .toList());
+    }
+
+    private static Builtin formula(
+            String name, List<String> operands, List<String> options, Function<Call, Node> formula) {
+        return new Builtin(
+                name,
+                operands,
+                List.of("result"),
+                options,
+                (sizes, given) -> {
+                    Call call = new Call(operands.get(0), sizes, given);
+                    Node result = formula.apply(call);
+                    return FormulaLayer.of(
+                            name
+                                    + call.spelt.stream().collect(Collectors.joining(":", ":", ""))
+                                    + Options.spell(options, given),
+                            call.inputs,
+                            List.of(result));
+                },
+                HardData.standard(List.of(), name.equals("rope") ? 2 : 1).stream()
+                        .map(each -> new Standard(each.kind(), HardData.ROWS + "x" + each.length()))
+                        .toList());
+    }
 
     private static Builtin unary(String name, UnaryOperator<Node> function) {
-        return new Builtin(name, List.of("x"), List.of(), call -> function.apply(call.x));
+        return formula(name, List.of("x"), List.of(), call -> function.apply(call.x));
     }
 
     private static Builtin binary(String name, String first, String second, BinaryOperator<Node> function) {
-        return new Builtin(name, List.of(first, second), List.of(), call -> function.apply(call.x, call.likeX(second)));
+        return formula(name, List.of(first, second), List.of(), call -> function.apply(call.x, call.likeX(second)));
     }
 
     public static Optional<Builtin> named(String name) {
@@ -96,24 +153,19 @@ public record Builtin(String name, List<String> operands, List<String> options, 
     public static Optional<List<Case>> standardCases(String text) {
         String[] parts = text.split(",", 2);
         return named(parts[0])
-                .map(builtin -> HardData.standard(List.of(), builtin.name.equals("rope") ? 2 : 1).stream()
+                .map(builtin -> builtin.standard.stream()
                         .map(each -> Case.seeded(
                                 each.kind(),
-                                Computation.parse(builtin.name + ":" + HardData.ROWS + "x" + each.length()
-                                        + (parts.length > 1 ? "," + parts[1] : "")),
+                                Computation.parse(
+                                        builtin.name + ":" + each.sizes() + (parts.length > 1 ? "," + parts[1] : "")),
                                 0))
                         .toList());
     }
 
     /** The sizes are those of the first inputs. Any others have their usual ones. */
-    public FormulaLayer layer(List<List<Integer>> sizes, Map<String, String> given) {
+    public Computation layer(List<List<Integer>> sizes, Map<String, String> given) {
         given.keySet().forEach(option -> Names.find(name + " option", option, options, each -> each));
-        Call call = new Call(operands.get(0), sizes, given);
-        Node result = formula.apply(call);
-        return FormulaLayer.of(
-                name + call.spelt.stream().collect(Collectors.joining(":", ":", "")) + Options.spell(options, given),
-                call.inputs,
-                List.of(result));
+        return maker.of(sizes, given);
     }
 
     /** Makes a formula's inputs as it asks for them. */

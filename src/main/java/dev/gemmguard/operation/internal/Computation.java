@@ -67,6 +67,11 @@ public interface Computation {
         return false;
     }
 
+    /** The condition number of its matrix; NaN where it has none. */
+    default double condition() {
+        return Double.NaN;
+    }
+
     /** The format of the seeded inputs that a kernel of the mode gets. */
     default FloatFormat seededIn(Recipe mode) {
         return mode.storage();

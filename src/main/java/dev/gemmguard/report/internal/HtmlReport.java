@@ -8,10 +8,14 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Kind;
+import dev.gemmguard.result.internal.Outcome;
+import dev.gemmguard.result.internal.Policy;
 import java.io.StringReader;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -25,7 +29,11 @@ final class HtmlReport {
     private HtmlReport() {}
 
     static String of(Run run, List<Run> sides) {
-        List<FailureGroup> causes = FailureGroup.of(run.entries());
+        Map<Boolean, List<List<Entry>>> kernels = Run.grouped(run.entries(), Entry::label).values().stream()
+                .collect(Collectors.partitioningBy(entries -> entries.stream().anyMatch(Entry::failed)));
+        List<Map<String, Object>> others = Objects.requireNonNull(kernels.get(false)).stream()
+                .flatMap(entries -> grid(entries).stream())
+                .toList();
         List<Entry> goldens = run.of(Kind.GOLDEN).stream()
                 .filter(entry -> entry.status() != Status.SKIPPED)
                 .toList();
@@ -43,7 +51,13 @@ final class HtmlReport {
                         .map(entry -> entry.provenance().origin().toString())
                         .distinct()
                         .collect(Collectors.joining(" or ")));
-        page.put("causes", causes.stream().map(HtmlReport::cause).toList());
+        page.put(
+                "failed",
+                Objects.requireNonNull(kernels.get(true)).stream()
+                        .map(HtmlReport::failedKernel)
+                        .toList());
+        page.put("others", others);
+        page.put("othersCount", others.isEmpty() ? "" : Text.count(others.size(), "kernel"));
         page.put("advice", tables(Stream.of(Hints.switchesFor(run.entries()))));
         page.put("budget", tables(Stream.of(BudgetTable.brief(run))));
         page.put("explanation", BudgetTable.EXPLANATION);
@@ -56,12 +70,6 @@ final class HtmlReport {
                                 Tables.studies(run).stream(),
                                 Stream.of(Tables.large(run), Tables.emulation(run)))
                         .flatMap(each -> each)));
-        page.put("hasBudgets", !run.of(Kind.BUDGET).isEmpty());
-        page.put(
-                "grids",
-                Run.grouped(run.of(Kind.BUDGET), Entry::label).entrySet().stream()
-                        .map(group -> grid(group.getKey(), group.getValue()))
-                        .toList());
         page.put(
                 "goldenSummary",
                 Text.count(goldens.size(), "result") + " compared, of which "
@@ -90,25 +98,47 @@ final class HtmlReport {
                 .execute(page);
     }
 
-    private static Map<String, Object> cause(FailureGroup cause) {
+    private static Map<String, Object> failedKernel(List<Entry> entries) {
         return Map.of(
+                "kernel",
+                entries.get(0).label(),
+                "causes",
+                Run.grouped(entries, Entry::mode).values().stream()
+                        .flatMap(ofMode -> FailureGroup.of(ofMode).stream())
+                        .map(HtmlReport::cause)
+                        .toList(),
+                "grid",
+                grid(entries).stream().toList());
+    }
+
+    private static Map<String, Object> cause(FailureGroup cause) {
+        Entry first = cause.entries().get(0);
+        return Map.of(
+                "mode",
+                first.mode(),
                 "headline",
                 cause.headline(),
                 "reach",
-                cause.reach(),
+                Text.count(cause.entries().size(), "case"),
+                "example",
+                first.name(),
+                "why",
+                Stream.concat(
+                                first.findings().stream().limit(1).map(finding -> finding + "."),
+                                first.diagnosis().stream())
+                        .collect(Collectors.joining(" ")),
+                "action",
+                first.rerunAction(),
+                "rerun",
+                first.rerun(),
                 "cases",
-                IntStream.range(0, cause.entries().size())
-                        .mapToObj(index -> failure(cause.entries().get(index), index == 0))
-                        .toList());
+                cause.entries().stream().map(HtmlReport::failure).toList());
     }
 
-    private static Map<String, Object> failure(Entry entry, boolean open) {
-
+    private static Map<String, Object> failure(Entry entry) {
         return Map.of(
                 "title",
-                entry.kind() + ": " + entry.title(),
-                "open",
-                open,
+                entry.kind() + ": " + entry.name(),
                 "text",
                 String.join("\n", entry.details()),
                 "map",
@@ -147,7 +177,9 @@ final class HtmlReport {
     }
 
     /** One subject's cases down, and its modes across. */
-    private static Map<String, Object> grid(String subject, List<Entry> entries) {
+    private static Optional<Map<String, Object>> grid(List<Entry> all) {
+        List<Entry> entries =
+                all.stream().filter(entry -> entry.kind() == Kind.BUDGET).toList();
         List<String> modes = entries.stream().map(Entry::mode).distinct().toList();
         List<Map<String, Object>> rows = Run.grouped(entries, Entry::name).entrySet().stream()
                 .map(row -> Map.<String, Object>of(
@@ -160,17 +192,22 @@ final class HtmlReport {
                                         .toList()))
                                 .toList()))
                 .toList();
-        return Map.of(
-                "subject",
-                subject,
-                "modes",
-                modes,
-                "rows",
-                rows,
-                "most",
-                Cells.percent(Run.largest(entries, Figure.BUDGET_USED)),
-                "open",
-                entries.stream().anyMatch(Entry::failed));
+        return entries.stream()
+                .findFirst()
+                .map(first -> Map.of(
+                        "subject",
+                        first.label(),
+                        "modes",
+                        modes,
+                        "rows",
+                        rows,
+                        "summary",
+                        Text.count(entries.size(), "case") + " in "
+                                + (modes.size() > 3 ? modes.size() + " modes" : String.join(", ", modes))
+                                + ", with at most " + Cells.percent(Run.largest(entries, Figure.BUDGET_USED))
+                                + " of the budget used",
+                        "probed",
+                        entries.stream().anyMatch(entry -> entry.has(Fact.DECIDED_BY))));
     }
 
     private static Map<String, String> cell(List<Entry> entries) {
@@ -178,10 +215,16 @@ final class HtmlReport {
         boolean failed = entries.stream().anyMatch(Entry::failed);
         return Map.of(
                 "text",
-                (failed && Double.isNaN(used) ? "failed" : Cells.percent(used))
+                (failed && !(used > 1)
+                                ? "failed"
+                                : Policy.overall(entries) == Outcome.UNDECIDED ? "undecided" : Cells.percent(used))
                         + (entries.stream().anyMatch(entry -> entry.has(Fact.DECIDED_BY)) ? "*" : ""),
                 "class",
-                failed ? "over" : Double.isNaN(used) ? "" : "used" + (int) Math.min(3, used * 4),
+                failed
+                        ? "over"
+                        : Policy.overall(entries) != Outcome.PASSED || Double.isNaN(used)
+                                ? ""
+                                : "used" + (int) Math.min(3, used * 4),
                 "notes",
                 entries.stream().flatMap(entry -> entry.notes().stream()).collect(Collectors.joining("; ")));
     }

@@ -101,9 +101,14 @@ public record Entry(
                                 : notes.get(index).equals(fact(Fact.WARNING)) ? "Warning: " : "Note: ")
                         + notes.get(index)));
         if (failed() && !rerun.isEmpty()) {
-            lines.add((kind == Kind.GOLDEN ? "If this is intended, record it: " : "Run it again: ") + rerun);
+            lines.add(rerunAction() + ": " + rerun);
         }
         return lines;
+    }
+
+    /** What the command in {@link #rerun} is for. */
+    public String rerunAction() {
+        return kind == Kind.GOLDEN ? "If this is intended, record it" : "Run it again";
     }
 
     /** Collects an entry. It fails if it has findings, and otherwise passes unless it was skipped. */

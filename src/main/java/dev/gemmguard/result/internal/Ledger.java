@@ -41,6 +41,10 @@ public final class Ledger {
         asserted.put(test, failure);
     }
 
+    public synchronized Optional<Entry> assertedBy(String test) {
+        return Optional.ofNullable(asserted.get(test));
+    }
+
     /** Makes sure that the check which a test failed on is among the entries. */
     public synchronized void finished(String test, boolean failed) {
         Entry failure = asserted.remove(test);

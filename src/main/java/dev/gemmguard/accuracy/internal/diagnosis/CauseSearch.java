@@ -8,6 +8,7 @@ import dev.gemmguard.accuracy.internal.fingerprint.ScaleFit;
 import dev.gemmguard.accuracy.internal.model.Coarser;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Sample;
+import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -39,6 +40,9 @@ final class CauseSearch {
 
     /** Honest errors stay within this many scales on so small a sample. */
     private static final double USUAL_SCALES = 5;
+
+    /** And their RMS within this many. */
+    private static final double USUAL_RMS = 1.25;
 
     /** A plainer arithmetic is named if it leaves at most this many times what the best fit does, as its sums' noise may. */
     private static final double PLAINER_ARITHMETIC = 4;
@@ -100,11 +104,21 @@ final class CauseSearch {
     private Optional<Found> plainLimit() {
         boolean usual = IntStream.of(sample.indices)
                 .allMatch(index -> Math.abs(error(index)) <= USUAL_SCALES * budget.scale(index));
+        if (!usual || budget.isExact) {
+            return Optional.empty();
+        }
         boolean capped = IntStream.of(sample.indices)
                 .anyMatch(index -> budget.capsUsed(index, Math.abs(error(index)) * budget.unit) > 1);
-        return usual && capped && !budget.isExact
-                ? Optional.of(Found.only("These errors are usual for " + mode
-                        + " on this data: the profile's plain limit asks for more than the mode gives."))
+        double rms = Math.sqrt(IntStream.range(0, result.size())
+                .filter(budget::isLive)
+                .mapToDouble(index -> Math.pow(error(index) / budget.scale(index), 2))
+                .average()
+                .orElse(0));
+        boolean tightened =
+                rms <= USUAL_RMS && (budget.tolerance.get(Limit.RMS_HEADROOM) < rms || budget.maxLimit < USUAL_SCALES);
+        return capped || tightened
+                ? Optional.of(Found.only("These errors are usual for " + mode + " on this data: the profile's "
+                        + (capped ? "plain limit" : "headroom") + " asks for more than the mode gives."))
                 : Optional.empty();
     }
 

@@ -5,6 +5,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.ConvGeometry;
@@ -14,7 +15,6 @@ import dev.gemmguard.operation.internal.Traceable;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.array.Wire;
-import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +40,45 @@ public record RemoteGemm(
     public Optional<Gemm> at(Lowering operation) {
         return Optional.<Gemm>of(new RemoteGemm(peer, mode, operations, provenance, Optional.of(operation)))
                 .filter(unused -> operations.contains(operation instanceof ConvGeometry ? "conv2d" : "batch"));
+    }
+
+    /** The peer's kernel for a built-in formula, if it has one. */
+    public Optional<Kernel> formula(String name, Computation layer) {
+        Kernel kernel = new Kernel() {
+            @Override
+            public Dense compute(List<Dense> inputs) {
+                return only(peer.get()
+                        .ask(
+                                Map.of("request", "compute", "operation", name, "mode", mode.orElseThrow()),
+                                IntStream.range(0, inputs.size())
+                                        .mapToObj(at ->
+                                                Shaped.of(layer.inputs().get(at).sizes(), inputs.get(at)))
+                                        .toList()));
+            }
+
+            @Override
+            public Prepared prepare(List<Dense> inputs) {
+                return () -> compute(inputs);
+            }
+
+            @Override
+            public Provenance provenance() {
+                return provenance;
+            }
+
+            @Override
+            public Optional<Computation> boundTo() {
+                return Optional.of(layer);
+            }
+        };
+        return operations.contains(name) ? Optional.of(kernel) : Optional.empty();
+    }
+
+    private static Dense only(Wire reply) {
+        if (reply.tensors().size() != 1) {
+            throw Peer.refused("its reply holds " + Text.count(reply.tensors().size(), "tensor") + ", and not one");
+        }
+        return reply.tensors().get(0).values();
     }
 
     private Wire send(Peer to, String request, Matrix a, Matrix b) {
@@ -69,11 +108,7 @@ public record RemoteGemm(
             // The protocol has no empty tensors.
             return Matrix.of(a.rows(), b.columns(), new float[a.rows() * b.columns()]);
         }
-        List<Stored> results = send(peer.get(), "compute", a, b).tensors();
-        if (results.size() != 1) {
-            throw Peer.refused("its reply holds " + Text.count(results.size(), "tensor") + ", and not one");
-        }
-        return Handles.wrap(Matrix.class, results.get(0).values());
+        return Handles.wrap(Matrix.class, only(send(peer.get(), "compute", a, b)));
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.gemmguard.suite.internal.check;
 
 import com.google.common.base.Suppliers;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.backward.Identities;
 import dev.gemmguard.accuracy.internal.budget.Metrics;
 import dev.gemmguard.accuracy.internal.diagnosis.Diagnosis;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
@@ -74,21 +75,32 @@ public final class AccuracyCheck {
     }
 
     public static AccuracyCheck of(Session session, Subject subject, Problem problem, List<HandedIn> results) {
-        List<Problem> each = problem.each(results.stream().map(HandedIn::values).toList());
+        List<Dense> values = results.stream().map(HandedIn::values).toList();
+        List<Problem> each = problem.each(values);
+        IntStream.range(0, each.size()).forEach(at -> requireSize(each.get(at), values.get(at)));
+        List<Part> byIdentities = Identities.of(problem.computation, problem.inputs, values, subject.mode).stream()
+                .map(identity -> judge(
+                        session, subject, problem.as(identity), results.get(0).holding(identity.product())))
+                .toList();
         return new AccuracyCheck(
                 session,
-                IntStream.range(0, each.size())
-                        .mapToObj(at -> judge(session, subject, each.get(at), results.get(at)))
-                        .toList());
+                !byIdentities.isEmpty()
+                        ? byIdentities
+                        : IntStream.range(0, each.size())
+                                .mapToObj(at -> judge(session, subject, each.get(at), results.get(at)))
+                                .toList());
+    }
+
+    private static void requireSize(Problem problem, Dense result) {
+        Size expected = Size.of(problem.computation.resultSizes());
+        if (!Size.of(result).equals(expected)) {
+            throw new GemmGuardException(
+                    "the result of " + problem.name + " must be " + expected + ", not " + Size.of(result));
+        }
     }
 
     /** A result that fails its mode but passes its excuse is recorded under the excuse. */
     private static Part judge(Session session, Subject declared, Problem problem, HandedIn result) {
-        Size expected = Size.of(problem.computation.resultSizes());
-        if (!Size.of(result.values()).equals(expected)) {
-            throw new GemmGuardException(
-                    "the result of " + problem.name + " must be " + expected + ", not " + Size.of(result.values()));
-        }
         Function<Subject, Judgement> judge =
                 each -> problem.judge(result.values(), each.mode, session.tolerance(each, problem.computation));
         Optional<Recipe> narrower = result.narrowerThan(declared.mode);
@@ -153,6 +165,12 @@ public final class AccuracyCheck {
         Metrics metrics = judgement.metrics();
         if (metrics.notFinite() > 0) {
             entry.figure(Figure.NOT_FINITE_SHARE, metrics.notFinite());
+        }
+        if (!Double.isNaN(operation.condition())) {
+            entry.figure(Figure.CONDITION_NUMBER, operation.condition())
+                    .note("the errors are backward errors. The matrix's condition number is "
+                            + Text.sci(operation.condition())
+                            + ", and the result itself may be off by so many times as much");
         }
         if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());

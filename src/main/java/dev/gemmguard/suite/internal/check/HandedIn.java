@@ -59,6 +59,10 @@ public record HandedIn(Dense values, List<Stored> files, Optional<Types> types, 
         return new HandedIn(values, List.of(), Optional.empty(), Set.of());
     }
 
+    HandedIn holding(Dense other) {
+        return new HandedIn(other, files, types, circumstances);
+    }
+
     /** A kernel gives several results as one array. */
     static List<HandedIn> each(Computation computation, Dense all) {
         List<Computation> results = computation.results();

@@ -68,6 +68,11 @@ public final class Problem {
                 .toList();
     }
 
+    /** The same case, as something else that its results must satisfy. */
+    Problem as(Computation other) {
+        return new Problem(caseName, other, inputs, full);
+    }
+
     Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
         return expectations.get().get(0).judge(result, mode, tolerance);
     }

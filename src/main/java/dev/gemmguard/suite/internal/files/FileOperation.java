@@ -126,14 +126,16 @@ public interface FileOperation {
         Function<List<Stored>, Fitted> exactly = files -> {
             requireReal(files);
             Computation layer = builtin.layer(
-                    files.subList(0, files.size() - 1).stream()
+                    files.stream()
+                            .limit(Math.max(1, files.size() - builtin.results().size()))
                             .map(FileOperation::sizesOf)
                             .toList(),
                     options);
-            if (layer.inputs().size() != files.size() - 1) {
+            if (layer.inputs().size() + builtin.results().size() != files.size()) {
                 throw new GemmGuardException(builtin.name() + " takes "
                         + layer.inputs().stream().map(Computation.Slot::name).collect(Collectors.joining(", "))
-                        + " and the result, but got " + Text.count(files.size(), "tensor"));
+                        + " and then " + String.join(", ", builtin.results()) + ", but got "
+                        + Text.count(files.size(), "tensor"));
             }
             return Fitted.of(layer, files);
         };

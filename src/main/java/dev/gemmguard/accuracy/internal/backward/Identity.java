@@ -1,0 +1,67 @@
+package dev.gemmguard.accuracy.internal.backward;
+
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Factorisation;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Size;
+import java.util.List;
+
+/**
+ * A product of a factorisation's results, and what it must equal.
+ *
+ * @param resultName the product, in words
+ * @param sizes for each element, the size of the terms that a stable method's errors are relative to
+ * @param condition the matrix's condition number, or NaN where it was not computed
+ */
+public record Identity(Factorisation of, String resultName, Dense product, Dense target, Dense sizes, double condition)
+        implements Computation {
+    @Override
+    public List<Slot> inputs() {
+        return of.inputs();
+    }
+
+    @Override
+    public List<Integer> resultSizes() {
+        return List.of(target.rows(), target.columns());
+    }
+
+    @Override
+    public List<String> axes() {
+        return List.of("row", "column");
+    }
+
+    @Override
+    public int parts() {
+        return 1;
+    }
+
+    @Override
+    public Size partSize() {
+        return Size.of(target);
+    }
+
+    @Override
+    public int depth() {
+        return of.depth();
+    }
+
+    @Override
+    public double multiplyAdds() {
+        return of.multiplyAdds();
+    }
+
+    @Override
+    public long elements() {
+        return of.elements();
+    }
+
+    @Override
+    public List<Dense> draw(String kind, long seed, boolean wide) {
+        return of.draw(kind, seed, wide);
+    }
+
+    @Override
+    public String toString() {
+        return of.toString();
+    }
+}

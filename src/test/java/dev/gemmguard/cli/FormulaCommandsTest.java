@@ -1,0 +1,239 @@
+package dev.gemmguard.cli;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import ai.onnx.proto.OnnxMl;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.internal.Disk;
+import dev.gemmguard.internal.Json;
+import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.testing.Exit;
+import dev.gemmguard.testing.Kernels;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Consumer;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class FormulaCommandsTest {
+    private static final int ROWS = 16;
+    private static final int SIZE = 48;
+    private static final String MODEL = "--model ~/model.onnx --input x=~/x.npy";
+
+    @TempDir
+    Path folder;
+
+    private final float[] x = normal(ROWS * SIZE, 1);
+    private final float[] first = normal(SIZE * SIZE, 2);
+    private final float[] second = normal(SIZE * SIZE, 3);
+
+    private static float[] normal(int count, long seed) {
+        Random random = new Random(seed);
+        return Tensor.of(
+                        DoubleStream.generate(() -> random.nextGaussian() / 4)
+                                .limit(count)
+                                .toArray(),
+                        count)
+                .toFloats();
+    }
+
+    private void save(String name, float[] values) {
+        Tensor.of(values, values.length / SIZE, SIZE).write(folder.resolve(name + ".npy"));
+    }
+
+    private Exit run(String command) {
+        return Terminal.run(folder, command);
+    }
+
+    private static OnnxMl.NodeProto node(String name, String operator, String output, String... inputs) {
+        return OnnxMl.NodeProto.newBuilder()
+                .setName(name)
+                .setOpType(operator)
+                .addAllInput(List.of(inputs))
+                .addOutput(output)
+                .build();
+    }
+
+    private static OnnxMl.TensorProto.Builder weight(String name, float[] values) {
+        return OnnxMl.TensorProto.newBuilder()
+                .setName(name)
+                .setDataType(1)
+                .addDims(SIZE)
+                .addDims(SIZE)
+                .addAllFloatData(com.google.common.primitives.Floats.asList(values));
+    }
+
+    /** Two products, with an activation between them. */
+    private void write(Consumer<OnnxMl.GraphProto.Builder> change) throws IOException {
+        OnnxMl.ModelProto.Builder model = OnnxMl.ModelProto.newBuilder().setIrVersion(8);
+        model.addOpsetImportBuilder().setVersion(17);
+        OnnxMl.GraphProto.Builder graph = model.getGraphBuilder()
+                .addNode(node("up", "MatMul", "h", "x", "w1"))
+                .addNode(node("act", "Tanh", "t", "h"))
+                .addNode(node("down", "MatMul", "y", "t", "w2"))
+                .addInitializer(weight("w1", first))
+                .addInitializer(weight("w2", second));
+        graph.addInputBuilder()
+                .setName("x")
+                .getTypeBuilder()
+                .getTensorTypeBuilder()
+                .setElemType(1);
+        graph.addOutputBuilder().setName("y");
+        change.accept(graph);
+        Files.write(folder.resolve("model.onnx"), model.build().toByteArray());
+    }
+
+    private static float[] times(float[] a, float[] b, PrecisionMode mode) {
+        return Kernels.rounding(mode)
+                .multiply(Matrix.of(ROWS, SIZE, a), Matrix.of(SIZE, SIZE, b))
+                .toFloats();
+    }
+
+    private void saveRun(PrecisionMode up, PrecisionMode down) {
+        float[] hidden = times(x, first, up);
+        IntStream.range(0, hidden.length).forEach(at -> hidden[at] = (float) Math.tanh(hidden[at]));
+        save("t", hidden);
+        save("y", times(hidden, second, down));
+    }
+
+    @BeforeEach
+    void saveFiles() throws IOException {
+        save("x", x);
+        write(graph -> {});
+        saveRun(PrecisionMode.FP32, PrecisionMode.FP32);
+    }
+
+    private JsonNode json(String command, int status) {
+        Exit exit = run(command + " --json");
+        assertEquals(status, exit.status(), exit::toString);
+        return Json.parse(exit.out(), "the output");
+    }
+
+    @Test
+    void a_model_passes_or_has_its_step_named() {
+        String command = "compare " + MODEL + " --output y=~/y.npy";
+        assertFalse(json(command, 0).has("step"));
+        saveRun(PrecisionMode.TF32, PrecisionMode.FP32);
+        assertEquals("up", json(command, 1).path("step").asText());
+        saveRun(PrecisionMode.FP32, PrecisionMode.BF16);
+        assertEquals("down", json(command, 1).path("step").asText());
+    }
+
+    @Test
+    void what_follows_a_wrong_value_is_judged_against_it() {
+        saveRun(PrecisionMode.BF16, PrecisionMode.FP32);
+        assertEquals(
+                List.of("failed", "passed"),
+                json("compare " + MODEL + " --output t=~/t.npy --output y=~/y.npy", 1)
+                        .path("results")
+                        .valueStream()
+                        .map(result -> result.path("status").asText())
+                        .toList());
+    }
+
+    @Test
+    void a_plan_is_as_cheap_as_its_bits_allow_and_has_a_chart() {
+        String command = "advise " + MODEL + " --mode fp32,bf16 --reports ~/plan --bits ";
+        assertEquals(
+                "{\"up\":\"bf16\",\"down\":\"bf16\"}",
+                json(command + 5, 0).path("plan").toString());
+        assertEquals(
+                "{\"up\":\"fp32\",\"down\":\"fp32\"}",
+                json(command + 15, 0).path("plan").toString());
+        assertThat(Disk.read(folder.resolve("plan/report.html")), containsString("<span>down</span>"));
+    }
+
+    private void assertRefused(String command, String words) {
+        Exit exit = run(command);
+        assertEquals(2, exit.status(), exit::toString);
+        assertThat(exit.err(), containsString(words));
+    }
+
+    @Test
+    void a_model_that_cannot_be_judged_is_refused_with_the_cause() throws IOException {
+        String command = "compare " + MODEL + " --output y=~/y.npy";
+        assertRefused("compare " + MODEL + " --output yy=~/y.npy", "did you mean 'y'");
+        assertRefused("compare --model ~/model.onnx --output y=~/y.npy", "needs the input 'x'");
+        byte[] whole = Files.readAllBytes(folder.resolve("model.onnx"));
+        Files.write(folder.resolve("model.onnx"), Arrays.copyOf(whole, whole.length / 2));
+        assertRefused(command, "model.onnx");
+        write(graph -> graph.getNodeBuilder(1).setOpType("Frobnicate"));
+        assertRefused(command, "Frobnicate");
+        assertRefused(command, "'act'");
+        write(graph -> graph.getInitializerBuilder(0).setDims(0, 1L << 40));
+        assertRefused(command, "w1");
+    }
+
+    @Test
+    void external_data_must_lie_under_the_model_s_folder() throws IOException {
+        ByteBuffer bytes = ByteBuffer.allocate(4 * first.length).order(ByteOrder.LITTLE_ENDIAN);
+        bytes.asFloatBuffer().put(first);
+        Files.write(folder.resolve("w1.bin"), bytes.array());
+        write(graph -> graph.getInitializerBuilder(0)
+                .clearFloatData()
+                .setDataLocation(OnnxMl.TensorProto.DataLocation.EXTERNAL)
+                .addExternalDataBuilder()
+                .setKey("location")
+                .setValue("w1.bin"));
+        json("compare " + MODEL + " --output y=~/y.npy", 0);
+        write(graph -> graph.getInitializerBuilder(0)
+                .clearFloatData()
+                .setDataLocation(OnnxMl.TensorProto.DataLocation.EXTERNAL)
+                .addExternalDataBuilder()
+                .setKey("location")
+                .setValue("../w1.bin"));
+        Files.move(
+                folder.resolve("model.onnx"),
+                Files.createDirectory(folder.resolve("inner")).resolve("model.onnx"));
+        assertRefused("compare --model ~/inner/model.onnx --input x=~/x.npy --output y=~/y.npy", "folder");
+    }
+
+    @Test
+    void a_built_in_formula_takes_its_options() {
+        float[] weight = Arrays.copyOf(first, SIZE);
+        float[] y = new float[x.length];
+        for (int at = 0; at < y.length; at++) {
+            double squares = IntStream.range(at / SIZE * SIZE, (at / SIZE + 1) * SIZE)
+                    .mapToDouble(index -> (double) x[index] * x[index])
+                    .sum();
+            y[at] = (float) (x[at] / Math.sqrt(squares / SIZE + 1e-3) * weight[at % SIZE]);
+        }
+        save("w", weight);
+        save("y", y);
+        String command = "compare --op rms-norm ~/x.npy ~/w.npy ~/y.npy";
+        json(command + " --epsilon 1e-3", 0);
+        assertThat(json(command, 1).path("diagnosis").toString(), containsString("about 0.001"));
+        assertRefused(command + " --base 5", "takes no --base");
+        assertRefused("compare --op layer-norm ~/x.npy ~/w.npy ~/y.npy", "X WEIGHT BIAS RESULT");
+    }
+
+    @Test
+    void a_solve_has_its_condition_number() throws IOException {
+        Disk.write(folder.resolve("a.csv"), "4,0\n0,0.5\n");
+        Disk.write(folder.resolve("b.csv"), "8\n8\n");
+        Disk.write(folder.resolve("x.csv"), "2\n16\n");
+        assertEquals(
+                8,
+                json("compare --op solve ~/a.csv ~/b.csv ~/x.csv", 0)
+                        .path("figures")
+                        .path("conditionNumber")
+                        .asDouble(),
+                1e-9);
+        json("compare --op solve ~/a.csv ~/x.csv ~/b.csv", 1);
+        assertRefused("compare --op qr ~/a.csv ~/b.csv", "A Q R");
+    }
+}
