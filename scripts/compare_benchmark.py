@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -119,6 +120,27 @@ def attention() -> None:
     save(q=q, k=k, v=v, c=torch.nn.functional.scaled_dot_product_attention(*map(torch.from_numpy, (q, k, v))).numpy())
     own = compare("--op", "attention", "q.npy", "k.npy", "v.npy", "c.npy")
     against("attention, 8 heads of 2048 by 128", own, best_of_three([sys.executable, "-c", PYTORCH]))
+    # A window as long as the keys changes nothing, but makes it a formula.
+    save(c=torch.nn.functional.scaled_dot_product_attention(*map(torch.from_numpy, (q, k, v)), is_causal=True).numpy())
+    for name, window in (("its own model", ()), ("a formula", ("--window", "2048"))):
+        run = compare("--op", "attention", "--causal", *window, "q.npy", "k.npy", "v.npy", "c.npy")
+        print(
+            f"  causal, by {name}: {run}; allows {json.loads(run.output)['figures']['allowedRmsRelative']:.2g}",
+            flush=True,
+        )
+
+
+def small() -> None:
+    a, b = normal(2, 64, 64)
+    save(a=a, b=b, c=a @ b)
+    against("64x64x64", compare(*PRODUCT), best_of_three([sys.executable, "-c", NUMPY]))
+
+
+def norm() -> None:
+    x, weight = normal(4096, 4096), normal(4096)
+    save(a=x, b=weight, c=x / np.sqrt((x * x).mean(-1, keepdims=True) + np.float32(1e-5)) * weight)
+    with mock.patch.dict(os.environ, JAVA_OPTS="-Xmx1g"):
+        print(f"an RMS norm of 4096x4096, in a heap of 1 GB: {compare('--op', 'rms-norm', *PRODUCT)}", flush=True)
 
 
 def growth() -> None:
@@ -151,7 +173,7 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (awkward, large, attention, growth)}
+    parts = {part.__name__: part for part in (small, awkward, large, attention, norm, growth)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or parts:

@@ -85,7 +85,11 @@ FORMULAS: dict[str, tuple[Function, Function | None, Function | None]] = {
         None,
     ),
     "log-add-exp": (lambda m, x, y: m.maximum(x, y) + softplus(m, -abs(x - y)), torch.logaddexp, jnp.logaddexp),
-    "adam": (lambda m, x, y: x - 0.1 * (0.9 * x + 0.1 * y) / (m.sqrt(0.999 * x * x + 0.001 * y * y) + 1e-8), None, None),
+    "adam": (
+        lambda m, x, y: x - 0.1 * (0.9 * x + 0.1 * y) / (m.sqrt(0.999 * x * x + 0.001 * y * y) + 1e-8),
+        None,
+        None,
+    ),
     "running mean": (lambda m, x, y: m.cumsum(x * y, -1) / x.shape[-1], None, None),
     "rbf": (lambda m, x, y: m.exp(-((x[:, None] - y[None]) ** 2).mean(-1) / 8), None, None),
     "linear attention": (lambda m, x, y: softplus(m, x) @ (softplus(m, y).T @ x) / x.shape[-1], None, None),
@@ -147,7 +151,9 @@ def record(counts: Counts, group: str, what: str, check: Callable[[], object], g
         counts[group, "assert_close failed"] += 1
 
 
-def score_formula(name: str, what: str, inputs: list[torch.Tensor], random: np.random.Generator, counts: Counts) -> None:
+def score_formula(
+    name: str, what: str, inputs: list[torch.Tensor], random: np.random.Generator, counts: Counts
+) -> None:
     def reference(x: torch.Tensor, y: torch.Tensor) -> Any:
         return FORMULAS[name][0](torch, x, y)
 

@@ -92,7 +92,7 @@ def _circumstances(tensors: list[Tensor]) -> Fields:
     device = tensors[0].device.type if tensors else "cpu"
     # Autocast is switched off while its operators run.
     with torch.overrides.enable_reentrant_dispatch():
-        autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+        autocast = torch.amp.autocast_mode.is_autocast_available(device) and torch.is_autocast_enabled(device)
     return {"ofPytorch": True, "onCpu": device == "cpu", "autocast": autocast}
 
 

@@ -118,7 +118,8 @@ def _frozen_batch_norm(_: Notes, a: Arguments) -> Any:
 def _elu(_: Notes, a: Arguments) -> Tensor:
     """Some kernels take 1 off the exponential, and have no expm1."""
     x = _wide(a.x)
-    return ((x.clamp(min=0) + a.alpha * ((x.clamp(max=0) * a.input_scale).exp() - 1)) * a.scale).to(a.x.dtype)
+    result: Tensor = (x.clamp(min=0) + a.alpha * ((x.clamp(max=0) * a.input_scale).exp() - 1)) * a.scale
+    return result.to(a.x.dtype)
 
 
 def _in_steps(convolve: Callable[[Tensor, Tensor], Tensor], x: Tensor, weight: Tensor, steps: int) -> Tensor:
@@ -184,7 +185,7 @@ def _average_pool_backward(_: Notes, a: Arguments) -> Any:
             units = torch.eye(a.all["self"].shape[axis], dtype=gradient.dtype, device=gradient.device)[:, None]
             if "kernel_size" in a.all:
                 window = [(list(each or a.kernel_size) * 2)[axis] for each in (a.kernel_size, a.stride, a.padding)]
-                shares = torch.nn.functional.avg_pool1d(units, *window, a.ceil_mode, a.count_include_pad)
+                shares = torch.ops.aten.avg_pool1d(units, *window, a.ceil_mode, a.count_include_pad)
             else:
                 shares = torch.nn.functional.adaptive_avg_pool1d(units, a.x.shape[axis])
         terms = gradient.transpose(axis, -1)[..., None, :] * shares[:, 0]

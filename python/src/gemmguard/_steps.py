@@ -80,7 +80,7 @@ def of(func: Any, args: Any, kwargs: Any) -> Callable[[Any], list[Request]]:
     name, a = name_of(func), Arguments(func, args, kwargs)
     pieces = []
     for cut, changes in _cuts(name, a):
-        given = tree_map_only(Tensor, lambda tensor, cut=cut: cut(tensor.detach()), a.all) | changes
+        given = tree_map_only(Tensor, cut, tree_map_only(Tensor, Tensor.detach, a.all)) | changes
         if max((each.numel() for each in tensors_in(given)), default=0) > MOST_ELEMENTS:
             raise Unseen(f"{name} is too large to be judged while the model runs; assert_computes takes it")
         pieces.append((cut, tree_map_only(Tensor, Tensor.clone, given)))

@@ -55,7 +55,11 @@ def _decompositions() -> dict[Any, Callable[..., Any]]:
 def unfused() -> Iterator[None]:
     """Turns off the fast paths that hide a layer's steps."""
     before = torch.backends.mha.get_fastpath_enabled(), torch._C._get_cudnn_enabled(), torch._C._get_mkldnn_enabled()
-    switches = torch.backends.mha.set_fastpath_enabled, torch._C._set_cudnn_enabled, torch._C._set_mkldnn_enabled
+    switches: list[Callable[[bool], None]] = [
+        torch.backends.mha.set_fastpath_enabled,
+        torch._C._set_cudnn_enabled,
+        torch._C._set_mkldnn_enabled,
+    ]
     try:
         for switch in switches:
             switch(False)

@@ -1,6 +1,6 @@
 package example;
 
-/** An RMS norm over rows. With -Dkernel.lateEpsilon=true, it has a bug that shows only on small values. */
+/** An RMS norm over rows. With -Dkernel.lateEpsilon=true, it adds epsilon after the root. */
 public final class MyNorm {
     private static final boolean LATE_EPSILON = Boolean.getBoolean("kernel.lateEpsilon");
     private static final float EPSILON = 1e-5f;

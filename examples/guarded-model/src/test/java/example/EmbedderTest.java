@@ -17,7 +17,7 @@ class EmbedderTest {
                 "input_ids", Tensor.of(new long[] {101, 2023, 2003, 1037, 2460, 6251, 102, 0}, 1, 8),
                 "attention_mask", Tensor.of(new long[] {1, 1, 1, 1, 1, 1, 1, 0}, 1, 8),
                 "token_type_ids", Tensor.of(new long[8], 1, 8));
-        return List.of(Model.read(FILE).inputs("short-sentence", tensors));
+        return List.of(Model.read(FILE).withOutputs("output_0").inputs("short-sentence", tensors));
     }
 
     @LayerTest(inputs = "sentences")

@@ -39,7 +39,7 @@ final class LayerOptions {
     static final class Operations implements Iterable<String> {
         @Override
         public Iterator<String> iterator() {
-            return FileOperation.NAMES.iterator();
+            return FileOperation.names().iterator();
         }
     }
 
@@ -122,7 +122,7 @@ final class LayerOptions {
             "--b-scale");
 
     private Optional<Builtin> builtin() {
-        return Builtin.named(Names.find("operation", operation, FileOperation.NAMES, name -> name));
+        return Builtin.named(Names.find("operation", operation, FileOperation.names(), name -> name));
     }
 
     /** The command's parse result says which options were given. */

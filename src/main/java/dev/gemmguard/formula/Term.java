@@ -126,7 +126,7 @@ public final class Term extends Handle<Node> {
     }
 
     public Term sqrt() {
-        return apply(Fn.SQRT);
+        return new Term(node().sqrt());
     }
 
     public Term exp() {

@@ -3,6 +3,7 @@ package dev.gemmguard.operation;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.ArrayKernel;
 import dev.gemmguard.operation.internal.ArrayType;
 import dev.gemmguard.operation.internal.Computation;
@@ -97,7 +98,9 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
                 .toList();
         List<Integer> got = results.stream().map(result -> result.length).toList();
         if (!got.equals(wanted)) {
-            throw new IllegalStateException("the results must have the lengths " + wanted + ", and not " + got);
+            throw new GemmGuardException(
+                    "the engine must return " + Text.count(wanted.size(), "array") + " with the lengths " + wanted
+                            + ", and not " + got + ". Model.outputs() names them, and withOutputs chooses others");
         }
         results.forEach(FloatBuffer.wrap(all)::put);
     }

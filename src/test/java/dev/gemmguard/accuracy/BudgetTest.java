@@ -237,6 +237,7 @@ class BudgetTest {
     }
 
     @Test
+    @Slow
     void a_kernel_that_refuses_the_probe_is_called_on_other_data() {
         Function<Gemm, Entry> wary = gemm -> Checks.check(
                 Kernels.withInputs(

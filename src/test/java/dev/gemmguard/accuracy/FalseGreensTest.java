@@ -41,6 +41,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Attentions;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.Slow;
 import dev.gemmguard.testing.Winograds;
 import java.util.Arrays;
 import java.util.List;
@@ -189,6 +190,7 @@ class FalseGreensTest {
             TRUNCATED_OUTPUT  | fp8-e4m3   | E4M3 | 1x2x16x64:1x2x4096x64  | ran fp8-e4m3+algorithm=unpromoted | +algorithm=unpromoted
             PRESCALED_QUERIES | bf16-out16 | BF16 | 1x2x32x128:1x2x200x128 | ran bf16-out16+algorithm=prescaled | +algorithm=prescaled
             """)
+    @Slow
     void shipped_shortcuts_of_attention_are_named_and_those_of_good_libraries_can_be_declared(
             Attentions.Fault fault, String mode, FloatFormat format, String sizes, String words, String key) {
         LayerInputs inputs = normal(Layer.parse("attention:" + sizes), 0, format);

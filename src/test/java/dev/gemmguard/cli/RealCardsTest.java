@@ -70,6 +70,7 @@ class RealCardsTest {
     }
 
     @Test
+    @Slow
     void all_18_pass_in_their_own_modes() {
         jobs().forEach(job -> Terminal.run(folder, "compare --mode " + job.mode + job.operands + job.result)
                 .expect(0));
@@ -92,6 +93,7 @@ class RealCardsTest {
     }
 
     @Test
+    @Slow
     void real_products_without_promotion_fail_where_it_is_declared() {
         List<Job> fast = jobs().stream()
                 .filter(job ->

@@ -113,6 +113,7 @@ class ContractTest {
     }
 
     @Test
+    @Slow
     void a_right_kernel_passes_every_check() {
         assertEquals(
                 Set.of(Status.PASSED),

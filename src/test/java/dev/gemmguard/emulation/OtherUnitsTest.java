@@ -29,6 +29,7 @@ import dev.gemmguard.suite.internal.Suite;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Slow;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -132,6 +133,7 @@ class OtherUnitsTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"emulated-mi300x", "emulated-mi200", "emulated-b200-native"})
+    @Slow
     void the_suite_passes_on_the_cards_that_run_only_when_named(String backend) {
         List<Workload> workloads =
                 Suite.seededWorkloads(List.of(Shape.of(12, 9, 131), Shape.of(4, 4, 4096)), List.of());

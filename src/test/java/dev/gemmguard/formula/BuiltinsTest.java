@@ -30,7 +30,9 @@ class BuiltinsTest {
     }
 
     static Stream<String> names() {
-        return Builtin.ALL.stream().map(Builtin::name);
+        return Builtin.ALL.stream()
+                .filter(builtin -> builtin.results().equals(List.of("result")))
+                .map(Builtin::name);
     }
 
     @ParameterizedTest

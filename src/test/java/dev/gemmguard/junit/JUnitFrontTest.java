@@ -43,6 +43,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.testing.Kernels;
 import dev.gemmguard.testing.Layers;
+import dev.gemmguard.testing.Slow;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;
@@ -365,6 +366,7 @@ class JUnitFrontTest {
     }
 
     @Test
+    @Slow
     void each_timing_matcher_passes_a_good_kernel_and_fails_a_bad_one() {
         Events events = run("timed");
         assertThat(messages(events.aborted()), empty());

@@ -92,6 +92,7 @@ class DeclaredModeTest {
     }
 
     @Test
+    @Slow
     void bf16_weights_can_be_declared_and_rounding_the_activations_too_fails() {
         assertThat(statuses(onCpu("fp32+b=bf16"), "fp32+b=bf16"), everyItem(is(Status.PASSED)));
         assertThat(statuses(onCpu("bf16"), "fp32+b=bf16"), everyItem(is(Status.FAILED)));

@@ -51,6 +51,7 @@ import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
 import dev.gemmguard.testing.Shared;
+import dev.gemmguard.testing.Slow;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -200,6 +201,7 @@ class ReportTest {
     }
 
     @Test
+    @Slow
     void the_page_opens_in_a_browser_with_no_network() {
         Optional<Path> browser = Shared.program("chromium", "google-chrome");
         Shared.require(browser.isPresent(), "there is no Chromium to open the report in");

@@ -124,13 +124,7 @@ public final class Functions {
     }
 
     private static Node normalised(Node x, Node meanSquare, double epsilon) {
-        return x.div(meanSquare
-                .plus(epsilon)
-                .sqrt()
-                .unless(
-                        "an epsilon outside the root",
-                        "Add epsilon before the square root.",
-                        meanSquare.sqrt().plus(epsilon)));
+        return x.div(meanSquare.plus(epsilon).sqrt());
     }
 
     /** Before any weight. */

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -19,6 +20,9 @@ import java.util.stream.Stream;
 
 /** One step of a formula, with its arithmetic. Nodes are equal only to themselves. */
 public final class Node {
+    /** A constant below this is an epsilon. */
+    public static final double EPSILON = 0.01;
+
     private static final int DESCRIBED_DEPTH = 3;
 
     public final Op op;
@@ -173,8 +177,28 @@ public final class Node {
         return times(this);
     }
 
+    /** The root of something plus an epsilon knows the mistake of adding that afterwards. */
     public Node sqrt() {
-        return apply(Fn.SQRT);
+        boolean hasEpsilon = op.equals(new Op.Apply(Fn.ADD))
+                && args.get(1)
+                        .number()
+                        .filter(value -> value > 0 && value < EPSILON)
+                        .isPresent();
+        return !hasEpsilon
+                ? apply(Fn.SQRT)
+                : apply(Fn.SQRT)
+                        .unless(
+                                "an epsilon outside the root",
+                                "Add epsilon before the square root.",
+                                args.get(0).apply(Fn.SQRT).plus(args.get(1)));
+    }
+
+    /** Its value, if it is one constant that is finite and not zero. */
+    public Optional<Double> number() {
+        if (op instanceof Op.Constant constant && count == 1) {
+            return Optional.of(constant.values().at(0)).filter(value -> value != 0 && Double.isFinite(value));
+        }
+        return op.keepsValues() ? args.get(0).number() : Optional.empty();
     }
 
     public Node exp() {

@@ -1,7 +1,6 @@
 package dev.gemmguard.formula.internal;
 
 import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Collection;
@@ -71,10 +70,7 @@ public final class Step {
         } else if (op instanceof Op.Product) {
             return flat(matrices().times(args.get(0), args.get(1)));
         } else if (op instanceof Op.Rounded rounded) {
-            return args.get(0)
-                    .map(
-                            rounded.format().bits() > FloatFormat.FP32.bits(),
-                            value -> rounded.format().round(value, rounded.rounding()));
+            return args.get(0).rounded(rounded.format(), rounded.rounding());
         }
         double[] values = new double[node.count()];
         if (op instanceof Op.Apply apply) {

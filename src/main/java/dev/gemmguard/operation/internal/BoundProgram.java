@@ -10,7 +10,6 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -22,6 +21,8 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
  * @param inputs in the order of the layer's own
  */
 public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
+    private static final int OFFERED = 8;
+
     /** The results are named values of the program, which the layer has in the order given. */
     public static BoundProgram of(String name, Program program, Map<String, Shaped> inputs, List<String> results) {
         List<String> ports = program.inputs().stream().map(Program.Port::name).toList();
@@ -70,12 +71,16 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
                             kind,
                             name,
                             known.stream()
-                                    .sorted(Comparator.comparingInt(
-                                            each -> program.outputs().contains(each)
+                                    .map(each -> Map.entry(
+                                            each,
+                                            program.outputs().contains(each)
                                                     ? -1
                                                     : LevenshteinDistance.getDefaultInstance()
                                                             .apply(name, each)))
-                                    .limit(8)
+                                    .filter(each -> known.size() <= OFFERED || each.getValue() <= name.length() / 3)
+                                    .sorted(Map.Entry.comparingByValue())
+                                    .map(Map.Entry::getKey)
+                                    .limit(OFFERED)
                                     .toList()));
         });
     }

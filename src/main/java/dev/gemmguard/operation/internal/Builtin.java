@@ -12,8 +12,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A formula or a factorisation that has a name in layers, commands and Python.
@@ -27,7 +29,7 @@ public record Builtin(
         List<String> results,
         List<String> options,
         Maker maker,
-        List<Standard> standard) {
+        Supplier<Stream<Standard>> standard) {
     /** Makes the operation from its first inputs' sizes and its options. */
     public interface Maker {
         Computation of(List<List<Integer>> sizes, Map<String, String> options);
@@ -108,9 +110,8 @@ public record Builtin(
                 method.results(),
                 List.of(Factorisation.DEFINITE),
                 (sizes, given) -> Factorisation.of(method, sizes, given.containsKey(Factorisation.DEFINITE)),
-                Factorisation.KINDS.stream()
-                        .flatMap(kind -> ORDERS.stream().map(order -> new Standard(kind, order + "x" + order)))
-                        .toList());
+                () -> Factorisation.KINDS.stream()
+                        .flatMap(kind -> ORDERS.stream().map(order -> new Standard(kind, order + "x" + order))));
     }
 
     private static Builtin formula(
@@ -130,9 +131,8 @@ public record Builtin(
                             call.inputs,
                             List.of(result));
                 },
-                HardData.standard(List.of(), name.equals("rope") ? 2 : 1).stream()
-                        .map(each -> new Standard(each.kind(), HardData.ROWS + "x" + each.length()))
-                        .toList());
+                () -> HardData.standard(List.of(), name.equals("rope") ? 2 : 1).stream()
+                        .map(each -> new Standard(each.kind(), HardData.ROWS + "x" + each.length())));
     }
 
     private static Builtin unary(String name, UnaryOperator<Node> function) {
@@ -153,7 +153,8 @@ public record Builtin(
     public static Optional<List<Case>> standardCases(String text) {
         String[] parts = text.split(",", 2);
         return named(parts[0])
-                .map(builtin -> builtin.standard.stream()
+                .map(builtin -> builtin.standard
+                        .get()
                         .map(each -> Case.seeded(
                                 each.kind(),
                                 Computation.parse(

@@ -5,6 +5,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
+import dev.gemmguard.result.internal.Kind;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -28,7 +29,9 @@ public final class Hints {
         /** What is not known of a failure rules nothing out. */
         boolean appliesTo(Entry failure) {
             String library = failure.fact(Fact.LIBRARY);
-            String shape = failure.fact(Fact.SHAPE);
+            String shape = failure.kind() == Kind.PROBE
+                    ? failure.name().replaceFirst("^probe-", "")
+                    : failure.fact(Fact.SHAPE);
             boolean isOfCpu = stack.matches("oneDNN.*|PyTorch('s medium| autocast| matmul)");
             boolean isOfConvolution = stack.matches("cuDNN.*|PyTorch conv.*");
             boolean isOfProduct = stack.matches("cuBLAS.*|Triton.*|PyTorch('s medium| matmul)");

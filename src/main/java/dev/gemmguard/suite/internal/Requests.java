@@ -123,7 +123,7 @@ public final class Requests {
                             false),
                     operands());
         }
-        return Builtin.named(Names.find("operation", operation, FileOperation.NAMES, name -> name))
+        return Builtin.named(Names.find("operation", operation, FileOperation.names(), name -> name))
                 .map(builtin -> FileCheck.fit(session, FileOperation.of(builtin, options()), operands()))
                 .orElseGet(this::fitLayer);
     }

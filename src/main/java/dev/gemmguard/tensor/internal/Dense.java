@@ -1,6 +1,8 @@
 package dev.gemmguard.tensor.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Rounding;
 import java.util.Objects;
 import java.util.function.DoublePredicate;
 import java.util.function.DoubleUnaryOperator;
@@ -150,6 +152,18 @@ public class Dense {
 
     public Dense map(boolean wideResult, DoubleUnaryOperator function) {
         return generate(rows, columns, wideResult, (row, column) -> function.applyAsDouble(at(row * columns + column)));
+    }
+
+    /** As {@link #map} would give, but quick enough for all of a model's weights. */
+    public Dense rounded(FloatFormat format, Rounding rounding) {
+        if (format == FloatFormat.FP64) {
+            return this;
+        }
+        float[] values = new float[size()];
+        for (int index = 0; index < values.length; index++) {
+            values[index] = (float) format.round(at(index), rounding);
+        }
+        return wrap(rows, columns, values);
     }
 
     /** The given rows, in ascending order and without repeats. */

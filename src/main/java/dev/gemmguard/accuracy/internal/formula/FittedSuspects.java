@@ -36,9 +36,6 @@ final class FittedSuspects {
     /** Orders of addition differ in their errors by up to this factor. */
     private static final double LIKE_A_LOOP = 64;
 
-    /** A constant below this is an epsilon, of which each layer has its own. Those are also tried one by one. */
-    private static final double EPSILON = 0.01;
-
     private final Trials trials;
     private final Recipe mode;
     private final double[] errors;
@@ -55,13 +52,14 @@ final class FittedSuspects {
         for (Node node : trials.steps) {
             if (!node.isWhole && node.op instanceof Op.Apply && errors.length >= SHORTEST_ROW) {
                 node.args.stream()
-                        .flatMap(arg -> number(arg).stream())
+                        .flatMap(arg -> arg.number().stream())
                         .forEach(value -> users.computeIfAbsent(value, unused -> new ArrayList<>())
                                 .add(node));
             }
         }
+        // Each layer has an epsilon of its own, so those are also tried one by one.
         Stream<Map.Entry<Double, List<Node>>> alone = users.entrySet().stream()
-                .filter(same -> same.getValue().size() > 1 && Math.abs(same.getKey()) < EPSILON)
+                .filter(same -> same.getValue().size() > 1 && Math.abs(same.getKey()) < Node.EPSILON)
                 .flatMap(same -> same.getValue().stream().map(node -> Map.entry(same.getKey(), List.of(node))));
         return Stream.of(List.copyOf(users.entrySet()), alone.toList())
                 .flatMap(all -> trials.likeliest(
@@ -82,18 +80,11 @@ final class FittedSuspects {
     private static UnaryOperator<Node> replacing(double declared, double value) {
         return node -> node.on(
                 node.args.stream()
-                        .map(arg -> number(arg).equals(Optional.of(declared))
+                        .map(arg -> arg.number().equals(Optional.of(declared))
                                 ? Moves.reshape(Node.of(value), arg.sizes)
                                 : arg)
                         .toList(),
                 node.sizes);
-    }
-
-    static Optional<Double> number(Node node) {
-        if (node.op instanceof Op.Constant constant && node.count() == 1) {
-            return Optional.of(constant.values().at(0)).filter(value -> value != 0 && Double.isFinite(value));
-        }
-        return node.op.keepsValues() ? number(node.args.get(0)) : Optional.empty();
     }
 
     private double[] predict(List<Node> at, double declared, double value) {

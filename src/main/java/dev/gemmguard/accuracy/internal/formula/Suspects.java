@@ -260,7 +260,7 @@ final class Suspects {
         }
         if (node.op instanceof Op.Apply
                 && Set.copyOf(node.args).size() == node.args.size()
-                && node.args.stream().allMatch(arg -> FittedSuspects.number(arg).isEmpty())) {
+                && node.args.stream().allMatch(arg -> arg.number().isEmpty())) {
             node.args.stream()
                     .filter(arg -> arg.sizes.equals(node.sizes) && !arg.isWhole)
                     .forEach(arg ->

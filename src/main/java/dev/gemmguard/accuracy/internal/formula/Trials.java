@@ -169,7 +169,8 @@ final class Trials {
         Set<Node> variable = new HashSet<>();
         steps.stream()
                 .filter(node -> !node.isWhole
-                        && ((node.op instanceof Op.Input || !node.op.onlyMoves()) ? !(node.op instanceof Op.Constant)
+                        && ((node.op instanceof Op.Input || !node.op.onlyMoves())
+                                ? !(node.op instanceof Op.Constant)
                                 : node.needs().stream().anyMatch(variable::contains)))
                 .forEachOrdered(variable::add);
         Map<Node, double[]> all = new HashMap<>(Map.of(root, new double[root.count()]));

@@ -21,9 +21,10 @@ final class Elementwise {
 
     private static Map<String, Operator> table() {
         Operator.Table table = new Operator.Table();
+        table.unary("Sqrt", Node::sqrt);
         Stream.of(
-                        "Abs", "Exp", "Expm1", "Log", "Log1p", "Sqrt", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan",
-                        "Sinh", "Cosh", "Tanh", "Sigmoid", "Floor", "Round", "Sign")
+                        "Abs", "Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh",
+                        "Cosh", "Tanh", "Sigmoid", "Floor", "Round", "Sign")
                 .forEach(name -> table.unary(name, x -> x.apply(Fn.valueOf(name.toUpperCase(Locale.ROOT)))));
         Map.<String, BinaryOperator<Node>>of(
                         "Less",

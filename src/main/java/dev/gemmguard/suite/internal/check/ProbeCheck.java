@@ -15,6 +15,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Holds measured arithmetic to the declared mode. */
@@ -49,8 +50,9 @@ public final class ProbeCheck {
         name(entry, measured).fact(Fact.SUMMARY, measured.summary());
         if (!measured.isWithin(declared)) {
             entry.finding(new RanCoarser(declared, measured));
-            measured.evidence()
-                    .forEach((property, value) -> entry.diagnosis(List.of("Measured " + property + ": " + value)));
+            entry.diagnosis(List.of(measured.evidence().entrySet().stream()
+                    .map(each -> each.getKey() + ": " + each.getValue())
+                    .collect(Collectors.joining("; ", "Measured ", "."))));
         } else if (!measured.mayBe(declared)) {
             entry.warning(declared + " did not engage"
                     + (measured.preset().isPresent()

@@ -29,10 +29,12 @@ import java.util.stream.Stream;
 /** What the options of a command say of an operation. The files' shapes say the rest. */
 public interface FileOperation {
     /** The names that {@code --op} takes. */
-    List<String> NAMES = Stream.concat(
-                    Stream.of(FileLayer.Op.values()).map(Object::toString),
-                    Builtin.ALL.stream().map(Builtin::name))
-            .toList();
+    static List<String> names() {
+        return Stream.concat(
+                        Stream.of(FileLayer.Op.values()).map(Object::toString),
+                        Builtin.ALL.stream().map(Builtin::name))
+                .toList();
+    }
 
     /** The files are the inputs, and last the results. */
     Fitted fit(List<Stored> files);
