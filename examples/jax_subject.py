@@ -1,4 +1,4 @@
-"""JAX as a subject, in the protocol of docs/subjects.md.
+"""JAX as a subject, in the protocol of docs/backends.md.
 
 gemmguard check --backend program --program "python examples/jax_subject.py"
 """

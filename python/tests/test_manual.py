@@ -52,7 +52,7 @@ def write_files(folder):
     image, filters = torch.randn(1, 3, 16, 16), torch.randn(4, 3, 3, 3)
     arrays = {"a": a, "b": b, "result": a @ b, "x": x, "weight": weight, "a8": a8, "b8": b8, "result8": a8 @ b8 / 4096}
     arrays.update(a_scale=torch.tensor(1 / 64), b_scale=torch.tensor(1 / 64), input=image, weights=filters)
-    arrays.update(output=F.conv2d(image, filters, stride=2, padding=1))
+    arrays.update(output=F.conv2d(image, filters, stride=2, padding=1), probabilities=x.softmax(-1))
     for name, values in arrays.items():
         np.save(folder / f"{name}.npy", values.numpy())
     quantise = [HOME / "gemmguard", "quantise", "weight.npy", "--format", "nvfp4", "-o", "dequantised.npy"]

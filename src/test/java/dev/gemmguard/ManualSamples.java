@@ -59,6 +59,8 @@ import java.util.function.ToDoubleBiFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.Assertions;
+import org.ejml.data.FMatrixRMaj;
+import org.ejml.dense.row.CommonOps_FDRM;
 import org.junit.jupiter.api.DynamicNode;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
@@ -277,5 +279,31 @@ class ManualSamples {
     void study() {
         Study study = Study.of("solver", solver).atMost("residual", 1e-5);
         assertThat(study.run(Backends.named("emulated-a100"), FP32, TF32), meetsLimitsIn(FP32));
+    }
+
+    private static void rmsNorm(float[] x, float[] weight, float[] y, float epsilon) {
+        for (int row = 0; row < x.length; row += weight.length) {
+            float squares = 0;
+            for (int at = 0; at < weight.length; at++) {
+                squares += x[row + at] * x[row + at];
+            }
+            for (int at = 0; at < weight.length; at++) {
+                y[row + at] = x[row + at] / (float) Math.sqrt(squares / weight.length + epsilon) * weight[at];
+            }
+        }
+    }
+
+    @LayerTest("rms-norm,epsilon=1e-6")
+    void builtInNorm(LayerCase test) {
+        test.run((x, weight, y) -> rmsNorm(x, weight, y, 1e-6f)).assertPassed();
+    }
+
+    private static void solve(float[] a, float[] b, float[] x, int n) {
+        CommonOps_FDRM.solve(FMatrixRMaj.wrap(n, n, a), FMatrixRMaj.wrap(n, 1, b), FMatrixRMaj.wrap(n, 1, x));
+    }
+
+    @LayerTest("solve")
+    void solves(LayerCase test) {
+        test.run((a, b, x) -> solve(a, b, x, test.length())).assertPassed();
     }
 }

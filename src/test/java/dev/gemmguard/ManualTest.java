@@ -4,6 +4,7 @@ import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.hasItem;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -18,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -87,6 +89,21 @@ class ManualTest {
                     .results()
                     .forEach(link ->
                             assertTrue(Files.exists(page.resolveSibling(link.group(1))), page + ": " + link.group(1)));
+        }
+        for (Path page : pages()) {
+            Pattern.compile("]\\(([\\w./-]*)#([\\w-]+)\\)")
+                    .matcher(Disk.read(page))
+                    .results()
+                    .forEach(link -> assertThat(
+                            page + ": " + link.group(),
+                            Disk.read(link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1)))
+                                    .lines()
+                                    .filter(line -> line.startsWith("#"))
+                                    .map(line -> line.toLowerCase(Locale.ROOT)
+                                            .replaceAll("^#+ |[^\\w -]", "")
+                                            .replace(' ', '-'))
+                                    .toList(),
+                            hasItem(link.group(2))));
         }
         Arrays.stream(Limit.values())
                 .forEach(

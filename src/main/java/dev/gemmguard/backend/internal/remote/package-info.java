@@ -1,4 +1,4 @@
-/** Subjects in another process, which speak the protocol of docs/subjects.md. */
+/** Subjects in another process, which speak the protocol of docs/backends.md. */
 @NullMarked
 package dev.gemmguard.backend.internal.remote;
 
