@@ -22,9 +22,10 @@ public final class Names {
     public static String unknown(String kind, String given, Collection<String> valid) {
         String typed = given.substring(0, Math.min(given.length(), 100)).toLowerCase(Locale.ROOT);
         String nearest = valid.stream()
-                .min(Comparator.comparingInt(name -> typed.length() > 2 && name.startsWith(typed)
-                        ? Math.min(1, name.length() - typed.length())
-                        : LevenshteinDistance.getDefaultInstance().apply(typed, name)))
+                .min(Comparator.comparingInt(name ->
+                        typed.length() > 2 && name.toLowerCase(Locale.ROOT).startsWith(typed)
+                                ? Math.min(1, name.length() - typed.length())
+                                : LevenshteinDistance.getDefaultInstance().apply(typed, name)))
                 .map(name -> "; did you mean '" + name + "'? Valid: " + String.join(", ", valid))
                 .orElse("; there are none");
         return "unknown " + kind + " " + Text.quote(given) + nearest;

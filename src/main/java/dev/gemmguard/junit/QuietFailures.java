@@ -3,6 +3,7 @@ package dev.gemmguard.junit;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.report.internal.FailureGroup;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Ledger;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,12 +25,12 @@ final class QuietFailures implements TestExecutionExceptionHandler {
 
         /** The group of an earlier failure with the same cause. Without one, this failure is now among them. */
         synchronized Optional<FailureGroup> earlier(Entry failure) {
-            Optional<FailureGroup> group =
-                    FailureGroup.of(Stream.concat(entries.stream(), Stream.of(failure))
-                                    .toList())
-                            .stream()
-                            .filter(each -> each.entries().indexOf(failure) > 0)
-                            .findFirst();
+            Optional<FailureGroup> group = FailureGroup.of(Stream.concat(
+                                    entries.stream().filter(shown -> mayShareCause(shown, failure)), Stream.of(failure))
+                            .toList())
+                    .stream()
+                    .filter(each -> each.entries().indexOf(failure) > 0)
+                    .findFirst();
             if (group.isEmpty()) {
                 entries.add(failure);
             }
@@ -45,7 +46,7 @@ final class QuietFailures implements TestExecutionExceptionHandler {
                 .assertedBy(scope.test().id())
                 .filter(entry -> thrown instanceof AssertionError
                         && thrown.getSuppressed().length == 0
-                        && String.valueOf(thrown.getMessage()).endsWith(entry.toString()));
+                        && String.valueOf(thrown.getMessage()).contains(entry.toString()));
         if (failure.isEmpty()) {
             throw thrown;
         }
@@ -67,5 +68,13 @@ final class QuietFailures implements TestExecutionExceptionHandler {
         Entry first = group.entries().get(0);
         return failure.name() + ": " + group.headline() + " (see "
                 + (first.label().equals(failure.label()) ? first.name() : first.title()) + ")";
+    }
+
+    /** One flag can lower the precision of many kernels, but each has bugs of its own. */
+    private static boolean mayShareCause(Entry one, Entry other) {
+        return one.label().equals(other.label())
+                || (one.has(Fact.DECLARATION)
+                        && other.has(Fact.DECLARATION)
+                        && one.fact(Fact.STEP).equals(other.fact(Fact.STEP)));
     }
 }

@@ -21,12 +21,12 @@ import java.util.stream.Stream;
  * }</pre>
  */
 public final class Model {
-    private final String name;
+    private final Path file;
     private final Program program;
     private final List<String> outputs;
 
-    private Model(String name, Program program, List<String> outputs) {
-        this.name = name;
+    private Model(Path file, Program program, List<String> outputs) {
+        this.file = file;
         this.program = program;
         this.outputs = outputs;
     }
@@ -34,17 +34,22 @@ public final class Model {
     /** Its file's name keys its goldens. */
     public static Model read(Path file) {
         Program program = OnnxFile.read(file);
-        return new Model(String.valueOf(file.getFileName()), program, program.outputs());
+        return new Model(file, program, program.outputs());
     }
 
     /** The same model with other results, which may be any of its values. Each is judged against those before it. */
     public Model withOutputs(String... values) {
-        return new Model(name, program, Stream.of(values).distinct().toList());
+        return new Model(file, program, Stream.of(values).distinct().toList());
     }
 
     /** The names of the results, in the order in which an engine returns them. */
     public List<String> outputs() {
         return outputs;
+    }
+
+    /** Saves a copy that declares these outputs, for an engine that returns only declared ones. External data is not copied. */
+    public void write(Path target) {
+        OnnxFile.copy(file, outputs, target);
     }
 
     /** One case. The name keys its goldens, so keep it unique and stable. */
@@ -53,7 +58,7 @@ public final class Model {
             throw new GemmGuardException("a model's inputs need a name");
         }
         BoundProgram bound = BoundProgram.of(
-                name,
+                toString(),
                 program,
                 tensors.entrySet().stream()
                         .collect(Collectors.toMap(Map.Entry::getKey, given -> Handles.open(given.getValue()))),
@@ -63,6 +68,6 @@ public final class Model {
 
     @Override
     public String toString() {
-        return name;
+        return String.valueOf(file.getFileName());
     }
 }

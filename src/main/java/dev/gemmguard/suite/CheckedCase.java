@@ -1,11 +1,15 @@
 package dev.gemmguard.suite;
 
 import dev.gemmguard.accuracy.Accuracy;
+import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import java.util.Optional;
 
 /** The one implementation of {@link CaseResult}. */
 final class CheckedCase extends EntryResult implements CaseResult {
+    /** Of several wrong results, a later one may name the cause that the first does not. */
+    private static final int MOST_SHOWN = 3;
+
     private final AccuracyCheck check;
 
     private final boolean ofAnnotatedTest;
@@ -23,7 +27,7 @@ final class CheckedCase extends EntryResult implements CaseResult {
 
     @Override
     public void assertPassed() {
-        super.assertPassed();
+        Policy.require(check.entries(false).stream().limit(MOST_SHOWN).toList());
         if (ofAnnotatedTest && check.expectsGolden()) {
             golden().assertPassed();
         }

@@ -177,7 +177,7 @@ class BudgetTest {
                 Checks.session(Setting.PROFILE, "pytorch"), Checks.subject(gemm, FP32), Handles.open(normal(8, 8, 4)));
         assertThat(
                 check.entry().findings(),
-                hasItem(startsWith("1 element with an unexpected or missing NaN or infinity, the first at C[3, 5]")));
+                hasItem(startsWith("1 element with an unexpected or missing NaN or infinity: C[3, 5]")));
     }
 
     @Test

@@ -36,6 +36,8 @@ import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import dev.gemmguard.testing.Checks;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,8 +46,10 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -175,6 +179,34 @@ class ModelsInteropTest {
                         .filter(entry -> entry.outcome() != Outcome.PASSED)
                         .map(Entry::name)
                         .toList());
+    }
+
+    @Test
+    void an_ignored_mask_is_named() {
+        TrainedModel trained = TrainedModel.MINILM;
+        Guarded guarded = Guarded.of(trained, model -> model);
+        Map<String, Tensor> unmasked = new HashMap<>(trained.inputs(TOKENS, 0));
+        unmasked.put(
+                "attention_mask",
+                Tensor.of(LongStream.generate(() -> 1).limit(TOKENS).toArray(), 1, TOKENS));
+        LayerKernel engine = LayerKernel.ofEngine(given -> TrainedModel.run(
+                trained.proto(), OptLevel.ALL_OPT, unmasked, guarded.model().outputs()));
+        assertThat(
+                Checks.run(guarded.inputs(), "fp32", engine).get(0).toString(),
+                containsString("It looks like a mask that is ignored"));
+    }
+
+    @Test
+    void a_copy_makes_the_engine_return_any_value(@TempDir Path folder) throws OrtException {
+        Model model = Model.read(TrainedModel.MINILM.file)
+                .withOutputs("/encoder/layer.2/output/dense/Add_output_0", "output_0");
+        model.write(folder.resolve("copy.onnx"));
+        try (ai.onnxruntime.OrtSession session = ai.onnxruntime.OrtEnvironment.getEnvironment()
+                .createSession(folder.resolve("copy.onnx").toString())) {
+            assertEquals(model.outputs(), List.copyOf(session.getOutputNames()));
+        }
+        Model copy = Model.read(folder.resolve("copy.onnx"));
+        assertThat(Checks.error(() -> copy.write(folder.resolve("./copy.onnx"))), containsString("would be lost"));
     }
 
     private static List<Stored> files(Map<String, Tensor> inputs) {

@@ -3,6 +3,7 @@ package dev.gemmguard.junit;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
+import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.formula.Term;
@@ -14,6 +15,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -56,6 +59,32 @@ class FormulaFrontTest {
             unitRows(test, FloatFormat.BF16);
         }
 
+        @FormulaTest(lengths = 70)
+        void alsoNarrow(FormulaCase test) {
+            unitRows(test, FloatFormat.BF16);
+        }
+
+        @FormulaTest(lengths = 768)
+        void otherEpsilon(FormulaCase test) {
+            Term x = test.matrix("x");
+            test.run(x.minus(x.mean()).div(x.variance().plus(1e-5).sqrt()), (in, out) -> {
+                        for (int start = 0; start < in.length; start += test.length()) {
+                            double[] row = IntStream.range(start, start + test.length())
+                                    .mapToDouble(at -> in[at])
+                                    .toArray();
+                            double mean = DoubleStream.of(row).average().orElseThrow();
+                            double variance = DoubleStream.of(row)
+                                    .map(value -> (value - mean) * (value - mean))
+                                    .average()
+                                    .orElseThrow();
+                            for (int at = 0; at < row.length; at++) {
+                                out[start + at] = (float) ((row[at] - mean) / Math.sqrt(variance + 1e-6));
+                            }
+                        }
+                    })
+                    .assertPassed();
+        }
+
         @FormulaTest(lengths = 5)
         void oneArrayTooMany(FormulaCase test) {
             test.run(test.matrix("x"), (x, weight, y) -> {});
@@ -67,10 +96,12 @@ class FormulaFrontTest {
         }
     }
 
-    private List<Throwable> failures(String method, String... settings) {
+    private List<Throwable> failures(String methods, String... settings) {
         List<Throwable> failures = new ArrayList<>();
         LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request()
-                .selectors(DiscoverySelectors.selectMethod(UserTests.class, method, FormulaCase.class))
+                .selectors(Stream.of(methods.split(" ", -1))
+                        .map(method -> DiscoverySelectors.selectMethod(UserTests.class, method, FormulaCase.class))
+                        .toList())
                 .configurationParameter(
                         "gemmguard.reports", folder.resolve("reports").toString())
                 .configurationParameter(
@@ -119,5 +150,20 @@ class FormulaFrontTest {
         assertEquals(
                 Collections.nCopies(7, "mine"),
                 failures("ownAssertion").stream().map(Throwable::getMessage).toList());
+    }
+
+    @Test
+    void each_kernel_s_own_bug_is_given_in_full() {
+        assertEquals(
+                2,
+                failures("narrow alsoNarrow").stream()
+                        .filter(failure -> failure.getMessage().contains("Run it again"))
+                        .count());
+    }
+
+    @Test
+    void another_epsilon_is_never_taken_for_a_one_pass_variance() {
+        assertThat(failures("otherEpsilon").get(0).getMessage(), containsString("in place of 0.00001, about 0.000001"));
+        assertThat(Disk.read(folder.resolve("reports/run.json")), not(containsString("one-pass")));
     }
 }

@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.DoubleUnaryOperator;
 import java.util.stream.IntStream;
 import org.ejml.data.FMatrixRMaj;
 import org.ejml.dense.row.CommonOps_FDRM;
@@ -143,7 +144,8 @@ class FactorisationsTest {
     }
 
     /** Elimination with partial pivoting, whose updates multiply in the given format. */
-    private static void eliminate(FloatFormat format, int n, float[] a, float[] b, float[] x) {
+    private static void eliminate(
+            FloatFormat format, DoubleUnaryOperator size, int n, float[] a, float[] b, float[] x) {
         float[][] rows = new float[n][n + 1];
         for (int row = 0; row < n; row++) {
             System.arraycopy(a, row * n, rows[row], 0, n);
@@ -151,7 +153,7 @@ class FactorisationsTest {
         }
         for (int step = 0; step < n; step++) {
             int pivot = step;
-            Arrays.sort(rows, step, n, Comparator.comparingDouble(row -> -Math.abs(row[pivot])));
+            Arrays.sort(rows, step, n, Comparator.comparingDouble(row -> -size.applyAsDouble(row[pivot])));
             for (int row = step + 1; row < n; row++) {
                 float factor = (float) format.round(rows[row][step] / rows[step][step]);
                 for (int column = step + 1; column <= n; column++) {
@@ -172,9 +174,21 @@ class FactorisationsTest {
     @CsvSource({"FP32, fp32, PASSED", "TF32, fp32, FAILED", "TF32, tf32, PASSED"})
     void updates_in_tf32_fail_unless_declared(FloatFormat format, String mode, Status status) {
         for (LayerInputs inputs : Layer.parse("solve:100x100").standardInputs()) {
-            Entry entry =
-                    check(inputs, mode, arrays -> eliminate(format, 100, arrays.get(0), arrays.get(1), arrays.get(2)));
+            Entry entry = check(
+                    inputs,
+                    mode,
+                    arrays -> eliminate(format, Math::abs, 100, arrays.get(0), arrays.get(1), arrays.get(2)));
             assertEquals(status, entry.status(), entry::toString);
         }
+    }
+
+    @Test
+    void a_pivot_that_is_chosen_without_its_magnitude_fails() {
+        LayerInputs inputs = Layer.parse("solve:7x7").seeded("tiny-diagonal", 0);
+        Entry entry = check(
+                inputs,
+                "fp32",
+                arrays -> eliminate(FloatFormat.FP32, value -> value, 7, arrays.get(0), arrays.get(1), arrays.get(2)));
+        assertThat(entry.toString(), containsString("missing pivots"));
     }
 }

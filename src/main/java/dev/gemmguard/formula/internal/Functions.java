@@ -9,7 +9,8 @@ import java.util.stream.Stream;
 
 /** The usual functions of numerical code, each with the mistakes that kernels are known to make in it. */
 public final class Functions {
-    private static final String OTHER_GELU = "If that is intended, state that form of GELU.";
+    private static final String OTHER_GELU =
+            "Turn that approximation off or on, so that the kernel and the formula have the same form.";
 
     private Functions() {}
 

@@ -73,7 +73,7 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
                             known.stream()
                                     .map(each -> Map.entry(
                                             each,
-                                            program.outputs().contains(each)
+                                            program.outputs().contains(each) || each.startsWith(name)
                                                     ? -1
                                                     : LevenshteinDistance.getDefaultInstance()
                                                             .apply(name, each)))

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 public record Factorisation(Method method, List<Slot> inputs, boolean isDefinite, List<Slot> shown)
         implements Computation {
     static final String DEFINITE = "positive-definite";
-    static final List<String> KINDS = List.of("normal", "positive", "ill-conditioned", "graded");
+    static final List<String> KINDS = List.of("normal", "positive", "ill-conditioned", "graded", "tiny-diagonal");
 
     /** A Gram matrix's diagonal is raised by this share, which keeps it definite in float32. */
     private static final double RAISED = 0x1p-12;
@@ -147,6 +147,8 @@ public record Factorisation(Method method, List<Slot> inputs, boolean isDefinite
         Dense drawn = Dense.generate(size.rows(), size.columns(), true, (row, column) -> switch (kind) {
             case "positive" -> random.nextDouble();
             case "ill-conditioned" -> shared[column] + 0.01 * random.nextGaussian();
+            // A solver must swap rows here, and must choose them by magnitude.
+            case "tiny-diagonal" -> random.nextDouble() * (row == column ? 0x1p-20 : -1);
             case "graded" -> Math.scalb(random.nextGaussian(), row % 8 - 4);
             default -> random.nextGaussian();
         });

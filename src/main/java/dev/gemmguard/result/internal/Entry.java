@@ -89,7 +89,8 @@ public record Entry(
         List<String> lines = new ArrayList<>();
         findings.forEach(finding -> lines.add("- " + finding));
         lines.addAll(diagnosis);
-        if (has(Figure.MAX_ABSOLUTE)) {
+        // A result that fails with no error at all has only NaN or infinity to show.
+        if (has(Figure.MAX_ABSOLUTE) && !(failed() && figure(Figure.MAX_ABSOLUTE) == 0)) {
             lines.add("Error: max absolute " + Text.sci(figure(Figure.MAX_ABSOLUTE)) + ", max relative "
                     + Text.sci(figure(Figure.MAX_RELATIVE)) + ", RMS relative " + Text.sci(figure(Figure.RMS_RELATIVE))
                     + ", "

@@ -27,7 +27,7 @@ public record Identity(Factorisation of, String resultName, Dense product, Dense
 
     @Override
     public List<String> axes() {
-        return List.of("row", "column");
+        return List.of(resultName + " at row", "column");
     }
 
     @Override

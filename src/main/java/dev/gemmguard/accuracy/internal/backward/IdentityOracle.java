@@ -96,7 +96,7 @@ public final class IdentityOracle implements Oracle {
             @Override
             public Optional<String> whyNoCauses() {
                 return Optional.of(
-                        "This is the backward error, which the matrix's conditioning does not excuse. Look for coarser arithmetic, missing pivots or an unstable method.");
+                        "This is the backward error, which the matrix's conditioning does not excuse. Look for coarser arithmetic, missing pivots, a matrix read in columns, or an unstable method.");
             }
         };
     }

@@ -97,8 +97,8 @@ final class CauseSearch {
                 .plainLimit()
                 .or(() ->
                         diagnosis.bestFit(IntStream.of(indices).allMatch(bad.indices::get) ? "bad element" : "element"))
-                .or(diagnosis::offset)
-                .or(() -> diagnosis.sample.whyNoCauses().map(Found::only));
+                .or(() -> diagnosis.sample.whyNoCauses().map(Found::only))
+                .or(diagnosis::offset);
     }
 
     private Optional<Found> plainLimit() {

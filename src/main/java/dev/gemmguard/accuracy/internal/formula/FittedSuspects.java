@@ -33,8 +33,10 @@ final class FittedSuspects {
     /** Among fewer elements, a fitted factor explains much by chance. */
     private static final int SHORTEST_ROW = 8;
 
-    /** Orders of addition differ in their errors by up to this factor. */
-    private static final double LIKE_A_LOOP = 64;
+    /** A plain loop is the worst order of addition. Others err by down to this share of its error, and chance by up to the next. */
+    private static final double LEAST_OF_A_LOOP = 1.0 / 64;
+
+    private static final double MOST_OF_A_LOOP = 4;
 
     private final Trials trials;
     private final Recipe mode;
@@ -158,7 +160,7 @@ final class FittedSuspects {
         double[] looped = trials.difference(
                 trials.exactly(List.of(node), step -> step.args.get(1).abs()), trials.references);
         double ratio = Math.sqrt(RowSums.dot(errors, errors) / RowSums.dot(looped, looped));
-        if (!(ratio > 1 / LIKE_A_LOOP && ratio < LIKE_A_LOOP)) {
+        if (!(ratio > LEAST_OF_A_LOOP && ratio < MOST_OF_A_LOOP)) {
             return Optional.empty();
         }
         double[] moved = trials.exactly(List.of(node), step -> step.times(1 + 0x1p-6));

@@ -145,7 +145,23 @@ final class Suspects {
                 .values()
                 .stream()
                 .map(Suspects::slip);
-        return Stream.of(slips, ofProducts, ofResult).flatMap(each -> each);
+        return Stream.of(slips, ofProducts, ofResult, ignoredMasks()).flatMap(each -> each);
+    }
+
+    /** A mask's effect is far from linear, so the ranking of single steps cannot find it. */
+    private Stream<Suspect> ignoredMasks() {
+        List<Node> masked = steps(node -> node.op.equals(new Op.Apply(Fn.ADD))
+                && node.args.get(0).sizes.equals(node.sizes)
+                && node.args.get(1).count() < node.count()
+                && trials.isMask(node.args.get(1)));
+        return masked.stream()
+                .limit(1)
+                .map(first -> new Suspect(
+                        masked,
+                        node -> node.args.get(0),
+                        Hypothesis.REPRODUCED,
+                        (place, results) -> Hypothesis.fault(
+                                "a mask that is ignored", "Check that the mask reaches the scores.", results)));
     }
 
     /** These come after the single steps, which say more where they fit as well. */

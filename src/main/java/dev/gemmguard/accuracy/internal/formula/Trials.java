@@ -32,6 +32,9 @@ final class Trials {
 
     private static final int FEWEST_RUNS = 8;
 
+    /** The mildest mask in use is -10,000. */
+    private static final double MASKED = -9000;
+
     final Node root;
     private final double squaredErrors;
     final List<Node> steps;
@@ -103,6 +106,11 @@ final class Trials {
                 .mapToDouble(slot -> (one[slot] - other[slot]) * weights[slot])
                 .map(value -> Double.isFinite(value) ? value : 0)
                 .toArray();
+    }
+
+    /** Whether a step's values hide some scores from a softmax that they are added to. */
+    boolean isMask(Node node) {
+        return Graph.of(reruns.values, node).find(value -> value <= MASKED) >= 0;
     }
 
     /** The row of each sampled element. */

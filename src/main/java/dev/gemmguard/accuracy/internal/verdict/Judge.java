@@ -178,7 +178,7 @@ public final class Judge {
         if (tally.notFinite > 0) {
             findings.add(Finding.Cause.SPECIAL_VALUE.says(
                     Text.count(tally.notFinite, "element") + " with an unexpected or missing NaN or infinity"
-                            + (tally.unwritten > 0 ? "" : ", the first at " + element(tally.broken.index))));
+                            + (tally.unwritten > 0 ? "" : ": " + element(tally.broken.index))));
         }
         if (tally.strayed > 0) {
             findings.add(Finding.Cause.WRONG_RESULT.says(Text.count(tally.strayed, "element")

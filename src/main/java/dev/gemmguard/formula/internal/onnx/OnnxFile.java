@@ -3,6 +3,7 @@ package dev.gemmguard.formula.internal.onnx;
 import ai.onnx.proto.OnnxMl;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
@@ -46,6 +47,27 @@ public final class OnnxFile {
                     + OLDEST_OPSET + "; convert it with onnx.version_converter");
         }
         return new OnnxFile(file, (int) opset).program(model.getGraph());
+    }
+
+    /** Copies a model, with the given values as its outputs. */
+    public static void copy(Path file, List<String> outputs, Path target) {
+        if (Disk.isSame(file, target)) {
+            throw new GemmGuardException(
+                    target + " is the model's own file, which would be lost; write somewhere else");
+        }
+        OnnxMl.ModelProto.Builder model = MatrixFile.guarded(file, () -> parse(file)).toBuilder();
+        List<OnnxMl.ValueInfoProto> declared = List.copyOf(model.getGraph().getOutputList());
+        model.getGraphBuilder()
+                .clearOutput()
+                .addAllOutput(outputs.stream()
+                        .map(name -> declared.stream()
+                                .filter(output -> output.getName().equals(name))
+                                .findFirst()
+                                .orElseGet(() -> OnnxMl.ValueInfoProto.newBuilder()
+                                        .setName(name)
+                                        .build()))
+                        .toList());
+        Disk.write(target, model.build()::writeTo);
     }
 
     private static OnnxMl.ModelProto parse(Path file) throws IOException {

@@ -170,7 +170,7 @@ public final class AccuracyCheck {
             entry.figure(Figure.CONDITION_NUMBER, operation.condition())
                     .note("the errors are backward errors. The matrix's condition number is "
                             + Text.sci(operation.condition())
-                            + ", and the result itself may be off by so many times as much");
+                            + ", and the result's own error may be larger by that factor");
         }
         if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
