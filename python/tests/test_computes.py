@@ -65,6 +65,32 @@ def test_eager_16_bit_steps_must_be_declared():
     assert_computes(fused, layer_norm, x, weight)
 
 
+def centred(x):
+    return x - x.mean(-1, keepdim=True)
+
+
+def pearson(x, y):
+    x, y = centred(x), centred(y)
+    return (x * y).sum(-1) / (x.square().sum(-1) * y.square().sum(-1)).sqrt()
+
+
+@pytest.mark.parametrize(("dtype", "steps"), [(torch.bfloat16, "bf16"), (torch.float16, "fp16")])
+def test_eager_16_bit_steps_pass_where_their_roundings_go_together(dtype, steps):
+    def check(function, *inputs):
+        given = [each.to(dtype) for each in inputs]
+        gemmguard.assert_computes(function, function, *given, mode=f"{steps}-out16+steps={steps}")
+
+    torch.manual_seed(0)
+    balanced = (torch.rand(2, 64, 48).argsort(-1) % 2) * 0.6 + 0.1
+    check(pearson, *balanced)
+    for _ in range(12):
+        check(lambda x: (centred(x) ** 3).mean(-1), 3 * torch.randn(9, 770))
+    # The product of the sums lies on either side of float16's largest value.
+    near = centred(torch.randn(2, 400, 16))
+    near *= torch.linspace(15.9, 16, 400)[:, None] / near.norm(dim=-1, keepdim=True)
+    check(pearson, *near)
+
+
 def test_faults_fail_and_are_named():
     x, weight = normal(16, 200), normal(200, seed=1)
     assert "another constant in place of 0.000001, about 0.00001" in failure(

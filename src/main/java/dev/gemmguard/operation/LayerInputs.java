@@ -17,6 +17,7 @@ public final class LayerInputs extends Handle<Case> {
         this.layer = layer;
     }
 
+    @SuppressWarnings("UnusedMethod") // Handles.wrap calls it.
     private LayerInputs(Case inputs) {
         this(Handles.wrap(Layer.class, inputs.computation()), inputs);
     }

@@ -115,8 +115,20 @@ final class Draws {
             } else {
                 sums.shake(step, args, shaker, jumps.isPresent());
             }
-            mode.steps().format().ifPresent(format -> shaker.round(Input.of(format), false));
+            mode.steps().format().ifPresent(format -> {
+                if (shiftsRows(node)) {
+                    shaker.roundShifted(format, node.length());
+                } else {
+                    shaker.round(Input.of(format), false);
+                }
+            });
         }
+    }
+
+    private static boolean shiftsRows(Node node) {
+        return node.op instanceof Op.Apply apply
+                && (apply.function() == Fn.ADD || apply.function() == Fn.SUBTRACT)
+                && node.args.stream().anyMatch(arg -> arg.length() < node.length());
     }
 
     private void function(Step step, Fn function, List<Drawn> args, Shaker shaker) {

@@ -8,6 +8,7 @@ import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.function.IntToLongFunction;
 import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
@@ -80,9 +81,13 @@ final class Shaker {
         double[] y = values();
         double floor = format.spans(FloatFormat.FP32) ? format.minNormal() : format.minSubnormal() / 2;
         double largest = format.max();
+        // Earlier errors can carry a value over the end. Masks lie at the negative end on purpose.
+        double safe = largest * (1 - Jumps.REACH * ErrorModel.ROUNDING * format.unitRoundoff());
         for (int at = 0; at < y.length; at++) {
             double size = Math.abs(y[at]);
-            sizes[at] = size <= largest ? sizes[at] + share * size + (size < floor ? size : floor) : overflow(y[at]);
+            sizes[at] = size <= largest && (y[at] <= safe || size == largest)
+                    ? sizes[at] + share * size + (size < floor ? size : floor)
+                    : overflow(y[at]);
         }
     }
 
@@ -95,15 +100,33 @@ final class Shaker {
     void scatter(double[] sizes, int bits) {
         double[] y = values();
         int dropped = Math.max(0, FloatFormat.FP64.bits() - bits - EXTRA_BITS);
+        // A value and its negative round alike only while both are exact.
+        long told = moves.length == 0 ? Long.MAX_VALUE : -1;
+        scatter(sizes, at -> (Double.doubleToRawLongBits(y[at]) & told) >>> dropped);
+    }
+
+    /** Errors whose signs are the same where the keys are. */
+    private void scatter(double[] sizes, IntToLongFunction keys) {
+        double[] y = values();
         long salt = nextSeed();
         byte[] signs = new byte[y.length];
         for (int at = 0; at < y.length; at++) {
-            long raw = Double.doubleToRawLongBits(y[at]);
             // What is lost whole is lost in one direction.
-            long key = sizes[at] >= Math.abs(y[at]) ? 0 : (raw & Long.MAX_VALUE) >>> dropped;
-            signs[at] = (byte) (mix(key + salt) ^ (raw >> 63));
+            long key = sizes[at] >= Math.abs(y[at]) ? 0 : keys.applyAsLong(at);
+            signs[at] = (byte) (mix(key + salt) ^ (Double.doubleToRawLongBits(y[at]) >> 63));
         }
         add(sizes, signs);
+    }
+
+    /** Rounds rows of narrow values that were each shifted by one number. Those with one exponent all lose the same bits of it. */
+    void roundShifted(FloatFormat format, int length) {
+        double[] y = values();
+        double[] sizes = new double[y.length];
+        relative(sizes, ErrorModel.ROUNDING * format.unitRoundoff(), format);
+        scatter(
+                sizes,
+                at -> ((long) (at / length) << Short.SIZE)
+                        + (Double.doubleToRawLongBits(y[at]) >>> (FloatFormat.FP64.bits() - 1)));
     }
 
     /** Errors that all lean one way: toward zero, or away from it. */
