@@ -46,7 +46,8 @@ class OnnxOperatorsTest {
 
     private static List<Stored> tensors(Path folder, String prefix) throws IOException {
         List<Stored> all = new ArrayList<>();
-        for (Path file; Files.exists(file = folder.resolve(prefix + "_" + all.size() + ".pb")); ) {
+        while (Files.exists(folder.resolve(prefix + "_" + all.size() + ".pb"))) {
+            Path file = folder.resolve(prefix + "_" + all.size() + ".pb");
             Program.Value value = new OnnxTensors(file).read(OnnxMl.TensorProto.parseFrom(Files.readAllBytes(file)));
             all.add(Stored.exact(
                     file.toString(), value.node().sizes, ((Op.Constant) value.node().op).values(), value.type()));
