@@ -185,7 +185,7 @@ class ModelsInteropTest {
     void an_ignored_mask_is_named() {
         TrainedModel trained = TrainedModel.MINILM;
         Guarded guarded = Guarded.of(trained, model -> model);
-        Map<String, Tensor> unmasked = new HashMap<>(trained.inputs(TOKENS, 0));
+        Map<String, Tensor> unmasked = new HashMap<>(trained.inputs(TOKENS, Long.getLong("seed", 0)));
         unmasked.put(
                 "attention_mask",
                 Tensor.of(LongStream.generate(() -> 1).limit(TOKENS).toArray(), 1, TOKENS));
