@@ -96,6 +96,21 @@ def _circumstances(tensors: list[Tensor]) -> Fields:
     return {"ofPytorch": True, "onCpu": device == "cpu", "autocast": autocast}
 
 
+def _switches() -> tuple[Any, ...]:
+    """What changes a product's arithmetic, and leaves its tensors' types as they are."""
+    backends: Any = torch.backends
+    matmul = backends.cuda.matmul
+    of_sums = (
+        matmul.allow_fp16_reduced_precision_reduction,
+        matmul.allow_bf16_reduced_precision_reduction,
+        getattr(matmul, "allow_fp16_accumulation", False),
+    )
+    if not hasattr(backends.cudnn, "conv"):
+        return (*of_sums, torch.get_float32_matmul_precision(), backends.cudnn.allow_tf32)
+    libraries = matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv
+    return (*of_sums, *(each.fp32_precision for each in libraries))
+
+
 class Interceptor(TorchDispatchMode):
     supports_higher_order_operators = True
 
@@ -148,6 +163,7 @@ class Interceptor(TorchDispatchMode):
         layouts = [(each.shape, each.stride(), each.dtype, each.device) for each in tensors if plain]
         # Outside the products, the same kernel at the same size is judged in one layer for all.
         key = (subject if kind is Kind.PRODUCT else self._judge.mode_of(layer), func, *layouts)
+        key += _switches() if kind is Kind.PRODUCT else ()
         known = self._work.get(key)
         if known is not None:
             known.calls += 1

@@ -1,6 +1,7 @@
 package dev.gemmguard.interop;
 
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
@@ -97,9 +98,21 @@ class FormulasInteropTest {
                                     Layer.parse(name + ":1x1"),
                                     mode,
                                     in -> List.of(OnnxModels.node(ONNX.get(name), in, "y", attributes)))) {
-                                assertThat(
-                                        notPassed(name, mode, layer -> LayersInteropTest.onnx(layer, session)),
-                                        empty());
+                                List<Entry> wrong =
+                                        notPassed(name, mode, layer -> LayersInteropTest.onnx(layer, session));
+                                if (name.equals("layer-norm")) {
+                                    // A real fault: its CPU kernel subtracts the squared mean from the mean square, and
+                                    // so gives NaN on offset values.
+                                    assertThat(
+                                            wrong.get(0).toString(),
+                                            containsString("It looks like a one-pass variance"));
+                                    assertThat(
+                                            wrong.stream().map(Entry::name).toList(),
+                                            org.hamcrest.Matchers.everyItem(
+                                                    org.hamcrest.Matchers.startsWith("offset-")));
+                                } else {
+                                    assertThat(wrong, empty());
+                                }
                             }
                         })));
     }
