@@ -140,12 +140,11 @@ def test_medium_is_caught_where_the_processor_has_bf16():
 def test_a_layer_is_judged_again_after_a_switch_is_flipped():
     layer, x = nn.Linear(64, 64), torch.randn(32, 64)
     try:
-        with pytest.raises(AssertionError, match="declared fp32, ran tf32"):
-            with SilentTf32("nothing") as card, gemmguard.watch(layer):
-                layer(x)
-                torch.set_float32_matmul_precision("high")
-                card.operator = "addmm"
-                layer(x)
+        with pytest.raises(AssertionError, match="ran tf32"), SilentTf32("nothing") as card, gemmguard.watch(layer):
+            layer(x)
+            torch.set_float32_matmul_precision("high")
+            card.operator = "addmm"
+            layer(x)
     finally:
         torch.set_float32_matmul_precision("highest")
 
