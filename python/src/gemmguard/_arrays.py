@@ -59,7 +59,10 @@ def circumstances(result: Any) -> Fields:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(result, torch.Tensor):
         return {}
-    device = result.device.type
+    return circumstances_on(torch, result.device.type)
+
+
+def circumstances_on(torch: Any, device: str) -> Fields:
     autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     return {"ofPytorch": True, "onCpu": device == "cpu", "autocast": autocast}
 

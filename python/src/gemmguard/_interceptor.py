@@ -12,6 +12,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import _samples, _steps
+from ._arrays import circumstances_on
 from ._coverage import Coverage, Work, multiply_adds
 from ._layer_names import LayerNames
 from ._operators import COUNTS, EXACT
@@ -89,11 +90,9 @@ def _bits(dtype: torch.dtype) -> int:
 
 
 def _circumstances(tensors: list[Tensor]) -> Fields:
-    device = tensors[0].device.type if tensors else "cpu"
     # Autocast is switched off while its operators run.
     with torch.overrides.enable_reentrant_dispatch():
-        autocast = torch.amp.autocast_mode.is_autocast_available(device) and torch.is_autocast_enabled(device)
-    return {"ofPytorch": True, "onCpu": device == "cpu", "autocast": autocast}
+        return circumstances_on(torch, tensors[0].device.type if tensors else "cpu")
 
 
 def _switches() -> tuple[Any, ...]:

@@ -9,12 +9,12 @@ import dev.gemmguard.accuracy.internal.reference.Extent;
 import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
+import dev.gemmguard.operation.Model;
 import dev.gemmguard.operation.internal.Custom;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
-import dev.gemmguard.probe.internal.Operand;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -152,16 +152,6 @@ final class CustomOracle implements Oracle {
                 return List.of(ideal(operands));
             }
         };
-    }
-
-    @Override
-    public Sample grid() {
-        return sample(window.grid(512));
-    }
-
-    @Override
-    public List<Operand> operands() {
-        return List.of();
     }
 
     @Override

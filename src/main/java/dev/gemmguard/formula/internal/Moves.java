@@ -87,10 +87,15 @@ public final class Moves {
     }
 
     public static Node squeeze(Node x, int axis) {
+        return squeeze(x, List.of(axis));
+    }
+
+    public static Node squeeze(Node x, List<Integer> axes) {
+        List<Integer> gone = axes.stream().map(x::axis).toList();
         return reshape(
                 x,
                 upTo(x.rank()).stream()
-                        .filter(each -> each != x.axis(axis))
+                        .filter(axis -> !gone.contains(axis))
                         .map(x::size)
                         .toList());
     }

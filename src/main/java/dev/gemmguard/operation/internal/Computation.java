@@ -27,9 +27,13 @@ public interface Computation {
     List<String> axes();
 
     /** The result as so many matrices of one size: the entries of a batch, the groups of a convolution, the heads. */
-    int parts();
+    default int parts() {
+        return 1;
+    }
 
-    Size partSize();
+    default Size partSize() {
+        return Size.of(resultSizes());
+    }
 
     /** Where an element of a part lies in the result. */
     default int indexInC(int part, int row, int column) {

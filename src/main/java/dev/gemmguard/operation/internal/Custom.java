@@ -52,16 +52,6 @@ public record Custom(
     }
 
     @Override
-    public int parts() {
-        return 1;
-    }
-
-    @Override
-    public Size partSize() {
-        return Size.of(resultSizes);
-    }
-
-    @Override
     public int depth() {
         return Sizes.fromEnd(inputs.get(0).sizes(), 1);
     }

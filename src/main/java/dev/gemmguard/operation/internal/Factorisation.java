@@ -107,16 +107,6 @@ public record Factorisation(Method method, List<Slot> inputs, boolean isDefinite
     }
 
     @Override
-    public int parts() {
-        return 1;
-    }
-
-    @Override
-    public Size partSize() {
-        return Size.of(resultSizes());
-    }
-
-    @Override
     public int depth() {
         return inputs.get(0).sizes().get(0);
     }

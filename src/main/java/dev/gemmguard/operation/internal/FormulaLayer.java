@@ -9,7 +9,6 @@ import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -157,16 +156,6 @@ public final class FormulaLayer implements Computation {
     @Override
     public List<String> axes() {
         return Axes.named(resultSizes().size(), List.of("row", "element"));
-    }
-
-    @Override
-    public int parts() {
-        return 1;
-    }
-
-    @Override
-    public Size partSize() {
-        return Size.of(resultSizes());
     }
 
     @Override

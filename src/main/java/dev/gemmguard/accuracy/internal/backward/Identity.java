@@ -3,7 +3,6 @@ package dev.gemmguard.accuracy.internal.backward;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Factorisation;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Size;
 import java.util.List;
 
 /**
@@ -28,16 +27,6 @@ public record Identity(Factorisation of, String resultName, Dense product, Dense
     @Override
     public List<String> axes() {
         return List.of(resultName + " at row", "column");
-    }
-
-    @Override
-    public int parts() {
-        return 1;
-    }
-
-    @Override
-    public Size partSize() {
-        return Size.of(target);
     }
 
     @Override

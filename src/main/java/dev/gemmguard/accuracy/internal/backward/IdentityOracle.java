@@ -10,7 +10,6 @@ import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.operation.Model;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.probe.internal.Operand;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -99,16 +98,6 @@ public final class IdentityOracle implements Oracle {
                         "This is the backward error, which the matrix's conditioning does not excuse. Look for coarser arithmetic, missing pivots, a matrix read in columns, or an unstable method.");
             }
         };
-    }
-
-    @Override
-    public Sample grid() {
-        return sample(window.grid(512));
-    }
-
-    @Override
-    public List<Operand> operands() {
-        return List.of();
     }
 
     @Override

@@ -19,7 +19,6 @@ import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.probe.internal.Operand;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -254,16 +253,6 @@ public final class FormulaOracle implements Oracle {
                                 .rounds();
             }
         };
-    }
-
-    @Override
-    public Sample grid() {
-        return sample(window.grid(512));
-    }
-
-    @Override
-    public List<Operand> operands() {
-        return List.of();
     }
 
     @Override

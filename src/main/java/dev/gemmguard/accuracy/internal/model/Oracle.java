@@ -43,10 +43,14 @@ public interface Oracle {
     Sample sample(int[] indices);
 
     /** The one sample that fingerprints are taken from. */
-    Sample grid();
+    default Sample grid() {
+        return sample(window().grid(512));
+    }
 
     /** The inputs, for saying which of them a mode cannot hold. */
-    List<Operand> operands();
+    default List<Operand> operands() {
+        return List.of();
+    }
 
     /** Whether a kernel of the mode has scales to apply. */
     default boolean hasScales(Recipe mode) {

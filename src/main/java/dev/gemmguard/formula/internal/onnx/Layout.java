@@ -74,7 +74,7 @@ final class Layout {
             .one(
                     "Squeeze",
                     call -> call.integers("axes", 1)
-                            .map(axes -> without(call.x(), axes))
+                            .map(axes -> Moves.squeeze(call.x(), axes))
                             .orElseGet(() -> Moves.reshape(call.x(), Sizes.squeezed(call.x().sizes))))
             .one("Unsqueeze", call -> {
                 List<Integer> axes = call.integers("axes", 1).orElse(List.of());
@@ -189,16 +189,6 @@ final class Layout {
     /** A place that counts from the end if it is negative. */
     private static int clamp(int place, int size, int least, int most) {
         return Math.max(least, Math.min(most, place < 0 ? place + size : place));
-    }
-
-    static Node without(Node x, List<Integer> axes) {
-        List<Integer> gone = axes.stream().map(x::axis).toList();
-        return Moves.reshape(
-                x,
-                Moves.upTo(x.rank()).stream()
-                        .filter(axis -> !gone.contains(axis))
-                        .map(x::size)
-                        .toList());
     }
 
     private static List<Node> split(Call call) {

@@ -69,7 +69,7 @@ final class Reductions {
     }
 
     private static Node dropping(Call call, List<Integer> axes, Node reduced) {
-        return call.integer("keepdims", 1) != 0 ? reduced : Layout.without(reduced, axes);
+        return call.integer("keepdims", 1) != 0 ? reduced : Moves.squeeze(reduced, axes);
     }
 
     private static Node placeOfLargest(Call call, Node x) {
