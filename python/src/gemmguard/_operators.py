@@ -18,8 +18,8 @@ EXACT: set[str] = set()
 # These count, and are taken as the run gives them.
 COUNTS = {"nonzero", "histc", "bucketize", "searchsorted"}
 
-# How far a value may be off whose place in a ranking is in doubt, since the later steps follow this run's ranking.
-_DOUBTFUL_CHOICE = 32.0
+# What is left of a weight whose choice falls the other way: this share of a probability, or a logit lower by its logarithm.
+_DROPPED = 1 / 64
 
 
 class Arguments(SimpleNamespace):
@@ -83,6 +83,11 @@ def _round(p: Program, x: Any, decimals: float = 0) -> str:
     return p("Div", p("Round", p("Mul", x, 10**decimals)), 10**decimals) if decimals else p("Round", x)
 
 
+def _softplus(p: Program, x: Any, beta: float, threshold: float) -> str:
+    scaled = _scaled(p, x, beta)
+    return p("Where", p("Greater", scaled, threshold), x, _scaled(p, p("Softplus", scaled), 1 / beta))
+
+
 def _truth(p: Program, x: Any) -> str:
     return p("Cast", x, to=BOOL)
 
@@ -96,7 +101,7 @@ def _logical(name: str) -> None:
     _rules(f"logical_{name} bitwise_{name}", rule, exact=True)
 
 
-for _name in ("exp", "expm1", "log", "log1p", "sqrt", "reciprocal", "erf", "sigmoid", "mish"):
+for _name in ("exp", "expm1", "log", "log1p", "sqrt", "reciprocal", "erf", "erfc", "sigmoid", "mish"):
     _plain(_name, _name.capitalize())
 for _name in ("sin", "cos", "tan"):
     for _form in (_name, f"a{_name}", f"{_name}h", f"a{_name}h"):
@@ -128,7 +133,7 @@ _pointwise("trunc", _truncated, exact=True)
 _pointwise("fmod", lambda p, x, by: p("Mod", x, by, fmod=1))
 _pointwise("rsqrt", lambda p, x: p("Reciprocal", p("Sqrt", x)))
 _pointwise("exp2", lambda p, x: p("Pow", 2.0, x))
-_pointwise("erfc", lambda p, x: p("Sub", 1.0, p("Erf", x)))
+_pointwise("softplus", _softplus)
 _pointwise("log2", lambda p, x: p("Div", p("Log", x), math.log(2)))
 _pointwise("log10", lambda p, x: p("Div", p("Log", x), math.log(10)))
 _pointwise("gelu", lambda p, x, form: p("Gelu", x, approximate=form))
@@ -221,7 +226,7 @@ def _scatter(p: Program, a: Arguments, y: Tensor) -> str:
 
 
 _rules(
-    "index _unsafe_index index_select gather take flip roll repeat constant_pad_nd tril triu masked_select"
+    "index _unsafe_index index_select take flip roll repeat constant_pad_nd tril triu masked_select"
     " masked_scatter slice_scatter select_scatter diagonal_scatter as_strided_scatter im2col pixel_shuffle"
     " reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d",
     _moved,
@@ -250,22 +255,39 @@ def _variance(p: Program, a: Arguments, y: Any) -> Any:
     return _scaled(p, _reduced(p, "Variance", a, y), count / rest if rest > 0 else math.nan)
 
 
+def _unless_dropped(p: Program, doubt: str, values: str, x: Tensor) -> tuple[str, str, str]:
+    """The arguments of a Where that takes away the weight of each choice in doubt, as another choice would."""
+    dropped = p("Mul", values, _DROPPED) if (x >= 0).all() else p("Add", values, math.log(_DROPPED))
+    return doubt, dropped, values
+
+
+def _doubt(p: Program, x: Tensor, chosen: Tensor, axis: int, largest: bool) -> str:
+    """Where a run's errors put a chosen value behind the best of the others."""
+    ranked = p("Identity" if largest else "Neg", x)
+    is_chosen = torch.zeros_like(x, dtype=torch.bool).scatter(axis, chosen, True)
+    next_best = p("ReduceMax", p("Where", p.given(is_chosen), -math.inf, ranked), axes=[axis])
+    return p("gemmguard.Doubt", p("Sub", p("GatherElements", ranked, p.given(chosen), axis=axis), next_best))
+
+
 def _ranked(p: Program, a: Arguments, y: Any, largest: bool) -> Any:
     """The values follow this run's choice, as the steps after them do. The places are the formula's own."""
     axis = a.get("dim", -1)
     x = a.x if a.x.dim() else a.x[None]
     chosen = y[1].reshape(*x.shape[: axis % x.dim()], -1, *x.shape[axis % x.dim() + 1 :])
-    if not a.get("sorted", True):
-        return p.reshape(p("GatherElements", x, p.given(chosen), axis=axis), y[0].shape), None
-    places = p.several(2, "TopK", x, [chosen.shape[axis]], axis=axis, largest=int(largest))[1]
     values = p("GatherElements", x, p.given(chosen), axis=axis)
-    if "k" in a.all:
-        doubt = p("Sub", p("gemmguard.Again", places), places)
-        values = p("Add", values, p("Mul", values, p("Mul", doubt, _DOUBTFUL_CHOICE)))
-    if not p.is_computed(a.x):
-        # Nothing is in doubt but exact ties, which may fall either way.
+    if "k" in a.all and p.is_computed(a.x) and x.is_floating_point():
+        values = p.choose(y[1], *_unless_dropped(p, _doubt(p, x, chosen, axis, largest), values, x))
+    if not a.get("sorted", True) or not p.is_computed(a.x):
+        # Nothing is in doubt but the order, or exact ties, which may fall either way.
         return p.reshape(values, y[0].shape), None
+    places = p.several(2, "TopK", x, [chosen.shape[axis]], axis=axis, largest=int(largest))[1]
     return p.reshape(values, y[0].shape), p.reshape(places, y[1].shape)
+
+
+def _gathered(p: Program, a: Arguments, y: Tensor) -> str:
+    """A router may rank by one score, and weigh by another."""
+    values, doubt = _moved(p, a, y), p.doubt_of(a.index)
+    return p("Where", *_unless_dropped(p, doubt, values, a.x)) if doubt and y.is_floating_point() else values
 
 
 def _extreme(operator: str) -> Rule:
@@ -299,6 +321,7 @@ _rules("logsumexp", lambda p, a, y: _reduced(p, "LogSumExp", a, y))
 _rules("any", lambda p, a, y: p.reshape(p("ReduceMax", _truth(p, a.x), axes=axes(a)), y.shape))
 _rules("all", lambda p, a, y: p.reshape(p("ReduceMin", _truth(p, a.x), axes=axes(a)), y.shape))
 _rules("var var_mean", _variance)
+_rules("gather", _gathered, exact=True)
 _rules("topk", lambda p, a, y: _ranked(p, a, y, a.largest), exact=True)
 _rules("sort", lambda p, a, y: _ranked(p, a, y, a.descending), exact=True)
 _rules("cumsum", lambda p, a, y: p.reshape(p("CumSum", p.reshape(_like(p, a.x, y), y.shape or [1]), a.dim), y.shape))

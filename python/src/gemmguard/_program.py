@@ -40,6 +40,14 @@ class _Held(NamedTuple):
     is_computed: bool
 
 
+class _Choice(NamedTuple):
+    """A top-k's instruction, and what it becomes once later steps follow its places."""
+
+    shape: tuple[int, ...]
+    instruction: Fields
+    in_doubt: Fields
+
+
 def _dense_order(tensor: Tensor) -> tuple[int, ...] | None:
     """The axes from the outermost in, if the tensor is all of its storage, once."""
     if tensor.storage_offset() or tensor.numel() * tensor.itemsize != tensor.untyped_storage().nbytes():
@@ -64,6 +72,7 @@ class Program:
         self.names: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
         self._has_doubles = False
         self._held: weakref.WeakKeyDictionary[Any, _Held] = weakref.WeakKeyDictionary()
+        self._choices: weakref.WeakKeyDictionary[Any, _Choice] = weakref.WeakKeyDictionary()
         self._taken: set[str] = set()
 
     def unique(self, wanted: str) -> str:
@@ -78,8 +87,8 @@ class Program:
         """An input is a value's name, a tensor, a number, a list of integers, or None."""
         names = [self._operand(each) for each in inputs]
         outputs = [f"%{len(self.instructions)}.{at}" for at in range(count)]
-        if self.narrow:
-            attributes["stored_in"] = TYPES[self.narrow]
+        # An operator on wide values rounds none of them to 16 bits, whatever the mode does with results.
+        attributes["stored_in"] = TYPES[self.narrow] if self.narrow else DOUBLE
         instruction = {"operator": operator, "inputs": names, "outputs": outputs, "attributes": attributes}
         self.instructions.append({"name": self.step, **instruction})
         return outputs
@@ -123,6 +132,22 @@ class Program:
         self.inputs.append(to_raw(name, tensor))
         self._has_doubles |= tensor.dtype == torch.float64
         return self("Cast", name, to=DOUBLE) if tensor.is_floating_point() else name
+
+    def choose(self, places: Tensor, doubt: str, otherwise: str, values: str) -> str:
+        """The chosen values. Their doubt counts only if the trace goes on with this run's places, and so hides it."""
+        name = self("Identity", values)
+        in_doubt = {"operator": "Where", "inputs": [doubt, otherwise, values]}
+        self._choices[places.untyped_storage()] = _Choice(tuple(places.shape), self.instructions[-1], in_doubt)
+        return name
+
+    def follow(self, tensors: list[Tensor]) -> None:
+        for each in tensors:
+            if choice := self._choices.get(each.untyped_storage()):
+                choice.instruction.update(choice.in_doubt)
+
+    def doubt_of(self, places: Tensor) -> str | None:
+        choice = self._choices.get(places.untyped_storage())
+        return choice.in_doubt["inputs"][0] if choice and choice.shape == places.shape else None
 
     def is_computed(self, tensor: Tensor) -> bool:
         held = self._held.get(tensor.untyped_storage())

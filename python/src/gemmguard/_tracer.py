@@ -108,6 +108,7 @@ class Tracer(TorchDispatchMode):
             return func(*args, **kwargs)
         if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name and name != "dropout":
             raise NotCovered(f"{name} is random, and so has no formula; is a module in training mode?")
+        self.program.follow(tensors)
         if not self._inside:
             place = self._place(tensors)
             is_product = name in PRODUCTS or name in ("_grouped_mm", "convolution_backward")

@@ -37,4 +37,10 @@ public interface Accuracy {
 
     /** The largest share used of any limit; above 1 is over budget. */
     double budgetUsed();
+
+    /**
+     * The smallest relative error of the whole result that would have failed. From 1 on, zeros would pass too, and the check is
+     * undecided. It is 0 where the result must be exact.
+     */
+    double resolution();
 }

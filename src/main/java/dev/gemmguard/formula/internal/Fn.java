@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.DoubleUnaryOperator;
 import org.apache.commons.numbers.gamma.Erf;
+import org.apache.commons.numbers.gamma.Erfc;
 
 /** The functions that apply to each element, with their derivatives and the way in which libraries round them. */
 @SuppressWarnings("ImmutableEnumChecker") // The functions have no state.
@@ -29,16 +30,21 @@ public enum Fn {
             (a, b, y) -> y == 0 ? 0 : y * Math.log(Math.abs(a))),
     SINH(Kind.EXPONENTIAL, Math::sinh, (a, b, y) -> Math.cosh(a)),
     COSH(Kind.EXPONENTIAL, Math::cosh, (a, b, y) -> Math.sinh(a)),
+    ERFC(Kind.EXPONENTIAL, Erfc::value, (a, b, y) -> -2 / Math.sqrt(Math.PI) * Math.exp(-a * a)),
+    SOFTPLUS(Kind.EXPONENTIAL, a -> Math.max(a, 0) + Math.log1p(Math.exp(-Math.abs(a))), (a, b, y) -> -Math.expm1(-y)),
     LOG(Kind.RELATIVE, Math::log, (a, b, y) -> 1 / a),
     LOG1P(Kind.RELATIVE, Math::log1p, (a, b, y) -> 1 / (1 + a)),
     TAN(Kind.RELATIVE, Math::tan, (a, b, y) -> 1 + y * y),
     ASIN(Kind.RELATIVE, Math::asin, (a, b, y) -> 1 / Math.sqrt(1 - a * a)),
     ATAN(Kind.RELATIVE, Math::atan, (a, b, y) -> 1 / (1 + a * a)),
+    ASINH(Kind.RELATIVE, Fn::asinh, (a, b, y) -> 1 / Math.hypot(1, a)),
+    ACOSH(Kind.RELATIVE, Fn::acosh, (a, b, y) -> 1 / (Math.sqrt(a - 1) * Math.sqrt(a + 1))),
+    ATANH(Kind.RELATIVE, a -> (Math.log1p(a) - Math.log1p(-a)) / 2, (a, b, y) -> 1 / ((1 - a) * (1 + a))),
     ACOS(Kind.ABSOLUTE, Math::acos, (a, b, y) -> -1 / Math.sqrt(1 - a * a)),
-    SIN(Kind.ABSOLUTE, Math::sin, (a, b, y) -> Math.cos(a)),
+    SIN(Kind.ODD, Math::sin, (a, b, y) -> Math.cos(a)),
     COS(Kind.ABSOLUTE, Math::cos, (a, b, y) -> -Math.sin(a)),
-    TANH(Kind.ABSOLUTE, Math::tanh, (a, b, y) -> 1 - y * y),
-    ERF(Kind.ABSOLUTE, Erf::value, (a, b, y) -> 2 / Math.sqrt(Math.PI) * Math.exp(-a * a)),
+    TANH(Kind.ODD, Math::tanh, (a, b, y) -> 1 - y * y),
+    ERF(Kind.ODD, Erf::value, (a, b, y) -> 2 / Math.sqrt(Math.PI) * Math.exp(-a * a)),
     /** Libraries often have it from a tanh, so its tail has no relative accuracy. */
     SIGMOID(Kind.ABSOLUTE, a -> 1 / (1 + Math.exp(-a)), (a, b, y) -> y * (1 - y)),
 
@@ -65,13 +71,18 @@ public enum Fn {
         /** The same, but for an exponent that is scaled and rounded first. */
         EXPONENTIAL,
         /** Good to a few last places of 1. */
-        ABSOLUTE
+        ABSOLUTE,
+        /** The same, but near zero to a few last places of the argument. */
+        ODD
     }
 
     /** A derivative, from the arguments and the result. */
     interface Slope {
         double at(double a, double b, double y);
     }
+
+    /** From here on, adding 1 to a square changes nothing. */
+    private static final double LARGE = 0x1p28;
 
     public final Kind kind;
     private final DoubleBinaryOperator function;
@@ -95,18 +106,27 @@ public enum Fn {
         this(Kind.JUMPS, jumping, (a, b, y) -> 0);
     }
 
+    private static double asinh(double x) {
+        double size = Math.abs(x);
+        return Math.copySign(
+                size > LARGE
+                        ? Math.log(size) + Math.log(2)
+                        : Math.log1p(size + size * size / (1 + Math.sqrt(1 + size * size))),
+                x);
+    }
+
+    private static double acosh(double x) {
+        return x > LARGE ? Math.log(x) + Math.log(2) : Math.log1p(x - 1 + Math.sqrt(x - 1) * Math.sqrt(x + 1));
+    }
+
     /** A function of one argument ignores the second. */
     public double apply(double a, double b) {
         return function.applyAsDouble(a, b);
     }
 
-    /** Whether the derivative holds however far the given argument moves. */
-    public boolean isStraightIn(int argument) {
-        return this == ADD
-                || this == SUBTRACT
-                || this == MULTIPLY
-                || this == NEGATE
-                || (this == DIVIDE && argument == 0);
+    /** Whether it is made of straight pieces that meet. */
+    public boolean hasKink() {
+        return this == ABS || this == MAX || this == MIN;
     }
 
     boolean keepsWhole() {

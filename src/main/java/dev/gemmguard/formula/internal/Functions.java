@@ -52,10 +52,6 @@ public final class Functions {
         return x.times(x.apply(Fn.SIGMOID));
     }
 
-    public static Node softplus(Node x) {
-        return x.max(Node.of(0)).plus(x.abs().negate().exp().plus(1).log());
-    }
-
     /** Zero where a row holds only minus infinity, so that taking it off leaves no NaN. */
     private static Node finiteMax(Node x) {
         Node largest = x.max();

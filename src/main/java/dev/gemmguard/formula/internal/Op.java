@@ -66,6 +66,9 @@ public sealed interface Op {
     /** Its argument, computed once more in some other way, so with errors that are as large and have nothing to do with the first. */
     record Again() implements Op {}
 
+    /** Zero, for a choice that is taken as made. It is 1 in a run whose errors make the argument, the choice's margin, negative. */
+    record Doubt() implements Op {}
+
     /** Its argument, really rounded. */
     record Rounded(FloatFormat format, Rounding rounding) implements Op {}
 

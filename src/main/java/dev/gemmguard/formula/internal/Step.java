@@ -49,6 +49,21 @@ public final class Step {
         this.result = result.apply(this);
     }
 
+    /** The same step and result, whose links multiply in another way. */
+    public Step multiplyingBy(Matrices.Multiply other) {
+        return new Step(node, args, other, step -> result);
+    }
+
+    /** The same step on other values. An index that has left its range counts as 0. */
+    public static Dense on(Node node, List<Dense> args, List<Dense> inputs, Matrices.Multiply multiply) {
+        if (!(node.op instanceof Op.Pick || node.op instanceof Op.Scatter)) {
+            return new Step(node, args, inputs, multiply).result;
+        }
+        int bound = node.op instanceof Op.Pick ? node.args.get(0).count() : node.count();
+        Dense indices = args.get(1).map(true, index -> index >= 0 && index < bound ? index : 0);
+        return new Step(node, List.of(args.get(0), indices), inputs, multiply).result;
+    }
+
     /** The roots' exact values, from those that are known. */
     public static Map<Node, Dense> evaluate(
             Collection<Node> roots, Map<Node, Dense> known, List<Dense> inputs, Matrices.Multiply multiply) {
@@ -82,8 +97,14 @@ public final class Step {
             rank(args.get(0).asDoubles(), values);
         } else if (op instanceof Op.NarrowSum sum) {
             Arrays.setAll(values, row -> narrowSum(sum, row));
-        } else {
-            for (int arg = 0; arg < (op instanceof Op.Join ? args.size() : 1); arg++) {
+        } else if (op instanceof Op.Sum sum) {
+            CompensatedSums.ofRows(args.get(0).asDoubles(), sum.isMean() ? Graph.terms(node) : 1, values);
+        } else if (op instanceof Op.RunningSum) {
+            CompensatedSums.running(args.get(0).asDoubles(), node.length(), values);
+        } else if (op instanceof Op.Scatter) {
+            CompensatedSums.scattered(args.get(0).asDoubles(), Indices.given(node, args.get(1), node.count()), values);
+        } else if (op instanceof Op.Join) {
+            for (int arg = 0; arg < args.size(); arg++) {
                 link(arg).push(new double[][] {args.get(arg).asDoubles()}, new double[][] {values});
             }
         }
@@ -169,6 +190,7 @@ public final class Step {
     public boolean follows(int arg) {
         Op op = node.op;
         return !(op instanceof Op.Rank
+                || op instanceof Op.Doubt
                 || (op instanceof Op.Where && arg == 0)
                 || ((op instanceof Op.Pick || op instanceof Op.Scatter) && arg == 1));
     }

@@ -96,6 +96,13 @@ public record Entry(
                     + ", "
                     + Text.fixed(figure(Figure.EFFECTIVE_BITS), 1) + " effective bits.");
         }
+        if (has(Figure.RESOLUTION) && status() == Status.PASSED) {
+            lines.add("Resolution: "
+                    + (figure(Figure.RESOLUTION) == 0
+                            ? "any error"
+                            : "a relative error of " + Text.sci(figure(Figure.RESOLUTION)) + " in the whole result")
+                    + " would have failed.");
+        }
         IntStream.range(0, notes.size())
                 .forEach(index -> lines.add((status() == Status.SKIPPED && index == 0
                                 ? "Because: "

@@ -18,6 +18,8 @@ public enum Figure {
     WORST_ROW,
     WORST_COLUMN,
     BUDGET_USED,
+    /** The smallest relative error of the whole result that would have failed. */
+    RESOLUTION,
     ALLOWED_RMS_RELATIVE,
     SMALLEST_ERROR_CAUGHT,
     CONDITION_NUMBER,

@@ -9,9 +9,8 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
-import org.apache.commons.numbers.core.Norm;
-import org.ejml.data.DMatrixRMaj;
 import org.ejml.dense.row.NormOps_DDRM;
 import org.ejml.dense.row.factory.DecompositionFactory_DDRM;
 
@@ -32,7 +31,9 @@ public final class Identities {
         this.factorisation = factorisation;
         this.a = a;
         this.mode = mode;
-        condition = a.size() > LARGEST_CONDITIONED || !isFinite(a) ? Double.NaN : NormOps_DDRM.conditionP2(ejml(a));
+        condition = a.size() > LARGEST_CONDITIONED || !isFinite(a)
+                ? Double.NaN
+                : NormOps_DDRM.conditionP2(Solutions.ejml(a));
     }
 
     /** None for an operation whose results have a reference. */
@@ -46,7 +47,7 @@ public final class Identities {
         Identities of = new Identities(factorisation, inputs.get(0), mode);
         Dense first = results.get(0);
         return switch (factorisation.method()) {
-            case SOLVE -> List.of(of.solve("a-times-x", of.a, first, inputs.get(1)));
+            case SOLVE -> List.of(of.solve(first, inputs.get(1)));
             case INVERSE -> List.of(of.inverse(first));
             case LU -> List.of(of.factors("l-times-u", shuffledLower(first), upper(results.get(1))));
             case CHOLESKY -> List.of(of.cholesky(upper(first.transposed())));
@@ -54,21 +55,28 @@ public final class Identities {
         };
     }
 
-    /** A library may factorise the matrix or its transpose, so errors go with the rows' norms or the columns'. */
-    private Identity solve(String name, Dense matrix, Dense x, Dense b) {
-        double[] ofRows = columnNorms(matrix.transposed());
-        double[] ofColumns = columnNorms(matrix);
-        double[] ofX = columnNorms(x);
-        double[] weighted = columnNorms(
-                Dense.generate(x.rows(), x.columns(), true, (row, column) -> ofColumns[row] * x.get(row, column)));
-        return identity(name, matrix, x, b, (row, column) -> Math.hypot(ofRows[row] * ofX[column], weighted[column]));
+    private Identity solve(Dense x, Dense b) {
+        Dense sizes = canBeSolved(x) ? Solutions.byEquation(a, x) : Solutions.normwise(a, x);
+        return withDoubt(identity("a-times-x", a, x, b, sizes::get), x, b);
     }
 
     /** Each stable method keeps only one of the two residuals small. */
     private Identity inverse(Dense x) {
-        Identity right = solve("residual", a, x, unit(a.rows()));
-        Identity left = solve("residual", a.transposed(), x.transposed(), unit(a.rows()));
-        return squaredError(left) < squaredError(right) ? left : right;
+        Identity right = residual(a, x);
+        Identity left = residual(a.transposed(), x.transposed());
+        return withDoubt(squaredError(left) < squaredError(right) ? left : right, x, unit(a.rows()));
+    }
+
+    private Identity residual(Dense matrix, Dense x) {
+        return identity("residual", matrix, x, unit(a.rows()), Solutions.normwise(matrix, x)::get);
+    }
+
+    private boolean canBeSolved(Dense x) {
+        return !Double.isNaN(condition) && isFinite(x);
+    }
+
+    private Identity withDoubt(Identity identity, Dense x, Dense b) {
+        return identity.inDoubt(canBeSolved(x) && isFinite(b) ? Solutions.doubt(a, x, b) : Optional.empty());
     }
 
     private static double squaredError(Identity identity) {
@@ -82,7 +90,7 @@ public final class Identities {
 
     /** Pivots and reflections move a column's error to any of its rows. */
     private Identity factors(String name, Dense left, Dense right) {
-        double[] ofColumns = columnNorms(a);
+        double[] ofColumns = Solutions.columnNorms(a);
         return identity(name, left, right, a, (row, column) -> ofColumns[column]);
     }
 
@@ -101,7 +109,13 @@ public final class Identities {
                         + "] is not a[" + column + ", " + row + "]");
             }
         }
-        return identity("l-times-transpose", transposed.transposed(), transposed, a, size);
+        // The factor's diagonal is positive, so a column of the other sign must not give the same product.
+        Dense signed = Dense.generate(
+                a.rows(),
+                a.rows(),
+                transposed.isWide(),
+                (row, column) -> Math.copySign(1, transposed.get(row, row)) * transposed.get(row, column));
+        return identity("l-times-transpose", transposed.transposed(), signed, a, size);
     }
 
     private Identity identity(String name, Dense left, Dense right, Dense target, Dense.Generator size) {
@@ -114,8 +128,8 @@ public final class Identities {
         // Where a right kernel may break down, there is nothing to hold one to.
         Dense nothing = target.map(true, value -> Double.NaN);
         return !isFinite(product) && mayBreakDown(left, right, target)
-                ? new Identity(factorisation, name, nothing, nothing, sizes, condition)
-                : new Identity(factorisation, name, product, target, sizes, condition);
+                ? new Identity(factorisation, name, nothing, nothing, sizes, condition, Optional.empty())
+                : new Identity(factorisation, name, product, target, sizes, condition, Optional.empty());
     }
 
     private boolean mayBreakDown(Dense left, Dense right, Dense target) {
@@ -131,21 +145,11 @@ public final class Identities {
                         || (a.size() <= LARGEST_CONDITIONED && !(condition * roundoff < 1))
                         || (factorisation.method() == Factorisation.Method.CHOLESKY
                                 && !DecompositionFactory_DDRM.chol(a.rows(), true)
-                                        .decompose(ejml(a))));
+                                        .decompose(Solutions.ejml(a))));
     }
 
     private static boolean isFinite(Dense matrix) {
         return matrix.find(value -> !Double.isFinite(value)) < 0;
-    }
-
-    private static DMatrixRMaj ejml(Dense matrix) {
-        return DMatrixRMaj.wrap(matrix.rows(), matrix.columns(), matrix.toDoubles());
-    }
-
-    private static double[] columnNorms(Dense matrix) {
-        return IntStream.range(0, matrix.columns())
-                .mapToDouble(column -> Norm.L2.of(matrix.column(column)))
-                .toArray();
     }
 
     private static Dense unit(int size) {

@@ -4,6 +4,7 @@ import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.Factorisation;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * A product of a factorisation's results, and what it must equal.
@@ -11,9 +12,21 @@ import java.util.List;
  * @param resultName the product, in words
  * @param sizes for each element, the size of the terms that a stable method's errors are relative to
  * @param condition the matrix's condition number, or NaN where it was not computed
+ * @param doubt why the results are not known to be right even if the identity holds
  */
-public record Identity(Factorisation of, String resultName, Dense product, Dense target, Dense sizes, double condition)
+public record Identity(
+        Factorisation of,
+        String resultName,
+        Dense product,
+        Dense target,
+        Dense sizes,
+        double condition,
+        Optional<String> doubt)
         implements Computation {
+    Identity inDoubt(Optional<String> why) {
+        return new Identity(of, resultName, product, target, sizes, condition, why);
+    }
+
     @Override
     public List<Slot> inputs() {
         return of.inputs();

@@ -66,10 +66,18 @@ public final class IdentityOracle implements Oracle {
     @Override
     public Model model(Recipe mode, boolean truncation) {
         ErrorModel model = new ErrorModel(mode, identity.depth() + FIXED_STEPS, truncation, mode.isWide(), unit);
-        return index -> {
-            double size = Math.sqrt(squares[index]);
-            Noise noise = model.noise(size, squares[index], model.usualInputVariance(squares[index]), 0);
-            return new Noise(0, 0, noise.scale(), noise.output());
+        return new Model() {
+            @Override
+            public Noise noise(int index) {
+                double size = Math.sqrt(squares[index]);
+                Noise noise = model.noise(size, squares[index], model.usualInputVariance(squares[index]), 0);
+                return new Noise(0, 0, noise.scale(), noise.output());
+            }
+
+            @Override
+            public Optional<String> doubt(double widening) {
+                return identity.doubt();
+            }
         };
     }
 
@@ -95,7 +103,7 @@ public final class IdentityOracle implements Oracle {
             @Override
             public Optional<String> whyNoCauses() {
                 return Optional.of(
-                        "This is the backward error, which the matrix's conditioning does not excuse. Look for coarser arithmetic, missing pivots, a matrix read in columns, or an unstable method.");
+                        "This is the backward error, which the matrix's conditioning does not excuse. Look for coarser arithmetic, missing pivots, a matrix read in columns, a Cholesky factor with a negative diagonal, or an unstable method.");
             }
         };
     }

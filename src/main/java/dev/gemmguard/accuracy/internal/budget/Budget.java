@@ -31,8 +31,9 @@ public final class Budget {
     private final double atol;
     private final double rtol;
 
-    public Budget(Oracle oracle, Recipe mode, Tolerance tolerance, Dense result) {
-        this.oracle = oracle;
+    public Budget(Oracle ofAnyResult, Recipe mode, Tolerance tolerance, Dense result) {
+        maxLimit = tolerance.maxLimit(ofAnyResult.window().wholeSize());
+        oracle = ofAnyResult.fittedTo(result, mode, tolerance.allowsTruncation(mode), limitForQuestions());
         this.mode = mode;
         this.tolerance = tolerance;
         window = oracle.window();
@@ -43,10 +44,13 @@ public final class Budget {
         unit = oracle.unit();
         toUnits = 1 / unit;
         model = ofMode.fittedTo(index -> (result.at(index) - values[index]) * toUnits);
-        maxLimit = tolerance.maxLimit(window.wholeSize());
         atol = tolerance.orZero(Limit.ATOL);
         rtol = tolerance.orZero(Limit.RTOL);
         hasCloseness = tolerance.has(Limit.ATOL) || tolerance.has(Limit.RTOL);
+    }
+
+    private double limitForQuestions() {
+        return Double.isFinite(maxLimit) ? maxLimit : Oracle.USUAL_LIMIT;
     }
 
     /** Whether the element has any term that is not zero, and a reference that the output can hold. */
@@ -77,8 +81,7 @@ public final class Budget {
 
     /** Whether a value is the NaN or infinity that the reference has. A mode may turn infinity into NaN, by a split or a factor that underflows. */
     boolean propagates(int index, double value) {
-        if (!Unwritten.is(value)
-                && model.accepts(index, value, Double.isFinite(maxLimit) ? maxLimit : Oracle.USUAL_LIMIT)) {
+        if (!Unwritten.is(value) && model.accepts(index, value, limitForQuestions())) {
             return true;
         }
         return !Double.isFinite(values[index])

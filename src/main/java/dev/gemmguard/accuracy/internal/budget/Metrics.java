@@ -25,6 +25,7 @@ public record Metrics(
         int worstRow,
         int worstColumn,
         double budgetUsed,
+        double resolution,
         double allowed,
         double scales,
         String worst)

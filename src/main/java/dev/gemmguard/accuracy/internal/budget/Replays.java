@@ -45,6 +45,9 @@ public final class Replays {
         }
 
         double squares() {
+            if (replayed == count) {
+                return after;
+            }
             return before > 0 && Double.isFinite(before) ? all * (after / before) : all;
         }
 
@@ -117,7 +120,7 @@ public final class Replays {
                         new int[] {tally.scaled.index}, Spread.among(over, SAMPLE), Spread.among(under, SAMPLE))
                 .flatMapToInt(IntStream::of)
                 .toArray();
-        boolean many = outliers.count > MOST_REPLAYED_ALONE;
+        boolean many = outliers.count > MOST_REPLAYED_ALONE && budget.model.sharesErrorsAlongLines();
         BitSet done = new BitSet();
         int position = 0;
         for (var order = IntStream.concat(Arrays.stream(sampled), over.stream()).iterator();

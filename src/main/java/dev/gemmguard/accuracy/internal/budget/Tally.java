@@ -40,6 +40,15 @@ public final class Tally {
 
     public long strayed;
     public long overflowed;
+
+    /** Finite elements that are what honest arithmetic gives after a step has left its range or its domain. */
+    public long disturbed;
+
+    /** Elements that may be that too, and the first of them. */
+    public long unjudged;
+
+    public final Peak firstUnjudged = new Peak();
+
     public double maxUlps;
     public double errorSquares;
     public double referenceSquares;
@@ -157,10 +166,17 @@ public final class Tally {
     }
 
     private void countSpecial(Budget budget, int index, double value) {
-        if (budget.propagates(index, value)) {
-            boolean isAnswer = budget.oracle.hasSeveralAnswers(index);
-            answered += isAnswer ? 1 : 0;
-            propagated += isAnswer ? 0 : 1;
+        if (budget.model.cannotJudge(index)) {
+            unjudged++;
+            firstUnjudged.offer(1, index);
+        } else if (budget.propagates(index, value)) {
+            if (budget.oracle.hasSeveralAnswers(index)) {
+                answered++;
+            } else if (Double.isFinite(value)) {
+                disturbed++;
+            } else {
+                propagated++;
+            }
         } else if (Unwritten.is(value)) {
             unwritten++;
             broken.offer(2, index);
@@ -186,6 +202,9 @@ public final class Tally {
         answered += other.answered;
         strayed += other.strayed;
         overflowed += other.overflowed;
+        disturbed += other.disturbed;
+        unjudged += other.unjudged;
+        firstUnjudged.offer(other.firstUnjudged.value, other.firstUnjudged.index);
         maxUlps = Math.max(maxUlps, other.maxUlps);
         errorSquares += other.errorSquares;
         referenceSquares += other.referenceSquares;

@@ -7,6 +7,8 @@ import dev.gemmguard.formula.internal.Link;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.formula.internal.Step;
+import dev.gemmguard.formula.internal.Tiles;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -16,9 +18,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.stream.DoubleStream;
+import org.jspecify.annotations.Nullable;
 
-/** Evaluates a formula in float64, and carries along a few draws of the errors that honest arithmetic makes at each step. */
+/** Evaluates a formula in float64, and carries along a few draws: possible runs, with the errors of honest arithmetic at each step. */
 final class Draws {
     /** Times the roundoff: what good libraries' exp, log, tanh and their like are off by. */
     private static final double FUNCTION = 2;
@@ -32,31 +37,48 @@ final class Draws {
     private final Sums sums;
     private final int count;
     private final long seed;
-    private final Optional<Jumps> jumps;
+    private final Look look;
+    private final Signs signs = new Signs();
+    private final AtomicReference<@Nullable Node> firstJump = new AtomicReference<>();
 
-    /** With jumps, it is thorough: it also replays sums. */
-    Draws(Sums sums, List<Dense> inputs, int count, long seed, Optional<Jumps> jumps) {
+    Draws(Sums sums, List<Dense> inputs, int count, long seed, Look look) {
         this.sums = sums;
         this.inputs = inputs;
         this.count = count;
         this.seed = seed;
-        this.jumps = jumps;
+        this.look = look;
         mode = sums.mode;
         products = sums.products;
     }
 
+    /** Computes what the tiles share, and then gives any one of them. */
+    Function<Tiles.Tile, Drawn> over(Schedule schedule) {
+        Map<Node, Drawn> shared = run(schedule.shared, Map.of(), 0);
+        return tile -> Graph.of(
+                run(List.of(tile.node()), shared, 1 + tile.start() + ((long) tile.result() << 32)), tile.node());
+    }
+
+    /** The first step at which a draw has taken a jump. */
+    Optional<Node> firstJump() {
+        return Optional.ofNullable(firstJump.get());
+    }
+
     /** The place tells apart the parts of one formula, which must not share their draws. */
-    Map<Node, Drawn> run(Collection<Node> roots, Map<Node, Drawn> known, long place) {
+    private Map<Node, Drawn> run(Collection<Node> roots, Map<Node, Drawn> known, long place) {
         SplittableRandom seeds = new SplittableRandom(seed + (place << 8));
         return Graph.evaluate(roots, known, (node, args) -> step(node, args, seeds.nextLong()));
     }
 
     private Drawn step(Node node, List<Drawn> args, long ownSeed) {
-        Step step = new Step(node, args.stream().map(Drawn::values).toList(), inputs, products::reference);
+        Step step = new Step(node, args.stream().map(Drawn::values).toList(), inputs, products.referenceFor(mode))
+                .multiplyingBy(products::reference);
         Op op = node.op;
         if (op instanceof Op.Reshape
                 || (op instanceof Op.MayRound may && may.format().apply(mode).holds(mode.storage()))) {
             return args.get(0);
+        }
+        if (Jumps.areAt(node)) {
+            return jump(step, args, ownSeed);
         }
         Shaker shaker = new Shaker(step.result, count, ownSeed);
         if (op instanceof Op.Again) {
@@ -66,16 +88,48 @@ final class Draws {
         List<Drawn> used = op instanceof Op.Product && !node.isWhole
                 ? List.of(operand(args.get(0), mode.a(), shaker), operand(args.get(1), mode.b(), shaker))
                 : args;
-        for (int arg = 0; arg < used.size(); arg++) {
-            if (!used.get(arg).isExact() && step.follows(arg)) {
-                carry(step, arg, used.get(arg), shaker);
-            }
+        if (!used.stream().allMatch(Drawn::isExact)) {
+            carry(step, used, shaker);
         }
-        jumps.ifPresent(near -> near.shake(step, args, shaker));
+        if (look == Look.BREAKING && !node.isWhole) {
+            storedIn(node).ifPresent(format -> shaker.overflow(format, look.reach));
+        }
         if (!node.isWhole) {
             addOwn(step, used, shaker);
         }
         return shaker.done();
+    }
+
+    private Drawn jump(Step step, List<Drawn> args, long ownSeed) {
+        if (look == Look.FIRST || args.stream().allMatch(Drawn::isExact)) {
+            return new Drawn(step.result, new double[0][]);
+        }
+        Drawn taken = new Jumps(step, args, look, ownSeed).take(count);
+        if (!taken.isExact()) {
+            firstJump.compareAndSet(null, step.node);
+        }
+        return taken;
+    }
+
+    private void carry(Step step, List<Drawn> args, Shaker shaker) {
+        if (step.node.op instanceof Op.Apply apply) {
+            Fn function = apply.function();
+            boolean keepsSign = (look == Look.RARE || look == Look.BREAKING)
+                    && signs.isNeverNegative(step.node.args.get(function == Fn.DIVIDE ? 1 : 0));
+            new Curves(step, function, args, shaker.values(), look, keepsSign).carry(shaker.moves());
+        } else {
+            new Lines(step, args, products::reference).carry(shaker, look);
+        }
+    }
+
+    /** The narrowest format that a step's own value may pass through. */
+    private Optional<FloatFormat> storedIn(Node node) {
+        if (node.op instanceof Op.MayRound may) {
+            return Optional.of(may.format().apply(mode));
+        } else if (node.op instanceof Op.Rounded rounded) {
+            return Optional.of(rounded.format());
+        }
+        return node.op.onlyMoves() ? Optional.empty() : Optional.of(mode.stepFormat());
     }
 
     /** An exact operand's rounding is left to the product's model, because draws of a weight would cost a product each. */
@@ -85,16 +139,11 @@ final class Draws {
         }
         Shaker shaker = new Shaker(given.values(), count, ofProduct.nextSeed());
         shaker.carry(new Link.Gather(null, null), given);
+        if (look == Look.BREAKING) {
+            shaker.overflow(input.format(), look.reach);
+        }
         shaker.round(input, sums.truncation);
         return shaker.done();
-    }
-
-    private static void carry(Step step, int arg, Drawn from, Shaker shaker) {
-        if (!(step.node.op instanceof Op.Apply apply) || apply.function().isStraightIn(arg)) {
-            shaker.carry(step.link(arg), from);
-        } else if (apply.function().kind != Fn.Kind.JUMPS) {
-            shaker.carry(new Link.Gather(step.sources(arg), Secants.of(step, apply.function(), arg, from)), from);
-        }
     }
 
     private void addOwn(Step step, List<Drawn> args, Shaker shaker) {
@@ -111,9 +160,9 @@ final class Draws {
             approximate(shaker, within.relative(), 0);
         } else if (op instanceof Op.Apply apply ? apply.function().kind != Fn.Kind.EXACT : !op.onlyMoves()) {
             if (op instanceof Op.Apply apply) {
-                function(step, apply.function(), args, shaker);
+                function(step, apply.function(), shaker);
             } else {
-                sums.shake(step, args, shaker, jumps.isPresent());
+                sums.shake(step, args, shaker, look == Look.LIKELY);
             }
             mode.steps().format().ifPresent(format -> {
                 if (shiftsRows(node)) {
@@ -131,24 +180,25 @@ final class Draws {
                 && node.args.stream().anyMatch(arg -> arg.length() < node.length());
     }
 
-    private void function(Step step, Fn function, List<Drawn> args, Shaker shaker) {
+    private void function(Step step, Fn function, Shaker shaker) {
         // In float64, the reference's own error is as large as a kernel's.
         double roundoff = mode.storage().unitRoundoff() * (mode.isWide() ? Math.sqrt(2) : 1);
         double[] y = shaker.values();
         double[] sizes = new double[y.length];
         Fn.Kind kind = function.kind;
-        if (kind == Fn.Kind.ABSOLUTE) {
-            Arrays.setAll(sizes, at -> FUNCTION * roundoff * (Math.sqrt(1 + y[at] * y[at]) - Math.abs(y[at])));
+        boolean hasFloor = kind == Fn.Kind.ABSOLUTE || kind == Fn.Kind.ODD;
+        if (hasFloor) {
+            double[] x = step.spread(0);
+            Arrays.setAll(sizes, at -> {
+                double floor = kind == Fn.Kind.ODD ? Math.min(1, Math.abs(x[at])) : 1;
+                return FUNCTION * roundoff * Math.max(0, Math.sqrt(floor * floor + y[at] * y[at]) - Math.abs(y[at]));
+            });
         } else if (kind == Fn.Kind.EXPONENTIAL) {
             // Many exponentials stop at the smallest normal number, and never reach zero.
             Arrays.setAll(
                     sizes,
                     at -> EXPONENT * roundoff * Math.abs(y[at] * Math.getExponent(y[at])) * Math.log(2)
                             + mode.storage().minNormal());
-        } else if (function == Fn.MULTIPLY
-                && !args.get(0).isExact()
-                && !args.get(1).isExact()) {
-            secondOrder(step, args, sizes);
         } else if (function == Fn.ADD) {
             sums.startingFromAddend(step, sizes);
         }
@@ -157,25 +207,9 @@ final class Draws {
                 sizes,
                 roundoff * (!isBasic ? FUNCTION : ErrorModel.ROUNDING * (kind == Fn.Kind.ROUNDED ? 1 : Math.sqrt(2))),
                 mode.storage());
-        if (kind == Fn.Kind.EXPONENTIAL) {
-            double[] exponents = step.spread(0);
-            Arrays.setAll(
-                    sizes, at -> Double.isInfinite(y[at]) && Double.isFinite(exponents[at]) ? Double.NaN : sizes[at]);
-        }
         shaker.scatter(sizes, mode.storage().bits());
         if (mode.steps().functionBits() > 0 && (!isBasic || function == Fn.SQRT)) {
-            approximate(shaker, Math.scalb(1.0, -mode.steps().functionBits()), kind == Fn.Kind.ABSOLUTE ? 1 : 0);
-        }
-    }
-
-    /** Where both factors are about zero, neither's error is multiplied by anything but the other's. */
-    private static void secondOrder(Step step, List<Drawn> args, double[] sizes) {
-        double[] one = step.spread(
-                0, Dense.wrap(1, args.get(0).values().size(), args.get(0).deviations()));
-        double[] other = step.spread(
-                1, Dense.wrap(1, args.get(1).values().size(), args.get(1).deviations()));
-        for (int at = 0; at < sizes.length; at++) {
-            sizes[at] = Double.isFinite(one[at] * other[at]) ? one[at] * other[at] : 0;
+            approximate(shaker, Math.scalb(1.0, -mode.steps().functionBits()), hasFloor ? 1 : 0);
         }
     }
 

@@ -1,9 +1,7 @@
 package dev.gemmguard.accuracy.internal.formula;
 
 import com.google.common.base.Suppliers;
-import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
-import dev.gemmguard.accuracy.internal.model.Noise;
 import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.model.Sample;
 import dev.gemmguard.accuracy.internal.reference.Spread;
@@ -14,7 +12,6 @@ import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.formula.internal.Tiles;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.operation.Model;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.precision.internal.Presets;
@@ -24,8 +21,8 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,9 +31,6 @@ import org.jspecify.annotations.Nullable;
 /** One result of a formula. Its scales come from the formula itself; docs/formulas.md gives the method. */
 public final class FormulaOracle implements Oracle {
     private static final int WITNESSES = 4096;
-
-    /** A replay that finds no bound gives this many units, whose square still is a number. */
-    private static final double UNBOUNDED = 1e100;
 
     /** What all the results of one case share. */
     private static final class Shared {
@@ -52,7 +46,7 @@ public final class FormulaOracle implements Oracle {
         synchronized Evaluation in(Recipe mode, boolean truncation) {
             if (latest == null || !latest.mode.equals(mode) || latest.truncation != truncation) {
                 latest = null;
-                latest = new Evaluation(layer, inputs, mode, truncation);
+                latest = new Evaluation(layer, layer.nodes(), inputs, mode, truncation);
             }
             return latest;
         }
@@ -67,12 +61,18 @@ public final class FormulaOracle implements Oracle {
     private final Window window;
     private final Node root;
     private final Supplier<Tiles> tiles;
+    private final @Nullable FormulaModel fitted;
 
     private FormulaOracle(Shared shared, int result, Window window) {
+        this(shared, result, window, shared.layer.nodes().get(result), null);
+    }
+
+    private FormulaOracle(Shared shared, int result, Window window, Node root, @Nullable FormulaModel fitted) {
         this.shared = shared;
         this.result = result;
         this.window = window;
-        root = shared.layer.nodes().get(result);
+        this.root = root;
+        this.fitted = fitted;
         tiles = Suppliers.memoize(() -> Suspects.tiles(root));
     }
 
@@ -85,7 +85,20 @@ public final class FormulaOracle implements Oracle {
     }
 
     private Scales scales() {
-        return shared.any().results.get(result);
+        return fitted != null ? fitted.scales : shared.any().results.get(result);
+    }
+
+    @Override
+    public Oracle fittedTo(Dense values, Recipe mode, boolean truncation, double limit) {
+        Comparison given = new Comparison(shared.in(mode, truncation), result, values, limit);
+        Node written = shared.layer.nodes().get(result);
+        Optional<Node> settled = given.doubtful.isEmpty() ? Optional.empty() : new FixedJumps(given, written).settled();
+        return new FormulaOracle(
+                shared,
+                result,
+                window,
+                settled.orElse(written),
+                new FormulaModel(settled.map(given::with).orElse(given)));
     }
 
     /** Only its {@link #reference} is for a part of the result. */
@@ -106,12 +119,12 @@ public final class FormulaOracle implements Oracle {
 
     @Override
     public double[] values(Recipe mode) {
-        return scales().values;
+        return fitted != null ? fitted.values : scales().values;
     }
 
     @Override
     public double[] squares() {
-        return scales().squares;
+        return fitted != null ? fitted.squares : scales().squares;
     }
 
     @Override
@@ -135,61 +148,7 @@ public final class FormulaOracle implements Oracle {
 
     @Override
     public Model model(Recipe mode, boolean truncation) {
-        Evaluation evaluation = shared.in(mode, truncation);
-        Scales scales = evaluation.results.get(result);
-        ErrorModel output = new ErrorModel(mode, 1, false, false, scales.unit);
-        double toUnits = 1 / scales.unit;
-        return new Model() {
-            @Override
-            public Noise noise(int index) {
-                return noise(index, scales.deviations[index] * toUnits);
-            }
-
-            /** A library's functions have biases of their own, so all but the last rounding may lean one way. */
-            private Noise noise(int index, double deviation) {
-                return new Noise(
-                        0,
-                        0,
-                        deviation,
-                        root.isWhole ? Double.MIN_NORMAL : output.ofOutput(scales.values[index] * toUnits));
-            }
-
-            @Override
-            public void load(
-                    int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
-                for (int j = 0; j < count; j++) {
-                    drifts[j] = scales.deviations[first + j] * toUnits;
-                    variances[j] =
-                            drifts[j] * drifts[j] + (root.isWhole ? Double.MIN_NORMAL : output.ofOutput(references[j]));
-                }
-            }
-
-            /** Libraries give zero for a softmax over nothing, and for a maximum with NaN. */
-            @Override
-            public boolean accepts(int index, double value, double unusedScales) {
-                return scales.free.get(index) || (value == 0 && Double.isNaN(scales.values[index]));
-            }
-
-            @Override
-            public double independent() {
-                return scales.independent;
-            }
-
-            @Override
-            public IntFunction<Replayed> replay() {
-                return index -> new Replayed(
-                        noise(index, Math.min(UNBOUNDED, evaluation.replayed(result, index) * toUnits)), 0, 0, 0);
-            }
-
-            @Override
-            public Optional<String> doubtOfReplays() {
-                return evaluation
-                        .firstJump()
-                        .map(
-                                step -> "values lie so near a jump in " + step
-                                        + " that honest kernels flip codes or choices there, and much of the result moves with them. Judge the parts before and after that step apart");
-            }
-        };
+        return Objects.requireNonNull(fitted, "a formula's model comes with a result");
     }
 
     /** All of one tile, because a cause must also explain why the other elements are right. */

@@ -47,7 +47,7 @@ final class Shaker {
         return values;
     }
 
-    private double[][] moves() {
+    double[][] moves() {
         if (moves.length == 0) {
             moves = new double[draws][result.size()];
         }
@@ -65,7 +65,7 @@ final class Shaker {
         double[] sizes = new double[y.length];
         if (moves.length == 0) {
             Residual residual = new Residual(input, truncation);
-            Arrays.setAll(sizes, at -> Math.abs(y[at]) > format.max() ? overflow(y[at]) : residual.of(y[at]));
+            Arrays.setAll(sizes, at -> Math.abs(y[at]) <= format.max() ? residual.of(y[at]) : beyond(y[at], format));
             if (DoubleStream.of(sizes).allMatch(size -> size == 0)) {
                 return;
             }
@@ -76,24 +76,32 @@ final class Shaker {
         scatter(sizes, input.bits());
     }
 
-    /** Adds a share of each value to the sizes, and what the format's range costs. Float32 may flush its subnormals. */
+    /** A value beyond the format's range has the error that it would have within it. {@link PlainRuns} has the overflow. */
+    private static double beyond(double value, FloatFormat format) {
+        return Double.isFinite(value) ? ErrorModel.ROUNDING * format.unitRoundoff() * Math.abs(value) : 0;
+    }
+
+    /** Adds a share of each value to the sizes, and what underflow costs. Float32 may flush its subnormals. */
     void relative(double[] sizes, double share, FloatFormat format) {
         double[] y = values();
         double floor = format.spans(FloatFormat.FP32) ? format.minNormal() : format.minSubnormal() / 2;
-        double largest = format.max();
-        // Earlier errors can carry a value over the end. Masks lie at the negative end on purpose.
-        double safe = largest * (1 - Jumps.REACH * ErrorModel.ROUNDING * format.unitRoundoff());
         for (int at = 0; at < y.length; at++) {
             double size = Math.abs(y[at]);
-            sizes[at] = size <= largest && (y[at] <= safe || size == largest)
-                    ? sizes[at] + share * size + (size < floor ? size : floor)
-                    : overflow(y[at]);
+            sizes[at] = size <= Double.MAX_VALUE ? sizes[at] + share * size + (size < floor ? size : floor) : 0;
         }
     }
 
-    /** An infinity or a NaN that the reference has too is no overflow. */
-    private static double overflow(double value) {
-        return Double.isFinite(value) ? Double.NaN : 0;
+    /** Makes a move infinite wherever so many times that move would leave the format's range. */
+    void overflow(FloatFormat format, double reach) {
+        double[] y = values();
+        for (double[] draw : moves) {
+            for (int at = 0; at < y.length; at++) {
+                double reached = format.round(y[at] + reach * draw[at]);
+                if (Double.isFinite(y[at]) && Double.isFinite(draw[at]) && !Double.isFinite(reached)) {
+                    draw[at] = reached;
+                }
+            }
+        }
     }
 
     /** Errors of the given sizes, which differ between values that differ in so many bits. */
@@ -141,7 +149,10 @@ final class Shaker {
     }
 
     /** Errors that have nothing to do with the values. */
-    void toss(double[] sizes) {
+    void toss(double[] deviations) {
+        double[] y = values();
+        double[] sizes = new double[y.length];
+        Arrays.setAll(sizes, at -> Double.isFinite(y[at] + deviations[at]) ? deviations[at] : 0);
         if (DoubleStream.of(sizes).anyMatch(size -> size != 0)) {
             byte[] signs = new byte[sizes.length];
             new Random(nextSeed()).nextBytes(signs);

@@ -27,6 +27,8 @@ public final class ErrorModel {
     /** Narrow partial sums may be added one after another, each rounding the total so far. */
     private static final int MOST_SPLITS = 32;
 
+    private static final double CANCELLED = 0x1p-40;
+
     private final double inputs;
     private final double additions;
     private final double output;
@@ -70,6 +72,11 @@ public final class ErrorModel {
                         + mode.partials()
                                 .map(format -> MOST_SPLITS * square(format.minSubnormal() / unit / 2))
                                 .orElse(0.0));
+    }
+
+    /** Whether a reference is so far below its terms that it is zero but for its own rounding. */
+    public static boolean isCancelled(double reference, double terms) {
+        return terms > 0 && Math.abs(reference) <= CANCELLED * terms;
     }
 
     /** Truncating both terms of a split costs a bit in each. */

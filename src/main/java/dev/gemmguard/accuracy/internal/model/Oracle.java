@@ -7,6 +7,8 @@ import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
+import dev.gemmguard.result.internal.Finding;
+import dev.gemmguard.tensor.internal.Dense;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
@@ -24,6 +26,11 @@ public interface Oracle {
 
     /** The same oracle for other elements. */
     Oracle within(Window window);
+
+    /** The same oracle for one result, where honest kernels have a choice of answers. The limit is that on one element. */
+    default Oracle fittedTo(Dense result, Recipe mode, boolean truncation, double limit) {
+        return this;
+    }
 
     Window window();
 
@@ -125,9 +132,29 @@ public interface Oracle {
             return Double.POSITIVE_INFINITY;
         }
 
-        /** Why a result that passes only with far wider scales, after replays, is not known to be right. */
-        default Optional<String> doubtOfReplays() {
+        /** Whether an element's replay says something of the others in its row and its column. */
+        default boolean sharesErrorsAlongLines() {
+            return true;
+        }
+
+        /** A fault that the result shows although it is within its limits. */
+        default Optional<Finding> faultWithinLimits() {
             return Optional.empty();
+        }
+
+        /** Why a result that is within its limits, after replays that widened them so far, is not known to be right. */
+        default Optional<String> doubt(double widening) {
+            return Optional.empty();
+        }
+
+        /** The same for a row whose limits are so wide that garbage would be within them too. */
+        default Optional<String> doubtOfRows() {
+            return Optional.empty();
+        }
+
+        /** Whether a value that it {@link #accepts} is neither known to be right nor known to be wrong. */
+        default boolean cannotJudge(int index) {
+            return false;
         }
 
         /** Whether a value that is not the reference is right all the same, within so many scales. */

@@ -33,8 +33,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The float64 products of an operation's parts, with the sums that budgets scale by. Each is computed once, when first needed. */
 public final class ProductOracle implements Oracle {
-    private static final double LARGEST_COMPENSATED = 1 << 27;
-
     /** The multiply-adds that one way of computing the fingerprint's sample may take. */
     private static final int SAMPLE_WORK = 1 << 23;
 
@@ -165,7 +163,7 @@ public final class ProductOracle implements Oracle {
 
     /** Whether the reference is no more accurate than a kernel in this mode, so that its error counts too. */
     boolean hasOwnError(Recipe mode) {
-        return mode.isWide() && (double) window.perPart() * k() > LARGEST_COMPENSATED;
+        return mode.isWide() && (double) window.perPart() * k() > Float64Product.LARGEST_COMPENSATED;
     }
 
     @Override

@@ -11,6 +11,7 @@ import org.ejml.dense.row.CommonOps_DDRM;
 /** Float64 products with EJML's bits. Large ones use a blocked kernel that adds in the same order, without fusing. */
 public final class Float64Product {
     public static final double LARGEST_FOR_EJML = 1 << 22;
+    public static final double LARGEST_COMPENSATED = 1 << 27;
     private static final int WIDTH = 1024;
     private static final int ROWS = 256;
     private static final int DEPTH = 32;

@@ -5,11 +5,13 @@ import dev.gemmguard.accuracy.internal.budget.Breach;
 import dev.gemmguard.accuracy.internal.budget.Budget;
 import dev.gemmguard.accuracy.internal.budget.Metrics;
 import dev.gemmguard.accuracy.internal.budget.Replays;
+import dev.gemmguard.accuracy.internal.budget.Resolution;
 import dev.gemmguard.accuracy.internal.budget.ScaledErrors;
 import dev.gemmguard.accuracy.internal.budget.Tally;
 import dev.gemmguard.accuracy.internal.diagnosis.Diagnosis;
 import dev.gemmguard.accuracy.internal.fingerprint.Fingerprint;
 import dev.gemmguard.accuracy.internal.fingerprint.FingerprintReader;
+import dev.gemmguard.accuracy.internal.fingerprint.FingerprintResolution;
 import dev.gemmguard.accuracy.internal.fingerprint.Observed;
 import dev.gemmguard.accuracy.internal.fingerprint.Recognised;
 import dev.gemmguard.accuracy.internal.model.Oracle;
@@ -40,9 +42,6 @@ public final class Judge {
     /** Replays widen most budgets a little, which is not worth a note. */
     private static final double NOTED_WIDENING = 1.5;
 
-    /** Beyond this, it is no longer a few elements that need the replays' room. */
-    private static final double DOUBTED_WIDENING = 8;
-
     private final Budget budget;
     private final Tolerance tolerance;
     private final Dense result;
@@ -51,6 +50,7 @@ public final class Judge {
     private final List<String> notes = new ArrayList<>();
     private Optional<Judgement.Undecided> undecided = Optional.empty();
     private double used;
+    private double resolution = Double.NaN;
 
     private Judge(Oracle oracle, Dense wholeResult, Recipe mode, Tolerance tolerance) {
         result = oracle.window().cut(wholeResult);
@@ -118,21 +118,28 @@ public final class Judge {
             checkScaledLimits(scaled, isWhole);
         }
         checkPlainLimits();
+        if (findings.isEmpty()) {
+            budget.model.faultWithinLimits().ifPresent(findings::add);
+        }
         boolean outOfRange = nameRange();
         boolean withinLimits = findings.isEmpty();
         Fingerprint fingerprint = isWhole && !budget.isExact && budget.oracle.hasFingerprint()
                 ? FingerprintReader.of(budget, result, !withinLimits)
                 : Fingerprint.NONE;
 
-        if (withinLimits && isWhole && undecided.isEmpty()) {
-            checkAnyBitIsRight();
+        resolution = Resolution.of(budget, scaled);
+        if (withinLimits && undecided.isEmpty()) {
+            budget.model.doubt(scaled.widening()).ifPresent(this::leaveUndecided);
         }
-        if (withinLimits && undecided.isEmpty() && scaled.widening() > DOUBTED_WIDENING) {
-            undecided = budget.model.doubtOfReplays().map(why -> new Judgement.Undecided(why, false));
+        if (withinLimits && isWhole && undecided.isEmpty()) {
+            checkAnyBitIsRight(!scaled.excused().isEmpty());
         }
         tolerance.reasons().forEach(reason -> notes.add("an override applies: " + reason));
         Optional<Recognised> found = outOfRange || undecided.isPresent() ? Optional.empty() : fingerprint.found;
         if (findings.isEmpty() && found.isEmpty()) {
+            if (isWhole && undecided.isEmpty()) {
+                whyGarbageWouldPass().ifPresent(this::leaveUndecided);
+            }
             if (scaled.widening() > NOTED_WIDENING && undecided.isEmpty()) {
                 notes.add("honest " + budget.mode
                         + " arithmetic loses more than usual on this data, so replays widened the budget "
@@ -157,6 +164,24 @@ public final class Judge {
                 ? new Judgement.Failed(findings, diagnosis, List.of())
                 : new Judgement.Failed(findings, diagnosis.after(bad.location()), bad.map());
         return new Judgement(failed, metrics(scaled), fingerprint, notes, 0);
+    }
+
+    private void leaveUndecided(String why) {
+        undecided = Optional.of(new Judgement.Undecided(why, false));
+    }
+
+    private Optional<String> whyGarbageWouldPass() {
+        if (!(resolution < Resolution.NONE) && budget.oracle.hasFingerprint()) {
+            resolution = Math.min(resolution, FingerprintResolution.of(budget, result));
+        }
+        if (!(resolution < Resolution.NONE)) {
+            return Optional.of("zeros, or twice the result, would be within the limits too: "
+                    + (budget.oracle.hasErrorModel()
+                            ? "honest " + budget.mode
+                                    + " arithmetic can lose the whole result on this data. Use a finer mode or milder data, or judge a shorter part"
+                            : "the tolerance is larger than the result. Tighten it, or scale the data"));
+        }
+        return tally.relative.value < NO_BIT ? Optional.empty() : budget.model.doubtOfRows();
     }
 
     private boolean mostlyOverflows() {
@@ -203,10 +228,26 @@ public final class Judge {
             notes.add(
                     Text.count(tally.propagated, "element") + " rightly NaN or infinite, and left out of the figures");
         }
+        checkDisturbed();
         if (tally.answered > 0) {
             notes.add(
                     Text.count(tally.answered, "element")
                             + " of queries whose keys are all masked: they hold what libraries give there, and are left out of the figures");
+        }
+    }
+
+    private void checkDisturbed() {
+        String cause = "a step leaves its range or its domain in honest " + budget.mode + " arithmetic";
+        if (tally.unjudged > 0) {
+            int index = tally.firstUnjudged.index;
+            leaveUndecided(Text.count(tally.unjudged, "element") + " cannot be judged, because " + cause
+                    + ", and kernels differ in what they make of that; the first, " + budget.window.place(index)
+                    + ", is " + Text.digits(result.at(index), 9) + ". Scale the data, or use a wider format");
+        } else if (undecided.isEmpty() && (double) tally.disturbed / result.size() + notFinite() > 0.5) {
+            leaveUndecided("most of the result is what remains after " + cause + ", so there is too little to measure");
+        } else if (tally.disturbed > 0) {
+            notes.add(Text.count(tally.disturbed, "element") + " rightly far from the reference, because " + cause
+                    + ", and left out of the figures");
         }
     }
 
@@ -271,7 +312,7 @@ public final class Judge {
     }
 
     /** Such a result never passes. It is the kernel's fault unless honest arithmetic does about as badly. */
-    private void checkAnyBitIsRight() {
+    private void checkAnyBitIsRight(boolean isExcused) {
         if (rmsRelative() < NO_BIT) {
             return;
         }
@@ -283,11 +324,12 @@ public final class Judge {
                 .orElse(0);
         String noBit = "the result has no correct bit: its RMS relative error is " + Text.factor(rmsRelative());
         // The honest results are direct sums, and a fast algorithm also mixes in the neighbours' errors.
-        if (honest > rmsRelative() / 2 || observed.count() < 4 || budget.mode.algorithm() != Recipe.Algorithm.DIRECT) {
-            undecided = Optional.of(new Judgement.Undecided(
-                    noBit + ", and honest " + budget.mode
-                            + " arithmetic can do as badly on this data. Scale the data, or use a finer mode",
-                    false));
+        if (isExcused
+                || honest > rmsRelative() / 2
+                || observed.count() < 4
+                || budget.mode.algorithm() != Recipe.Algorithm.DIRECT) {
+            leaveUndecided(noBit + ", and honest " + budget.mode
+                    + " arithmetic can do as badly on this data. Scale the data, or use a finer mode");
         } else {
             findings.add(Finding.Cause.WRONG_RESULT.says(
                     noBit + ", where honest " + budget.mode + " arithmetic has at most " + Text.factor(honest)));
@@ -358,6 +400,7 @@ public final class Judge {
                 budget.window.row(worst),
                 budget.window.column(worst),
                 used,
+                resolution,
                 allowed,
                 Math.sqrt(tally.mean(tally.scaledSquares)),
                 budget.window.place(worst));

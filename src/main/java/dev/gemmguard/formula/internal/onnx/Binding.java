@@ -158,7 +158,7 @@ public final class Binding {
                     Program.Value result = call.typed(results.get(at));
                     Node stored = stored(
                             new Program.Value(
-                                    call.narrow()
+                                    call.storesIn()
                                             .map(format -> storingInside(result.node(), format))
                                             .orElse(result.node()),
                                     result.type()),

@@ -52,12 +52,14 @@ final class Call {
         return binding.typeOf(input(input));
     }
 
-    /** The format of an operator that works on 16 bits. A traced function states it. */
-    Optional<FloatFormat> narrow() {
+    /** The format in which an operator stores what it computes on the way, unless that is left to the mode. */
+    Optional<FloatFormat> storesIn() {
         return type("stored_in")
-                .or(() -> optional(0).map(binding::typeOf))
                 .flatMap(ElementType::format)
-                .filter(format -> format.width() == 16);
+                .or(() -> optional(0)
+                        .map(binding::typeOf)
+                        .flatMap(ElementType::format)
+                        .filter(format -> format.width() == 16));
     }
 
     /** Marks a result whose type is not the first input's. */

@@ -23,8 +23,29 @@ final class Elementwise {
         Operator.Table table = new Operator.Table();
         table.unary("Sqrt", Node::sqrt);
         Stream.of(
-                        "Abs", "Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh",
-                        "Cosh", "Tanh", "Sigmoid", "Floor", "Round", "Sign")
+                        "Abs",
+                        "Exp",
+                        "Expm1",
+                        "Log",
+                        "Log1p",
+                        "Sin",
+                        "Cos",
+                        "Tan",
+                        "Asin",
+                        "Acos",
+                        "Atan",
+                        "Sinh",
+                        "Cosh",
+                        "Tanh",
+                        "Asinh",
+                        "Acosh",
+                        "Atanh",
+                        "Erfc",
+                        "Softplus",
+                        "Sigmoid",
+                        "Floor",
+                        "Round",
+                        "Sign")
                 .forEach(name -> table.unary(name, x -> x.apply(Fn.valueOf(name.toUpperCase(Locale.ROOT)))));
         Map.<String, BinaryOperator<Node>>of(
                         "Less",
@@ -50,19 +71,6 @@ final class Elementwise {
                 .unary("Reciprocal", ONE::div)
                 .unary("Ceil", x -> x.negate().apply(Fn.FLOOR).negate())
                 .unary("Erf", Functions::erf)
-                .unary(
-                        "Asinh",
-                        x -> x.apply(Fn.SIGN)
-                                .times(x.abs()
-                                        .plus(x.square()
-                                                .div(x.square().plus(1).sqrt().plus(1)))
-                                        .apply(Fn.LOG1P)))
-                .unary(
-                        "Acosh",
-                        x -> x.plus(x.plus(-1).sqrt().times(x.plus(1).sqrt())).log())
-                .unary(
-                        "Atanh",
-                        x -> x.apply(Fn.LOG1P).minus(x.negate().apply(Fn.LOG1P)).times(0.5))
                 .binary("Add", Node::plus)
                 .binary("Sum", Node::plus)
                 .binary("Sub", Node::minus)
@@ -107,9 +115,8 @@ final class Elementwise {
                         "Selu",
                         call -> elu(call.x(), call.number("alpha", 1.6732632423543772), 1)
                                 .times(call.number("gamma", 1.0507009873554805)))
-                .unary("Softplus", Functions::softplus)
                 .unary("Softsign", x -> x.div(x.abs().plus(1)))
-                .unary("Mish", x -> x.times(Functions.softplus(x).apply(Fn.TANH)))
+                .unary("Mish", x -> x.times(x.apply(Fn.SOFTPLUS).apply(Fn.TANH)))
                 .one("HardSigmoid", call -> hardSigmoid(call.x(), call.number("alpha", 0.2), call.number("beta", 0.5)))
                 .unary("HardSwish", x -> x.times(hardSigmoid(x, 1.0 / 6, 0.5)))
                 .one(

@@ -18,6 +18,10 @@ import java.util.stream.IntStream;
 final class Layout {
     static final Map<String, Operator> ALL = new Operator.Table()
             .unary("Identity", x -> x)
+            .one(
+                    TracedFunction.DOUBT,
+                    call -> call.as(
+                            ElementType.BOOL, new Node(new Op.Doubt(), List.of(call.x()), call.x().sizes, true)))
             .unary(TracedFunction.AGAIN, x -> x.then(new Op.Again()))
             .one(
                     TracedFunction.STRIDED,

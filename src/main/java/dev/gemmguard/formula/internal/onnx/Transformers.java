@@ -63,7 +63,7 @@ final class Transformers {
         Node q = inHeads(call.x(), call.integer("q_num_heads", 1));
         Node k = withPast(call, 1, 4);
         Node v = withPast(call, 2, 5);
-        UnaryOperator<Node> stored = x -> call.narrow().map(x::mayRound).orElse(x);
+        UnaryOperator<Node> stored = x -> call.storesIn().map(x::mayRound).orElse(x);
         Node scores = stored.apply(stored.apply(q)
                 .matmul(Moves.transpose(Functions.sharedHeads(stored.apply(k), q.size(1))))
                 .times(call.number("scale", 1 / Math.sqrt(q.length()))));

@@ -166,6 +166,9 @@ public final class AccuracyCheck {
         if (metrics.notFinite() > 0) {
             entry.figure(Figure.NOT_FINITE_SHARE, metrics.notFinite());
         }
+        if (judgement.passed()) {
+            entry.figure(Figure.RESOLUTION, metrics.resolution());
+        }
         if (!Double.isNaN(operation.condition())) {
             entry.figure(Figure.CONDITION_NUMBER, operation.condition())
                     .note("the errors are backward errors. The matrix's condition number is "

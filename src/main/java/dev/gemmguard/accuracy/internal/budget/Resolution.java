@@ -1,0 +1,71 @@
+package dev.gemmguard.accuracy.internal.budget;
+
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.reference.Spread;
+import dev.gemmguard.config.internal.Limit;
+import java.util.stream.IntStream;
+
+/** The smallest relative error of the whole result that a budget fails: the reference, times one plus that, is at a limit. */
+public final class Resolution {
+    /** From here on, zeros and twice the result would pass. */
+    public static final double NONE = 1;
+
+    private static final int SAMPLE = 1 << 12;
+
+    /** A sample's figure that is not far from deciding the verdict is taken again, on all elements. */
+    private static final double SAMPLED_BELOW = NONE / 16;
+
+    /** Sums over elements, of a figure that stands for each one's value. */
+    private static final class Signal {
+        double squares;
+        double scaledSquares;
+        double scaledSum;
+        double largestScaled;
+        double capsUsed;
+
+        void add(Budget budget, int index, double inUnits) {
+            double scaled = inUnits / budget.scale(index);
+            squares += inUnits * inUnits;
+            scaledSquares += scaled * scaled;
+            scaledSum += scaled;
+            largestScaled = Math.max(largestScaled, scaled);
+            capsUsed = Math.max(capsUsed, budget.capsUsed(index, inUnits * budget.unit));
+        }
+
+        /** The share of the budget that an error as large as the values takes. */
+        double used(Budget budget, ScaledErrors met, int count) {
+            double rms = ScaledErrors.share(Math.sqrt(scaledSquares / count), met.rmsLimit(budget));
+            double bias = budget.tolerance.has(Limit.BIAS_HEADROOM) ? scaledSum / count / met.biasLimit(budget) : 0;
+            double largest = ScaledErrors.share(largestScaled, budget.maxLimit);
+            return Math.max(capsUsed, Math.max(largest, Math.max(rms, bias)) / Math.max(1, met.widening()));
+        }
+    }
+
+    private Resolution() {}
+
+    /** Zero where no error at all is allowed, and infinite where nothing limits it. */
+    public static double of(Budget budget, ScaledErrors met) {
+        if (budget.isExact) {
+            return 0;
+        }
+        int size = budget.values.length;
+        double sampled = of(budget, met, IntStream.of(Spread.indices(size, SAMPLE)));
+        return size <= SAMPLE || (sampled > 0 && sampled < SAMPLED_BELOW)
+                ? sampled
+                : of(budget, met, IntStream.range(0, size));
+    }
+
+    /** Where the right result is zero, zeros pass rightly. An error is then relative to the terms that have cancelled. */
+    private static double of(Budget budget, ScaledErrors met, IntStream indices) {
+        Signal values = new Signal();
+        Signal terms = new Signal();
+        int count = 0;
+        for (var each = indices.filter(budget::isLive).iterator(); each.hasNext(); count++) {
+            int index = each.nextInt();
+            values.add(budget, index, Math.abs(budget.values[index]) * budget.toUnits);
+            terms.add(budget, index, budget.size(index));
+        }
+        boolean isZero = ErrorModel.isCancelled(Math.sqrt(values.squares), Math.sqrt(terms.squares));
+        return count == 0 ? 0 : 1 / (isZero ? terms : values).used(budget, met, count);
+    }
+}

@@ -1,0 +1,87 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Noise;
+import dev.gemmguard.accuracy.internal.reference.Spread;
+import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.BitSet;
+
+/** A kernel's values of one result, beside that result's reference and scales. */
+final class Comparison {
+    final Evaluation evaluation;
+    final int result;
+    final Node root;
+    final Scales scales;
+    final Dense given;
+
+    /** The limit on one element, in scales. */
+    final double limit;
+
+    /** The elements that are over the limit at first sight. The judge knows of those that rightly overflow the output. */
+    final BitSet doubtful;
+
+    private final ErrorModel output;
+    private final double toUnits;
+
+    Comparison(Evaluation evaluation, int result, Dense given, double limit) {
+        this.evaluation = evaluation;
+        this.result = result;
+        this.given = given;
+        this.limit = limit;
+        root = evaluation.roots.get(result);
+        scales = evaluation.results.get(result);
+        output = new ErrorModel(evaluation.mode, 1, false, false, scales.unit);
+        toUnits = 1 / scales.unit;
+        doubtful = doubtful();
+    }
+
+    /** The same values, beside a changed formula. */
+    Comparison with(Node other) {
+        return new Comparison(evaluation.of(other), 0, given, limit);
+    }
+
+    double value(int index) {
+        return given.at(index);
+    }
+
+    double error(int index) {
+        return Math.abs(value(index) - scales.values[index]);
+    }
+
+    /** The variance from storing a value, in the scales' unit. */
+    double ofOutput(double valueInUnits) {
+        return root.isWhole ? Double.MIN_NORMAL : output.ofOutput(valueInUnits);
+    }
+
+    /** The largest error that a deviation allows an element. */
+    double allowed(int index, double deviation) {
+        return limit
+                * scales.unit
+                * new Noise(0, 0, deviation * toUnits, ofOutput(scales.values[index] * toUnits)).scale();
+    }
+
+    double likelyDeviation(int index) {
+        return evaluation.secondLook.deviation(result, index);
+    }
+
+    /** Whether a value is within the limit of the second look's scale. */
+    boolean isLikely(int index, double value) {
+        double error = Math.abs(value - scales.values[index]);
+        return Double.isFinite(error) && error <= allowed(index, likelyDeviation(index));
+    }
+
+    private BitSet doubtful() {
+        FloatFormat format = evaluation.mode.output();
+        return Spread.where(given.size(), index -> {
+            double exact = scales.values[index];
+            double value = value(index);
+            if (Double.isFinite(exact) && Double.isFinite(value)) {
+                double error = Math.abs(value - exact);
+                return error > limit * scales.deviations[index] && error > allowed(index, scales.deviations[index]);
+            }
+            return Double.compare(value, exact) != 0 && value != format.round(exact);
+        });
+    }
+}

@@ -1,0 +1,133 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import com.google.common.base.Suppliers;
+import dev.gemmguard.accuracy.internal.formula.PlainRuns.Style;
+import dev.gemmguard.formula.internal.Tiles;
+import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Unwritten;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Why honest arithmetic could give each element that is over its limit at first sight. */
+final class Excuses {
+    /** Once so many tiles hold an element that nothing explains, more of them cannot change the verdict. */
+    private static final int ENOUGH_TILES = 16;
+
+    /** However noisy the runs are, a value is the same answer as one of them only within this share of it. */
+    private static final double SAME_ANSWER = 0.25;
+
+    /** What a saturated run makes of an infinity is no smaller. */
+    private static final double SATURATED = 1e100;
+
+    /** Few draws fall short of the largest possible move by up to this factor. */
+    private static final double BEYOND_DRAWS = 1.5;
+
+    /** More than so many elements at their limit, and than an eighth of the result, fail the RMS whatever excuses them. */
+    private static final int MOST_RARE = 64;
+
+    /** They are within the limit of the second look's scale. */
+    final BitSet likely = new BitSet();
+
+    /** Only a rare run is so far off there. */
+    final BitSet rare = new BitSet();
+
+    /** They hold what a plain run gives after a step has left its range or its domain. */
+    final BitSet right = new BitSet();
+
+    /** Honest runs break there, in too many ways to say whether this is one of them. */
+    final BitSet unjudged = new BitSet();
+
+    private final Comparison given;
+    private final SecondLook look;
+    private final Map<Style, Dense> runs = new EnumMap<>(Style.class);
+    private final Supplier<Double> relativeError;
+
+    Excuses(Comparison given) {
+        this.given = given;
+        look = given.evaluation.secondLook;
+        relativeError = Suppliers.memoize(() -> Math.max(
+                given.scales.typicalRelativeError(),
+                given.evaluation.mode.output().unitRoundoff()));
+        BitSet doubtful = given.doubtful;
+        int failing = 0;
+        for (int first = doubtful.nextSetBit(0); first >= 0 && failing < ENOUGH_TILES; ) {
+            Tiles.Tile tile = look.tileOf(given.result, first);
+            int end = tile.start() + tile.node().count();
+            runs.clear();
+            BitSet left = new BitSet();
+            for (int index = first; index >= 0 && index < end; index = doubtful.nextSetBit(index + 1)) {
+                left.set(index - first, !explain(tile, index));
+            }
+            int start = first;
+            if (rare.cardinality() + left.cardinality() <= Math.max(MOST_RARE, given.given.size() / 8)) {
+                left.stream().map(at -> start + at).filter(this::isRare).forEach(rare::set);
+            }
+            failing += left.stream().allMatch(at -> rare.get(start + at)) ? 0 : 1;
+            first = doubtful.nextSetBit(end);
+        }
+    }
+
+    private boolean isRare(int index) {
+        double beyond = given.error(index) - given.allowed(index, given.likelyDeviation(index));
+        return Double.isFinite(beyond) && beyond <= BEYOND_DRAWS * look.farthest(given.result, index);
+    }
+
+    private double run(Style style, Tiles.Tile tile, int index) {
+        return runs.computeIfAbsent(style, unused -> look.plainRuns().of(style, tile))
+                .at(index - tile.start());
+    }
+
+    private boolean explain(Tiles.Tile tile, int index) {
+        double value = given.value(index);
+        double exact = given.scales.values[index];
+        boolean areFinite = Double.isFinite(value) && Double.isFinite(exact);
+        if (Unwritten.is(value)) {
+            return false;
+        } else if (areFinite && given.isLikely(index, value)) {
+            likely.set(index);
+            return true;
+        } else if (given.scales.unknown.get(index)) {
+            unjudged.set(index);
+            return true;
+        } else if (areFinite && given.isLikely(index, run(Style.EAGER, tile, index))) {
+            // Nothing has left its range even in the run that does so most readily.
+            return false;
+        }
+        right.set(index, Style.HONEST.stream().anyMatch(style -> isSame(index, value, run(style, tile, index))));
+        unjudged.set(index, !right.get(index) && mayBeRight(tile, index, value, exact));
+        return right.get(index) || unjudged.get(index);
+    }
+
+    private boolean isSame(int index, double value, double run) {
+        if (!Double.isFinite(value) || !Double.isFinite(run)) {
+            return Double.compare(value, run) == 0;
+        }
+        double share = Math.min(SAME_ANSWER, given.limit * relativeError.get());
+        boolean isAnother = !given.isLikely(index, run);
+        return isAnother && Math.abs(value - run) <= share * Math.abs(run);
+    }
+
+    private boolean mayBeRight(Tiles.Tile tile, int index, double value, double exact) {
+        double[] answers = Style.HONEST.stream()
+                .mapToDouble(style -> run(style, tile, index))
+                .toArray();
+        if (!Double.isFinite(value)) {
+            // Which special value a sum of infinities ends in depends on its order. A NaN in the reference must stay
+            // one.
+            boolean mayBeAny = Arrays.stream(answers).anyMatch(Double::isNaN);
+            boolean isKnown = Arrays.stream(answers).anyMatch(Double::isInfinite);
+            return !Double.isNaN(exact) && (mayBeAny || (!isKnown && look.mayBreak(given.result, index, false)));
+        }
+        double centre = Double.isFinite(exact) ? exact : 0;
+        boolean isAmongRuns = Arrays.stream(answers)
+                .filter(answer -> Double.isFinite(answer) && !given.isLikely(index, answer))
+                .anyMatch(answer -> Math.abs(value - answer) <= Math.abs(answer - centre));
+        return isAmongRuns
+                || (!Double.isFinite(exact)
+                        && (Math.abs(run(Style.SATURATED, tile, index)) < SATURATED
+                                || look.mayBreak(given.result, index, true)));
+    }
+}

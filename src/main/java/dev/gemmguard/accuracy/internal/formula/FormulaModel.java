@@ -1,0 +1,151 @@
+package dev.gemmguard.accuracy.internal.formula;
+
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Noise;
+import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.internal.Text;
+import dev.gemmguard.result.internal.Finding;
+import java.util.BitSet;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/** The errors of honest kernels in one result of a formula, as far as a kernel's values of it make them worth knowing. */
+final class FormulaModel implements Oracle.Model {
+    /** Beyond this, it is no longer a few elements that need the second look's room. */
+    private static final double DOUBTED_WIDENING = 8;
+
+    /** The share of a result that may need the excuse of a rare run. */
+    private static final double RARE_SHARE = 1e-3;
+
+    /** It keeps an element that is put at its limit from being over it by a rounding. */
+    private static final double JUST_INSIDE = 1 + 0x1p-20;
+
+    private final Comparison given;
+    private final Excuses excuses;
+    private final Approximations approximations;
+    private final double toUnits;
+    private final double lastRounding;
+
+    final Scales scales;
+
+    /** The reference, but NaN wherever it does not apply to the kernel's value. */
+    final double[] values;
+
+    final double[] squares;
+
+    FormulaModel(Comparison given) {
+        this.given = given;
+        scales = given.scales;
+        toUnits = 1 / scales.unit;
+        excuses = new Excuses(given);
+        approximations = new Approximations(given);
+        lastRounding = FinalStore.declared(given.root, given.evaluation.mode)
+                .map(format -> ErrorModel.ROUNDING * format.unitRoundoff())
+                .orElse(0.0);
+        BitSet apart = (BitSet) excuses.right.clone();
+        apart.or(excuses.unjudged);
+        values = apart.isEmpty() ? scales.values : scales.values.clone();
+        apart.stream().forEach(index -> values[index] = Double.NaN);
+        squares = squaresWithJumps();
+    }
+
+    /** An element that honestly jumps by more than its own size is measured against a typical one. */
+    private double[] squaresWithJumps() {
+        int[] jumped = IntStream.concat(excuses.likely.stream(), excuses.rare.stream())
+                .filter(index -> Math.pow(given.error(index) * toUnits, 2) > scales.squares[index])
+                .toArray();
+        double[] all = jumped.length == 0 ? scales.squares : scales.squares.clone();
+        for (int index : jumped) {
+            all[index] = Math.max(scales.typicalSquare, Math.pow(given.error(index) * toUnits, 2));
+        }
+        return all;
+    }
+
+    @Override
+    public Noise noise(int index) {
+        return noise(index, approximations.capped(index, scales.deviations[index]));
+    }
+
+    private Noise noise(int index, double deviation) {
+        double value = scales.values[index] * toUnits;
+        double inUnits = deviation * toUnits;
+        double drift = drift(inUnits, value);
+        return new Noise(0, inUnits * inUnits - drift * drift, drift, given.ofOutput(value));
+    }
+
+    /** A library's functions have biases of their own, so all but the last rounding may lean one way. */
+    private double drift(double deviation, double value) {
+        double last = lastRounding * value;
+        return lastRounding == 0 ? deviation : Math.sqrt(Math.max(0, deviation * deviation - last * last));
+    }
+
+    @Override
+    public void load(int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
+        for (int j = 0; j < count; j++) {
+            double deviation = approximations.capped(first + j, scales.deviations[first + j]) * toUnits;
+            drifts[j] = drift(deviation, references[j]);
+            variances[j] = deviation * deviation + given.ofOutput(references[j]);
+        }
+    }
+
+    @Override
+    public boolean accepts(int index, double value, double unusedScales) {
+        return excuses.right.get(index) || excuses.unjudged.get(index);
+    }
+
+    @Override
+    public boolean cannotJudge(int index) {
+        return excuses.unjudged.get(index);
+    }
+
+    @Override
+    public double independent() {
+        return scales.independent;
+    }
+
+    @Override
+    public boolean sharesErrorsAlongLines() {
+        return false;
+    }
+
+    @Override
+    public IntFunction<Oracle.Replayed> replay() {
+        return index -> new Oracle.Replayed(noise(index, approximations.capped(index, replayed(index))), 0, 0, 0);
+    }
+
+    /** An element that only a rare run explains is put at its limit, so that many of them still fail the RMS. */
+    private double replayed(int index) {
+        return excuses.rare.get(index) ? JUST_INSIDE * given.error(index) / given.limit : given.likelyDeviation(index);
+    }
+
+    @Override
+    public Optional<Finding> faultWithinLimits() {
+        return FinalStore.truncation(given);
+    }
+
+    @Override
+    public Optional<String> doubt(double widening) {
+        Optional<String> step = given.evaluation.secondLook.firstJump().map(Object::toString);
+        if (widening > DOUBTED_WIDENING && step.isPresent()) {
+            return Optional.of(
+                    "values lie so near a jump in " + step.get()
+                            + " that honest kernels flip codes or choices there, and much of the result moves with them. Judge the parts before and after that step apart");
+        } else if (excuses.rare.cardinality() > 1 + RARE_SHARE * values.length) {
+            return Optional.of(Text.count(excuses.rare.cardinality(), "element")
+                    + " could be so far off only in rare runs, near a jump or a pole"
+                    + step.map(name -> " such as " + name).orElse("")
+                    + ". Use other data, or judge the parts before and after that step apart");
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public Optional<String> doubtOfRows() {
+        return new WildRows(given, values)
+                .first()
+                .map(
+                        row -> "row " + row + " is off by half its size or more. Honest " + given.evaluation.mode
+                                + " arithmetic can do as badly there, but none of the runs that were tried gives that row. Use a finer mode or milder data");
+    }
+}
