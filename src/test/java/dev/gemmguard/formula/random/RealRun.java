@@ -1,5 +1,6 @@
 package dev.gemmguard.formula.random;
 
+import dev.gemmguard.formula.internal.Fn;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
@@ -20,12 +21,16 @@ final class RealRun {
     private final int lanes;
     private final double shareRounded;
 
-    RealRun(RandomGraph graph, long seed) {
+    /** Libraries give zeros for a softmax over nothing, and saturate 8-bit casts. */
+    private final boolean guards;
+
+    RealRun(RandomGraph graph, long seed, double shareRounded, boolean guards) {
+        this.shareRounded = shareRounded;
+        this.guards = guards;
         this.graph = graph;
         mode = graph.mode;
         random = new SplittableRandom(~seed);
         lanes = 1 << random.nextInt(4);
-        shareRounded = random.nextBoolean() ? 1 : 0.7;
     }
 
     Dense result() {
@@ -40,7 +45,9 @@ final class RealRun {
         Dense result = computed(node, args);
         boolean rounds = random.nextDouble() < shareRounded;
         if (node.op instanceof Op.MayRound may) {
-            return rounds ? rounded(result, may.format().apply(mode)) : result;
+            FloatFormat format = may.format().apply(mode);
+            boolean saturates = guards && format.width() == Byte.SIZE;
+            return rounds ? rounded(saturates ? result.map(true, format::saturate) : result, format) : result;
         }
         if (node.isWhole || node.op.onlyMoves()) {
             return result;
@@ -67,7 +74,17 @@ final class RealRun {
                     (unused, end) -> total(
                             end % k + 1, 1, mode.storage(), at -> args.get(0).at(end / k * k + at)));
         }
-        return Step.on(node, args, graph.inputs, this::product);
+        Dense result = Step.on(node, args, graph.inputs, this::product);
+        return guards && node.op instanceof Op.Apply apply ? guarded(apply.function(), args.get(0), result) : result;
+    }
+
+    private static Dense guarded(Fn function, Dense first, Dense result) {
+        return Dense.generate(1, result.size(), true, (row, at) -> {
+            boolean isEmpty = Double.isNaN(result.at(at))
+                    && ((function == Fn.SUBTRACT && first.at(at) == Double.NEGATIVE_INFINITY)
+                            || (function == Fn.DIVIDE && first.at(at) == 0));
+            return isEmpty ? first.at(at) : result.at(at);
+        });
     }
 
     private double[] product(Dense a, Dense b) {

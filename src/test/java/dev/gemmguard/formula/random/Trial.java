@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 final class Trial {
     static final String REAL = "a real run";
 
-    /** Garbage that is nearer than this to the reference or to the real run has a correct bit, and is no garbage. */
+    /** Garbage that is nearer than this to the reference or to a real run has a correct bit, and is no garbage. */
     private static final double WRONG = 0.5;
 
     private static final Profile PROFILE = Profile.packaged("default");
@@ -32,21 +32,28 @@ final class Trial {
 
     private final Oracle oracle;
     private final Dense real;
-    private final Dense exact;
+    private final List<Dense> right;
     private final double typical;
 
     Trial(long seed) {
         graph = new RandomGraph(seed);
         FormulaLayer layer = FormulaLayer.of("random", graph.inputNodes, List.of(graph.root));
         oracle = Undiagnosed.of(Oracles.ofEach(layer, graph.inputs).get(0));
-        exact = Graph.of(Step.evaluate(List.of(graph.root), Map.of(), graph.inputs, Float64Product::ejml), graph.root);
-        real = new RealRun(graph, seed).result();
+        Dense exact =
+                Graph.of(Step.evaluate(List.of(graph.root), Map.of(), graph.inputs, Float64Product::ejml), graph.root);
+        SplittableRandom random = new SplittableRandom(seed);
+        real = new RealRun(graph, seed, random.nextBoolean() ? 1 : 0.7, random.nextInt(4) == 0).result();
+        right = List.of(
+                exact,
+                real,
+                new RealRun(graph, seed, 1, false).result(),
+                new RealRun(graph, seed, 1, true).result(),
+                new RealRun(graph, seed, 0, true).result());
         typical = Math.max(rms(real::at, 0, real.size()), rms(exact::at, 0, real.size()));
         verdicts.put(REAL, judge(real));
 
         int all = real.size();
         int length = graph.root.length();
-        SplittableRandom random = new SplittableRandom(seed);
         int start = random.nextInt(all / length) * length;
         spoil("zeros", 0, all, at -> 0);
         spoil("a constant", 0, all, at -> typical);
@@ -70,16 +77,16 @@ final class Trial {
                 true,
                 (row, at) ->
                         at >= from && at < to ? graph.mode.output().round(garbage.applyAsDouble(at)) : real.at(at));
-        if (isFar(spoiled, real, from, to) && isFar(spoiled, exact, from, to)) {
+        if (right.stream().allMatch(answer -> isFar(spoiled, answer, from, to))) {
             verdicts.put(name, judge(spoiled));
         }
     }
 
-    private boolean isFar(Dense spoiled, Dense right, int from, int to) {
+    private boolean isFar(Dense spoiled, Dense answer, int from, int to) {
         boolean differsInKind = IntStream.range(from, to)
-                .anyMatch(at -> Double.isFinite(spoiled.at(at)) != Double.isFinite(right.at(at)));
-        double size = Math.max(typical, rms(right::at, from, to));
-        return differsInKind || rms(at -> spoiled.at(at) - right.at(at), from, to) > WRONG * size;
+                .anyMatch(at -> Double.isFinite(spoiled.at(at)) != Double.isFinite(answer.at(at)));
+        double size = Math.max(typical, rms(answer::at, from, to));
+        return differsInKind || rms(at -> spoiled.at(at) - answer.at(at), from, to) > WRONG * size;
     }
 
     /** Of the finite values. */

@@ -8,7 +8,10 @@ import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.EnumMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** Why honest arithmetic could give each element that is over its limit at first sight. */
@@ -43,6 +46,7 @@ final class Excuses {
     private final Comparison given;
     private final SecondLook look;
     private final Map<Style, Dense> runs = new EnumMap<>(Style.class);
+    private final Set<Integer> followed = new HashSet<>();
     private final Supplier<Double> relativeError;
 
     Excuses(Comparison given) {
@@ -96,18 +100,44 @@ final class Excuses {
             // Nothing has left its range even in the run that does so most readily.
             return false;
         }
-        right.set(index, Style.HONEST.stream().anyMatch(style -> isSame(index, value, run(style, tile, index))));
-        unjudged.set(index, !right.get(index) && mayBeRight(tile, index, value, exact));
-        return right.get(index) || unjudged.get(index);
+        Optional<Style> same = Style.HONEST.stream()
+                .filter(style ->
+                        !given.isLikely(index, run(style, tile, index)) && isSame(value, run(style, tile, index)))
+                .findFirst();
+        if (same.isPresent()) {
+            right.set(index);
+            if (areFinite) {
+                followRow(same.get(), tile, index);
+            }
+            return true;
+        }
+        unjudged.set(index, mayBeRight(tile, index, value, exact));
+        return unjudged.get(index);
     }
 
-    private boolean isSame(int index, double value, double run) {
+    /** What has moved one element far has moved the rest of its row too, some of it by less than the limit. */
+    private void followRow(Style style, Tiles.Tile tile, int member) {
+        int length = tile.node().length();
+        int start = member - (member - tile.start()) % length;
+        if (!followed.add(start)) {
+            return;
+        }
+        for (int index = start; index < start + length; index++) {
+            double run = run(style, tile, index);
+            double moved = Math.abs(run - given.scales.values[index]);
+            if (moved > given.allowed(index, given.likelyDeviation(index)) / given.limit
+                    && Math.abs(given.value(index) - run) < moved / 2
+                    && isSame(given.value(index), run)) {
+                right.set(index);
+            }
+        }
+    }
+
+    private boolean isSame(double value, double run) {
         if (!Double.isFinite(value) || !Double.isFinite(run)) {
             return Double.compare(value, run) == 0;
         }
-        double share = Math.min(SAME_ANSWER, given.limit * relativeError.get());
-        boolean isAnother = !given.isLikely(index, run);
-        return isAnother && Math.abs(value - run) <= share * Math.abs(run);
+        return Math.abs(value - run) <= Math.min(SAME_ANSWER, given.limit * relativeError.get()) * Math.abs(run);
     }
 
     private boolean mayBeRight(Tiles.Tile tile, int index, double value, double exact) {

@@ -21,6 +21,9 @@ final class FormulaModel implements Oracle.Model {
     /** It keeps an element that is put at its limit from being over it by a rounding. */
     private static final double JUST_INSIDE = 1 + 0x1p-20;
 
+    /** A deviation of so many units still has a square. */
+    private static final double UNBOUNDED = 1e150;
+
     private final Comparison given;
     private final Excuses excuses;
     private final Approximations approximations;
@@ -69,7 +72,7 @@ final class FormulaModel implements Oracle.Model {
 
     private Noise noise(int index, double deviation) {
         double value = scales.values[index] * toUnits;
-        double inUnits = deviation * toUnits;
+        double inUnits = Math.min(UNBOUNDED, deviation * toUnits);
         double drift = drift(inUnits, value);
         return new Noise(0, inUnits * inUnits - drift * drift, drift, given.ofOutput(value));
     }
@@ -83,7 +86,8 @@ final class FormulaModel implements Oracle.Model {
     @Override
     public void load(int first, int count, double[] references, double[] squares, double[] variances, double[] drifts) {
         for (int j = 0; j < count; j++) {
-            double deviation = approximations.capped(first + j, scales.deviations[first + j]) * toUnits;
+            double deviation =
+                    Math.min(UNBOUNDED, approximations.capped(first + j, scales.deviations[first + j]) * toUnits);
             drifts[j] = drift(deviation, references[j]);
             variances[j] = deviation * deviation + given.ofOutput(references[j]);
         }

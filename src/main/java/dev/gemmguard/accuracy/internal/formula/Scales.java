@@ -25,6 +25,9 @@ final class Scales {
 
     private static final int LARGEST_EXPONENT = 1000;
 
+    /** Values of two to this power, in the unit, still have squares that can be added up. */
+    private static final int WIDE_RANGE = 480;
+
     final double[] values;
     final double[] deviations;
     final double[] squares;
@@ -92,7 +95,12 @@ final class Scales {
     }
 
     private void measure(double[] sizes, Recipe mode) {
-        int exponent = Extent.of(List.of(Dense.wrap(1, sizes.length, sizes))).exponent();
+        int largest = Extent.of(List.of(Dense.wrap(1, sizes.length, sizes))).exponent();
+        double median = Medians.of(IntStream.of(compared)
+                .mapToDouble(at -> Math.abs(sizes[at]))
+                .filter(size -> size > 0 && size <= Double.MAX_VALUE));
+        // Beside a few huge elements, the squares of the others' errors must not underflow.
+        int exponent = largest - Math.getExponent(median) > WIDE_RANGE / 2 ? largest - WIDE_RANGE : largest;
         unit = FloatFormat.powerOfTwo(Math.max(-LARGEST_EXPONENT, Math.min(LARGEST_EXPONENT, exponent)));
         typicalSquare = meanSquare(sizes, mode.output().max());
     }
