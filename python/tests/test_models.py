@@ -82,13 +82,11 @@ def test_one_layer_in_tf32_is_named(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_wrong_layer_does_not_pass_in_bf16(name):
+def test_a_wrong_layer_fails_in_bf16(name):
     model, x = build(name, torch.bfloat16)
     faulty = copy.deepcopy(model)
     faulty.get_submodule(MODELS[name][1]).weight.data *= 1.25
-    # In BF16, some of the router's choices could go either way.
-    kind, words = (gemmguard.Undecided, "near a jump in topk") if name == "mixtral" else (AssertionError, "failed")
-    with pytest.raises(kind, match=words):
+    with pytest.raises(AssertionError, match="failed"):
         assert_computes(faulty, model, x)
 
 

@@ -201,6 +201,7 @@ final class Draws {
                             + mode.storage().minNormal());
         } else if (function == Fn.ADD) {
             sums.startingFromAddend(step, sizes);
+            asOneFunction(step, FUNCTION * roundoff, sizes);
         }
         boolean isBasic = kind == Fn.Kind.ROUNDED || kind == Fn.Kind.ROUNDED_TWICE;
         shaker.relative(
@@ -210,6 +211,24 @@ final class Draws {
         shaker.scatter(sizes, mode.storage().bits());
         if (mode.steps().functionBits() > 0 && (!isBasic || function == Fn.SQRT)) {
             approximate(shaker, Math.scalb(1.0, -mode.steps().functionBits()), hasFloor ? 1 : 0);
+        }
+    }
+
+    /** A kernel may compute 1 + erf(x) as one function, as PyTorch's GELU does. Near zero, that errs relative to the 1. */
+    private static void asOneFunction(Step addition, double error, double[] sizes) {
+        for (int arg = 0; arg < 2; arg++) {
+            Node source = addition.node.args.get(arg);
+            while (source.op.keepsValues()) {
+                source = source.args.get(0);
+            }
+            if (source.op instanceof Op.Apply apply
+                    && apply.function().kind == Fn.Kind.ODD
+                    && addition.node.args.get(1 - arg).number().isPresent()) {
+                double[] odd = addition.spread(arg);
+                double size =
+                        error * Math.min(1, Math.abs(addition.args.get(1 - arg).at(0)));
+                Arrays.setAll(sizes, at -> size * (1 - Math.abs(odd[at])));
+            }
         }
     }
 

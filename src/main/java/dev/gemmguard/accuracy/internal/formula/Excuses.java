@@ -3,16 +3,21 @@ package dev.gemmguard.accuracy.internal.formula;
 import com.google.common.base.Suppliers;
 import dev.gemmguard.accuracy.internal.formula.PlainRuns.Style;
 import dev.gemmguard.formula.internal.Tiles;
+import dev.gemmguard.internal.Medians;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Unwritten;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
 /** Why honest arithmetic could give each element that is over its limit at first sight. */
 final class Excuses {
@@ -46,6 +51,7 @@ final class Excuses {
     private final Comparison given;
     private final SecondLook look;
     private final Map<Style, Dense> runs = new EnumMap<>(Style.class);
+    private final Map<List<?>, Double> rowSizes = new HashMap<>();
     private final Set<Integer> followed = new HashSet<>();
     private final Supplier<Double> relativeError;
 
@@ -101,8 +107,7 @@ final class Excuses {
             return false;
         }
         Optional<Style> same = Style.HONEST.stream()
-                .filter(style ->
-                        !given.isLikely(index, run(style, tile, index)) && isSame(value, run(style, tile, index)))
+                .filter(style -> !given.isLikely(index, run(style, tile, index)) && isSame(style, tile, index))
                 .findFirst();
         if (same.isPresent()) {
             right.set(index);
@@ -127,17 +132,34 @@ final class Excuses {
             double moved = Math.abs(run - given.scales.values[index]);
             if (moved > given.allowed(index, given.likelyDeviation(index)) / given.limit
                     && Math.abs(given.value(index) - run) < moved / 2
-                    && isSame(given.value(index), run)) {
+                    && isSame(style, tile, index)) {
                 right.set(index);
             }
         }
     }
 
-    private boolean isSame(double value, double run) {
+    private boolean isSame(Style style, Tiles.Tile tile, int index) {
+        double value = given.value(index);
+        double run = run(style, tile, index);
         if (!Double.isFinite(value) || !Double.isFinite(run)) {
             return Double.compare(value, run) == 0;
         }
-        return Math.abs(value - run) <= Math.min(SAME_ANSWER, given.limit * relativeError.get()) * Math.abs(run);
+        double share = Math.min(SAME_ANSWER, given.limit * relativeError.get());
+        return Math.abs(value - run) <= share * size(style, tile, index);
+    }
+
+    /** An element that cancels is as large as the middle of its row. */
+    private double size(Style style, Tiles.Tile tile, int index) {
+        int length = tile.node().length();
+        int start = index - (index - tile.start()) % length;
+        double ofRow = rowSizes.computeIfAbsent(
+                List.of(style, start),
+                unused -> Medians.of(IntStream.range(start, start + length)
+                        .mapToDouble(at -> Math.abs(run(style, tile, at)))
+                        .filter(Double::isFinite)));
+        double own = Math.abs(run(style, tile, index));
+        // A guard's or an underflow's zero is exact.
+        return own == 0 ? 0 : Math.max(own, ofRow);
     }
 
     private boolean mayBeRight(Tiles.Tile tile, int index, double value, double exact) {
@@ -151,13 +173,15 @@ final class Excuses {
             boolean isKnown = Arrays.stream(answers).anyMatch(Double::isInfinite);
             return !Double.isNaN(exact) && (mayBeAny || (!isKnown && look.mayBreak(given.result, index, false)));
         }
-        double centre = Double.isFinite(exact) ? exact : 0;
-        boolean isAmongRuns = Arrays.stream(answers)
-                .filter(answer -> Double.isFinite(answer) && !given.isLikely(index, answer))
-                .anyMatch(answer -> Math.abs(value - answer) <= Math.abs(answer - centre));
-        return isAmongRuns
-                || (!Double.isFinite(exact)
-                        && (Math.abs(run(Style.SATURATED, tile, index)) < SATURATED
-                                || look.mayBreak(given.result, index, true)));
+        DoubleStream finite = Arrays.stream(answers).filter(Double::isFinite);
+        if (Double.isFinite(exact)) {
+            return finite.anyMatch(answer ->
+                    !given.isLikely(index, answer) && Math.abs(value - answer) <= 2 * Math.abs(answer - exact));
+        }
+        // The draws give no scale where the reference is not finite, so only a value of the wrong size is surely wrong.
+        double typical = Math.sqrt(given.scales.typicalSquare) * given.scales.unit;
+        return finite.anyMatch(answer -> Math.abs(value) <= given.limit * Math.max(Math.abs(answer), typical))
+                || Math.abs(run(Style.SATURATED, tile, index)) < SATURATED
+                || look.mayBreak(given.result, index, true);
     }
 }

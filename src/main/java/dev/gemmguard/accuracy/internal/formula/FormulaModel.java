@@ -120,7 +120,12 @@ final class FormulaModel implements Oracle.Model {
 
     /** An element that only a rare run explains is put at its limit, so that many of them still fail the RMS. */
     private double replayed(int index) {
-        return excuses.rare.get(index) ? JUST_INSIDE * given.error(index) / given.limit : given.likelyDeviation(index);
+        if (excuses.rare.get(index)) {
+            return JUST_INSIDE * given.error(index) / given.limit;
+        }
+        // The first draws were possible runs too, and may have met what the later ones have not.
+        double likely = given.likelyDeviation(index);
+        return given.isLikely(index, given.value(index)) ? likely : Math.max(likely, scales.deviations[index]);
     }
 
     @Override

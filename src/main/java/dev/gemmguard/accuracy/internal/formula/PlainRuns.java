@@ -37,20 +37,21 @@ final class PlainRuns {
         FUSED_GUARDED,
         /** Each allowed rounding is made or not, by chance. */
         HALF_FUSED,
-        OTHERWISE_HALF_FUSED,
+        /** The same with the guards, and with sums that are off by a few last places, as in another order. */
+        SHAKEN_GUARDED,
         /** Float64 that stops at its largest value. It is no honest run: it finds where the reference itself has overflowed. */
         SATURATED;
 
         static final List<Style> HONEST = List.of(values()).subList(0, SATURATED.ordinal());
 
         boolean guards() {
-            return this == UNFUSED_GUARDED || this == FUSED_GUARDED;
+            return this == UNFUSED_GUARDED || this == FUSED_GUARDED || this == SHAKEN_GUARDED;
         }
 
         boolean rounds(SplittableRandom coin) {
             return switch (this) {
                 case UNFUSED, EAGER, UNFUSED_GUARDED -> true;
-                case HALF_FUSED, OTHERWISE_HALF_FUSED -> coin.nextBoolean();
+                case HALF_FUSED, SHAKEN_GUARDED -> coin.nextBoolean();
                 case FUSED, FUSED_GUARDED, SATURATED -> false;
             };
         }
@@ -101,8 +102,17 @@ final class PlainRuns {
         } else if (op.onlyMoves()) {
             return result;
         }
-        return stored(
-                style, style == Style.EAGER && Graph.terms(node) > 0 ? onTheWay(node, args, result) : result, ofSteps);
+        return stored(style, Graph.terms(node) > 0 ? added(style, node, args, result) : result, ofSteps);
+    }
+
+    private Dense added(Style style, Node node, List<Dense> args, Dense sums) {
+        FloatFormat format = node.op instanceof Op.Product ? mode.accumulator().format() : mode.storage();
+        return switch (style) {
+            case EAGER -> onTheWay(node, args, sums, format);
+            case SHAKEN_GUARDED -> sums.map(true, sum -> sum * (1 + NEAR_THE_END * format.unitRoundoff()));
+            case FUSED, FUSED_GUARDED -> sums;
+            default -> sums.map(true, format::round);
+        };
     }
 
     private Dense exact(Node node, List<Dense> args) {
@@ -149,15 +159,14 @@ final class PlainRuns {
     }
 
     /** A sum overflows on the way if its terms' magnitudes do. With terms of both signs, that can end in anything. */
-    private Dense onTheWay(Node node, List<Dense> args, Dense result) {
+    private Dense onTheWay(Node node, List<Dense> args, Dense result, FloatFormat format) {
         Dense magnitudes =
                 exact(node, args.stream().map(arg -> arg.map(true, Math::abs)).toList());
         double divisor = node.op.equals(new Op.Sum(true)) ? Graph.terms(node) : 1;
         double[] sums = IntStream.range(0, result.size())
                 .mapToDouble(at -> {
                     double sum = result.at(at);
-                    if (!Double.isFinite(sum)
-                            || magnitudes.at(at) * divisor <= mode.storage().max()) {
+                    if (!Double.isFinite(sum) || magnitudes.at(at) * divisor <= format.max()) {
                         return sum;
                     }
                     return Math.abs(sum) < magnitudes.at(at) ? Double.NaN : sum * Double.POSITIVE_INFINITY;
