@@ -125,3 +125,15 @@ def test_a_compiled_model_is_held_to_the_eager_one_and_watched():
         compiled(x)
     assert any("compiled regions" in each for each in watch.unseen)
     assert "layers.1.mlp.up_proj" in {each.subject for each in watch.results}
+
+
+def test_bf16_experts_pass_on_other_routes_and_a_dead_one_fails():
+    model, _ = build("mixtral", torch.bfloat16)
+    tokens = torch.randint(100, (4, 48))
+    # In float32 the router chooses otherwise for some tokens.
+    wide = copy.deepcopy(model).float()
+    assert_computes(lambda ids: wide(ids)[0].bfloat16(), lambda ids: model(ids)[0], tokens)
+    dead = copy.deepcopy(model)
+    dead.layers[1].mlp.experts.down_proj.data[2] = 0
+    with pytest.raises(AssertionError, match="failed"):
+        assert_computes(dead, model, tokens)

@@ -325,8 +325,9 @@ class FalseGreensTest {
                 },
                 1e-3,
                 0);
+        // On tiny data the absolute tolerance is larger than the result, so that case is undecided.
         assertEquals(
-                List.of(),
+                List.of("tiny"),
                 failingKinds(distance, (in, out) -> out[0] = sum(n, p -> Math.pow(in.get(0)[p] - in.get(1)[p], 2))));
         assertThat(
                 failingKinds(

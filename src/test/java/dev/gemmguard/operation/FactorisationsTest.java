@@ -178,7 +178,9 @@ class FactorisationsTest {
                     inputs,
                     mode,
                     arrays -> eliminate(format, Math::abs, 100, arrays.get(0), arrays.get(1), arrays.get(2)));
-            assertEquals(status, entry.status(), entry::toString);
+            // TF32 leaves no correct bit in the solution of the ill-conditioned system.
+            boolean isLost = mode.equals("tf32") && entry.name().startsWith("ill-conditioned");
+            assertEquals(isLost ? Status.SKIPPED : status, entry.status(), entry::toString);
         }
     }
 

@@ -205,9 +205,15 @@ final class HtmlReport {
                         Text.count(entries.size(), "case") + " in "
                                 + (modes.size() > 3 ? modes.size() + " modes" : String.join(", ", modes))
                                 + ", with at most " + Cells.percent(Run.largest(entries, Figure.BUDGET_USED))
-                                + " of the budget used",
+                                + " of the budget used" + resolution(entries),
                         "probed",
                         entries.stream().anyMatch(entry -> entry.has(Fact.DECIDED_BY))));
+    }
+
+    /** Runs that older releases saved have none. */
+    private static String resolution(List<Entry> entries) {
+        double coarsest = Run.largest(entries, Figure.RESOLUTION);
+        return Double.isNaN(coarsest) ? "" : ", and a resolution of " + Cells.sci(coarsest) + " or finer";
     }
 
     private static Map<String, String> cell(List<Entry> entries) {

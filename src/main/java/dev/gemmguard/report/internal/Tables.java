@@ -53,6 +53,7 @@ public final class Tables {
                     Cells.sci(Run.largest(budgets, Figure.RMS_RELATIVE)),
                     Double.isNaN(bits) ? "-" : Text.fixed(bits, 1),
                     Cells.percent(Run.largest(budgets, Figure.BUDGET_USED)),
+                    Cells.sci(Run.largest(budgets, Figure.RESOLUTION)),
                     String.valueOf(budgets.stream()
                             .filter(entry -> entry.has(Fact.DECIDED_BY))
                             .count()),
@@ -70,11 +71,12 @@ public final class Tables {
                         "RMS rel",
                         "bits",
                         "budget",
+                        "resolution",
                         "by probe",
                         "golden",
                         "verdict"),
                 rows,
-                Set.of(3, 4, 5, 6, 7, 8));
+                Set.of(3, 4, 5, 6, 7, 8, 9));
     }
 
     static Table arithmetic(Run run) {

@@ -10,6 +10,9 @@ import java.util.BitSet;
 
 /** A kernel's values of one result, beside that result's reference and scales. */
 final class Comparison {
+    /** Among so few elements, one at half its limit can fail the RMS or the bias. */
+    private static final int FEW = 64;
+
     final Evaluation evaluation;
     final int result;
     final Node root;
@@ -66,19 +69,20 @@ final class Comparison {
         return evaluation.secondLook.deviation(result, index);
     }
 
-    /** Whether a value is within the limit of the second look's scale. */
-    boolean isLikely(int index, double value) {
+    /** The share of the second look's limit that a value takes. It is infinite unless both it and the reference are finite. */
+    double used(int index, double value) {
         double error = Math.abs(value - scales.values[index]);
-        return Double.isFinite(error) && error <= allowed(index, likelyDeviation(index));
+        return Double.isFinite(error) ? error / allowed(index, likelyDeviation(index)) : Double.POSITIVE_INFINITY;
     }
 
     private BitSet doubtful() {
         FloatFormat format = evaluation.mode.output();
+        double strictness = given.size() <= FEW ? 2 : 1;
         return Spread.where(given.size(), index -> {
             double exact = scales.values[index];
             double value = value(index);
             if (Double.isFinite(exact) && Double.isFinite(value)) {
-                double error = Math.abs(value - exact);
+                double error = strictness * Math.abs(value - exact);
                 return error > limit * scales.deviations[index] && error > allowed(index, scales.deviations[index]);
             }
             return Double.compare(value, exact) != 0 && value != format.round(exact);

@@ -52,12 +52,12 @@ final class Curves {
 
     /** How far each argument may move before its slope no longer serves. */
     private double[] radii(double[] x, double[] slope) {
-        boolean hasPeaks = function == Fn.SIN || function == Fn.COS;
         double[] all = new double[x.length];
         for (int at = 0; at < all.length; at++) {
             double size = Math.abs(x[at]);
             double steepness = Math.abs(slope[at]);
-            double width = Math.min(Math.min(1, size), hasPeaks ? steepness : Math.abs(of.y[at]) / steepness);
+            double width =
+                    Math.min(Math.min(1, size), Math.min(isPeriodic() ? steepness : 1, Math.abs(of.y[at]) / steepness));
             all[at] = Double.isFinite(steepness) ? Math.max(TINY * size, width > 0 ? STRAIGHT * width : 0) : 0;
         }
         return all;
@@ -68,13 +68,25 @@ final class Curves {
                 && function.kind == Fn.Kind.ROUNDED
                 && Arrays.stream(of.y).allMatch(Double::isFinite);
         for (int draw = 0; draw < moves.length; draw++) {
-            double[] da = of.moves(0, draw);
+            double[] da = isPeriodic() ? stretched(of.moves(0, draw), draw) : of.moves(0, draw);
             double[] db = of.moves(1, draw);
             carry(da, db, moves[draw]);
             if (!isPlain) {
                 mendSpecialValues(da, db, moves[draw]);
             }
         }
+    }
+
+    private boolean isPeriodic() {
+        return function == Fn.SIN || function == Fn.COS || function == Fn.TAN;
+    }
+
+    /** One rounding moves every draw as far, which may be a whole number of periods by chance. */
+    private static double[] stretched(double[] moves, int draw) {
+        double factor = 1 + draw / (Math.E * Shaker.MOST_DRAWS);
+        return Arrays.stream(moves)
+                .map(move -> Math.abs(move) > 1 ? factor * move : move)
+                .toArray();
     }
 
     /** The commonest functions have loops of their own, which vectorise. */

@@ -24,6 +24,9 @@ final class Excuses {
     /** Once so many tiles hold an element that nothing explains, more of them cannot change the verdict. */
     private static final int ENOUGH_TILES = 16;
 
+    /** Beyond this share of its limit, a value may be another answer than the reference. */
+    private static final double FAR = 0.5;
+
     /** However noisy the runs are, a value is the same answer as one of them only within this share of it. */
     private static final double SAME_ANSWER = 0.25;
 
@@ -81,8 +84,9 @@ final class Excuses {
     }
 
     private boolean isRare(int index) {
-        double beyond = given.error(index) - given.allowed(index, given.likelyDeviation(index));
-        return Double.isFinite(beyond) && beyond <= BEYOND_DRAWS * look.farthest(given.result, index);
+        double error = given.error(index);
+        double ofRoundings = given.allowed(index, given.likelyDeviation(index)) / given.limit;
+        return Double.isFinite(error) && error <= BEYOND_DRAWS * look.farthest(given.result, index) + 2 * ofRoundings;
     }
 
     private double run(Style style, Tiles.Tile tile, int index) {
@@ -92,50 +96,56 @@ final class Excuses {
 
     private boolean explain(Tiles.Tile tile, int index) {
         double value = given.value(index);
-        double exact = given.scales.values[index];
-        boolean areFinite = Double.isFinite(value) && Double.isFinite(exact);
+        double used = given.used(index, value);
         if (Unwritten.is(value)) {
             return false;
-        } else if (areFinite && given.isLikely(index, value)) {
-            likely.set(index);
-            return true;
-        } else if (given.scales.unknown.get(index)) {
-            unjudged.set(index);
-            return true;
-        } else if (areFinite && given.isLikely(index, run(Style.EAGER, tile, index))) {
-            // Nothing has left its range even in the run that does so most readily.
-            return false;
         }
-        Optional<Style> same = Style.HONEST.stream()
-                .filter(style -> !given.isLikely(index, run(style, tile, index)) && isSame(style, tile, index))
-                .findFirst();
+        // If nothing leaves its range in the run that does so most readily, the other runs need not be made.
+        boolean mayBeDisturbed = used > FAR && (Double.isInfinite(used) || isFar(Style.EAGER, tile, index));
+        Optional<Style> same = mayBeDisturbed ? sameRun(tile, index) : Optional.empty();
         if (same.isPresent()) {
             right.set(index);
-            if (areFinite) {
-                followRow(same.get(), tile, index);
+            if (Double.isFinite(used)) {
+                follow(same.get(), tile, index);
             }
-            return true;
+        } else if (used <= 1) {
+            likely.set(index);
+        } else {
+            unjudged.set(index, given.scales.unknown.get(index) || (mayBeDisturbed && mayBeRight(tile, index, value)));
         }
-        unjudged.set(index, mayBeRight(tile, index, value, exact));
-        return unjudged.get(index);
+        return right.get(index) || likely.get(index) || unjudged.get(index);
+    }
+
+    private boolean isFar(Style style, Tiles.Tile tile, int index) {
+        return given.used(index, run(style, tile, index)) > FAR;
+    }
+
+    /** An eager run overflows wherever some order of adding might, which is too little to call an overflow right. */
+    private Optional<Style> sameRun(Tiles.Tile tile, int index) {
+        return Style.HONEST.stream()
+                .filter(style -> style != Style.EAGER || Double.isFinite(given.value(index)))
+                .filter(style -> isFar(style, tile, index) && isSame(style, tile, index))
+                .findFirst();
     }
 
     /** What has moved one element far has moved the rest of its row too, some of it by less than the limit. */
-    private void followRow(Style style, Tiles.Tile tile, int member) {
-        int length = tile.node().length();
-        int start = member - (member - tile.start()) % length;
+    private void follow(Style style, Tiles.Tile tile, int member) {
+        int start = startOfRow(tile, member);
         if (!followed.add(start)) {
             return;
         }
-        for (int index = start; index < start + length; index++) {
+        for (int index = start; index < start + tile.node().length(); index++) {
             double run = run(style, tile, index);
-            double moved = Math.abs(run - given.scales.values[index]);
-            if (moved > given.allowed(index, given.likelyDeviation(index)) / given.limit
-                    && Math.abs(given.value(index) - run) < moved / 2
+            if (given.used(index, run) * given.limit > 1
+                    && Math.abs(given.value(index) - run) < Math.abs(run - given.scales.values[index]) / 2
                     && isSame(style, tile, index)) {
                 right.set(index);
             }
         }
+    }
+
+    private static int startOfRow(Tiles.Tile tile, int index) {
+        return index - (index - tile.start()) % tile.node().length();
     }
 
     private boolean isSame(Style style, Tiles.Tile tile, int index) {
@@ -151,7 +161,7 @@ final class Excuses {
     /** An element that cancels is as large as the middle of its row. */
     private double size(Style style, Tiles.Tile tile, int index) {
         int length = tile.node().length();
-        int start = index - (index - tile.start()) % length;
+        int start = startOfRow(tile, index);
         double ofRow = rowSizes.computeIfAbsent(
                 List.of(style, start),
                 unused -> Medians.of(IntStream.range(start, start + length)
@@ -162,21 +172,22 @@ final class Excuses {
         return own == 0 ? 0 : Math.max(own, ofRow);
     }
 
-    private boolean mayBeRight(Tiles.Tile tile, int index, double value, double exact) {
+    private boolean mayBeRight(Tiles.Tile tile, int index, double value) {
+        double exact = given.scales.values[index];
         double[] answers = Style.HONEST.stream()
                 .mapToDouble(style -> run(style, tile, index))
                 .toArray();
         if (!Double.isFinite(value)) {
             // Which special value a sum of infinities ends in depends on its order. A NaN in the reference must stay
             // one.
-            boolean mayBeAny = Arrays.stream(answers).anyMatch(Double::isNaN);
+            boolean isPossible = Arrays.stream(answers).anyMatch(answer -> Double.isNaN(answer) || answer == value);
             boolean isKnown = Arrays.stream(answers).anyMatch(Double::isInfinite);
-            return !Double.isNaN(exact) && (mayBeAny || (!isKnown && look.mayBreak(given.result, index, false)));
+            return !Double.isNaN(exact) && (isPossible || (!isKnown && look.mayBreak(given.result, index, false)));
         }
         DoubleStream finite = Arrays.stream(answers).filter(Double::isFinite);
         if (Double.isFinite(exact)) {
             return finite.anyMatch(answer ->
-                    !given.isLikely(index, answer) && Math.abs(value - answer) <= 2 * Math.abs(answer - exact));
+                    given.used(index, answer) > FAR && Math.abs(value - answer) <= 2 * Math.abs(answer - exact));
         }
         // The draws give no scale where the reference is not finite, so only a value of the wrong size is surely wrong.
         double typical = Math.sqrt(given.scales.typicalSquare) * given.scales.unit;

@@ -26,6 +26,8 @@ final class FixedJumps {
     /** Each costs one run of the formula. */
     private static final int MOST_CHOICES = 16;
 
+    private static final int MOST_ROUNDS = 3;
+
     /** The elements of a step that have these arguments, and the value on the other side of their jump. */
     private record Choice(Node step, double a, double b, double other) {}
 
@@ -52,18 +54,28 @@ final class FixedJumps {
         if (choices.isEmpty() || choices.size() > MOST_CHOICES) {
             return Optional.empty();
         }
-        List<Choice> taken = new ArrayList<>();
+        return Optional.of(with(bestFitting()));
+    }
+
+    /** One choice can look wrong until another is made, so they are tried again until none helps. */
+    private Set<Choice> bestFitting() {
+        Set<Choice> taken = Set.of();
         double best = distance(given.scales.values);
-        for (Choice choice : choices.keySet()) {
-            taken.add(choice);
-            double distance = distance(valuesOf(with(taken)));
+        List<Choice> all = List.copyOf(choices.keySet());
+        for (int turn = 0, idle = 0; idle < all.size() && turn < MOST_ROUNDS * all.size(); turn++, idle++) {
+            Set<Choice> tried = new HashSet<>(taken);
+            Choice choice = all.get(turn % all.size());
+            if (!tried.remove(choice)) {
+                tried.add(choice);
+            }
+            double distance = distance(valuesOf(with(tried)));
             if (distance < best) {
                 best = distance;
-            } else {
-                taken.remove(choice);
+                taken = tried;
+                idle = 0;
             }
         }
-        return Optional.of(with(taken));
+        return taken;
     }
 
     /** A sum's order could differ from element to element, so only functions of each element may lie before one. */
@@ -104,7 +116,7 @@ final class FixedJumps {
         }
     }
 
-    private Node with(List<Choice> taken) {
+    private Node with(Set<Choice> taken) {
         return Graph.rewrite(List.of(root), (original, node) -> {
                     if (!exact.containsKey(original)) {
                         return node;

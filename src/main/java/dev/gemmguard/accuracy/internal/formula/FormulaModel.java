@@ -125,7 +125,7 @@ final class FormulaModel implements Oracle.Model {
         }
         // The first draws were possible runs too, and may have met what the later ones have not.
         double likely = given.likelyDeviation(index);
-        return given.isLikely(index, given.value(index)) ? likely : Math.max(likely, scales.deviations[index]);
+        return given.used(index, given.value(index)) <= 1 ? likely : Math.max(likely, scales.deviations[index]);
     }
 
     @Override

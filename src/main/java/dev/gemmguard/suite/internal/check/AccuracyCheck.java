@@ -166,7 +166,7 @@ public final class AccuracyCheck {
         if (metrics.notFinite() > 0) {
             entry.figure(Figure.NOT_FINITE_SHARE, metrics.notFinite());
         }
-        if (judgement.passed()) {
+        if (judgement.verdict() instanceof Judgement.Passed) {
             entry.figure(Figure.RESOLUTION, metrics.resolution());
         }
         if (!Double.isNaN(operation.condition())) {
