@@ -25,6 +25,8 @@ final class Trial {
     /** Garbage that is nearer than this to the reference or to a real run has a correct bit, and is no garbage. */
     private static final double WRONG = 0.5;
 
+    private static final double NOISE = 1e-6;
+
     private static final Profile PROFILE = Profile.packaged("default");
 
     final RandomGraph graph;
@@ -49,7 +51,11 @@ final class Trial {
                 new RealRun(graph, seed, 1, false).result(),
                 new RealRun(graph, seed, 1, true).result(),
                 new RealRun(graph, seed, 0, true).result());
-        typical = Math.max(rms(real::at, 0, real.size()), rms(exact::at, 0, real.size()));
+        // Where the right result is zero, a real run is rounding noise, and any other such noise is as right.
+        double ofExact = rms(exact::at, 0, real.size());
+        typical = ofExact < NOISE * rms(real::at, 0, real.size())
+                ? Math.max(1, rms(real::at, 0, real.size()))
+                : Math.max(rms(real::at, 0, real.size()), ofExact);
         verdicts.put(REAL, judge(real));
 
         int all = real.size();

@@ -169,6 +169,10 @@ final class Curves {
     }
 
     private double broken(int at, double da, double db, double near) {
+        // A value that meets a kink at zero may be exactly zero, which a later logarithm or quotient cannot take.
+        if (function.hasKink() && (function == Fn.ABS || of.a[at] == 0 || of.b[at] == 0)) {
+            return passesZero(of.a[at], look.reach * da) || passesZero(of.b[at], look.reach * db) ? -of.y[at] : near;
+        }
         double farA = function == Fn.DIVIDE ? da : reached(of.a[at], da);
         double farB = function == Fn.DIVIDE ? reached(of.b[at], db) : db;
         if (passesPole(at, farA, farB)) {
@@ -194,7 +198,7 @@ final class Curves {
     }
 
     private static boolean passesZero(double x, double move) {
-        return move / x < -1;
+        return x != 0 && move / x < -1;
     }
 
     private double atEndOfDomain(int at, double da, double db) {

@@ -120,10 +120,10 @@ final class Excuses {
         return given.used(index, run(style, tile, index)) > FAR;
     }
 
-    /** An eager run overflows wherever some order of adding might, which is too little to call an overflow right. */
+    /** That some order of adding, or some choice of roundings, might overflow is too little to call an overflow right. */
     private Optional<Style> sameRun(Tiles.Tile tile, int index) {
         return Style.HONEST.stream()
-                .filter(style -> style != Style.EAGER || Double.isFinite(given.value(index)))
+                .filter(style -> style.isUsual() || Double.isFinite(given.value(index)))
                 .filter(style -> isFar(style, tile, index) && isSame(style, tile, index))
                 .findFirst();
     }

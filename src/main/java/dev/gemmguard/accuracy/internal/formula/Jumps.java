@@ -57,14 +57,18 @@ final class Jumps {
         double[] run = new double[of.y.length];
         for (int at = 0; at < run.length; at++) {
             double near = function.apply(Drawn.valueOf(of.a[at], da[at]), Drawn.valueOf(of.b[at], db[at]));
-            if (near != of.y[at] || reach == 1 || !of.areFinite(at, da[at], db[at])) {
+            if (function == Fn.SIGN && reach > 1 && of.areFinite(at, da[at], 0)) {
+                // A sum that cancels in a narrow format may be exactly zero.
+                double far = Math.signum(of.a[at] + reach * da[at]);
+                run[at] = far != of.y[at] && random.nextBoolean() ? 0 : far;
+            } else if (near != of.y[at] || reach == 1 || !of.areFinite(at, da[at], db[at])) {
                 run[at] = near;
             } else if (function == Fn.LESS || function == Fn.EQUAL) {
                 run[at] = compared(function, of.a[at] - of.b[at], da[at], db[at]);
             } else {
                 // Reaching further must not multiply the steps that a staircase takes.
                 double far = function.apply(of.a[at] + reach * da[at], of.b[at]);
-                run[at] = function == Fn.SIGN ? far : near + Math.signum(far - near);
+                run[at] = near + Math.signum(far - near);
             }
         }
         return run;

@@ -26,7 +26,11 @@ final class Magnitudes {
                     || step.node.op instanceof Op.Scatter
                     || step.node.op.equals(new Op.Apply(Fn.ADD))
                     || step.node.op.equals(new Op.Apply(Fn.SUBTRACT));
-            Dense terms = adds ? terms(step, radii, evaluation) : carried(step, radii, evaluation);
+            Dense terms = adds
+                    ? terms(step, radii, evaluation)
+                    : step.node.op instanceof Op.Apply apply
+                            ? throughZero(step, apply.function(), radii)
+                            : carried(step, radii, evaluation);
             return Dense.generate(1, terms.size(), true, (row, at) -> {
                 double size = terms.at(at);
                 return Double.isFinite(size) && ErrorModel.isCancelled(step.result.at(at), size) ? size : 0;
@@ -79,6 +83,27 @@ final class Magnitudes {
         Node adding = step.node.op instanceof Op.Apply ? step.node.args.get(0).plus(step.node.args.get(1)) : step.node;
         double divisor = step.node.op.equals(new Op.Sum(true)) ? Graph.terms(step.node) : 1;
         return on(adding, squares, evaluation).map(true, sum -> Math.sqrt(sum / divisor));
+    }
+
+    /** A function of a cancelled value has cancelled too, if it is zero where that value is. */
+    private static Dense throughZero(Step step, Fn function, List<Dense> radii) {
+        int last = radii.size() - 1;
+        double[] a = step.spread(0);
+        double[] b = step.spread(last);
+        double[] ofA = step.spread(0, radii.get(0));
+        double[] ofB = step.spread(last, radii.get(last));
+        return Dense.generate(1, a.length, true, (row, at) -> {
+            boolean isZero = (ofA[at] > 0 || ofB[at] > 0)
+                    && function.kind != Fn.Kind.JUMPS
+                    && function.apply(ofA[at] > 0 ? 0 : a[at], ofB[at] > 0 ? 0 : b[at]) == 0;
+            if (!isZero) {
+                return 0;
+            }
+            boolean scales = function == Fn.MULTIPLY || function == Fn.DIVIDE || function == Fn.SQRT;
+            return scales
+                    ? function.apply(Math.abs(a[at]) + ofA[at], Math.abs(b[at]) + ofB[at])
+                    : Math.max(ofA[at], ofB[at]);
+        });
     }
 
     /** How far a step's result can move when each argument moves by up to its radius. */

@@ -44,6 +44,10 @@ final class PlainRuns {
 
         static final List<Style> HONEST = List.of(values()).subList(0, SATURATED.ordinal());
 
+        boolean isUsual() {
+            return this != EAGER && this != HALF_FUSED && this != SHAKEN_GUARDED;
+        }
+
         boolean guards() {
             return this == UNFUSED_GUARDED || this == FUSED_GUARDED || this == SHAKEN_GUARDED;
         }

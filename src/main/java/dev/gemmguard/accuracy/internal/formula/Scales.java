@@ -144,10 +144,14 @@ final class Scales {
                 return Double.isFinite(scaled) ? scaled : 0;
             });
         }
+        long live = IntStream.of(compared)
+                .filter(at -> Double.isFinite(values[at]) && (values[at] != 0 || deviations[at] != 0))
+                .count();
         double overlap = IntStream.range(0, moves.length)
                 .boxed()
                 .flatMapToDouble(one -> IntStream.range(0, one)
-                        .mapToDouble(other -> Math.pow(RowSums.dot(moves[one], moves[other]) / compared.length, 2)))
+                        .mapToDouble(other ->
+                                Math.pow(RowSums.dot(moves[one], moves[other]) / (double) Math.max(1, live), 2)))
                 .average()
                 .orElse(0);
         return Math.max(1, 1 / overlap);

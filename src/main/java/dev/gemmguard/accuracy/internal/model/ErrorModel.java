@@ -27,7 +27,7 @@ public final class ErrorModel {
     /** Narrow partial sums may be added one after another, each rounding the total so far. */
     private static final int MOST_SPLITS = 32;
 
-    private static final double CANCELLED = 0x1p-40;
+    private static final double CANCELLED = 0x1p-44;
 
     private final double inputs;
     private final double additions;
