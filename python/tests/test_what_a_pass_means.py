@@ -81,3 +81,44 @@ def test_a_narrow_mode_does_not_loosen_a_float32_reference():
         return F.cross_entropy(x.float(), targets, reduction="none")
 
     passes_and_fails(loss(False), loss(True), reference, logits, mode="bf16-out16", backward=True)
+
+
+def test_an_infinity_in_the_input_is_not_swallowed():
+    def normalise(x):
+        return x * x.square().mean(-1, keepdim=True).rsqrt()
+
+    x = torch.randn(8, 64)
+    x[2, 5] = math.inf
+    passes_and_fails(normalise, lambda x: normalise(x).nan_to_num(), normalise, x)
+    passes_and_fails(lambda x: x.logsumexp(-1), lambda x: x.logsumexp(-1).clamp(max=7), lambda x: x.logsumexp(-1), x)
+
+
+@pytest.mark.parametrize(("dtype", "mode"), [(torch.float32, "fp32"), (torch.bfloat16, "bf16-out16+steps=bf16")])
+def test_a_saturated_gate_leaves_no_room_for_a_lost_gradient(dtype, mode):
+    def gelu(x):
+        return x / 2 * (1 + (0.8 * (x + 0.045 * x**3)).tanh())
+
+    x = torch.randn(8, 256)
+    x[:, 7] = 300
+    x = x.to(dtype).requires_grad_()
+    passes_and_fails(gelu, lambda x: gelu(x.where(x < 300, x.detach())), gelu, x, mode=mode, backward=True)
+
+
+@pytest.mark.parametrize(("dtype", "mode"), [(torch.float32, "fp32"), (torch.bfloat16, "bf16-out16+steps=bf16")])
+def test_left_padding_under_the_lowest_mask_passes_backward_and_excuses_no_nan(dtype, mode):
+    hidden = torch.ones(12, 12).triu(1)
+    hidden[:, :3] = 1
+    mask = (hidden * torch.finfo(dtype).min).to(dtype)
+
+    def attend(x):
+        return (x @ x.T / 8 + mask).softmax(-1) @ x
+
+    x = torch.randn(12, 16).to(dtype).requires_grad_()
+    assert_computes(attend, attend, x, mode=mode, backward=True)
+    with pytest.raises(AssertionError, match="unexpected or missing NaN"):
+        assert_computes(
+            lambda x: attend(attend(x)).index_fill(0, torch.tensor([9]), math.nan),
+            lambda x: attend(attend(x)),
+            x,
+            mode=mode,
+        )

@@ -18,7 +18,7 @@ EXACT: set[str] = set()
 # These count, and are taken as the run gives them.
 COUNTS = {"nonzero", "histc", "bucketize", "searchsorted"}
 
-# What is left of a weight whose choice falls the other way: this share of a probability, or a logit lower by its logarithm.
+# The share of its weight that a choice keeps in a run where it falls the other way.
 _DROPPED = 1 / 64
 
 

@@ -12,6 +12,8 @@ from ._program import NotCovered, Tensor
 
 aten = torch.ops.aten
 
+_ABSORBING_MASK = -1e12
+
 
 class Notes(Protocol):
     """What a form needs of the trace that it runs in."""
@@ -35,6 +37,13 @@ def _softmax(notes: Notes, a: Arguments) -> Any:
     if not notes.recomputes:
         return NotImplemented
     scores = _wide(a.x)
+    with _disable_current_modes():
+        largest = scores.amax(a.dim, keepdim=True)
+        is_padding = largest.isfinite() & (largest < _ABSORBING_MASK)
+        has_padding, shifted = bool(is_padding.any()), scores - largest
+    if has_padding:
+        # Such a mask has absorbed the row's scores, and would absorb the logarithm of their count too.
+        scores = torch.where(is_padding, shifted, scores)
     weights = (notes.again(scores) - scores.logsumexp(a.dim, keepdim=True)).exp()
     # A kernel's sums over blocks of queries lose as much as weights that are each rounded in their own way.
     return weights if a.half_to_float or a.x.itemsize > 2 else notes.again(weights.to(a.x.dtype))

@@ -201,6 +201,11 @@ public final class Node {
         return op.keepsValues() ? args.get(0).number() : Optional.empty();
     }
 
+    /** The step that computed its value, before any that only keep it. */
+    public Node origin() {
+        return op.keepsValues() ? args.get(0).origin() : this;
+    }
+
     public Node exp() {
         return apply(Fn.EXP);
     }

@@ -41,7 +41,7 @@ final class Evaluation {
         Sums sums = new Sums(mode, truncation, products, Graph.steps(roots));
         secondLook = new SecondLook(roots, inputs, sums);
         long elements = roots.stream().mapToLong(Node::count).sum();
-        int draws = Shaker.MOST_DRAWS / (elements >= LARGE ? 2 : 1);
+        int draws = Look.FIRST.draws / (elements >= LARGE ? 2 : 1);
         Schedule schedule = new Schedule(roots, TILE);
         Memory.require(
                 schedule.heapBytes(draws) + Float.BYTES * layer.elements() + 3 * Double.BYTES * elements,

@@ -6,20 +6,26 @@ package dev.gemmguard.accuracy.internal.formula;
  */
 enum Look {
     /** Every result gets these. No jump is taken in them, and no value leaves the finite numbers. */
-    FIRST(3),
+    FIRST(3, 8, 0),
 
     /** For elements that seem to fail. Sums are replayed, and jumps are taken. */
-    LIKELY(3),
+    LIKELY(3, 24, 8),
 
     /** How far an element can move at all: the limit on one element, and half as much again because the draws are few. */
-    RARE(12),
+    RARE(12, 16, 40),
 
     /** Where a value can leave its format's range or a function's domain. */
-    BREAKING(6);
+    BREAKING(6, 8, 72);
 
     final double reach;
+    final int draws;
 
-    Look(double reach) {
+    /** Far enough apart that no two draws share a seed. */
+    final int firstSeed;
+
+    Look(double reach, int draws, int firstSeed) {
         this.reach = reach;
+        this.draws = draws;
+        this.firstSeed = firstSeed;
     }
 }

@@ -11,6 +11,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Collection;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -32,7 +33,7 @@ final class PlainRuns {
         EAGER,
         /** Only the roundings that no kernel can avoid. */
         FUSED,
-        /** Libraries give zero for a softmax over nothing and for zero times infinity, and saturate 8-bit codes. */
+        /** Libraries give zero for a softmax over nothing and for 0 log 0, and saturate 8-bit codes. */
         UNFUSED_GUARDED,
         FUSED_GUARDED,
         /** Each allowed rounding is made or not, by chance. */
@@ -42,7 +43,7 @@ final class PlainRuns {
         /** Float64 that stops at its largest value. It is no honest run: it finds where the reference itself has overflowed. */
         SATURATED;
 
-        static final List<Style> HONEST = List.of(values()).subList(0, SATURATED.ordinal());
+        static final List<Style> HONEST = List.copyOf(EnumSet.complementOf(EnumSet.of(SATURATED)));
 
         boolean isUsual() {
             return this != EAGER && this != HALF_FUSED && this != SHAKEN_GUARDED;
@@ -81,7 +82,7 @@ final class PlainRuns {
     }
 
     private Map<Node, Dense> run(Style style, Collection<Node> roots, Map<Node, Dense> known) {
-        SplittableRandom coin = new SplittableRandom(style.ordinal());
+        SplittableRandom coin = new SplittableRandom(style.name().hashCode());
         return Graph.evaluate(roots, known, (node, args) -> step(style, node, args, style.rounds(coin)));
     }
 
@@ -125,7 +126,9 @@ final class PlainRuns {
 
     private Dense saturated(Node node, List<Dense> args) {
         Dense result = exact(node, args);
-        boolean overflows = node.op instanceof Op.Apply apply && apply.function().kind == Fn.Kind.EXPONENTIAL;
+        boolean overflows = node.op instanceof Op.Apply apply
+                && apply.function().kind == Fn.Kind.EXPONENTIAL
+                && args.get(0).find(value -> value == Double.POSITIVE_INFINITY) < 0;
         return overflows ? result.map(true, value -> Math.min(value, Math.sqrt(Double.MAX_VALUE))) : result;
     }
 
@@ -152,13 +155,15 @@ final class PlainRuns {
     private static Dense guarded(Step step, Fn function) {
         double[] a = step.spread(0);
         double[] b = step.spread(step.args.size() - 1);
+        boolean isEntropy = function == Fn.MULTIPLY
+                && step.node.args.stream().anyMatch(arg -> arg.origin().op.equals(new Op.Apply(Fn.LOG)));
         return Dense.generate(1, a.length, true, (row, at) -> {
             if (!Double.isNaN(step.result.at(at)) || Double.isNaN(a[at]) || Double.isNaN(b[at])) {
                 return step.result.at(at);
             } else if (function == Fn.SUBTRACT && a[at] < 0) {
                 return Double.NEGATIVE_INFINITY;
             }
-            return function == Fn.MULTIPLY || (function == Fn.DIVIDE && a[at] == 0) ? 0 : Double.NaN;
+            return isEntropy || (function == Fn.DIVIDE && a[at] == 0) ? 0 : Double.NaN;
         });
     }
 

@@ -22,8 +22,6 @@ import org.apache.commons.numbers.core.Norm;
 final class SecondLook {
     private static final int TILE = 1 << 12;
 
-    private static final Map<Look, Integer> DRAWS = Map.of(Look.LIKELY, 24, Look.RARE, 16, Look.BREAKING, 8);
-
     /** The median size of a normal variable, in deviations. */
     private static final double MEDIAN = 0.6745;
 
@@ -81,11 +79,8 @@ final class SecondLook {
 
     private List<Function<Tiles.Tile, Drawn>> start(Look look) {
         int count = schedule.get().drawsAtOnce(Shaker.MOST_DRAWS);
-        int wanted = DRAWS.getOrDefault(look, count);
-        // No two sets of draws share a seed.
-        int firstSeed = Shaker.MOST_DRAWS + (look.ordinal() - 1) * Integer.SIZE;
-        List<Draws> all = IntStream.range(0, wanted / count)
-                .mapToObj(run -> new Draws(sums, inputs, count, firstSeed + run, look))
+        List<Draws> all = IntStream.range(0, look.draws / count)
+                .mapToObj(run -> new Draws(sums, inputs, count, look.firstSeed + run, look))
                 .toList();
         if (look == Look.LIKELY) {
             likely.addAll(all);

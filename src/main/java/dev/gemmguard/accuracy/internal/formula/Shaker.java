@@ -72,6 +72,7 @@ final class Shaker {
         } else {
             relative(
                     sizes, ErrorModel.ROUNDING * ErrorModel.roundoff(input, truncation) * (truncation ? 2 : 1), format);
+            capNearOne(sizes);
         }
         scatter(sizes, input.bits());
     }
@@ -91,13 +92,28 @@ final class Shaker {
         }
     }
 
-    /** Makes a move infinite wherever so many times that move would leave the format's range. */
+    /** Every format holds 1, so no rounding errs by more than the distance to it. A saturated gate then stays exactly 1. */
+    void capNearOne(double[] sizes) {
+        double[] y = values();
+        for (int at = 0; at < y.length; at++) {
+            double distance = Math.abs(1 - Math.abs(y[at]));
+            if (distance < sizes[at]) {
+                for (double[] draw : moves) {
+                    distance = Math.max(distance, Math.abs(1 - Math.abs(y[at])) + Math.abs(draw[at]));
+                }
+                sizes[at] = Math.min(sizes[at], distance);
+            }
+        }
+    }
+
+    /** Makes a move infinite wherever so many times that move would leave the format's range. Masks lie at its end on purpose. */
     void overflow(FloatFormat format, double reach) {
         double[] y = values();
         for (double[] draw : moves) {
             for (int at = 0; at < y.length; at++) {
                 double reached = format.round(y[at] + reach * draw[at]);
-                if (Double.isFinite(y[at]) && Double.isFinite(draw[at]) && !Double.isFinite(reached)) {
+                boolean isMask = format.round(y[at]) == -format.max() && format.width() > Byte.SIZE;
+                if (Double.isFinite(y[at] + draw[at]) && !Double.isFinite(reached) && !isMask) {
                     draw[at] = reached;
                 }
             }

@@ -61,7 +61,7 @@ final class StepErrors {
 
     /** For a 16-bit result, PyTorch takes an erf that is good only to float32's last places of 1. */
     private void ofNarrowErf(Node stored, Shaker shaker) {
-        if (origin(stored).op.equals(new Op.Apply(Fn.ERF)) && !mode.isWide()) {
+        if (stored.origin().op.equals(new Op.Apply(Fn.ERF)) && !mode.isWide()) {
             shaker.scatter(
                     DoubleStream.of(shaker.values())
                             .map(value -> Double.isNaN(value) ? 0 : FUNCTION * FloatFormat.FP32.unitRoundoff())
@@ -104,16 +104,32 @@ final class StepErrors {
                 sizes,
                 roundoff * (!isBasic ? FUNCTION : ErrorModel.ROUNDING * (kind == Fn.Kind.ROUNDED ? 1 : Math.sqrt(2))),
                 mode.storage());
+        if (function == Fn.MULTIPLY) {
+            shaker.capNearOne(sizes);
+        } else if (function == Fn.TANH || function == Fn.ERF || function == Fn.SIGMOID) {
+            clearSaturated(step, function, sizes);
+        }
         shaker.scatter(sizes, mode.storage().bits());
         if (mode.steps().functionBits() > 0 && (!isBasic || function == Fn.SQRT)) {
             approximate(shaker, Math.scalb(1.0, -mode.steps().functionBits()), hasFloor ? 1 : 0);
         }
     }
 
+    /** Libraries give exactly 1 from twice the argument on at which the function rounds to that. */
+    private void clearSaturated(Step step, Fn function, double[] sizes) {
+        double roundoff = mode.storage().unitRoundoff();
+        for (int at = 0; at < sizes.length; at++) {
+            if (1 - Math.abs(step.result.at(at)) < roundoff
+                    && 1 - Math.abs(function.apply(step.args.get(0).at(at) / 2, 0)) < roundoff) {
+                sizes[at] = 0;
+            }
+        }
+    }
+
     /** A kernel may compute 1 + erf(x) as one function, as PyTorch's GELU does. Near zero, that errs relative to the 1. */
     private static void asOneFunction(Step addition, double error, double[] sizes) {
         for (int arg = 0; arg < 2; arg++) {
-            if (origin(addition.node.args.get(arg)).op instanceof Op.Apply apply
+            if (addition.node.args.get(arg).origin().op instanceof Op.Apply apply
                     && apply.function().kind == Fn.Kind.ODD
                     && addition.node.args.get(1 - arg).number().isPresent()) {
                 double[] odd = addition.spread(arg);
@@ -122,11 +138,6 @@ final class StepErrors {
                 Arrays.setAll(sizes, at -> size * (1 - Math.abs(odd[at])));
             }
         }
-    }
-
-    /** The step that computed a value, before any that only keep it. */
-    private static Node origin(Node node) {
-        return node.op.keepsValues() ? origin(node.args.get(0)) : node;
     }
 
     /** An approximation may wobble, or lean one way all over. */
