@@ -64,9 +64,7 @@ final class Curves {
     }
 
     void carry(double[][] moves) {
-        boolean isPlain = look == Look.FIRST
-                && function.kind == Fn.Kind.ROUNDED
-                && Arrays.stream(of.y).allMatch(Double::isFinite);
+        boolean isPlain = look == Look.FIRST && Drawn.areFinite(of.y);
         for (int draw = 0; draw < moves.length; draw++) {
             double[] da = isPeriodic() ? stretched(of.moves(0, draw), draw) : of.moves(0, draw);
             double[] db = of.moves(1, draw);
@@ -108,11 +106,22 @@ final class Curves {
             for (int at = 0; at < into.length; at++) {
                 into[at] = (da[at] - y[at] * db[at]) / (b[at] + db[at]);
             }
+        } else if (isSmooth() && look == Look.FIRST) {
+            double[] slope = slopes[0];
+            double[] radius = radii[0];
+            for (int at = 0; at < into.length; at++) {
+                boolean isStraight = Math.abs(da[at]) < radius[at] && db[at] == 0;
+                into[at] = isStraight ? slope[at] * da[at] : finiteOrZero(move(at, da[at], db[at]));
+            }
         } else {
             for (int at = 0; at < into.length; at++) {
                 into[at] = move(at, da[at], db[at]);
             }
         }
+    }
+
+    private static double finiteOrZero(double move) {
+        return Double.isFinite(move) ? move : 0;
     }
 
     private double move(int at, double da, double db) {

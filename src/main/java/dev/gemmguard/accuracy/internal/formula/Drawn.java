@@ -28,6 +28,15 @@ record Drawn(Dense values, double[][] moves) {
         return Double.compare(exact, value) == 0 ? 0 : value == 0 ? Double.MIN_VALUE : value;
     }
 
+    static boolean areFinite(double[] values) {
+        for (double value : values) {
+            if (!Double.isFinite(value)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     boolean isExact() {
         return moves.length == 0;
     }

@@ -40,7 +40,7 @@ final class Lines {
                     .forEach(arg -> shaker.carry(step.link(arg), args.get(arg)));
         }
         boolean onlyCopies = op.onlyMoves() && !(op instanceof Op.Largest);
-        boolean hasSpecials = !onlyCopies && !areFinite(shaker.values());
+        boolean hasSpecials = !onlyCopies && !Drawn.areFinite(shaker.values());
         for (int draw = 0; draw < moves.length; draw++) {
             if (look == Look.FIRST) {
                 if (hasSpecials) {
@@ -76,10 +76,6 @@ final class Lines {
             double[] db = args.get(1).moves()[draw];
             RowSums.addOne(moves[draw], 1, matrices.times(args.get(0).in(draw), Dense.wrap(1, db.length, db)));
         });
-    }
-
-    private static boolean areFinite(double[] values) {
-        return Arrays.stream(values).allMatch(Double::isFinite);
     }
 
     private static void clearSpecials(double[] exact, double[] moves) {

@@ -24,6 +24,8 @@ final class Shaker {
 
     private static final long GOLDEN_GAMMA = 0x9E37_79B9_7F4A_7C15L;
 
+    private static final double[] SIGNS = {1, -1};
+
     private final Dense result;
     private final int draws;
     private long seed;
@@ -176,12 +178,28 @@ final class Shaker {
         }
     }
 
+    /** Each draw takes one bit of the signs, and four draws share a pass over the sizes. */
     private void add(double[] sizes, byte[] signs) {
-        for (int draw = 0; draw < draws; draw++) {
-            double[] into = moves()[draw];
-            for (int at = 0; at < into.length; at++) {
-                into[at] += Double.longBitsToDouble(
-                        Double.doubleToRawLongBits(sizes[at]) ^ ((long) (signs[at] >> draw) << 63));
+        double[][] all = moves();
+        int draw = 0;
+        for (; draw + 4 <= draws; draw += 4) {
+            double[] first = all[draw];
+            double[] second = all[draw + 1];
+            double[] third = all[draw + 2];
+            double[] fourth = all[draw + 3];
+            for (int at = 0; at < sizes.length; at++) {
+                int bits = signs[at] >> draw;
+                double size = sizes[at];
+                first[at] += SIGNS[bits & 1] * size;
+                second[at] += SIGNS[(bits >> 1) & 1] * size;
+                third[at] += SIGNS[(bits >> 2) & 1] * size;
+                fourth[at] += SIGNS[(bits >> 3) & 1] * size;
+            }
+        }
+        for (; draw < draws; draw++) {
+            double[] into = all[draw];
+            for (int at = 0; at < sizes.length; at++) {
+                into[at] += SIGNS[(signs[at] >> draw) & 1] * sizes[at];
             }
         }
     }
