@@ -145,7 +145,7 @@ class WhatAPassMeansTest {
     @Test
     void a_row_that_honest_arithmetic_can_lose_does_not_pass_as_garbage() {
         double[] x = normal(value -> value);
-        IntStream.range(0, WIDTH).forEach(at -> x[at] = (float) (3e8 * x[at]));
+        IntStream.range(0, WIDTH).forEach(at -> x[at] = (float) (3e8 * (x[at] + 5)));
         LayerInputs inputs = of(term -> term.times(3).sin(), x);
         double[] exact = reference(inputs);
         expect(PASSED, inputs, "fp32", at -> Math.sin((float) (3 * x[at])));

@@ -100,7 +100,9 @@ final class RandomGraph {
             case "threshold" -> h.less(Node.of(0.3)).choose(h.times(0.5), h.plus(1));
             case "top" -> h.plus(Moves.pick(input(rows, width, 1), Moves.flatAlong(h, -1, first(h))));
             case "experts" ->
-                h.plus(first(linear(h, 1)).less(Node.of(width / 2)).choose(linear(h, 1), linear(h, 1)));
+                h.plus(first(linear(h, 1))
+                        .less(Node.of(Math.floorDiv(width, 2)))
+                        .choose(linear(h, 1), linear(h, 1)));
             case "sign" -> h.apply(Fn.SIGN).times(input(1, width, 1));
             case "keep-large" -> Functions.softmax(h.less(h.mean()).choose(Node.of(Double.NEGATIVE_INFINITY), h));
             case "exp" -> h.times(any(List.of(1.0, 5.0, 40.0))).exp();

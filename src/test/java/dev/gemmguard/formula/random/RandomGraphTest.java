@@ -11,7 +11,9 @@ import org.junit.jupiter.api.Test;
 
 class RandomGraphTest {
     /** Each of these once had a wrong verdict, for a cause of its own. */
-    private static final long[] HARD_SEEDS = {262, 523, 692, 909, 1237, 3246, 3471, 5165, 6125, 6268, 7599, 8293, 8786};
+    private static final long[] HARD_SEEDS = {
+        262, 523, 692, 909, 1237, 3246, 3471, 5165, 6125, 6268, 7599, 8293, 8786, 11571
+    };
 
     private static List<Trial> requireRightVerdicts(LongStream seeds) {
         List<Trial> trials = seeds.mapToObj(Trial::new).toList();

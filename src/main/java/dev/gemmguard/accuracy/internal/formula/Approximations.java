@@ -19,7 +19,7 @@ final class Approximations {
         if (Graph.steps(List.of(given.root)).stream().noneMatch(node -> node.op instanceof Op.Within)) {
             return;
         }
-        double[] radii = Magnitudes.ofApproximations(given.evaluation, given.root);
+        double[] radii = WorstErrors.of(given.evaluation, given.root);
         Node exact = Graph.rewrite(
                         List.of(given.root), (original, node) -> node.op instanceof Op.Within ? node.args.get(0) : node)
                 .get(0);

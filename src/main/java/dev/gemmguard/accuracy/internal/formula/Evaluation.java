@@ -59,7 +59,10 @@ final class Evaluation {
                 layer.multiplyAdds() > 0 ? Math.min(mode.a().bits(), mode.b().bits()) : FloatFormat.FP64.bits());
         IntStream.range(0, roots.size())
                 .forEach(result -> results.get(result)
-                        .finish(mode, Math.scalb(1.0, -bits), () -> Magnitudes.ofCancelled(this, roots.get(result))));
+                        .finish(
+                                mode,
+                                Math.scalb(1.0, -bits),
+                                values -> Uncancelled.sizes(this, roots.get(result), values)));
     }
 
     /** Of one other result, on the same inputs and in the same mode. */

@@ -11,7 +11,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.commons.numbers.core.Norm;
 
@@ -72,8 +72,8 @@ final class Scales {
         }
     }
 
-    /** The roundoff is the coarsest that the draws met. The supplier is {@link Magnitudes#ofCancelled}. */
-    void finish(Recipe mode, double roundoff, Supplier<double[]> cancelled) {
+    /** The roundoff is the coarsest that the draws met. The function is {@link Uncancelled#sizes}. */
+    void finish(Recipe mode, double roundoff, UnaryOperator<double[]> uncancelled) {
         for (int at = 0; at < values.length; at++) {
             if (!Double.isFinite(deviations[at])) {
                 unknown.set(at);
@@ -89,7 +89,7 @@ final class Scales {
         }
         double ofErrors = meanSquare(deviations, Double.MAX_VALUE);
         if (ofErrors > 0 && typicalSquare <= MAY_BE_ZERO * ofErrors) {
-            takeSizesOfTerms(cancelled.get(), mode);
+            takeSizesOfTerms(uncancelled.apply(values), mode);
         }
         independent = independent(new ErrorModel(mode, 1, false, false, 1));
     }
