@@ -4,6 +4,7 @@ import static dev.gemmguard.result.internal.Outcome.FAILED;
 import static dev.gemmguard.result.internal.Outcome.PASSED;
 import static dev.gemmguard.result.internal.Outcome.UNDECIDED;
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.lessThan;
@@ -200,7 +201,9 @@ class WhatAPassMeansTest {
                                 "bf16-out16",
                                 at -> FloatFormat.BF16.round(3 * Math.exp(x[at]), Rounding.TRUNCATE))
                         .toString(),
-                containsString("cut off where it should be rounded to bf16"));
+                allOf(
+                        containsString("cut off where it should be rounded to bf16"),
+                        containsString("It looks like a result that is truncated to bf16")));
     }
 
     /** Each power of two lies on a bucket's edge, where a kernel's own roundings decide. */

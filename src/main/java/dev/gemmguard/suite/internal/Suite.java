@@ -138,11 +138,12 @@ public record Suite(
                     subject,
                     ProbeCheck.name(typical),
                     () -> probe(subject, ProbeCheck.name(typical), typical, noGoldens.isEmpty()));
-            workloads.forEach(workload -> addStep(
-                    steps,
-                    subject,
-                    workload.name(),
-                    () -> accuracy(subject, Handles.open(workload), noGoldens.isEmpty())));
+            workloadsFor(subject.mode)
+                    .forEach(workload -> addStep(
+                            steps,
+                            subject,
+                            workload.name(),
+                            () -> accuracy(subject, Handles.open(workload), noGoldens.isEmpty())));
         }
         if (session.settings.selects(Presets.FP32)) {
             Subject.untouched(backend, Presets.FP32, commands)
@@ -235,6 +236,20 @@ public record Suite(
                 : Optional.of(
                         "its bits depend on the machine, so its baselines need an environment label (--environment, or "
                                 + Setting.ENVIRONMENT.key() + ")");
+    }
+
+    /** In 8 bits, or with 16-bit sums, honest kernels give zeros on the cancelling values. So those run there only when named. */
+    private List<Workload> workloadsFor(Recipe mode) {
+        boolean losesThem = mode.a().format().width() == Byte.SIZE
+                || mode.accumulator().format().width() == Short.SIZE;
+        boolean areStandard = workloads.stream()
+                .map(Workload::name)
+                .toList()
+                .equals(standardWorkloads().stream().map(Workload::name).toList());
+        return workloads.stream()
+                .filter(workload ->
+                        !(losesThem && areStandard && workload.name().startsWith(Values.CANCELLING + "-")))
+                .toList();
     }
 
     private void addStep(List<Step> steps, Subject subject, String name, Supplier<List<Entry>> run) {

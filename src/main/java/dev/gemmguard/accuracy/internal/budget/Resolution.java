@@ -15,6 +15,9 @@ public final class Resolution {
     /** A sample's figure that is not far from deciding the verdict is taken again, on all elements. */
     private static final double SAMPLED_BELOW = NONE / 16;
 
+    /** No float64 result can differ from another by so little, so integers and copies must be exact. */
+    private static final double FINEST = 0x1p-60;
+
     /** Sums over elements, of a figure that stands for each one's value. */
     private static final class Signal {
         double squares;
@@ -50,9 +53,9 @@ public final class Resolution {
         }
         int size = budget.values.length;
         double sampled = of(budget, met, IntStream.of(Spread.indices(size, SAMPLE)));
-        return size <= SAMPLE || (sampled > 0 && sampled < SAMPLED_BELOW)
-                ? sampled
-                : of(budget, met, IntStream.range(0, size));
+        boolean isSettled = size <= SAMPLE || (sampled > 0 && sampled < SAMPLED_BELOW);
+        double smallest = isSettled ? sampled : of(budget, met, IntStream.range(0, size));
+        return smallest < FINEST ? 0 : smallest;
     }
 
     /** Where the right result is zero, zeros pass rightly. An error is then relative to the terms that have cancelled. */

@@ -32,13 +32,18 @@ final class FinalStore {
         return Optional.empty();
     }
 
+    /** That, or else the mode's, where it is narrower than float32. */
+    static Optional<FloatFormat> of(Node root, Recipe mode) {
+        return Optional.of(declared(root, mode).orElse(mode.output()))
+                .filter(format -> !root.isWhole && !format.holds(FloatFormat.FP32));
+    }
+
     /** A truncation costs less than one last place, which a budget with earlier roundings in it has room for. */
     static Optional<Finding> truncation(Comparison given) {
-        Recipe mode = given.evaluation.mode;
-        FloatFormat format = declared(given.root, mode).orElse(mode.output());
-        if (given.root.isWhole || format.holds(FloatFormat.FP32)) {
-            return Optional.empty();
-        }
+        return of(given.root, given.evaluation.mode).flatMap(format -> truncation(given, format));
+    }
+
+    private static Optional<Finding> truncation(Comparison given, FloatFormat format) {
         Set<Double> telling = new HashSet<>();
         int cut = 0;
         for (int index : Spread.indices(given.given.size(), SAMPLE)) {

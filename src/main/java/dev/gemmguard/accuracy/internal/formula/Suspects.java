@@ -145,7 +145,18 @@ final class Suspects {
                 .values()
                 .stream()
                 .map(Suspects::slip);
-        return Stream.of(slips, ofProducts, ofResult, ignoredMasks()).flatMap(each -> each);
+        return Stream.of(slips, ofProducts, ofResult, truncatedResult(), ignoredMasks())
+                .flatMap(each -> each);
+    }
+
+    private Stream<Suspect> truncatedResult() {
+        return FinalStore.of(trials.root, mode).stream()
+                .map(format -> new Suspect(
+                        List.of(trials.root),
+                        node -> node.then(new Op.Rounded(format, Rounding.TRUNCATE)),
+                        Hypothesis.REPRODUCED,
+                        (place, results) -> Hypothesis.fault(
+                                "a result that is truncated to " + format, "Round it to nearest.", results)));
     }
 
     /** A mask's effect is far from linear, so the ranking of single steps cannot find it. */
