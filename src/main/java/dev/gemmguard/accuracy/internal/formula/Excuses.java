@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntToDoubleFunction;
 import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -55,6 +56,7 @@ final class Excuses {
     private final SecondLook look;
     private final Map<Style, Dense> runs = new EnumMap<>(Style.class);
     private final Map<List<?>, Double> rowSizes = new HashMap<>();
+    private final Map<List<?>, Double> rowMoves = new HashMap<>();
     private final Set<Integer> followed = new HashSet<>();
     private final Supplier<Double> relativeError;
 
@@ -158,18 +160,27 @@ final class Excuses {
         return Math.abs(value - run) <= share * size(style, tile, index);
     }
 
-    /** An element that cancels is as large as the middle of its row. */
+    /** An element that cancels is as large as the middle of its row. A guard's or an underflow's zero is exact. */
     private double size(Style style, Tiles.Tile tile, int index) {
-        int length = tile.node().length();
-        int start = startOfRow(tile, index);
-        double ofRow = rowSizes.computeIfAbsent(
-                List.of(style, start),
-                unused -> Medians.of(IntStream.range(start, start + length)
-                        .mapToDouble(at -> Math.abs(run(style, tile, at)))
-                        .filter(Double::isFinite)));
         double own = Math.abs(run(style, tile, index));
-        // A guard's or an underflow's zero is exact.
-        return own == 0 ? 0 : Math.max(own, ofRow);
+        return own == 0 ? 0 : Math.max(own, middleOfRow(rowSizes, style, tile, index, at -> run(style, tile, at)));
+    }
+
+    /** How far a run has moved an element, or the middle of its row. */
+    private double disturbance(Style style, Tiles.Tile tile, int index) {
+        IntToDoubleFunction move = at -> run(style, tile, at) - given.scales.values[at];
+        return Math.max(Math.abs(move.applyAsDouble(index)), middleOfRow(rowMoves, style, tile, index, move));
+    }
+
+    private static double middleOfRow(
+            Map<List<?>, Double> known, Style style, Tiles.Tile tile, int index, IntToDoubleFunction figure) {
+        int start = startOfRow(tile, index);
+        return known.computeIfAbsent(
+                List.of(style, start),
+                unused -> Medians.of(IntStream.range(start, start + tile.node().length())
+                        .mapToDouble(figure)
+                        .map(Math::abs)
+                        .filter(Double::isFinite)));
     }
 
     private boolean mayBeRight(Tiles.Tile tile, int index, double value) {
@@ -184,11 +195,13 @@ final class Excuses {
             boolean isKnown = Arrays.stream(answers).anyMatch(Double::isInfinite);
             return !Double.isNaN(exact) && (isPossible || (!isKnown && look.mayBreak(given.result, index, false)));
         }
-        DoubleStream finite = Arrays.stream(answers).filter(Double::isFinite);
         if (Double.isFinite(exact)) {
-            return finite.anyMatch(answer ->
-                    given.used(index, answer) > FAR && Math.abs(value - answer) <= 2 * Math.abs(answer - exact));
+            return Style.HONEST.stream()
+                    .filter(style -> Double.isFinite(run(style, tile, index)) && isFar(style, tile, index))
+                    .anyMatch(
+                            style -> Math.abs(value - run(style, tile, index)) <= 2 * disturbance(style, tile, index));
         }
+        DoubleStream finite = Arrays.stream(answers).filter(Double::isFinite);
         // The draws give no scale where the reference is not finite, so only a value of the wrong size is surely wrong.
         double typical = Math.sqrt(given.scales.typicalSquare) * given.scales.unit;
         return finite.anyMatch(answer -> Math.abs(value) <= given.limit * Math.max(Math.abs(answer), typical))

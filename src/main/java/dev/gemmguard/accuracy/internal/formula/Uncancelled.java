@@ -14,6 +14,9 @@ import java.util.stream.IntStream;
 
 /** What a result would be if no sum in it cancelled to zero. That is the size of one that is rightly zero, as some gradients are. */
 final class Uncancelled {
+    /** A value that has not cancelled must not look as if it had, beside its own size. */
+    private static final double MOST_GROWTH = 0x1p40;
+
     private final Evaluation evaluation;
 
     private Uncancelled(Evaluation evaluation) {
@@ -38,10 +41,7 @@ final class Uncancelled {
         }
         Dense carried = on(node, step, uncancelled, value -> value);
         if (adds(node)) {
-            Dense terms = terms(step, uncancelled);
-            Dense larger = Dense.generate(
-                    1, terms.size(), true, (row, at) -> Math.max(terms.at(at), Math.abs(carried.at(at))));
-            return either(step, larger, carried);
+            return ofSum(step, uncancelled, carried);
         }
         if (!(node.op instanceof Op.Apply apply)
                 || apply.function().kind == Fn.Kind.ROUNDED_TWICE
@@ -50,6 +50,28 @@ final class Uncancelled {
         }
         // An exponential of a difference that is zero, as in a softmax, is 1 and nothing has cancelled in it.
         return apply.function().kind == Fn.Kind.EXPONENTIAL ? step.result : either(step, carried, step.result);
+    }
+
+    /** A sum has cancelled if those of its terms do that are not zero already. A bias that is added to zero is no zero. */
+    private Dense ofSum(Step step, List<Dense> uncancelled, Dense carried) {
+        List<Dense> rest = IntStream.range(0, uncancelled.size())
+                .mapToObj(arg -> withoutCancelled(step.args.get(arg), uncancelled.get(arg)))
+                .toList();
+        Dense ofRest = on(step.node, step, rest, value -> value);
+        Dense termsOfRest = terms(step, rest);
+        Dense terms = terms(step, uncancelled);
+        return Dense.generate(1, terms.size(), true, (row, at) -> {
+            if (ofRest.at(at) == 0 || hasCancelled(ofRest.at(at), termsOfRest.at(at))) {
+                return Math.max(terms.at(at), Math.abs(carried.at(at)));
+            }
+            double most = MOST_GROWTH * Math.abs(step.result.at(at));
+            return Math.max(-most, Math.min(most, carried.at(at)));
+        });
+    }
+
+    private static Dense withoutCancelled(Dense values, Dense sizes) {
+        return Dense.generate(
+                1, values.size(), true, (row, at) -> hasCancelled(values.at(at), sizes.at(at)) ? 0 : values.at(at));
     }
 
     private static boolean adds(Node node) {
