@@ -196,10 +196,13 @@ final class Excuses {
             return !Double.isNaN(exact) && (isPossible || (!isKnown && look.mayBreak(given.result, index, false)));
         }
         if (Double.isFinite(exact)) {
-            return Style.HONEST.stream()
-                    .filter(style -> Double.isFinite(run(style, tile, index)) && isFar(style, tile, index))
-                    .anyMatch(
-                            style -> Math.abs(value - run(style, tile, index)) <= 2 * disturbance(style, tile, index));
+            double least = FAR * given.allowed(index, given.likelyDeviation(index));
+            return Style.HONEST.stream().anyMatch(style -> {
+                double moved = disturbance(style, tile, index);
+                return Double.isFinite(moved)
+                        && moved > least
+                        && Math.abs(value - run(style, tile, index)) <= 2 * moved;
+            });
         }
         DoubleStream finite = Arrays.stream(answers).filter(Double::isFinite);
         // The draws give no scale where the reference is not finite, so only a value of the wrong size is surely wrong.
