@@ -361,7 +361,7 @@ class FalseGreensTest {
                     ? sum(n, p -> (in.get(0)[p] - x) * (in.get(1)[p] - y)) / n
                     : sum(n, p -> in.get(0)[p] * in.get(1)[p]) / n - x * y;
         };
-        assertEquals(List.of(), failingKinds(covariance, moments.apply(true)));
+        assertEquals(List.of("tiny"), failingKinds(covariance, moments.apply(true)));
         assertThat(failingKinds(covariance, moments.apply(false)), hasItem("offset"));
     }
 

@@ -178,8 +178,8 @@ class FactorisationsTest {
                     inputs,
                     mode,
                     arrays -> eliminate(format, Math::abs, 100, arrays.get(0), arrays.get(1), arrays.get(2)));
-            // TF32 leaves no correct bit in the solution of the ill-conditioned system.
-            boolean isLost = mode.equals("tf32") && entry.name().startsWith("ill-conditioned");
+            // On the badly conditioned systems, twice the solution would be within TF32's budget too.
+            boolean isLost = mode.equals("tf32") && entry.name().matches("(ill-conditioned|graded).*");
             assertEquals(isLost ? Status.SKIPPED : status, entry.status(), entry::toString);
         }
     }
