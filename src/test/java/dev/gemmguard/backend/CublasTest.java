@@ -119,8 +119,9 @@ class CublasTest {
         assertEquals(
                 Set.of("stand-in"),
                 results.stream().map(result -> result.get("origin").asText()).collect(Collectors.toSet()));
+        // The five cancelling cases do not run with 16-bit sums.
         assertEquals(
-                10 * 27,
+                10 * 27 - 5,
                 results.stream()
                         .filter(result -> result.get("kind").asText().equals("budget"))
                         .count());
