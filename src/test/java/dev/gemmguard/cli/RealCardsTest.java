@@ -52,9 +52,9 @@ class RealCardsTest {
         return jobs;
     }
 
-    /** One product's terms cancel to far less than the errors that its mode allows, so it is undecided. */
+    /** These products' terms cancel to far less than the errors that their mode allows, so they are undecided. */
     private static int exitCode(Job job) {
-        return job.result.contains("m6_010_adv_split") ? 2 : 0;
+        return job.result.contains("_adv_split") ? 2 : 0;
     }
 
     private int equalBits(Job job, String recipe) {

@@ -1,8 +1,11 @@
 package dev.gemmguard.accuracy.internal.budget;
 
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
+import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.config.internal.Limit;
+import java.util.function.IntFunction;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
 /** The smallest relative error of the whole result that a budget fails: the reference, times one plus that, is at a limit. */
@@ -18,6 +21,9 @@ public final class Resolution {
     /** No float64 result can differ from another by so little, so integers and copies must be exact. */
     private static final double FINEST = 0x1p-60;
 
+    /** From this share of the result on, errors are no longer small. */
+    private static final double CHAOTIC = 0.5;
+
     /** Sums over elements, of a figure that stands for each one's value. */
     private static final class Signal {
         double squares;
@@ -26,8 +32,8 @@ public final class Resolution {
         double largestScaled;
         double capsUsed;
 
-        void add(Budget budget, int index, double inUnits) {
-            double scaled = inUnits / budget.scale(index);
+        void add(Budget budget, int index, double inUnits, double scale) {
+            double scaled = inUnits / scale;
             squares += inUnits * inUnits;
             scaledSquares += scaled * scaled;
             scaledSum += scaled;
@@ -52,21 +58,37 @@ public final class Resolution {
             return 0;
         }
         int size = budget.values.length;
-        double sampled = of(budget, met, IntStream.of(Spread.indices(size, SAMPLE)));
+        int[] sample = Spread.indices(size, SAMPLE);
+        IntToDoubleFunction scales = scales(budget, sample);
+        double sampled = of(budget, met, scales, IntStream.of(sample));
         boolean isSettled = size <= SAMPLE || (sampled > 0 && sampled < SAMPLED_BELOW);
-        double smallest = isSettled ? sampled : of(budget, met, IntStream.range(0, size));
+        double smallest = isSettled ? sampled : of(budget, met, scales, IntStream.range(0, size));
         return smallest < FINEST ? 0 : smallest;
     }
 
+    /** Among a few chaotic draws, some elements agree by chance. Garbage would get those replayed, so their replays count. */
+    private static IntToDoubleFunction scales(Budget budget, int[] sample) {
+        int[] live = IntStream.of(sample).filter(budget::isLive).toArray();
+        double ofScales = IntStream.of(live).mapToDouble(budget::scale).reduce(0, Math::hypot);
+        double ofSizes = IntStream.of(live).mapToDouble(budget::size).reduce(0, Math::hypot);
+        if (budget.oracle.hasFingerprint() || !(ofScales > CHAOTIC * ofSizes)) {
+            return budget::scale;
+        }
+        IntFunction<Oracle.Replayed> replay = budget.model.replay();
+        return index ->
+                Math.max(budget.scale(index), replay.apply(index).noise().scale());
+    }
+
     /** Where the right result is zero, zeros pass rightly. An error is then relative to the terms that have cancelled. */
-    private static double of(Budget budget, ScaledErrors met, IntStream indices) {
+    private static double of(Budget budget, ScaledErrors met, IntToDoubleFunction scales, IntStream indices) {
         Signal values = new Signal();
         Signal terms = new Signal();
         int count = 0;
         for (var each = indices.filter(budget::isLive).iterator(); each.hasNext(); count++) {
             int index = each.nextInt();
-            values.add(budget, index, Math.abs(budget.values[index]) * budget.toUnits);
-            terms.add(budget, index, budget.size(index));
+            double scale = scales.applyAsDouble(index);
+            values.add(budget, index, Math.abs(budget.values[index]) * budget.toUnits, scale);
+            terms.add(budget, index, budget.size(index), scale);
         }
         boolean isZero = ErrorModel.isCancelled(Math.sqrt(values.squares), Math.sqrt(terms.squares));
         return count == 0 ? 0 : 1 / (isZero ? terms : values).used(budget, met, count);
