@@ -121,7 +121,8 @@ final class StepErrors {
         for (int at = 0; at < sizes.length; at++) {
             if (1 - Math.abs(step.result.at(at)) < roundoff
                     && 1 - Math.abs(function.apply(step.args.get(0).at(at) / 2, 0)) < roundoff) {
-                sizes[at] = 0;
+                // That is the true distance from 1 at most, which another form of the formula may keep.
+                sizes[at] = roundoff * roundoff;
             }
         }
     }
