@@ -73,6 +73,31 @@ class StoredFormatsTest {
     }
 
     @Test
+    void an_update_finishes_a_migration_that_was_killed_and_keeps_other_files(@TempDir Path folder) {
+        Disk.write(
+                folder.resolve("emulated-a100.golden"),
+                Disk.read(STORED.resolveSibling("2/golden/emulated-a100.golden")));
+        Path references = folder.resolve("references");
+        Disk.list(STORED.resolve("golden/references"), ".txt")
+                .forEach(file -> Disk.write(references.resolve(file.getFileName()), Disk.read(file)));
+        Disk.write(references.resolve("mine.float32.txt"), "1 2 3");
+        requireAllToPass(folder, "tf32", true, 3);
+        assertEquals(List.of(references.resolve("mine.float32.txt")), Disk.list(references, ""));
+    }
+
+    @Test
+    void an_update_writes_through_a_golden_that_is_a_link(@TempDir Path folder) throws IOException {
+        Path shared = folder.resolve("shared.golden");
+        Disk.write(shared, "gemmguard-golden 2\nend\n");
+        Path link = Files.createSymbolicLink(
+                Files.createDirectory(folder.resolve("golden")).resolve("emulated-a100.golden"),
+                Path.of("../shared.golden"));
+        requireAllToPass(folder.resolve("golden"), "tf32", true, 3);
+        assertEquals(Path.of("../shared.golden"), Files.readSymbolicLink(link));
+        assertThat(Disk.read(shared), containsString("[emulated-a100]"));
+    }
+
+    @Test
     void a_profile() {
         assertEquals(
                 2,

@@ -36,6 +36,8 @@ import org.apache.commons.io.input.BOMInputStream;
 public final class Disk {
     private static final long LARGEST_TEXT = 256L << 20;
 
+    private static final int MOST_LINKS = 40;
+
     private Disk() {}
 
     /** Writes the content of a file. */
@@ -82,16 +84,17 @@ public final class Disk {
     }
 
     public static void write(Path file, Content content) {
-        Path draft = file.toAbsolutePath().resolveSibling("." + UUID.randomUUID() + ".tmp");
         Lock running = Shutdown.delay();
         running.lock();
         try {
+            Path target = behindLinks(file);
+            Path draft = target.resolveSibling("." + UUID.randomUUID() + ".tmp");
             Files.createDirectories(Objects.requireNonNull(draft.getParent()));
             try {
                 try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(draft))) {
                     content.writeTo(out);
                 }
-                Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
             } finally {
                 Files.deleteIfExists(draft);
             }
@@ -100,6 +103,18 @@ public final class Disk {
         } finally {
             running.unlock();
         }
+    }
+
+    /** A link must stay one, or whatever shares its file would go on with the old content. */
+    private static Path behindLinks(Path file) throws IOException {
+        Path target = file.toAbsolutePath();
+        for (int links = 0; Files.isSymbolicLink(target); links++) {
+            if (links == MOST_LINKS) {
+                throw new IOException("its links lead in a circle");
+            }
+            target = target.resolveSibling(Files.readSymbolicLink(target));
+        }
+        return target;
     }
 
     /** Whether two paths lead to one file, through any links. */

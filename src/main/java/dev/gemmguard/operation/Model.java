@@ -49,6 +49,7 @@ public final class Model {
 
     /** Saves a copy that declares these outputs, for an engine that returns only declared ones. External data is not copied. */
     public void write(Path target) {
+        BoundProgram.requireValues(program, outputs);
         OnnxFile.copy(file, outputs, target);
     }
 

@@ -83,6 +83,7 @@ final class GoldenFolder {
             if (!Files.exists(scratch().resolve(".gitignore"))) {
                 Disk.write(scratch().resolve(".gitignore"), "*\n");
             }
+            old.removeUnusedReferences();
             cache.clear();
             return step.get();
         });

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Names;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
@@ -64,19 +65,26 @@ record Version1(Path folder) {
         return "";
     }
 
-    /** Removes a file whose lines have moved, and with the last one the references that they shared. */
+    /** Removes a file whose lines have moved. */
     void remove(Path moved) {
-        if (Files.exists(moved)) {
-            Disk.delete(moved);
-            if (files().isEmpty()) {
-                Stream.of(".float32.txt", ".float64.txt")
-                        .flatMap(ending -> Disk.list(folder.resolve("references"), ending).stream())
-                        .forEach(Disk::delete);
-                Stream.of("baselines", "references")
-                        .map(folder::resolve)
-                        .filter(emptied -> Disk.list(emptied, "").isEmpty())
-                        .forEach(Disk::delete);
-            }
+        Disk.delete(moved);
+        removeUnusedReferences();
+    }
+
+    /** Once the last file has moved, nothing reads the references. It also finishes a migration that was killed. */
+    void removeUnusedReferences() {
+        if (!files().isEmpty()) {
+            return;
         }
+        List<Path> references = Stream.of(".float32.txt", ".float64.txt")
+                .flatMap(ending -> Disk.list(folder.resolve("references"), ending).stream())
+                .filter(GoldenFile::isOne)
+                .toList();
+        references.forEach(Disk::delete);
+        Stream.of("baselines", "references")
+                .map(folder::resolve)
+                .filter(emptied -> Files.isDirectory(emptied, LinkOption.NOFOLLOW_LINKS)
+                        && Disk.list(emptied, "").isEmpty())
+                .forEach(Disk::delete);
     }
 }

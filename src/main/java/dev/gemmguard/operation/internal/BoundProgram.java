@@ -27,7 +27,7 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
     public static BoundProgram of(String name, Program program, Map<String, Shaped> inputs, List<String> results) {
         List<String> ports = program.inputs().stream().map(Program.Port::name).toList();
         requireAmong(program, "input", inputs.keySet(), ports);
-        requireAmong(program, "value", results, program.values());
+        requireValues(program, results);
         Binding binding = new Binding(program);
         for (Program.Port port : program.inputs()) {
             Shaped given = inputs.get(port.name());
@@ -61,6 +61,10 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
                     }
                 });
         return new BoundProgram(layer, values);
+    }
+
+    public static void requireValues(Program program, List<String> names) {
+        requireAmong(program, "value", names, program.values());
     }
 
     /** A model has thousands of values, so only the nearest are offered. */

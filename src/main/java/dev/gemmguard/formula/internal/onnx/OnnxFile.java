@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Reads an ONNX model. */
 public final class OnnxFile {
@@ -51,11 +52,12 @@ public final class OnnxFile {
 
     /** Copies a model, with the given values as its outputs. */
     public static void copy(Path file, List<String> outputs, Path target) {
-        if (Disk.isSame(file, target)) {
-            throw new GemmGuardException(
-                    target + " is the model's own file, which would be lost; write somewhere else");
-        }
         OnnxMl.ModelProto.Builder model = MatrixFile.guarded(file, () -> parse(file)).toBuilder();
+        if (Stream.concat(Stream.of(file), dataFiles(model.getGraph()).map(file::resolveSibling))
+                .anyMatch(own -> Disk.isSame(own, target))) {
+            throw new GemmGuardException(target
+                    + " is the model's own file or holds its weights, which would be lost; write somewhere else");
+        }
         List<OnnxMl.ValueInfoProto> declared = List.copyOf(model.getGraph().getOutputList());
         model.getGraphBuilder()
                 .clearOutput()
@@ -68,6 +70,21 @@ public final class OnnxFile {
                                         .build()))
                         .toList());
         Disk.write(target, model.build()::writeTo);
+    }
+
+    /** Where the external data of a graph and of its branches lies. */
+    private static Stream<String> dataFiles(OnnxMl.GraphProto graph) {
+        List<OnnxMl.AttributeProto> attributes = graph.getNodeList().stream()
+                .flatMap(node -> node.getAttributeList().stream())
+                .toList();
+        Stream<String> own = Stream.concat(
+                        graph.getInitializerList().stream(), attributes.stream().map(OnnxMl.AttributeProto::getT))
+                .flatMap(tensor -> tensor.getExternalDataList().stream())
+                .filter(entry -> entry.getKey().equals("location"))
+                .map(OnnxMl.StringStringEntryProto::getValue);
+        return Stream.concat(
+                own,
+                attributes.stream().filter(OnnxMl.AttributeProto::hasG).flatMap(branch -> dataFiles(branch.getG())));
     }
 
     private static OnnxMl.ModelProto parse(Path file) throws IOException {
