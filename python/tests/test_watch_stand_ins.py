@@ -108,3 +108,12 @@ def test_an_expert_without_tokens_is_no_error():
         (experts[0](x[:0]).sum() + experts[0](x[None, :0]).sum() + experts[1](x).sum()).backward()
     assert {each.subject for each in watch.results if each.facts["shape"].startswith("matmul")} == {"1", "1 (backward)"}
     assert not watch.unseen
+
+
+def test_the_back_end_offers_bf16_only_where_medium_means_that():
+    from gemmguard._torch_subject import MODES, TorchSubject
+
+    subject = TorchSubject("cpu")
+    assert "bf16" in subject.greeting()["modes"]
+    subject.device = torch.device("cuda")
+    assert "TF32" in subject._obstacle(MODES["bf16"])

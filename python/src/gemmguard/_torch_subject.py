@@ -92,6 +92,8 @@ class TorchSubject:
             return "allow_fp16_accumulation needs PyTorch 2.7"
         if switches.dtype == torch.float8_e4m3fnuz and not torch.version.hip:
             return "the FNUZ formats are AMD's"
+        if switches.precision == "medium" and not self._on_cpu():
+            return "PyTorch's medium means BF16 on a CPU alone, and TF32 at most on this device"
         if switches.dtype == torch.float32:
             return ""
         try:

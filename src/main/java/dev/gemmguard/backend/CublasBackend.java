@@ -48,14 +48,21 @@ final class CublasBackend implements Backend {
             case TF32, BF16, BF16_OUT16 -> needsCapability(mode, 80);
             case FP16, FP16_OUT16, FP16_ACC16 -> needsCapability(mode, 53);
             case FP8_E4M3, FP8_E5M2 -> Optional.of("FP8 needs cuBLASLt, which JCublas does not bind");
-            case BF16X9 ->
-                Optional.of("bf16x9 needs cuBLAS 12.9 or later, and compute capability 10.0 or 10.3")
-                        .filter(unused -> unavailable().isEmpty()
-                                && !(CudaDevice.chosen().libraryRelease() >= 120900
-                                        && List.of(100, 103)
-                                                .contains(CudaDevice.chosen().capability())));
+            case BF16X9 -> unavailable().isEmpty() ? obstacleToEmulation() : Optional.empty();
             case TF32X3, BF16X3 -> Optional.of("cuBLAS has no " + mode + " mode");
         };
+    }
+
+    /** JCublas cannot ask for the eager strategy, and without it cuBLAS emulates only where that is faster. */
+    private static Optional<String> obstacleToEmulation() {
+        CudaDevice device = CudaDevice.chosen();
+        if (device.libraryRelease() < 120900 || !List.of(100, 103).contains(device.capability())) {
+            return Optional.of("bf16x9 needs cuBLAS 12.9 or later, and compute capability 10.0 or 10.3");
+        }
+        return "eager".equals(System.getenv("CUBLAS_EMULATION_STRATEGY"))
+                ? Optional.empty()
+                : Optional.of(
+                        "bf16x9 needs CUBLAS_EMULATION_STRATEGY=eager in the environment, or cuBLAS may run plain fp32 in its place");
     }
 
     private Optional<String> needsCapability(PrecisionMode mode, int needed) {

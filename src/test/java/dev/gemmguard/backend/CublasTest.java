@@ -244,7 +244,9 @@ class CublasTest {
     @Slow
     void bf16x9_is_offered_where_the_library_and_the_card_allow() {
         String command = "check --backend cublas --mode bf16x9 --shape 8x8x32 --no-timing";
-        gemmguard("STAND_IN_CUBLAS_VERSION=120901 STAND_IN_MAJOR=10", command).expect(0);
+        String able = "STAND_IN_CUBLAS_VERSION=120901 STAND_IN_MAJOR=10";
+        gemmguard(able + " CUBLAS_EMULATION_STRATEGY=eager", command).expect(0);
+        assertThat(gemmguard(able, command).expect(2).err(), containsString("CUBLAS_EMULATION_STRATEGY=eager"));
         for (String settings : List.of("STAND_IN_MAJOR=10", "STAND_IN_CUBLAS_VERSION=120901")) {
             assertThat(
                     gemmguard(settings, command).expect(2).err(),
