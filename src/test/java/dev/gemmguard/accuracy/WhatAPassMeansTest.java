@@ -26,6 +26,7 @@ import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.testing.Checks;
+import dev.gemmguard.testing.Slow;
 import java.math.BigDecimal;
 import java.util.Random;
 import java.util.function.DoubleUnaryOperator;
@@ -234,9 +235,20 @@ class WhatAPassMeansTest {
 
     @Test
     void one_large_unknown_does_not_hide_the_others() {
-        double[] b = normal(2, 50, value -> value);
+        assertLargeUnknownHidesNothing(50);
+    }
+
+    @Test
+    @Slow
+    void nor_does_it_where_the_condition_number_is_not_computed() {
+        assertLargeUnknownHidesNothing(1025);
+    }
+
+    private void assertLargeUnknownHidesNothing(int size) {
+        double[] b = normal(2, size, value -> value);
         b[0] = 1e8;
-        LayerInputs inputs = Layer.parse("solve:50x50").inputs("given", diagonal(50, row -> 2), Tensor.of(b, 50, 1));
+        LayerInputs inputs = Layer.parse("solve:" + size + "x" + size)
+                .inputs("given", diagonal(size, row -> 2), Tensor.of(b, size, 1));
         expect(PASSED, inputs, "fp32", at -> b[at] / 2);
         expect(FAILED, inputs, "fp32", at -> at == 0 ? b[0] / 2 : 0);
     }

@@ -72,7 +72,7 @@ public final class Identities {
     }
 
     private boolean canBeSolved(Dense x) {
-        return !Double.isNaN(condition) && isFinite(x);
+        return isFinite(a) && isFinite(x);
     }
 
     private Identity withDoubt(Identity identity, Dense x, Dense b) {
