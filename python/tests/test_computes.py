@@ -60,7 +60,7 @@ def test_eager_16_bit_steps_must_be_declared():
         return F.layer_norm(x, weight.shape, weight)
 
     x, weight = normal(16, 200, dtype=torch.bfloat16), normal(200, seed=1, dtype=torch.bfloat16)
-    assert "ran fp32+steps=bf16" in failure(layer_norm, fused, x, weight)
+    assert "+steps=bf16" in failure(layer_norm, fused, x, weight)
     assert_computes(layer_norm, fused, x, weight, mode="fp32+steps=bf16")
     assert_computes(fused, layer_norm, x, weight)
 

@@ -123,3 +123,44 @@ def test_a_session_that_decides_nothing_fails_and_a_warning_is_printed_once(tmp_
     none = run(tmp_path, "-k", "nan", *workers)
     assert none.returncode == 1
     assert "decided no check" in none.stdout
+
+
+LOOPS = """
+import numpy as np, pytest, gemmguard
+
+a, nan = np.random.default_rng(0).normal(size=(40, 40)).astype(np.float32), np.full((2, 2), np.nan, np.float32)
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_loop(factor):
+    assert gemmguard.assert_matmul(nan, nan, nan).status == "skipped"
+    gemmguard.assert_matmul(a, a, factor * a @ a)
+"""
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+def test_an_undecided_check_lets_the_later_ones_run_and_the_test_then_fails_or_skips(tmp_path, workers):
+    (tmp_path / "test_mine.py").write_text(LOOPS)
+    printed = run(tmp_path, "-rsf", *workers).stdout
+    assert "1 failed, 1 skipped" in printed
+    assert "FAILED test_mine.py::test_loop[2]" in printed
+    assert "too little to measure" in printed
+
+
+HARD_DATA = """
+import pytest, torch, gemmguard
+
+@pytest.mark.parametrize("kernel", [torch.expm1, torch.t, torch.exp_, lambda x: 1 / 0])
+def test_wrong(kernel):
+    gemmguard.assert_computes(kernel, torch.exp, torch.rand(4, 8))
+
+@pytest.mark.parametrize("data", gemmguard.hard_data((4, 8)))
+def test_right(data):
+    gemmguard.assert_computes(torch.tanh, torch.tanh, *data.tensors())
+"""
+
+
+def test_the_report_has_every_failed_test_whatever_runs_after_it(tmp_path):
+    (tmp_path / "test_mine.py").write_text(HARD_DATA)
+    assert "4 failed, 7 passed" in run(tmp_path).stdout
+    saved = json.loads((tmp_path / "build/gemmguard/run.json").read_text())
+    assert (saved["status"], saved["passed"], saved["failed"]) == ("failed", 7, 4)

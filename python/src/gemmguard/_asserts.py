@@ -1,10 +1,12 @@
 """Assertions on results that are already computed.
 
 A tensor is a NumPy, PyTorch or JAX array, or a file as the command line names it, such as "model.gguf:output.weight".
-A finding raises AssertionError. Every assertion also takes `profile`, `name`, which keys its golden, and `golden`:
+A finding raises AssertionError. Without a `mode`, the inputs' types give it.
+Every assertion also takes `profile`, `name`, which keys its golden, and `golden`:
 True to require one, False for none, and by default one is required once the project has recorded any.
 """
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
@@ -12,7 +14,7 @@ from typing import Any
 
 from . import _context, _jvm
 from ._arrays import circumstances, to_numpy, to_raw
-from ._results import GemmGuardError, Result, require, result_of
+from ._results import GemmGuardError, Misbehaved, Result, require, result_of
 from ._wire import Fields, Raw
 
 Pair = int | Sequence[int]
@@ -46,11 +48,11 @@ def convolution(stride: Pair, padding: Pair, dilation: Pair, groups: int) -> Fie
 
 
 def _check(
-    asked: tuple[Fields, list[Raw]], mode: str, profile: Profile, name: str | None, golden: bool | None
+    asked: tuple[Fields, list[Raw]], mode: str | None, profile: Profile, name: str | None, golden: bool | None
 ) -> Result:
     __tracebackhide__ = True
     fields = {**asked[0], **_context.naming(name, golden), "settings": _context.current_settings(profile)}
-    reply = _jvm.ask({**fields, "mode": str(mode)}, asked[1])
+    reply = _jvm.ask({**fields, "mode": None if mode is None else str(mode)}, asked[1])
     require(reply["status"], "\n".join([reply["message"], *reply["advice"]]))
     return result_of(reply)
 
@@ -59,7 +61,7 @@ def assert_matmul(
     a: Any,
     b: Any,
     result: Any,
-    mode: str = "fp32",
+    mode: str | None = None,
     *,
     bias: Any = None,
     activation: str | None = None,
@@ -82,7 +84,7 @@ def assert_linear(
     x: Any,
     weight: Any,
     result: Any,
-    mode: str = "fp32",
+    mode: str | None = None,
     *,
     bias: Any = None,
     activation: str | None = None,
@@ -105,7 +107,7 @@ def assert_conv2d(
     x: Any,
     weight: Any,
     result: Any,
-    mode: str = "fp32",
+    mode: str | None = None,
     *,
     bias: Any = None,
     activation: str | None = None,
@@ -130,7 +132,7 @@ def assert_attention(
     k: Any,
     v: Any,
     result: Any,
-    mode: str = "fp32",
+    mode: str | None = None,
     *,
     causal: bool | str = False,
     scale: float | None = None,
@@ -162,7 +164,7 @@ def _options(**given: Any) -> Fields:
 def assert_formula(
     formula: str,
     *tensors: Any,
-    mode: str = "fp32",
+    mode: str | None = None,
     residual: Any = None,
     profile: Profile = None,
     name: str | None = None,
@@ -185,7 +187,7 @@ def assert_computes(
     kernel: Callable[..., Any],
     reference: Callable[..., Any],
     *inputs: Any,
-    mode: str = "fp32",
+    mode: str | None = None,
     backward: bool = False,
     profile: Profile = None,
     name: str | None = None,
@@ -194,12 +196,28 @@ def assert_computes(
 ) -> Result:
     """Holds a function or a module to the formula that a plain PyTorch one states. Both get the inputs and keywords.
 
+    What the reference writes into an argument, a parameter or a buffer is judged too, and the rest must not change.
     With `backward`, it also judges the gradient of each input and parameter that requires one.
     """
     __tracebackhide__ = True
     from . import _computes
 
-    return _check(_computes.request(kernel, reference, inputs, keywords, backward), mode, profile, name, golden)
+    asked: tuple[Fields, list[Raw]]
+    try:
+        asked = _computes.request(kernel, reference, inputs, keywords, backward, mode is not None)
+    except Misbehaved as fault:
+        asked = {"request": "misbehaved", "operation": _computes.name_of(reference), "findings": fault.findings}, []
+    except Exception as error:
+        # The report of a red test must not be green.
+        with contextlib.suppress(GemmGuardError):
+            fields = {
+                "request": "refuse",
+                "reason": f"{type(error).__name__}: {error}",
+                **_context.naming(name, golden),
+            }
+            _jvm.ask({**fields, "settings": _context.current_settings(profile)})
+        raise
+    return _check(asked, mode, profile, name, golden)
 
 
 KINDS_OF_DATA = ("normal", "positive", "tiny", "large", "offset", "near-equal", "heavy-tailed")

@@ -1,39 +1,32 @@
-"""Holds any function to a plain PyTorch reference, which is traced into a formula."""
+"""Holds a whole call of any function to a plain PyTorch reference, which is traced into a formula."""
 
-import contextlib
+import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
-from torch.utils._pytree import keystr, tree_flatten_with_path, tree_map_only
 
-from ._arrays import circumstances, to_raw
-from ._layer_names import LayerNames
-from ._program import Program, Tensor
-from ._results import GemmGuardError
-from ._samples import is_plain
-from ._tracer import Tracer, tensors_in, unfused
+from ._arguments import Arguments
+from ._arrays import DTYPES, circumstances, to_raw
+from ._expected import (
+    Expected,
+    Function,
+    Value,
+    as_array,
+    same_random_state,
+)
+from ._kernel_run import KernelRun, Pair, spelt_place
+from ._program import Program
+from ._results import GemmGuardError, Misbehaved
+from ._storages import Tensor, poison_free_memory
+from ._tracer import tensors_in
 from ._wire import Fields, Raw
 
-Function = Callable[..., Any]
 
-
-def _named(prefix: str, nested: Any) -> dict[str, Tensor]:
-    leaves = tree_flatten_with_path(nested)[0]
-    return {prefix + keystr(path): leaf for path, leaf in leaves if isinstance(leaf, Tensor)}
-
-
-def _module(function: Function) -> torch.nn.Module | None:
-    owner = getattr(function, "__self__", function)
-    return owner if isinstance(owner, torch.nn.Module) else None
-
-
-def _parameters(function: Function) -> dict[str, Tensor]:
-    module = _module(function)
-    return (
-        {name.replace("_orig_mod.", ""): each for name, each in module.named_parameters()} if module is not None else {}
-    )
+def name_of(reference: Function) -> str:
+    return str(getattr(reference, "__name__", type(reference).__name__)).strip("<>")
 
 
 def _input_names(reference: Function, count: int) -> list[str]:
@@ -45,130 +38,88 @@ def _input_names(reference: Function, count: int) -> list[str]:
     return [names[at] if at < len(names) else f"input {at}" for at in range(count)]
 
 
-@contextlib.contextmanager
-def _undone(function: Function, inputs: list[Tensor]) -> Iterator[None]:
-    """Puts back the random state, and any parameter or buffer that the function changes."""
-    module = _module(function)
-    state = [*module.parameters(), *module.buffers()] if module is not None else []
-    saved = [each.detach().clone() for each in state]
-    with torch.random.fork_rng(sorted({each.device.index for each in (*inputs, *state) if each.is_cuda})):
-        try:
-            yield
-        finally:
-            for each, before in zip(state, saved, strict=True):
-                if not torch.equal(each, before):
-                    each.data.copy_(before)
+def _kind(own: Any) -> str:
+    if isinstance(own, torch.dtype):
+        return "real numbers" if own.is_floating_point else "booleans" if own == torch.bool else "integers"
+    kinds = {"f": "real numbers", "V": "real numbers", "b": "booleans", "i": "integers", "u": "integers"}
+    return kinds.get(own.kind, "something else")
 
 
-class _Run:
-    """One call on copies of the inputs, with the gradients of those that require one."""
-
-    def __init__(self, names: list[str], args: Any, kwargs: Fields, backward: bool) -> None:
-        copies: dict[int, Tensor] = {}
-
-        def copy(given: Tensor) -> Tensor:
-            return copies.setdefault(id(given), given.detach().clone().requires_grad_(backward and given.requires_grad))
-
-        self.args, self.kwargs = tree_map_only(Tensor, copy, (args, kwargs))
-        self.inputs: dict[str, Tensor] = {}
-        for name, given in (*zip(names, self.args, strict=True), *self.kwargs.items()):
-            self.inputs.update(_named(name, given))
-        self._backward = backward
-
-    def outputs(self, function: Function) -> dict[str, Tensor]:
-        with torch.set_grad_enabled(self._backward):
-            # A leaf may not be changed in place, and a copy of it may.
-            args, kwargs = tree_map_only(
-                Tensor, lambda x: x.clone() if x.requires_grad else x, (self.args, self.kwargs)
-            )
-            return _named("result", function(*args, **kwargs))
-
-    @staticmethod
-    def gradients(outputs: list[Tensor], upstream: list[Tensor | None], leaves: dict[str, Tensor]) -> dict[str, Tensor]:
-        pairs = [(y, seed) for y, seed in zip(outputs, upstream, strict=True) if seed is not None and y.requires_grad]
-        found: Any = [None] * len(leaves)
-        if pairs:
-            seeds = [seed.to(y.device, y.dtype, copy=True) for y, seed in pairs]
-            found = torch.autograd.grad([y for y, _ in pairs], list(leaves.values()), seeds, allow_unused=True)
-        return {
-            f"gradient of {name}": torch.zeros_like(leaf) if gradient is None else gradient
-            for (name, leaf), gradient in zip(leaves.items(), found, strict=True)
-        }
+def _exact_faults(name: str, value: Value, own: Any) -> Iterator[str]:
+    """What the formula cannot see: a type of another kind, and the bits of an integer that float64 does not hold."""
+    wanted = _kind(value.plain.dtype if value.dtype is None else value.dtype)
+    if _kind(own.dtype) != wanted:
+        yield f"{name} holds {_kind(own.dtype)}, where the reference gives {wanted}"
+    elif wanted != "real numbers":
+        values, plain = own.cpu().numpy() if isinstance(own, Tensor) else own, value.plain
+        plain = plain[np.ix_(*value.part)] if value.part else plain
+        differs = np.array(values.astype(object) != plain.astype(object), bool)
+        if value.formula is not None:
+            differs &= values.astype(np.float64) == plain.astype(np.float64)
+        if differs.any():
+            first = tuple(np.argwhere(differs)[0])
+            yield f"{spelt_place(name, first)} is {values[first]}, not {plain[first]}"
+        elif value.dtype is not None and isinstance(own, Tensor) and own.itemsize > value.dtype.itemsize:
+            yield f"{name} is a tensor of {_spelt(own.dtype)}, where the reference gives {_spelt(value.dtype)}"
 
 
-def _counterparts(kernel: Function, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The kernel's parameters: by name, or else in order. A plain function must use the reference's own."""
-    own = _parameters(kernel)
-    if not own or wanted.keys() <= own.keys():
-        return {name: own.get(name, each) for name, each in wanted.items()}
-    trained = [each for each in own.values() if each.requires_grad]
-    if [each.shape for each in trained] != [each.shape for each in wanted.values()]:
-        missing = next(name for name in wanted if name not in own)
-        raise GemmGuardError(
-            f"the kernel has no parameter {missing}, nor parameters of the same shapes in the same order"
-        )
-    return dict(zip(wanted, trained, strict=True))
+def _spelt(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
-def _require_alike(expected: dict[str, Tensor], got: dict[str, Tensor]) -> None:
-    __tracebackhide__ = True
-    shapes = [[tuple(each.shape) for each in side.values()] for side in (expected, got)]
-    if shapes[0] != shapes[1]:
-        raise AssertionError(f"the reference gives tensors of the shapes {shapes[0]}, and the kernel {shapes[1]}")
+def _formula_of(name: str, value: Value, own: Any, program: Program, may_be_computed: bool) -> str | None:
+    """A real number that no tensor gave is a constant, unless Python itself computed it from one."""
+    if value.formula is not None or value.dtype is not None or value.plain.dtype.kind != "f":
+        return value.formula
+    if not isinstance(own, Tensor) and np.array_equal(own, value.plain, equal_nan=True):
+        return None
+    if may_be_computed:
+        raise GemmGuardError(f"the reference computes {name} outside PyTorch, so it has no budget; return a tensor")
+    return program.given(torch.from_numpy(value.plain), name)
+
+
+def _results(pairs: list[Pair], program: Program, may_be_computed: bool) -> tuple[list[Raw], Fields]:
+    """The kernel's values, and by their names the reference's types."""
+    results, types, faults = [], {}, []
+    for name, value, given in pairs:
+        own = given.detach() if isinstance(given, Tensor) else as_array(name, given)
+        wrong = list(_exact_faults(name, value, own))
+        faults += wrong
+        formula = None if wrong else _formula_of(name, value, own, program, may_be_computed)
+        if formula is not None:
+            results.append(to_raw(program.result(formula, name), own))
+            # A Python number has no type of its own.
+            is_typed = value.dtype is not None and hasattr(given, "dtype")
+            types[results[-1].name] = DTYPES[_spelt(value.dtype)] if value.dtype and is_typed else results[-1].dtype
+    if faults:
+        raise Misbehaved(faults)
+    return results, types
 
 
 def request(
-    kernel: Function, reference: Function, args: Any, kwargs: Fields, backward: bool
+    kernel: Function, reference: Function, args: Any, kwargs: Fields, backward: bool, has_mode: bool
 ) -> tuple[Fields, list[Raw]]:
     __tracebackhide__ = True
-    if not all(map(is_plain, tensors_in(args, kwargs))):
-        raise GemmGuardError("sparse, nested, meta and subclassed tensors are not covered")
-    names, module, program = _input_names(reference, len(args)), _module(reference), Program()
-    traced, run = _Run(names, args, kwargs, backward), _Run(names, args, kwargs, backward)
-    state = {**_parameters(reference), **dict(module.named_buffers() if module is not None else ())}
-    program.names.update({each.untyped_storage(): name for name, each in {**state, **traced.inputs}.items()})
-    trained = {name: each for name, each in _parameters(reference).items() if backward and each.requires_grad}
-    wanted = [name for name, each in traced.inputs.items() if each.requires_grad]
-    if backward and not (wanted or trained):
-        raise GemmGuardError("backward=True needs an input or a parameter that requires a gradient")
-
-    with contextlib.closing(LayerNames(module)) as layers, _undone(reference, tensors_in(args, kwargs)), unfused():
-        tracer = Tracer(program, layers.place, recomputes=backward)
-        for each in traced.inputs.values():
-            program.read(each)
-        with tracer:
-            expected = traced.outputs(reference)
-        generator = torch.Generator().manual_seed(0)
-        upstream = [
-            torch.randn(y.shape, generator=generator).to(y.device, y.dtype) if y.requires_grad else None
-            for y in expected.values()
-        ]
-        if backward:
-            leaves = {name: traced.inputs[name] for name in wanted} | trained
-            with tracer:
-                expected |= traced.gradients(list(expected.values()), upstream, leaves)
-        if backward and tracer.has_softmax:
-            # The forward pass has no need of the backward one's looser softmax.
-            forward = _Run(names, args, kwargs, backward)
-            with Tracer(program, layers.place):
-                expected |= forward.outputs(reference)
-        roles = {name: program.result(each, name) for name, each in expected.items() if each.numel()}
-
-    with _undone(kernel, tensors_in(args, kwargs)):
-        got = run.outputs(kernel)
-        # Two mappings may list the same keys in another order.
-        got = {name: got[name] for name in expected if name in got} if got.keys() <= expected.keys() else got
-        _require_alike(dict(list(expected.items())[: len(upstream)]), got)
-        if backward:
-            leaves = {name: run.inputs[name] for name in wanted} | _counterparts(kernel, trained)
-            got |= run.gradients(list(got.values()), upstream, leaves)
-        pairs = [
-            (roles[name], y, own) for (name, y), own in zip(expected.items(), got.values(), strict=True) if y.numel()
-        ]
-        results = [to_raw(role, own) for role, _, own in pairs]
+    copies = functools.partial(Arguments, _input_names(reference, len(args)), args, kwargs, backward)
+    program = Program(has_plain_outer_products=not has_mode)
+    expected = Expected(reference, functools.partial(copies, keeps_layout=False), backward, program)
+    arguments = copies(keeps_layout=True)
+    run = KernelRun(kernel, arguments, expected)
+    tensors = tensors_in(arguments.values(), list(run.holdings.tensors().values()))
+    values = [*expected.returned.values(), *expected.argument_gradients.values()]
+    for size in {int(np.prod(each.shape)) * each.dtype.itemsize for each in values if each.dtype}:
+        poison_free_memory(size, tensors[0].device if tensors else torch.device("cpu"))
+    with expected.holdings.put_back(), run.holdings.put_back(), same_random_state(tensors):
+        try:
+            pairs = run.pairs(backward)
+            results, types = _results(pairs, program, expected.has_untraced_numbers)
+        finally:
+            run.counterparts.snapshot.restore()
     if not results or not program.inputs:
-        raise GemmGuardError("the reference must take a tensor and give one, neither of them empty")
-    operation = getattr(reference, "__name__", type(reference).__name__).strip("<>")
-    as_declared = {role: True for role, y, own in pairs if own.itemsize >= y.itemsize}
-    fields, tensors = program.request(operation, results)
-    return {**fields, **circumstances(pairs[0][2]), "asDeclared": as_declared}, tensors
+        raise GemmGuardError("the reference must take a tensor, and give or write one, neither of them empty")
+    # The name of an only result is not shown, but one that was written needs it.
+    is_only_written = len(results) == 1 and results[0].name.endswith("after the call")
+    fields, sent = program.request(name_of(reference) + (f"/{results[0].name}" if is_only_written else ""), results)
+    data_types = [DTYPES[_spelt(each)] for each in expected.data_types]
+    where = circumstances(next((own for _, _, own in pairs if isinstance(own, Tensor)), None))
+    return {**fields, **where, "referenceTypes": types, "dataTypes": data_types}, sent

@@ -22,6 +22,9 @@ _test = ""
 _thread = threading.main_thread()
 _checks = itertools.count(1)
 
+# While a test's body runs, why its checks were undecided. It ends as a skip then, once its later checks have run.
+undecided: list[str] | None = None
+
 
 def configure(given: dict[str, str], root: str = "", options: Sequence[str] = ()) -> None:
     global settings, _owner, _root, _options
@@ -37,6 +40,14 @@ def is_worker() -> bool:
 def enter_test(node: str) -> None:
     global _test, _thread, _checks
     _test, _thread, _checks = node, threading.current_thread(), itertools.count(1)
+
+
+def defer(reason: str) -> bool:
+    """Whether a test has taken note of an undecided check."""
+    if undecided is None or is_worker():
+        return False
+    undecided.append(reason)
+    return True
 
 
 def current_settings(profile: str | os.PathLike[str] | None = None) -> dict[str, str]:

@@ -6,14 +6,7 @@ from typing import Any
 
 import torch
 
-
-@dataclass
-class Work:
-    """One operator at one place and size, and how often it ran."""
-
-    multiply_adds: float
-    calls: int = 1
-    is_judged: bool = False
+from ._work import Work
 
 
 def multiply_adds(name: str, tensors: list[torch.Tensor], result: Any, is_product: bool) -> float:
@@ -34,7 +27,7 @@ def multiply_adds(name: str, tensors: list[torch.Tensor], result: Any, is_produc
 
 @dataclass(frozen=True)
 class Coverage:
-    """The shares that were judged. A share of nothing is 1."""
+    """The shares that were decided. A share of nothing is 1."""
 
     multiply_adds: float
     operators: float
@@ -44,10 +37,9 @@ class Coverage:
     def of(work: list[Work], hidden_multiply_adds: float) -> "Coverage":
         products = sum(each.multiply_adds * each.calls for each in work) + hidden_multiply_adds
         calls = sum(each.calls for each in work)
-        judged = [each for each in work if each.is_judged]
         return Coverage(
-            sum(each.multiply_adds * each.calls for each in judged) / products if products else 1,
-            sum(each.calls for each in judged) / calls if calls else 1,
+            sum(each.multiply_adds * each.judged_calls for each in work) / products if products else 1,
+            sum(each.judged_calls for each in work) / calls if calls else 1,
             products > 0,
         )
 

@@ -2,32 +2,29 @@
 
 import enum
 import functools
-import math
 import re
 import sys
-from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any, Protocol
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import _samples, _steps
+from . import _samplers, _samples
 from ._arrays import circumstances_on
-from ._coverage import Coverage, Work, multiply_adds
+from ._calls import HOLDS_PRODUCTS, Call, as_before, has_only_zeros, is_real, settings_of, why_unseen
+from ._coverage import Coverage, multiply_adds
 from ._layer_names import LayerNames
+from ._nans import Nans, Origin
 from ._operators import COUNTS, EXACT
 from ._results import GemmGuardError
 from ._samples import Request, Unseen
+from ._screen import Screen, bits_of
 from ._tracer import COMPOSITE, is_composite, name_of, only_views, tensors_in
 from ._wire import Fields
+from ._work import Sample, Work
 
 Tensor = torch.Tensor
-
-# Operators that hold products, whether or not a sampler exists for them.
-_HOLDS_PRODUCTS = re.compile(
-    r"(^|_|:)(add|badd|baddb|addb|b|s|hsp)?mm(_|$)|gemm|matmul|(^|_|:)(bi|tri|q)?linear(?!\dd)|conv(?!ert)|attention"
-    r"|transformer|rnn|lstm|gru|einsum|tensordot|^(inner|vdot|linalg_multi_dot)$"
-)
 
 # Beside the exact operators that have rules: these make, move or select values, and round none.
 _ROUNDS_NOTHING = re.compile(
@@ -51,7 +48,9 @@ class Judge(Protocol):
 
     def mode_of(self, layer: str) -> str: ...
 
-    def submit(self, layer: str, subject: str, request: Request, is_product: bool) -> None: ...
+    def operand_bits(self, layer: str) -> int: ...
+
+    def submit(self, layer: str, subject: str, request: Request, is_product: bool) -> Future[Fields]: ...
 
     def require_bits(self, layer: str, subject: str, step: Fields, bits: int, is_stored: bool) -> None: ...
 
@@ -78,15 +77,12 @@ def _kind(func: Any, whole: bool = False) -> Kind:
         return Kind.COMPOSITE
     if name in ("_to_copy", "copy"):
         return Kind.COPY
-    if name in _samples.SAMPLERS or _HOLDS_PRODUCTS.search(name):
+    if name in _samplers.PRODUCTS or HOLDS_PRODUCTS.search(name):
         return Kind.PRODUCT
     return Kind.NOTHING if name in EXACT | COUNTS or _ROUNDS_NOTHING.fullmatch(name) else Kind.STEP
 
 
-@functools.cache
-def _bits(dtype: torch.dtype) -> int:
-    """Types of whole numbers, and of under 16 bits, hold codes, which the products' modes govern."""
-    return 1 - round(math.log2(torch.finfo(dtype).eps)) if dtype.is_floating_point and dtype.itemsize > 1 else 64
+_bits = functools.cache(bits_of)
 
 
 def _circumstances(tensors: list[Tensor]) -> Fields:
@@ -119,6 +115,9 @@ class Interceptor(TorchDispatchMode):
         self._judge = judge
         self._work: dict[tuple[Any, ...], Work] = {}
         self._unseen: dict[tuple[str, str], None] = {}
+        # The pass in which real data followed a warm-up on zeros.
+        self._first_real_pass = 0
+        self.nans = Nans()
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -142,7 +141,12 @@ class Interceptor(TorchDispatchMode):
         return list(self._unseen), Coverage.of(list(self._work.values()), hidden)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
+        result = self._run(func, args, kwargs or {})
+        if self.nans.origins:
+            self.nans.follow(name_of(func), (args, kwargs), result)
+        return result
+
+    def _run(self, func: Any, args: Any, kwargs: Fields) -> Any:
         kind = _kind(func)
         if kind is Kind.NOTHING:
             return func(*args, **kwargs)
@@ -154,61 +158,75 @@ class Interceptor(TorchDispatchMode):
         kind = _kind(func, whole=True) if kind is Kind.COMPOSITE else kind
         if kind is Kind.COPY:
             return self._copy(func, args, kwargs)
-        plain = all(map(_samples.is_plain, tensors))
-        layer, backward = self._names.of(tensors if plain and kind is Kind.PRODUCT else [])
+        plain, is_product = all(map(_samples.is_plain, tensors)), kind is Kind.PRODUCT
+        layer, backward = self._names.of(tensors if plain and is_product else [])
         subject = f"{layer} (backward)" if backward else layer
         if kind is Kind.STEP and plain:
             self._require_wide(func, layer, subject, tensors)
-        layouts = [(each.shape, each.stride(), each.dtype, each.device) for each in tensors if plain]
+        if not is_product and not any(map(is_real, tensors)):
+            return func(*args, **kwargs)
+        return self._watch(Call(func, args, kwargs, tensors, is_product, layer, subject))
+
+    def _watch(self, call: Call) -> Any:
+        """Samples a call if its kernel is not yet judged, screens it in the first pass, and otherwise counts it."""
+        settings, numbers = settings_of(call)
         # Outside the products, the same kernel at the same size is judged in one layer for all.
-        key = (subject if kind is Kind.PRODUCT else self._judge.mode_of(layer), func, *layouts)
-        key += _switches() if kind is Kind.PRODUCT else ()
-        known = self._work.get(key)
-        if known is not None:
-            known.calls += 1
-            return func(*args, **kwargs)
-        is_product, name = kind is Kind.PRODUCT, name_of(func)
-        if not is_product and not any(each.is_floating_point() or each.is_complex() for each in tensors):
-            return func(*args, **kwargs)
-        sample = self._sampler(func, args, kwargs, plain)
-        result = func(*args, **kwargs)
-        if (
-            not is_product
-            and result is not None
-            and not any(y.is_floating_point() or y.is_complex() for y in tensors_in(result))
-        ):
+        place = (call.subject, _switches()) if call.is_product else self._judge.mode_of(call.layer)
+        key, passes = (place, call.func, settings), self._names.passes
+        work = self._work.get(key) or Work()
+        is_first_pass = work.is_in_first_pass(passes, self._first_real_pass)
+        wants_sample = not work.samples or (is_first_pass and work.has_new(numbers))
+        is_of_zeros = (wants_sample or not work.is_settled) and has_only_zeros(call.tensors)
+        wants_sample = wants_sample or not (work.is_settled or is_of_zeros)
+        if not (wants_sample or is_first_pass):
+            work.repeat()
+            return call.func(*call.args, **call.kwargs)
+
+        before = as_before(call)
+        result = call.func(*call.args, **call.kwargs)
+        if not call.is_product and result is not None and not any(map(is_real, tensors_in(result))):
             return result
-        may_multiply = is_product or "::" in name
-        work = self._work[key] = Work(multiply_adds(name, tensors, result, is_product) if may_multiply else 0)
-        try:
-            for fields, sent in sample(result):
-                self._judge.submit(
-                    layer, subject, ({**fields, **_circumstances(tensors)}, sent), name in _samples.SAMPLERS
-                )
-            work.is_judged = True
-        except (Unseen, GemmGuardError) as reason:
-            self._unseen[subject, str(reason)] = None
+        name = name_of(call.func)
+        self.nans.look(Origin(call.subject, name), call.tensors, result)
+        if key not in self._work and (call.is_product or "::" in name):
+            work.multiply_adds = multiply_adds(name, call.tensors, result, call.is_product)
+        self._work[key] = work
+        if wants_sample:
+            if work.samples and work.samples[-1].is_of_zeros and not is_of_zeros and len(work.samples) == 1:
+                self._first_real_pass = passes
+            work.add(Sample(self._judged(before, result, work, True), is_of_zeros), numbers, passes)
+        elif work.samples[-1].replies is None or (replies := self._judged(before, result, work, False)) == []:
+            work.repeat()
+        else:
+            work.suspects.append(Sample(replies))
         return result
 
-    def _sampler(self, func: Any, args: Any, kwargs: Fields, plain: bool) -> Callable[[Any], list[Request]]:
-        name = name_of(func)
+    def _judged(self, call: Call, result: Any, work: Work, wants_sample: bool) -> list[Future[Fields]] | None:
+        """None if the call cannot be judged."""
+        is_sampled_product = name_of(call.func) in _samplers.PRODUCTS
+        operands = [each.dtype for each in call.tensors if each.dim()]
+        bits = min(map(_bits, operands), default=64)
+        screen = Screen(
+            wants_sample, min(bits, self._judge.operand_bits(call.layer)) if call.is_product else bits, work.cleared
+        )
         try:
-            if not plain:
-                raise Unseen(f"{name} on sparse, nested, meta or subclassed tensors")
-            if any(each.numel() == 0 for each in args[:1] if isinstance(each, Tensor)):
-                return lambda _: []
-            if name in _samples.SAMPLERS:
-                # An operator that works in place overwrites its bias.
-                overwrites = func.overloadpacket.__name__.endswith("_") or kwargs.get("out") is args[0]
-                before = (args[0].clone(), *args[1:]) if overwrites else args
-                return lambda result: _samples.of(name, func, before, kwargs, result)
-            if "::" in name:
-                raise Unseen(f"{name} is a custom operator; assert_computes holds it to a reference")
-            if _HOLDS_PRODUCTS.search(name) and not _steps.has_form(name):
-                raise Unseen(f"{name} is a fused operator, whose products cannot be seen")
-            return _steps.of(func, args, kwargs)
-        except Unseen as reason:
-            return functools.partial(_refuse, reason)
+            if reason := why_unseen(call):
+                raise Unseen(reason)
+            requests = _samplers.requests(call.func, call.args, call.kwargs, result, screen)
+            if requests and not (wants_sample or work.takes_suspects):
+                raise Unseen(
+                    f"{name_of(call.func)} looks wrong in more calls than are sampled; assert_computes takes it"
+                )
+        except (Unseen, GemmGuardError) as refusal:
+            self._unseen[call.subject, str(refusal)] = None
+            return None
+        work.clear_up_to(screen.largest)
+        where = _circumstances(call.tensors)
+        replies = [
+            self._judge.submit(call.layer, call.subject, ({**fields, **where}, sent), is_sampled_product)
+            for fields, sent in requests
+        ]
+        return [reply for reply, (fields, _) in zip(replies, requests, strict=True) if "isAside" not in fields]
 
     def _copy(self, func: Any, args: Any, kwargs: Fields) -> Any:
         result = func(*args, **kwargs)
@@ -239,7 +257,3 @@ class Interceptor(TorchDispatchMode):
                 step = {"step": name_of(func), "dtype": each.dtype, **_circumstances(tensors)}
                 self._judge.require_bits(layer, subject, step, _bits(each.dtype), is_stored)
                 return
-
-
-def _refuse(reason: Unseen, _: Any) -> list[Request]:
-    raise reason

@@ -33,6 +33,9 @@ class LayerNames:
             for _, each in named
             if not isinstance(each, torch.nn.Embedding)
         }
+        # How often the whole model was called.
+        self.passes = 0
+        self._model = model
         self._used: set[str] = set()
         self._nodes: OrderedDict[int, str] = OrderedDict()
         self._threads = threading.local()
@@ -52,6 +55,7 @@ class LayerNames:
 
     def _enter(self, module: torch.nn.Module, _: Any) -> None:
         if not torch.compiler.is_compiling() and id(module) in self._modules:
+            self.passes += module is self._model
             self._stack().append(self._modules[id(module)])
 
     def _leave(self, module: torch.nn.Module, *_: Any) -> None:

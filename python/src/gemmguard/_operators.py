@@ -335,6 +335,11 @@ def _layer_norm(p: Program, a: Arguments, y: Any) -> Any:
     )
 
 
+def _product(p: Program, a: Arguments, y: Tensor) -> str:
+    is_outer = p.is_outer_product(a.func.overloadpacket.__name__, a.x)
+    return p("Mul" if is_outer else "MatMul", *list(a.all.values())[:2])
+
+
 def _with_bias(p: Program, a: Arguments, y: Tensor) -> str:
     left, right = list(a.all.values())[1:3]
     product = _scaled(p, p("MatMul", left, right), float(a.alpha))
@@ -373,7 +378,7 @@ def _pool(p: Program, a: Arguments, y: Any) -> Any:
 
 PRODUCTS = {"mm", "bmm", "mv", "dot", "addmm", "addmv", "baddbmm", "convolution"}
 _rules("native_layer_norm", _layer_norm)
-_rules("mm bmm mv dot", lambda p, a, y: p("MatMul", *list(a.all.values())[:2]))
+_rules("mm bmm mv dot", _product)
 _rules("addmm addmv baddbmm", _with_bias)
 _rules("convolution", _convolution)
 _rules("avg_pool2d avg_pool3d", _pool)

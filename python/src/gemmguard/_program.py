@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -63,7 +63,9 @@ def _whole_storage(tensor: Tensor) -> Tensor:
 
 
 class Program:
-    def __init__(self) -> None:
+    def __init__(self, has_plain_outer_products: bool = False) -> None:
+        """A mode that nobody declared must not round an outer product, which is how rotary angles are made."""
+        self._has_plain_outer_products = has_plain_outer_products
         self.step = ""
         # The 16-bit type of the operator in hand, in which its kernel may store what it computes on the way.
         self.narrow: torch.dtype | None = None
@@ -108,6 +110,11 @@ class Program:
         return (
             self("Constant", value_double=given) if isinstance(given, float) else self("Constant", value_int=given + 0)
         )
+
+    def is_outer_product(self, operator: str, left: Tensor) -> bool:
+        """Whether a product is stated as a multiplication of elements."""
+        is_outer = operator in ("mm", "bmm") and left.shape[-1] == 1 and left.dtype == torch.float32
+        return is_outer and self._has_plain_outer_products
 
     def reshape(self, value: Any, shape: Sequence[int]) -> str:
         return self("Reshape", value, shape, allowzero=1)
@@ -196,10 +203,15 @@ class Program:
         else:
             self._held.pop(tensor.untyped_storage(), None)
 
-    def result(self, tensor: Tensor, name: str) -> str:
+    def forget(self, storages: Iterable[Any]) -> None:
+        """They have been given other values outside the trace."""
+        for each in storages:
+            self._held.pop(each, None)
+
+    def result(self, value: Tensor | str, name: str) -> str:
         """Returns the name, made unique."""
         self.step = name = self.unique(name)
-        self("Identity", tensor)
+        self("Identity", value)
         self.instructions[-1]["outputs"] = [name]
         return name
 

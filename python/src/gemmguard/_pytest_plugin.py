@@ -1,7 +1,7 @@
 """Gives checks their test's name, their goldens and one report, also across xdist's workers."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ OPTIONS = {
     "environment": ("", "keeps this machine's baselines apart from others'"),
 }
 _USED = pytest.StashKey[bool]()
+_UNDECIDED = pytest.StashKey[list[str]]()
 _LINES = pytest.StashKey[list[str]]()
 
 
@@ -78,6 +79,22 @@ def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
     _context.enter_test(item.nodeid)
     yield
     _context.enter_test("")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
+    _context.undecided = item.stash[_UNDECIDED] = []
+    yield
+    _context.undecided = None
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    reasons = item.stash.get(_UNDECIDED, [])
+    if call.when == "call" and report.passed and reasons:
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), (item.location[1] or 0) + 1, "\n".join(dict.fromkeys(reasons))
 
 
 @pytest.hookimpl(tryfirst=True)

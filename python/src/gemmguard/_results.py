@@ -14,6 +14,13 @@ class GemmGuardError(ValueError):
     """A check could not run: its arguments do not fit, or there is no Java runtime."""
 
 
+class Misbehaved(Exception):
+    """What is wrong with a kernel's call, beside its values."""
+
+    def __init__(self, findings: list[str]) -> None:
+        self.findings = findings
+
+
 class Undecided(unittest.SkipTest):
     """A check ran and could not tell, which is never a pass. Test runners show it as a skip."""
 
@@ -48,5 +55,5 @@ def require(status: str, message: str) -> None:
     __tracebackhide__ = True
     if status == "failed":
         raise AssertionError(message)
-    if status != "passed":
+    if status != "passed" and not _context.defer(message):
         raise Undecided(message)

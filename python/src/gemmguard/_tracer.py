@@ -51,6 +51,25 @@ def _decompositions() -> dict[Any, Callable[..., Any]]:
     return decomposition_table
 
 
+def _one_by_one(func: Any, args: Any, kwargs: Any) -> Any:
+    """A `_foreach_` operator, as the plain one on each tensor of its lists."""
+    name = name_of(func).removeprefix("_foreach_")
+    results = []
+    for at in range(max(len(each) for each in args if isinstance(each, list))):
+        own = [each[at] if isinstance(each, list) else each for each in args]
+        if name in ("addcmul", "addcdiv") and own[3:]:
+            factor = own[3][at].item() if isinstance(own[3], Tensor) else own[3]
+            results.append(getattr(torch, name)(*own[:3], value=factor))
+        elif name in ("zero", "copy"):
+            results.append(getattr(own[0].clone(), f"{name}_")(*own[1:]))
+        else:
+            plain = {"maximum": "clamp_min", "minimum": "clamp_max", "norm": "linalg_vector_norm"}.get(name, name)
+            results.append(getattr(torch.ops.aten, plain)(*own, **kwargs))
+        if func._schema.is_mutable:
+            own[0].copy_(results[-1])
+    return None if func._schema.is_mutable else results
+
+
 @contextlib.contextmanager
 def unfused() -> Iterator[None]:
     """Turns off the fast paths that hide a layer's steps."""
@@ -188,6 +207,8 @@ class Tracer(TorchDispatchMode):
     def _by_pytorch(self, func: Any, args: Any, kwargs: Any) -> Any:
         if func.namespace == "prims":
             return func.impl_aten(*args, **kwargs)
+        if func.__name__.startswith("_foreach_"):
+            return _one_by_one(func, args, kwargs)
         if is_composite(func):
             return func._op_dk(COMPOSITE, *args, **kwargs)
         if func in _decompositions():

@@ -23,7 +23,7 @@ _MOST_LINES = 24
 
 class Watch:
     """A block under watch. Once it has ended, `results` has each check, `unseen` what could not be checked,
-    and `coverage` the shares of the multiply-adds and of the operators that were.
+    and `coverage` the shares of the multiply-adds and of the operators that were decided.
 
     If bits were asked for, `advice` has each layer's, on a sample of its first forward product.
     """
@@ -63,6 +63,9 @@ class Watch:
             self._modes[layer] = next(matching, self._mode)
         return self._modes[layer]
 
+    def operand_bits(self, layer: str) -> int:
+        return int(self._known[self.mode_of(layer)]["operandBits"])
+
     def require_bits(self, layer: str, subject: str, step: Fields, bits: int, is_stored: bool) -> None:
         """A value may be stored as any layer's operands are, and computed as its own layer's results are."""
         mode = self.mode_of(layer)
@@ -72,7 +75,7 @@ class Watch:
             dtype = DTYPES[str(step["dtype"]).removeprefix("torch.")]
             self._narrow[subject] = {**step, "dtype": dtype, "subject": subject, "mode": mode, "isStored": is_stored}
 
-    def submit(self, layer: str, subject: str, request: tuple[Fields, list[Raw]], is_product: bool) -> None:
+    def submit(self, layer: str, subject: str, request: tuple[Fields, list[Raw]], is_product: bool) -> Future[Fields]:
         fields, tensors = request
         mode = self.mode_of(layer) if is_product else self._known[self.mode_of(layer)]["stepMode"]
         naming = {"subject": subject, "golden": False, "watched": is_product, "rerun": _context.rerun()}
@@ -84,6 +87,7 @@ class Watch:
         if self._question["bits"] is not None and is_forward_product and layer not in self._advising:
             asked = {**fields, **self._question, "request": "advise", "settings": self._settings}
             self._advising[layer] = self._judge.submit(_jvm.ask, asked, tensors)
+        return pending
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         __tracebackhide__ = True
@@ -95,6 +99,10 @@ class Watch:
         blamed = {reply["subject"] for reply in replies if reply["status"] == "failed"}
         narrow = {"request": "narrow-step", "rerun": _context.rerun(), "settings": self._settings}
         replies += [_jvm.ask({**step, **narrow}) for subject, step in self._narrow.items() if subject not in blamed]
+        for subject, operator in self._interceptor.nans.origins[:1]:
+            if not any(reply["status"] == "failed" and "notFiniteShare" in reply["figures"] for reply in replies):
+                finding = f"most of the result of {operator} is NaN, and no later step drops that"
+                replies.append(_jvm.ask({**narrow, "request": "misbehaved", "subject": subject, "findings": [finding]}))
         self.results = [result_of(reply) for reply in replies]
         for layer, advising in self._advising.items():
             try:
@@ -104,7 +112,7 @@ class Watch:
         for subject, reason in unseen:
             _jvm.ask({"request": "unseen", "subject": subject, "reason": reason, "settings": self._settings})
         undecided = [(each.subject, each.notes[0]) for each in self.results if each.status == "skipped"]
-        self.unseen = [f"{subject}: {reason}" for subject, reason in (*unseen, *undecided)]
+        self.unseen = [f"{subject}: {reason}" for subject, reason in dict.fromkeys((*unseen, *undecided))]
         failed = [each for each in self.results if each.status == "failed"]
         if failed:
             advice = next(reply["advice"] for reply in replies if reply["status"] == "failed")

@@ -298,6 +298,17 @@ class ManualSamples {
         test.run((x, weight, y) -> rmsNorm(x, weight, y, 1e-6f)).assertPassed();
     }
 
+    @FormulaTest
+    void scalesInPlace(FormulaCase test) {
+        test.inPlace("x")
+                .run(test.matrix("x").times(3), (x, sameArray) -> {
+                    for (int at = 0; at < x.length; at++) {
+                        x[at] *= 3;
+                    }
+                })
+                .assertPassed();
+    }
+
     private static void solve(float[] a, float[] b, float[] x, int n) {
         CommonOps_FDRM.solve(FMatrixRMaj.wrap(n, n, a), FMatrixRMaj.wrap(n, 1, b), FMatrixRMaj.wrap(n, 1, x));
     }

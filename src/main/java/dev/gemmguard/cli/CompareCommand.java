@@ -43,8 +43,9 @@ final class CompareCommand extends BaseCommand {
     @Option(
             names = "--mode",
             paramLabel = "M",
-            description = "The mode that the result claims: " + MODES
-                    + " Required for a product, unless --explain finds it. Default for a formula or a model: fp32.")
+            description =
+                    "The mode that the result claims: " + MODES
+                            + " Required for a product, unless --explain finds it. For a formula or a model, the inputs' types give the default.")
     private @Nullable DeclaredMode mode;
 
     @Option(
@@ -180,7 +181,7 @@ final class CompareCommand extends BaseCommand {
                             found.fact(Fact.SUMMARY))));
             text.append("\nEmulated: ").append(found.fact(Fact.SUMMARY)).append(".\n");
         }
-        return new Output(Policy.exitCode(entries, false), text.toString(), json);
+        return new Output(Policy.exitCodeOfWhole(entries), text.toString(), json);
     }
 
     /** The result's path from the folder that holds the goldens' folder, so that files of one name in two folders stay apart. */

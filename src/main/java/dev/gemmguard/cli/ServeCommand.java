@@ -69,7 +69,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
 
     private Map<String, Object> reply(Wire request) {
         try {
-            if (!isReported(request.header())) {
+            if (request.header().has("settings") && !isReported(request.header())) {
                 // Nothing will be published, and a long training run must not fill the heap.
                 ledger.clear();
             }
@@ -105,6 +105,8 @@ final class ServeCommand implements Callable<Integer>, Peer {
                         Card.parse(fields.path("gpu").asText()).toString(),
                         "stepBits",
                         stepBits,
+                        "operandBits",
+                        Math.min(mode.a().bits(), mode.b().bits()),
                         "stepMode",
                         mode.ofFormulas().toString(),
                         "storedBits",
@@ -133,6 +135,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 ledger.clear();
                 yield Map.of();
             }
+            case "misbehaved" -> describe(List.of(requests.misbehaved()));
             case "unseen" -> describe(List.of(requests.unseen()));
             case "probe" -> {
                 Engine.Probed probed = requests.probe(this);

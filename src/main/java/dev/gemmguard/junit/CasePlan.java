@@ -11,7 +11,6 @@ import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.HardData;
 import dev.gemmguard.operation.internal.QuantisedLinear;
 import dev.gemmguard.precision.DeclaredMode;
-import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.suite.internal.Suite;
@@ -29,11 +28,11 @@ import java.util.stream.Stream;
 import org.junit.platform.commons.support.AnnotationSupport;
 import org.junit.platform.commons.support.ReflectionSupport;
 
-/** What an annotated test asks for: its profile, its modes, and by name the cases that it is to be given. */
+/** What an annotated test asks for: its profile, the modes that it declares, and by name the cases that it is to be given. */
 record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cases) {
     /** Makes the argument of one invocation. The names are those of the kernels that it runs unnamed. */
     interface Maker {
-        Object make(GemmGuard guard, Supplier<String> names, DeclaredMode mode);
+        Object make(GemmGuard guard, Supplier<String> names, CaseMode mode);
     }
 
     static boolean isAnnotated(Method method) {
@@ -53,7 +52,6 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
     }
 
     private static CasePlan of(GemmTest test, Class<?> testClass) {
-        boolean unset = test.declared().length > 0 && List.of(test.modes()).equals(List.of(PrecisionMode.FP32));
         Stream<Workload> seeded = test.shapes().length == 0 && !test.workloads().isEmpty()
                 ? Stream.empty()
                 : Suite.seededWorkloads(
@@ -62,7 +60,7 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
         return new CasePlan(
                 test.profile(),
                 Stream.concat(
-                                unset ? Stream.empty() : Stream.of(test.modes()).map(DeclaredMode::of),
+                                Stream.of(test.modes()).map(DeclaredMode::of),
                                 Stream.of(test.declared()).map(CasePlan::ofFloats))
                         .distinct()
                         .toList(),
@@ -95,7 +93,7 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
                 Stream.of(test.declared()).map(DeclaredMode::parse).distinct().toList(),
                 byName(
                         Stream.concat(seeded, own(testClass, test.inputs(), LayerInputs.class)),
-                        inputs -> (guard, names, mode) -> new LayerCase(guard, names, mode, inputs)));
+                        inputs -> (guard, names, mode) -> new LayerCase(guard, names, mode, inputs, List.of())));
     }
 
     private static CasePlan of(FormulaTest test) {

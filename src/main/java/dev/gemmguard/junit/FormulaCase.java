@@ -16,15 +16,16 @@ import java.util.function.Supplier;
 
 /**
  * One mode, kind of data and length of a {@link FormulaTest}. A kernel gets flat row-major copies of the inputs, in the order in
- * which they were made, and then the results, which it must overwrite.
+ * which they were made, which it must leave alone, and then the results, which it must overwrite.
  */
 public final class FormulaCase extends Formula {
     private final GemmGuard guard;
     private final Supplier<String> names;
-    private final DeclaredMode mode;
+    private final CaseMode mode;
     private final HardData.Standard data;
+    private String[] inPlace = {};
 
-    FormulaCase(GemmGuard guard, Supplier<String> names, DeclaredMode mode, HardData.Standard data) {
+    FormulaCase(GemmGuard guard, Supplier<String> names, CaseMode mode, HardData.Standard data) {
         this.guard = guard;
         this.names = names;
         this.mode = mode;
@@ -50,7 +51,7 @@ public final class FormulaCase extends Formula {
     }
 
     public DeclaredMode declared() {
-        return mode;
+        return mode.usual();
     }
 
     /** An input of {@link #rows} by {@link #length}. */
@@ -61,6 +62,12 @@ public final class FormulaCase extends Formula {
     /** An input of {@link #length}, such as a weight. */
     public Term vector(String name) {
         return input(name, length());
+    }
+
+    /** Says that the kernels of this case leave their results {@linkplain LayerKernel#inPlace in the named inputs}. */
+    public FormulaCase inPlace(String... overwritten) {
+        inPlace = overwritten.clone();
+        return this;
     }
 
     public CaseResult run(Term result, TwoArrays kernel) {
@@ -91,11 +98,15 @@ public final class FormulaCase extends Formula {
     /** The same for any kernel, such as one over doubles. Its goldens go under the name of the test's class and method. */
     public CaseResult check(LayerKernel kernel, Term... results) {
         Layer layer = Layer.of(rows() + "x" + length(), this, results);
-        return guard.check(names.get(), kernel, mode, layer.seeded(data.kind(), 0));
+        return guard.check(
+                names.get(),
+                inPlace.length == 0 ? kernel : kernel.inPlace(inPlace),
+                mode.of(kernel, layer),
+                layer.seeded(data.kind(), 0));
     }
 
     @Override
     public String toString() {
-        return mode + " " + name(data);
+        return mode.title(name(data));
     }
 }

@@ -1,5 +1,7 @@
 package dev.gemmguard.junit;
 
+import dev.gemmguard.junit.internal.EndOfTest;
+import dev.gemmguard.junit.internal.QuietFailures;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
@@ -26,7 +28,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith({EveryCaseUndecided.class, QuietFailures.class})
+@ExtendWith({EndOfTest.class, QuietFailures.class})
 public @interface FormulaTest {
     /** The lengths of a row. By default they lie on both sides of every vector width, from 3 to 4099. */
     int[] lengths() default {};
@@ -34,8 +36,8 @@ public @interface FormulaTest {
     /** Rounds each length up to a multiple of this, for a kernel that takes only such. */
     int multipleOf() default 1;
 
-    /** The modes that the kernel declares, such as {@code "bf16-out16"}. */
-    String[] declared() default "fp32";
+    /** The modes that the kernel declares, such as {@code "bf16-out16"}. By default it is {@code fp64} for a kernel over doubles, and otherwise {@code fp32}. */
+    String[] declared() default {};
 
     /** A tolerance profile's name or path, in place of the configured one. */
     String profile() default "";

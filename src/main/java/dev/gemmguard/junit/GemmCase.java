@@ -13,10 +13,10 @@ import java.util.function.Supplier;
 public final class GemmCase {
     private final GemmGuard guard;
     private final Supplier<String> names;
-    private final DeclaredMode mode;
+    private final CaseMode mode;
     private final Workload workload;
 
-    GemmCase(GemmGuard guard, Supplier<String> names, DeclaredMode mode, Workload workload) {
+    GemmCase(GemmGuard guard, Supplier<String> names, CaseMode mode, Workload workload) {
         this.guard = guard;
         this.names = names;
         this.mode = mode;
@@ -25,12 +25,12 @@ public final class GemmCase {
 
     /** The preset of {@link #declared}. */
     public PrecisionMode mode() {
-        return mode.preset();
+        return declared().preset();
     }
 
-    /** The mode that the kernel is held to. */
+    /** The mode that the test declares, or else {@code fp32}. */
     public DeclaredMode declared() {
-        return mode;
+        return mode.usual();
     }
 
     /** This case, with limits that override the profile's. */
@@ -54,11 +54,11 @@ public final class GemmCase {
 
     /** Runs a kernel under a name of its own, so that its goldens and overrides outlive a renamed test. */
     public CaseResult run(String subject, Gemm gemm) {
-        return guard.check(subject, gemm, mode, workload);
+        return guard.check(subject, gemm, mode.of(gemm), workload);
     }
 
     @Override
     public String toString() {
-        return mode + " " + workload;
+        return mode.title(workload);
     }
 }

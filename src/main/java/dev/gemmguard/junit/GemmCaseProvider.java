@@ -4,7 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
-import dev.gemmguard.internal.Handles;
+import dev.gemmguard.junit.internal.EndOfTest;
 import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.suite.GemmGuard;
 import java.util.List;
@@ -37,22 +37,21 @@ final class GemmCaseProvider implements ArgumentsProvider {
                 context.getRequiredTestClass().getName(),
                 context.getRequiredTestMethod().getName(),
                 true);
-        if (test.modes().isEmpty() || test.cases().isEmpty()) {
-            throw new GemmGuardException(caller.name() + " has no modes or no workloads, so it would check nothing");
+        if (test.cases().isEmpty()) {
+            throw new GemmGuardException(caller.name() + " has no workloads, so it would check nothing");
         }
         GemmGuard guard = guard(caller, settings);
         KnownCases.require(settings, List.copyOf(test.cases().keySet()));
         List<Arguments> cases = test.cases().entrySet().stream()
                 .filter(each -> settings.selectsCase(each.getKey()))
-                .flatMap(each -> test.modes().stream()
-                        .filter(mode -> settings.selects(Handles.open(mode)))
+                .flatMap(each -> CaseMode.selected(test.modes(), settings).stream()
                         .map(mode -> Arguments.of(each.getValue().make(guard, numbered(caller.name()), mode))))
                 .toList();
         if (cases.isEmpty()) {
             throw new TestAbortedException(
                     Setting.MODE.key() + " and " + Setting.CASE.key() + " select none of this test's cases");
         }
-        EveryCaseUndecided.expect(context, cases.size());
+        EndOfTest.expect(context, cases.size());
         return cases.stream();
     }
 

@@ -1,6 +1,7 @@
 package dev.gemmguard.junit;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.Status;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.internal.Handle;
@@ -25,16 +26,17 @@ import java.util.List;
 import java.util.Optional;
 import org.hamcrest.Matcher;
 
-/** Hamcrest matchers. Where a check cannot decide, the test is aborted with the reason, and does not pass. */
+/** Hamcrest matchers. Where a check cannot decide, the test goes on, and then ends as a skip unless it fails. */
 public final class GemmMatchers {
     private GemmMatchers() {}
 
     /** Passes for a float32 kernel declared as {@code fp32}; fails if that kernel rounds its inputs to TF32. */
     public static Matcher<CaseResult> withinBudget() {
-        return new ResultMatcher<>(
-                CaseResult.class,
-                "a result within its budget",
-                result -> Policy.require(List.of((Entry) Handles.open((Handle<?>) result))));
+        return new ResultMatcher<>(CaseResult.class, "a result within its budget", result -> {
+            if (result.status() != Status.PASSED) {
+                Policy.require(List.of((Entry) Handles.open((Handle<?>) result)));
+            }
+        });
     }
 
     /** Passes while the error is as it was recorded; fails if it doubles, gains a bias, or was never recorded. */

@@ -1,5 +1,7 @@
 package dev.gemmguard.junit;
 
+import dev.gemmguard.junit.internal.EndOfTest;
+import dev.gemmguard.junit.internal.QuietFailures;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.precision.PrecisionMode;
 import java.lang.annotation.Documented;
@@ -26,10 +28,10 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith({EveryCaseUndecided.class, QuietFailures.class})
+@ExtendWith({EndOfTest.class, QuietFailures.class})
 public @interface GemmTest {
-    /** The presets that the kernel declares. Where {@link #declared} is given, {@code FP32} alone counts as none. */
-    PrecisionMode[] modes() default PrecisionMode.FP32;
+    /** The presets that the kernel declares. Without these and {@link #declared}, it is {@code FP64} for a kernel over doubles, and otherwise {@code FP32}. */
+    PrecisionMode[] modes() default {};
 
     /** Modes by name, with or without keys, such as {@code "fp32+b=bf16"}. */
     String[] declared() default {};

@@ -7,24 +7,27 @@ import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.GemmGuard;
+import java.util.List;
 import java.util.function.Supplier;
 
 /** One mode and one set of inputs of a {@link LayerTest}. */
 public final class LayerCase {
     private final GemmGuard guard;
     private final Supplier<String> names;
-    private final DeclaredMode mode;
+    private final CaseMode mode;
     private final LayerInputs inputs;
+    private final List<String> inPlace;
 
-    LayerCase(GemmGuard guard, Supplier<String> names, DeclaredMode mode, LayerInputs inputs) {
+    LayerCase(GemmGuard guard, Supplier<String> names, CaseMode mode, LayerInputs inputs, List<String> inPlace) {
         this.guard = guard;
         this.names = names;
         this.mode = mode;
         this.inputs = inputs;
+        this.inPlace = inPlace;
     }
 
     public DeclaredMode declared() {
-        return mode;
+        return mode.usual();
     }
 
     /** The layer, which has the sizes. */
@@ -40,7 +43,12 @@ public final class LayerCase {
 
     /** This case, with limits that override the profile's. */
     public LayerCase withLimits(Limits limits) {
-        return new LayerCase(guard.withLimits(limits), names, mode, inputs);
+        return new LayerCase(guard.withLimits(limits), names, mode, inputs, inPlace);
+    }
+
+    /** This case, for a kernel that leaves its results {@linkplain LayerKernel#inPlace in the named inputs}. */
+    public LayerCase inPlace(String... overwritten) {
+        return new LayerCase(guard, names, mode, inputs, List.of(overwritten));
     }
 
     /** Runs a kernel over float arrays. Its goldens go under the name of the test's class and method. */
@@ -75,11 +83,15 @@ public final class LayerCase {
 
     /** Runs a kernel under a name of its own, so that its goldens and overrides outlive a renamed test. */
     public CaseResult run(String subject, LayerKernel kernel) {
-        return guard.check(subject, kernel, mode, inputs);
+        return guard.check(
+                subject,
+                inPlace.isEmpty() ? kernel : kernel.inPlace(inPlace.toArray(String[]::new)),
+                mode.of(kernel, layer()),
+                inputs);
     }
 
     @Override
     public String toString() {
-        return mode + " " + inputs;
+        return mode.title(inputs);
     }
 }

@@ -1,5 +1,7 @@
 package dev.gemmguard.junit;
 
+import dev.gemmguard.junit.internal.EndOfTest;
+import dev.gemmguard.junit.internal.QuietFailures;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
@@ -24,7 +26,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith({EveryCaseUndecided.class, QuietFailures.class})
+@ExtendWith({EndOfTest.class, QuietFailures.class})
 public @interface LayerTest {
     /**
      * Layers as {@link dev.gemmguard.operation.Layer#parse} reads them, each run on its standard inputs. The word
@@ -32,8 +34,8 @@ public @interface LayerTest {
      */
     String[] value() default {};
 
-    /** The modes that the kernel declares, such as {@code "bf16-out16"}. */
-    String[] declared() default "fp32";
+    /** The modes that the kernel declares, such as {@code "bf16-out16"}. By default it is {@code fp64} for a kernel over doubles, and otherwise {@code fp32}. */
+    String[] declared() default {};
 
     /** The name of a static method of the test class that returns a list of {@link dev.gemmguard.operation.LayerInputs}. */
     String inputs() default "";

@@ -25,6 +25,7 @@ final class ArrayGemm<T> implements Gemm, Traceable {
         arrays = new ArrayKernel<>(
                 type,
                 boundTo.isEmpty() ? ArrayKernel.Takes.ANY_PRODUCT : ArrayKernel.Takes.ONE_PRODUCT,
+                List.of("A", "B"),
                 (inputs, c, m, n, k) -> kernel.run(inputs.get(0), inputs.get(1), c, m, n, k));
     }
 
@@ -36,6 +37,11 @@ final class ArrayGemm<T> implements Gemm, Traceable {
     @Override
     public Optional<Computation> boundTo() {
         return boundTo;
+    }
+
+    @Override
+    public boolean takesDoubles() {
+        return arrays.takesDoubles();
     }
 
     private Size resultSize(List<Dense> inputs) {

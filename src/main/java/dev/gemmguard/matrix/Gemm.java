@@ -13,7 +13,7 @@ import org.ejml.data.FMatrixRMaj;
  * Gemm ejml = Gemm.ofEjmlFloats(CommonOps_FDRM::mult);
  * }</pre>
  *
- * <p>The adapters hand over copies of A and B, and a C full of NaN, so that an element left unwritten fails. A kernel
+ * <p>The adapters hand over copies of A and B, which must not change, and a C full of NaN, so that an element left unwritten fails. A kernel
  * that adds into every element instead of overwriting it gets zeros, unless it overwrites C in a small product or in any earlier call.
  */
 @FunctionalInterface

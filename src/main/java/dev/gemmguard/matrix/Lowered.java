@@ -31,6 +31,11 @@ record Lowered(Lowering lowering, Gemm gemm) implements Gemm, Traceable {
     }
 
     @Override
+    public boolean takesDoubles() {
+        return Traceable.takesDoubles(gemm);
+    }
+
+    @Override
     public Matrix multiply(Matrix a, Matrix b) {
         Size size = lowering.resultSize(List.of(Handles.open(a), Handles.open(b)));
         double[] c = new double[size.elements()];

@@ -7,27 +7,50 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.ArrayKernel;
 import dev.gemmguard.operation.internal.ArrayType;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.LayerArrays;
+import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
- * A layer's code under test, over flat row-major arrays. It gets copies of the inputs, and a result full of NaN, so that an
+ * A layer's code under test, over flat row-major arrays. It gets copies of the inputs, which it must leave alone, and a result full of NaN, so that an
  * element left unwritten fails. A boolean mask arrives as ones and zeros.
  */
 public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<?>>> {
-    private LayerKernel(Function<Computation, ArrayKernel<?>> bind) {
+    private final Function<List<String>, LayerKernel> inPlace;
+
+    private LayerKernel(Function<Computation, ArrayKernel<?>> bind, Function<List<String>, LayerKernel> inPlace) {
         super(bind);
+        this.inPlace = inPlace;
+    }
+
+    private static LayerKernel preparing(BiFunction<Computation, List<Dense>, ArrayKernel.Body<float[]>> bind) {
+        return new LayerKernel(
+                layer -> ArrayKernel.preparing(ArrayType.FLOATS, names(layer), given -> bind.apply(layer, given)),
+                inputs -> {
+                    throw new GemmGuardException(
+                            "only a kernel over arrays can work in place, and not one of ofPacked, ofTensors or ofEngine");
+                });
+    }
+
+    /**
+     * The same kernel, with its results in the named inputs, in order. It is handed one array as both, so
+     * {@code ofFloats((gate, up, y) -> swiglu(gate, up)).inPlace("gate")} passes if it leaves the result in {@code gate}.
+     */
+    public LayerKernel inPlace(String... inputs) {
+        return inPlace.apply(List.of(inputs));
     }
 
     /** Three arrays: two inputs and the result, as in a product, or one input and two results. */
@@ -67,13 +90,13 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
     }
 
     public static LayerKernel ofEngine(Engine engine) {
-        return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
+        return preparing((layer, given) -> {
             Map<String, Tensor> named = new LinkedHashMap<>();
             tensors(layer, given)
                     .forEach(
                             tensor -> named.put(layer.inputs().get(named.size()).name(), tensor));
             return (inputs, result, m, n, k) -> join(layer, call(engine, named), result);
-        }));
+        });
     }
 
     private static List<float[]> call(Engine engine, Map<String, Tensor> inputs) {
@@ -106,18 +129,33 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
     }
 
     public static LayerKernel ofPacked(PackedWeight kernel) {
-        return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
+        return preparing((layer, given) -> {
             requireInputs(layer, 2);
             byte[] weight = tensors(layer, given).get(1).packed();
-            return (inputs, result, m, n, k) -> kernel.run(inputs.get(0), weight, result);
-        }));
+            byte[] before = weight.clone();
+            return new ArrayKernel.Body<>() {
+                @Override
+                public void run(List<float[]> inputs, float[] result, int m, int n, int k) {
+                    kernel.run(inputs.get(0), weight, result);
+                }
+
+                @Override
+                public void requireOwnInputsUnchanged() {
+                    int changed = Arrays.mismatch(before, weight);
+                    if (changed >= 0) {
+                        throw new Subjects.Misbehaved(
+                                "the kernel changed its packed weight, first at byte " + changed, null);
+                    }
+                }
+            };
+        });
     }
 
     public static LayerKernel ofTensors(TensorInputs kernel) {
-        return new LayerKernel(layer -> ArrayKernel.preparing(ArrayType.FLOATS, given -> {
+        return preparing((layer, given) -> {
             List<Tensor> tensors = tensors(layer, given);
             return (inputs, result, m, n, k) -> kernel.run(tensors, result);
-        }));
+        });
     }
 
     private static List<Tensor> tensors(Computation layer, List<Dense> inputs) {
@@ -165,29 +203,27 @@ public final class LayerKernel extends Handle<Function<Computation, ArrayKernel<
 
     /** The kernel takes so many arrays, the inputs' and then the results'. */
     private static <T> LayerKernel of(ArrayType<T> type, int count, Consumer<List<T>> kernel) {
-        return new LayerKernel(layer -> {
-            int[] lengths = layer.results().stream()
-                    .mapToInt(each -> Sizes.count(each.resultSizes()))
-                    .toArray();
-            requireInputs(layer, count == 0 ? 0 : count - lengths.length);
-            return new ArrayKernel<>(type, ArrayKernel.Takes.ONE_LAYER, (inputs, all, m, n, k) -> {
-                List<T> results = lengths.length == 1
-                        ? List.of(all)
-                        : IntStream.of(lengths).mapToObj(type::unwritten).toList();
-                kernel.accept(Stream.concat(inputs.stream(), results.stream()).toList());
-                for (int at = 0, start = 0; lengths.length > 1 && at < lengths.length; start += lengths[at++]) {
-                    System.arraycopy(results.get(at), 0, all, start, lengths[at]);
-                }
-            });
-        });
+        return of(type, count, kernel, List.of());
+    }
+
+    private static <T> LayerKernel of(ArrayType<T> type, int count, Consumer<List<T>> kernel, List<String> inPlace) {
+        Function<Computation, ArrayKernel<?>> bind = layer -> {
+            requireInputs(layer, count == 0 ? 0 : count - layer.results().size());
+            return new ArrayKernel<>(
+                    type, ArrayKernel.Takes.ONE_LAYER, names(layer), new LayerArrays<>(type, layer, inPlace, kernel));
+        };
+        return new LayerKernel(bind, inputs -> of(type, count, kernel, inputs));
+    }
+
+    private static List<String> names(Computation layer) {
+        return layer.inputs().stream().map(Computation.Slot::name).toList();
     }
 
     /** A count of 0 stands for any. */
     private static void requireInputs(Computation layer, int count) {
         if (count > 0 && count != layer.inputs().size()) {
-            throw new GemmGuardException(layer + " has the inputs "
-                    + layer.inputs().stream().map(Computation.Slot::name).toList() + ", but this kernel takes "
-                    + count);
+            throw new GemmGuardException(
+                    layer + " has the inputs " + names(layer) + ", but this kernel takes " + count);
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.gemmguard.suite;
 
+import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.Accuracy;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
@@ -22,19 +23,25 @@ final class CheckedCase extends EntryResult implements CaseResult {
 
     @Override
     public Optional<Accuracy> accuracy() {
+        look();
         return check.metrics().map(Accuracy.class::cast);
     }
 
     @Override
     public void assertPassed() {
+        look();
         Policy.require(check.entries(false).stream().limit(MOST_SHOWN).toList());
-        if (ofAnnotatedTest && check.expectsGolden()) {
+        if (ofAnnotatedTest
+                && check.entries(false).stream().anyMatch(part -> part.status() == Status.PASSED)
+                && check.expectsGolden()) {
             golden().assertPassed();
         }
     }
 
     @Override
     public Result golden() {
-        return new EntryResult(check.golden());
+        // A golden does not pass where its budget does not, so it stands for both.
+        look();
+        return owed(new EntryResult(check.golden()));
     }
 }

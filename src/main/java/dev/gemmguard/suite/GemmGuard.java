@@ -20,6 +20,7 @@ import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.ProbeCheck;
 import dev.gemmguard.suite.internal.check.Session;
@@ -33,7 +34,7 @@ import java.util.Optional;
 
 /**
  * The checks as plain methods that return results. Settings come from the running JUnit configuration, or else from system
- * properties. Under JUnit, every result also goes into the report.
+ * properties. Under JUnit, every result also goes into the report, and one that a test never looks at is asserted when it ends.
  */
 public final class GemmGuard {
     private final Session session;
@@ -64,7 +65,11 @@ public final class GemmGuard {
     }
 
     private CaseResult result(AccuracyCheck check) {
-        return new CheckedCase(check, caller.hasCases());
+        return EntryResult.owed(new CheckedCase(check, caller.hasCases()));
+    }
+
+    private Result result(Entry entry) {
+        return EntryResult.owed(new EntryResult(session.record(entry)));
     }
 
     private Subject subject(String name, Kernel kernel, Mode mode) {
@@ -122,14 +127,13 @@ public final class GemmGuard {
             Limit limit,
             double value) {
         Subject subject = Subject.of(name, Kernel.of(kernel, layer), Presets.FP32, commands());
-        return new EntryResult(session.record(TimingCheck.single(
-                session, subject, baseline.map(other -> Kernel.of(other, layer)), layer, limit, limit.checked(value))));
+        return result(TimingCheck.single(
+                session, subject, baseline.map(other -> Kernel.of(other, layer)), layer, limit, limit.checked(value)));
     }
 
     /** Probes a kernel, and fails if any part of the product is less precise than the mode. */
     public Result probe(String subject, Gemm gemm, Mode mode, Operation operation) {
-        return new EntryResult(
-                session.record(ProbeCheck.run(subject(subject, Kernel.of(gemm), mode), Handles.open(operation))));
+        return result(ProbeCheck.run(subject(subject, Kernel.of(gemm), mode), Handles.open(operation)));
     }
 
     /**
@@ -138,9 +142,9 @@ public final class GemmGuard {
      * audit is skipped.
      */
     public Result audit(String subject, Gemm gemm, Gemm control, Shape shape) {
-        return new EntryResult(session.record(ProbeCheck.audit(
+        return result(ProbeCheck.audit(
                 subject(subject, Kernel.of(gemm), PrecisionMode.FP32),
                 Kernel.of(control),
-                List.of(Handles.open(shape)))));
+                List.of(Handles.open(shape))));
     }
 }

@@ -20,7 +20,7 @@ public interface Result {
         return Map.of();
     }
 
-    /** Returns if the check passed. Otherwise it fails the test with the full message, or aborts it if the check was skipped. */
+    /** Returns if the check passed. Otherwise it fails the test with the full message, or has it end as a skip if the check was skipped. */
     default void assertPassed() {
         Policy.require(status(), toString());
     }

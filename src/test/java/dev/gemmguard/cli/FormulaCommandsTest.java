@@ -10,13 +10,16 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Matrix;
+import dev.gemmguard.operation.Model;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -235,5 +238,74 @@ class FormulaCommandsTest {
                 1e-9);
         json("compare --op solve ~/a.csv ~/x.csv ~/b.csv", 1);
         assertRefused("compare --op qr ~/a.csv ~/b.csv", "A Q R");
+    }
+
+    @Test
+    void one_undecided_output_keeps_a_model_from_passing() throws IOException {
+        write(graph -> graph.addNode(node("zero", "Sub", "z", "x", "x")).addNode(node("nan", "Div", "n", "z", "z")));
+        float[] nan = new float[x.length];
+        Arrays.fill(nan, Float.NaN);
+        save("n", nan);
+        JsonNode verdict = json("compare " + MODEL + " --output y=~/y.npy --output n=~/n.npy", 2);
+        assertEquals(List.of("skipped", "passed"), verdict.path("results").findValuesAsText("status"));
+    }
+
+    @Test
+    void a_copy_of_a_model_overwrites_no_weights_and_has_only_outputs_that_exist() throws IOException {
+        Path weights = Files.write(folder.resolve("w1.bin"), new byte[4 * first.length]);
+        write(graph -> graph.getInitializerBuilder(0)
+                .clearFloatData()
+                .setDataLocation(OnnxMl.TensorProto.DataLocation.EXTERNAL)
+                .addExternalDataBuilder()
+                .setKey("location")
+                .setValue("w1.bin"));
+        Model model = Model.read(folder.resolve("model.onnx"));
+        Path link = Files.createSymbolicLink(folder.resolve("link.onnx"), weights);
+        for (Path target : List.of(weights, link)) {
+            assertThat(Checks.error(() -> model.write(target)), containsString("would be lost"));
+        }
+        assertEquals(4L * first.length, Files.size(weights));
+        Path copy = folder.resolve("copy.onnx");
+        assertThat(Checks.error(() -> model.withOutputs("tt").write(copy)), containsString("did you mean 't'"));
+        model.withOutputs("t").write(copy);
+        assertEquals(List.of("t"), Model.read(copy).outputs());
+    }
+
+    @Test
+    void float64_files_are_held_to_fp64_unless_a_mode_is_given() {
+        double[] wide = Tensor.of(x, x.length).toDoubles();
+        double[] exact = DoubleStream.of(wide)
+                .map(value -> value / (1 + Math.exp(-value)))
+                .toArray();
+        Tensor.of(wide, ROWS, SIZE).write(folder.resolve("x.npy"));
+        Tensor.of(exact, ROWS, SIZE).write(folder.resolve("y.npy"));
+        String command = "compare --op silu ~/x.npy ~/y.npy";
+        assertEquals("fp64", json(command, 0).path("mode").asText());
+        Tensor.of(DoubleStream.of(exact).map(value -> (float) value).toArray(), ROWS, SIZE)
+                .write(folder.resolve("y.npy"));
+        json(command, 1);
+        json(command + " --mode fp32", 0);
+    }
+
+    @Test
+    void integers_that_float64_cannot_hold_are_refused_as_results() throws IOException {
+        write(graph -> graph.addNode(node("same", "Identity", "copy", "x"))
+                .getInputBuilder(0)
+                .getTypeBuilder()
+                .getTensorTypeBuilder()
+                .setElemType(7));
+        byte[] header =
+                "{\"ids\":{\"dtype\":\"I64\",\"shape\":[1],\"data_offsets\":[0,8]}}".getBytes(StandardCharsets.UTF_8);
+        for (int last = 0; last < 2; last++) {
+            Files.write(
+                    folder.resolve(last + ".safetensors"),
+                    ByteBuffer.allocate(16 + header.length)
+                            .order(ByteOrder.LITTLE_ENDIAN)
+                            .putLong(header.length)
+                            .put(header)
+                            .putLong((1L << 60) + last)
+                            .array());
+        }
+        assertRefused("compare --model ~/model.onnx --input x=~/0.safetensors --output copy=~/1.safetensors", "2^53");
     }
 }

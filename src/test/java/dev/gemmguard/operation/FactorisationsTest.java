@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.DoubleUnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.ejml.data.FMatrixRMaj;
 import org.ejml.dense.row.CommonOps_FDRM;
 import org.ejml.dense.row.factory.DecompositionFactory_FDRM;
@@ -38,7 +39,7 @@ class FactorisationsTest {
 
     /** EJML's float32 routines. */
     private static void ejml(String method, int rows, List<float[]> arrays) {
-        FMatrixRMaj a = wrap(arrays.get(0), rows);
+        FMatrixRMaj a = wrap(arrays.get(0).clone(), rows);
         FMatrixRMaj second = wrap(arrays.get(1), rows);
         switch (method) {
             case "solve" -> CommonOps_FDRM.solve(a, second, wrap(arrays.get(2), rows));
@@ -85,9 +86,10 @@ class FactorisationsTest {
                     greaterThan(standard.name().startsWith("ill") ? 300.0 : 1));
             if (standard.name().startsWith("normal") || !layer.equals("cholesky")) {
                 Consumer<List<float[]>> narrow = arrays -> {
-                    float[] a = arrays.get(0);
+                    float[] a = arrays.get(0).clone();
                     IntStream.range(0, a.length).forEach(at -> a[at] = (float) FloatFormat.TF32.round(a[at]));
-                    honest.accept(arrays);
+                    honest.accept(
+                            Stream.concat(Stream.of(a), arrays.stream().skip(1)).toList());
                 };
                 assertEquals(Status.FAILED, check(inputs, "fp32", narrow).status(), standard.name());
                 assertFalse(check(inputs, "tf32", narrow).failed(), standard.name());

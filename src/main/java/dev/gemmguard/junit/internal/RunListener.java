@@ -43,11 +43,13 @@ public final class RunListener implements TestExecutionListener {
     private String runId = THIS_JVM;
     private ReportFolder folder = new ReportFolder(settings.path(Setting.REPORTS));
     private Scope run = Scope.current();
+    private Autodetection autodetection = Autodetection.UNTOUCHED;
     private Optional<Shutdown> interruption = Optional.empty();
 
     @Override
     public void testPlanExecutionStarted(TestPlan plan) {
         ConfigurationParameters parameters = plan.getConfigurationParameters();
+        autodetection = Autodetection.switchOn(parameters);
         run = Scope.ofRun(() -> Settings.from(parameters::get, parameters.keySet()));
         try {
             settings = Settings.from(parameters::get, List.of());
@@ -121,6 +123,7 @@ public final class RunListener implements TestExecutionListener {
 
     @Override
     public void testPlanExecutionFinished(TestPlan plan) {
+        autodetection.close();
         run.close();
         interruption.ifPresent(Shutdown::close);
         Ledger ledger = Ledger.of(run);

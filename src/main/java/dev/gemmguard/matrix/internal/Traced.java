@@ -14,6 +14,11 @@ public record Traced(Gemm gemm, Provenance provenance) implements Gemm, Traceabl
     }
 
     @Override
+    public boolean takesDoubles() {
+        return Traceable.takesDoubles(gemm);
+    }
+
+    @Override
     public Matrix multiply(Matrix a, Matrix b) {
         return gemm.multiply(a, b);
     }

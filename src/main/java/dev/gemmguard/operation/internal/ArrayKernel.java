@@ -8,13 +8,16 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
-/** Runs a kernel over flat arrays on private copies of its inputs, into a result that is marked as unwritten. */
+/** Runs a kernel over flat arrays on copies of its inputs, which it must leave alone, and into a result that is marked as unwritten. */
 public final class ArrayKernel<T> {
     private static final int SMALL = 4;
 
     /** The sizes are those of the result, and the first input's columns. */
     public interface Body<T> {
         void run(List<T> inputs, T result, int m, int n, int k);
+
+        /** For inputs that it hands over in another form. It is no part of a timed call. */
+        default void requireOwnInputsUnchanged() {}
     }
 
     /** What a kernel is called with. Only a product may add into its result, as BLAS does. */
@@ -26,23 +29,47 @@ public final class ArrayKernel<T> {
 
     private final ArrayType<T> type;
     private final Function<List<Dense>, Body<T>> bind;
+    private final List<String> names;
     private final Takes takes;
     private volatile boolean addsIntoResult;
     private volatile boolean overwrites;
 
-    public ArrayKernel(ArrayType<T> type, Takes takes, Body<T> body) {
-        this(type, inputs -> body, takes);
+    /** The names are those of the inputs. */
+    public ArrayKernel(ArrayType<T> type, Takes takes, List<String> names, Body<T> body) {
+        this(type, names, inputs -> body, takes);
     }
 
     /** For a kernel that takes some inputs in another form, which is made before the call is timed. */
-    public static <T> ArrayKernel<T> preparing(ArrayType<T> type, Function<List<Dense>, Body<T>> bind) {
-        return new ArrayKernel<>(type, bind, Takes.ONE_LAYER);
+    public static <T> ArrayKernel<T> preparing(
+            ArrayType<T> type, List<String> names, Function<List<Dense>, Body<T>> bind) {
+        return new ArrayKernel<>(type, names, bind, Takes.ONE_LAYER);
     }
 
-    private ArrayKernel(ArrayType<T> type, Function<List<Dense>, Body<T>> bind, Takes takes) {
+    private ArrayKernel(ArrayType<T> type, List<String> names, Function<List<Dense>, Body<T>> bind, Takes takes) {
         this.type = type;
+        this.names = names;
         this.takes = takes;
         this.bind = bind;
+    }
+
+    public boolean takesDoubles() {
+        return type.equals(ArrayType.DOUBLES);
+    }
+
+    private void requireUnchanged(List<Dense> inputs, List<T> arrays) {
+        for (int input = 0; input < inputs.size(); input++) {
+            int changed = type.mismatch(type.copyOf(inputs.get(input)), arrays.get(input));
+            if (changed >= 0) {
+                String name = names.get(input);
+                throw new Subjects.Misbehaved(
+                        "the kernel changed its input " + name + ", first at index " + changed + ". "
+                                + (takes == Takes.ONE_LAYER
+                                        ? "If it leaves its result there, say so with inPlace(\"" + name + "\"). "
+                                        : "")
+                                + "If it needs that array as working space, pass it a clone",
+                        null);
+            }
+        }
     }
 
     private List<T> copies(List<Dense> inputs) {
@@ -52,13 +79,11 @@ public final class ArrayKernel<T> {
     public Dense compute(List<Dense> inputs, Size size) {
         boolean zeroed = addsIntoResult;
         T c = zeroed ? type.zeros(size.elements()) : type.unwritten(size.elements());
-        bind.apply(inputs)
-                .run(
-                        copies(inputs),
-                        c,
-                        size.rows(),
-                        size.columns(),
-                        inputs.get(0).columns());
+        List<T> arrays = copies(inputs);
+        Body<T> body = bind.apply(inputs);
+        body.run(arrays, c, size.rows(), size.columns(), inputs.get(0).columns());
+        body.requireOwnInputsUnchanged();
+        requireUnchanged(inputs, arrays);
         Dense result = type.wrap(size, c);
         if (zeroed || takes == Takes.ONE_LAYER || result.size() == 0) {
             return result;

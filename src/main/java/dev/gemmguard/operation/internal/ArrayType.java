@@ -11,6 +11,9 @@ public interface ArrayType<T> {
 
     T zeros(int length);
 
+    /** The first index at which two arrays of one length differ, or -1. */
+    int mismatch(T one, T other);
+
     T unwritten(int length);
 
     /** Whether the element is still exactly as {@link #unwritten} made it. */
@@ -22,6 +25,11 @@ public interface ArrayType<T> {
         @Override
         public float[] copyOf(Dense matrix) {
             return matrix.toFloats();
+        }
+
+        @Override
+        public int mismatch(float[] one, float[] other) {
+            return Arrays.mismatch(one, other);
         }
 
         @Override
@@ -51,6 +59,11 @@ public interface ArrayType<T> {
         @Override
         public double[] copyOf(Dense matrix) {
             return matrix.toDoubles();
+        }
+
+        @Override
+        public int mismatch(double[] one, double[] other) {
+            return Arrays.mismatch(one, other);
         }
 
         @Override

@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** The arithmetics that have a name. */
 public final class Presets {
@@ -89,6 +90,22 @@ public final class Presets {
                 ? exact
                 : Names.find("mode", name.replace('_', '-'), BY_NAME.entrySet(), Map.Entry::getKey)
                         .getValue();
+    }
+
+    /** The mode of a result that declares none. Its own format counts only where its inputs account for that. */
+    public static Recipe ofData(Set<FloatFormat> inputs, FloatFormat result) {
+        if (inputs.equals(Set.of(FloatFormat.FP64))
+                || (inputs.contains(FloatFormat.FP64) && result == FloatFormat.FP64)) {
+            return FP64;
+        }
+        Recipe products = ALL.stream()
+                .filter(preset ->
+                        !preset.isSplit() && inputs.equals(Set.of(preset.a().format())))
+                .findFirst()
+                .orElse(FP32);
+        boolean isOfCodes = !inputs.isEmpty() && inputs.stream().allMatch(input -> input.width() == Byte.SIZE);
+        boolean keepsNarrow = result.width() == Short.SIZE && (inputs.contains(result) || isOfCodes);
+        return keepsNarrow ? products.withOutput(result).simplest() : products;
     }
 
     /** Tensor cores are about eight times as fast as ordinary ones, and twice as fast at half the width. */

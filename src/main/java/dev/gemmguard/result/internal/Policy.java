@@ -41,6 +41,11 @@ public final class Policy {
                 : COULD_NOT_RUN;
     }
 
+    /** For the parts of one result, all of which must be decided. */
+    public static int exitCodeOfWhole(List<Entry> entries) {
+        return overall(entries) == Outcome.UNDECIDED ? COULD_NOT_RUN : exitCode(entries, false);
+    }
+
     /**
      * Whether results were judged and none could be told right or wrong. A probe or a golden beside them says nothing of
      * those results. A timing that noise leaves open has a switch of its own in the profile.
@@ -68,8 +73,17 @@ public final class Policy {
                 .collect(Collectors.joining("\n"));
     }
 
-    /** Ends a test that has not passed: as failed, or as aborted if it was skipped. */
+    /** Fails a test at once. A skip waits for the test's end where that is known, so that its later checks still run. */
     public static void require(List<Entry> entries) {
+        Optional<OpenTest> test = OpenTest.current();
+        if (overall(entries).status() == Status.SKIPPED && test.isPresent()) {
+            test.get().skipAtEnd(entries);
+        } else {
+            requireNow(entries);
+        }
+    }
+
+    static void requireNow(List<Entry> entries) {
         Outcome outcome = overall(entries);
         List<Entry> weightiest =
                 entries.stream().filter(entry -> entry.outcome() == outcome).toList();
@@ -77,7 +91,7 @@ public final class Policy {
         Scope scope = Scope.current();
         if (outcome == Outcome.FAILED) {
             Ledger.of(scope).asserted(scope.test().id(), weightiest.get(0));
-        } else if (decidedNothing(entries)) {
+        } else if (decidedNothing(weightiest)) {
             if (scope.test().isWholeMethod()
                     && decidedNothing(Ledger.of(scope).madeBy(scope.test().id()))) {
                 throw nothingDecided(message);

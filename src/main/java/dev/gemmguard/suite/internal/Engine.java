@@ -40,6 +40,7 @@ import dev.gemmguard.suite.internal.files.FileCheck;
 import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -98,6 +99,14 @@ public final class Engine implements AutoCloseable {
             Commands commands) {
         List<MatrixFile> opened = files.stream().map(TensorFiles::open).toList();
         FileOperation.Fitted fitted = FileCheck.fit(session(), layer, opened);
+        fitted.files().stream()
+                .skip(fitted.inputs().size())
+                .filter(Stored::hasRoundedIntegers)
+                .findFirst()
+                .ifPresent(file -> {
+                    throw new GemmGuardException(
+                            file.label() + " holds integers of 2^53 or more, whose last bits cannot be judged");
+                });
         String subject = name.orElse(
                 fitted.results().size() > 1
                         ? "result"
@@ -108,7 +117,7 @@ public final class Engine implements AutoCloseable {
                 : Optional.empty();
         Recipe judged = mode.map(Handles::open)
                 .or(() -> explanation.map(Explanation::mode))
-                .orElseGet(layer::usualMode);
+                .orElseGet(() -> layer.usualMode(fitted));
         Subject recorded = Subject.recorded(subject, judged, commands);
         AccuracyCheck check = AccuracyCheck.of(
                 session(),

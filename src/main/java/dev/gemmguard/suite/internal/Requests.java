@@ -57,7 +57,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
-import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -161,11 +160,12 @@ public final class Requests {
 
     /** The budget's entry, and the golden's if there is one to meet. */
     public List<Entry> compare() {
-        Recipe mode = fields.path("exact").asBoolean()
-                ? Presets.INT8
-                : Recipe.parse(fields.path("mode").asText());
         FileOperation.Fitted fitted = fit();
-
+        ResultTypes types = new ResultTypes(fields, fitted);
+        List<String> wrongTypes = types.faults();
+        if (!wrongTypes.isEmpty()) {
+            return List.of(misbehaved(wrongTypes));
+        }
         boolean withGolden =
                 fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.expectsGoldens();
         String again = text("rerun").orElse("");
@@ -186,11 +186,31 @@ public final class Requests {
 
         return AccuracyCheck.of(
                         session,
-                        Subject.recorded(text("subject").orElse("result"), mode, commands),
+                        IntStream.range(0, fitted.results().size())
+                                .mapToObj(result -> Subject.recorded(
+                                        text("subject").orElse("result"), types.mode(result), commands))
+                                .toList(),
                         fitted.problem(name, session),
-                        fitted.handedIn(
-                                result -> types(roles().get(fitted.inputs().size() + result)), circumstances()))
+                        fitted.handedIn(types::undeclared, circumstances()))
                 .entries(withGolden);
+    }
+
+    /** What the asker found wrong with a call, beside its values. */
+    public Entry misbehaved() {
+        return misbehaved(
+                fields.path("findings").valueStream().map(JsonNode::asText).toList());
+    }
+
+    private Entry misbehaved(List<String> findings) {
+        return session.record(new Entry.Builder(
+                        Kind.BUDGET,
+                        text("subject").orElse("result"),
+                        text("mode").orElse(""),
+                        text("operation").orElse(""))
+                .from(Provenance.HANDED_IN)
+                .rerun(text("rerun").orElse(""))
+                .findings(findings.stream().map(Finding.Cause.MISBEHAVED::says).toList())
+                .build());
     }
 
     private Set<HandedIn.Circumstance> circumstances() {
@@ -243,18 +263,6 @@ public final class Requests {
         return fields.path("unordered").asBoolean()
                 ? Goldens.byInputs(name, Snapshot.of(fitted.computation(), fitted.inputs()))
                 : name;
-    }
-
-    /** A traced function's own casts are declared, so it lists the results that are no narrower than those. */
-    private Optional<HandedIn.Types> types(String role) {
-        IntFunction<FloatFormat> operand =
-                input -> sent(fields.path("roles").path(input).asText())
-                        .flatMap(request::format)
-                        .orElse(FloatFormat.FP32);
-        return sent(role)
-                .filter(unused -> !fields.path("asDeclared").has(role))
-                .flatMap(request::format)
-                .map(result -> new HandedIn.Types(operand.apply(0), operand.apply(1), result));
     }
 
     /** Probes the asker's own function, through the same pipe. Without an expected mode, nothing is recorded. */

@@ -2,16 +2,16 @@ package dev.gemmguard.accuracy.internal.budget;
 
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Finding;
 
 /**
  * A limit of the profile that a result is over.
  *
  * @param value the figure that the limit applies to; a bias has its sign
+ * @param arithmetic what the typical error is that of
  * @param element the element at fault, where it is one
  */
-public record Breach(Limit limit, double value, double allowed, Recipe mode, String element) implements Finding {
+public record Breach(Limit limit, double value, double allowed, String arithmetic, String element) implements Finding {
     @Override
     public Cause cause() {
         return Cause.OVER_BUDGET;
@@ -19,8 +19,8 @@ public record Breach(Limit limit, double value, double allowed, Recipe mode, Str
 
     @Override
     public String text() {
-        String times = Text.factor(Math.abs(value)) + " times the typical " + mode + " error; " + limit + " allows "
-                + Text.factor(allowed);
+        String times = Text.factor(Math.abs(value)) + " times the typical " + arithmetic + " error; " + limit
+                + " allows " + Text.factor(allowed);
         return switch (limit) {
             case RMS_HEADROOM -> "the RMS error " + (element.isEmpty() ? "" : "of " + element + " ") + "is " + times;
             case BIAS_HEADROOM ->

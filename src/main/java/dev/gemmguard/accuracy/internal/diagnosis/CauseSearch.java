@@ -86,6 +86,9 @@ final class CauseSearch {
 
     /** Empty if nothing reproduces the errors. */
     static Optional<Found> of(Budget budget, Dense result, BadElements bad) {
+        if (bad.indices.isEmpty()) {
+            return Optional.empty();
+        }
         int[] indices = Arrays.stream(budget.oracle.witnesses(bad.indices))
                 .filter(index -> !Unwritten.is(result.at(index)) && budget.isLive(index))
                 .toArray();

@@ -5,6 +5,7 @@ import dev.gemmguard.accuracy.internal.model.Noise;
 import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.BitSet;
 
@@ -35,7 +36,9 @@ final class Comparison {
         this.limit = limit;
         root = evaluation.roots.get(result);
         scales = evaluation.results.get(result);
-        output = new ErrorModel(evaluation.mode, 1, false, false, scales.unit);
+        Recipe mode = evaluation.mode;
+        boolean isStored = FinalStore.isAlreadyIn(mode.output(), root, mode);
+        output = new ErrorModel(isStored ? mode.withOutput(mode.storage()) : mode, 1, false, false, scales.unit);
         toUnits = 1 / scales.unit;
         doubtful = doubtful();
     }

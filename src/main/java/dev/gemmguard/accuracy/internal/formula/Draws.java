@@ -79,7 +79,9 @@ final class Draws {
             return shaker.done();
         }
         List<Drawn> used = op instanceof Op.Product && !node.isWhole
-                ? List.of(operand(args.get(0), mode.a(), shaker), operand(args.get(1), mode.b(), shaker))
+                ? List.of(
+                        operand(node.args.get(0), args.get(0), mode.a(), shaker),
+                        operand(node.args.get(1), args.get(1), mode.b(), shaker))
                 : args;
         if (!used.stream().allMatch(Drawn::isExact)) {
             carry(step, used, shaker);
@@ -126,8 +128,9 @@ final class Draws {
     }
 
     /** An exact operand's rounding is left to the product's model, because draws of a weight would cost a product each. */
-    private Drawn operand(Drawn given, Input input, Shaker ofProduct) {
-        if (given.isExact() || (input.terms() == 1 && input.format().holds(mode.storage()))) {
+    private Drawn operand(Node node, Drawn given, Input input, Shaker ofProduct) {
+        boolean keepsAll = input.format().holds(mode.storage()) || FinalStore.isAlreadyIn(input.format(), node, mode);
+        if (given.isExact() || (input.terms() == 1 && keepsAll)) {
             return given;
         }
         Shaker shaker = new Shaker(given.values(), count, ofProduct.nextSeed());

@@ -32,7 +32,13 @@ final class FinalStore {
         return Optional.empty();
     }
 
-    /** That, or else the mode's, where it is narrower than float32. */
+    /** Whether the formula itself has stored a value so that the mode's rounding to a format changes nothing more. */
+    static boolean isAlreadyIn(FloatFormat format, Node value, Recipe mode) {
+        return mode.steps().format().isEmpty()
+                && declared(value, mode).filter(format::holds).isPresent();
+    }
+
+    /** The declared format, or else the mode's, where it is narrower than float32. */
     static Optional<FloatFormat> of(Node root, Recipe mode) {
         return Optional.of(declared(root, mode).orElse(mode.output()))
                 .filter(format -> !root.isWhole && !format.holds(FloatFormat.FP32));

@@ -9,15 +9,18 @@ import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Matrices;
 import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.formula.internal.Tiles;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.BitSet;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -212,6 +215,22 @@ public final class FormulaOracle implements Oracle {
                                 .rounds();
             }
         };
+    }
+
+    /** A formula's own narrow steps are in its scales, so a mode that has none such does not describe them alone. */
+    @Override
+    public String arithmetic(Recipe mode) {
+        int ofMode = Math.min(
+                mode.a().bits(),
+                Math.min(mode.result().bits(), mode.stepFormat().bits()));
+        return Graph.steps(List.of(root)).stream()
+                .flatMap(node -> node.op instanceof Op.MayRound may
+                        ? Stream.of(may.format().apply(mode))
+                        : Stream.empty())
+                .filter(format -> format.bits() < ofMode)
+                .min(Comparator.comparingInt(FloatFormat::bits))
+                .map(format -> "mixed " + format + " and " + mode)
+                .orElse(mode.toString());
     }
 
     @Override

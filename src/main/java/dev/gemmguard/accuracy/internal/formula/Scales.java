@@ -141,7 +141,7 @@ final class Scales {
             Arrays.setAll(draw, slot -> {
                 double scaled = draw[slot]
                         / Math.sqrt(Math.pow(deviations[compared[slot]], 2) + output.ofOutput(values[compared[slot]]));
-                return Double.isFinite(scaled) ? scaled : 0;
+                return Double.isFinite(scaled) && !unknown.get(compared[slot]) ? scaled : 0;
             });
         }
         long live = IntStream.of(compared)

@@ -59,6 +59,11 @@ public interface Oracle {
         return List.of();
     }
 
+    /** What messages call the arithmetic that the scales are those of. */
+    default String arithmetic(Recipe mode) {
+        return mode.toString();
+    }
+
     /** Whether a kernel of the mode has scales to apply. */
     default boolean hasScales(Recipe mode) {
         return false;

@@ -238,7 +238,7 @@ public final class Judge {
 
     private void checkDisturbed() {
         String cause = "a step leaves its range or its domain in honest " + budget.mode + " arithmetic";
-        if (tally.unjudged > 0) {
+        if (tally.unjudged > 0 && undecided.isEmpty()) {
             int index = tally.firstUnjudged.index;
             leaveUndecided(Text.count(tally.unjudged, "element") + " cannot be judged, because " + cause
                     + ", and kernels differ in what they make of that; the first, " + budget.window.place(index)
@@ -307,7 +307,7 @@ public final class Judge {
         double share = ScaledErrors.share(Math.abs(value), allowed);
         used = Math.max(used, share);
         if (!(share <= 1)) {
-            findings.add(new Breach(limit, value, allowed, budget.mode, element));
+            findings.add(new Breach(limit, value, allowed, budget.oracle.arithmetic(budget.mode), element));
         }
     }
 
@@ -325,7 +325,7 @@ public final class Judge {
         String noBit = "the result has no correct bit: its RMS relative error is " + Text.factor(rmsRelative());
         // The honest results are direct sums, and a fast algorithm also mixes in the neighbours' errors.
         if (isExcused
-                || honest > rmsRelative() / 2
+                || honest >= rmsRelative() / 2
                 || observed.count() < 4
                 || budget.mode.algorithm() != Recipe.Algorithm.DIRECT) {
             leaveUndecided(noBit + ", and honest " + budget.mode

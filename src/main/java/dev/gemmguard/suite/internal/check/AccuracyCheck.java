@@ -21,6 +21,7 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -75,6 +76,12 @@ public final class AccuracyCheck {
     }
 
     public static AccuracyCheck of(Session session, Subject subject, Problem problem, List<HandedIn> results) {
+        return of(session, Collections.nCopies(results.size(), subject), problem, results);
+    }
+
+    /** With a subject for each result, since their modes may differ. */
+    public static AccuracyCheck of(Session session, List<Subject> subjects, Problem problem, List<HandedIn> results) {
+        Subject subject = subjects.get(0);
         List<Dense> values = results.stream().map(HandedIn::values).toList();
         List<Problem> each = problem.each(values);
         IntStream.range(0, each.size()).forEach(at -> requireSize(each.get(at), values.get(at)));
@@ -87,7 +94,7 @@ public final class AccuracyCheck {
                 !byIdentities.isEmpty()
                         ? byIdentities
                         : IntStream.range(0, each.size())
-                                .mapToObj(at -> judge(session, subject, each.get(at), results.get(at)))
+                                .mapToObj(at -> judge(session, subjects.get(at), each.get(at), results.get(at)))
                                 .toList());
     }
 

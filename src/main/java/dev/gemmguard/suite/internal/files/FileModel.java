@@ -83,7 +83,7 @@ public record FileModel(String name, Program program, List<String> inputs, List<
     }
 
     @Override
-    public Recipe usualMode() {
+    public Recipe usualMode(Fitted fitted) {
         return program.isWide() ? Presets.FP64 : Presets.FP32;
     }
 }

@@ -5,6 +5,7 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.suite.internal.check.HandedIn;
@@ -43,9 +44,9 @@ public interface FileOperation {
         return file.load();
     }
 
-    /** The mode of a result that declares none. */
-    default Recipe usualMode() {
-        return Presets.FP32;
+    /** The mode of results that declare none. */
+    default Recipe usualMode(Fitted fitted) {
+        return Presets.ofData(fitted.operandFormats(), fitted.resultFormat(0).orElse(FloatFormat.FP32));
     }
 
     /** An operation with its inputs and its results, each in the operation's own sizes. */
@@ -77,6 +78,18 @@ public interface FileOperation {
                                 computation.resultSizes(), file.kind() == Stored.Kind.COMPLEX ? 1 : 0)));
             }
             return Shaped.of(computation.resultSizes(), file.values()).values();
+        }
+
+        /** Those of the first two inputs. A bias or a mask is often wider, and says nothing of the arithmetic. */
+        public Set<FloatFormat> operandFormats() {
+            return files.stream()
+                    .limit(Math.min(2, inputs.size()))
+                    .flatMap(file -> file.format().stream())
+                    .collect(Collectors.toSet());
+        }
+
+        public Optional<FloatFormat> resultFormat(int result) {
+            return files.get(inputs.size() + result).format();
         }
 
         /** Without a name, the case goes under the operation's own text. */

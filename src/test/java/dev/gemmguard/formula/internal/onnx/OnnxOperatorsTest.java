@@ -61,7 +61,7 @@ class OnnxOperatorsTest {
                 model.fit(Stream.concat(inputs.stream(), outputs.stream()).toList());
         return AccuracyCheck.of(
                         session,
-                        Subject.recorded("expected", model.usualMode(), Commands.NONE),
+                        Subject.recorded("expected", model.usualMode(fitted), Commands.NONE),
                         fitted.problem(Optional.empty(), session),
                         fitted.handedIn(result -> Optional.empty(), Set.of()))
                 .entries(false);

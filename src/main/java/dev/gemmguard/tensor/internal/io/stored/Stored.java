@@ -1,6 +1,7 @@
 package dev.gemmguard.tensor.internal.io.stored;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
@@ -14,6 +15,7 @@ import java.util.Optional;
  * @param sizes the array's own dimensions, of which {@code values} keeps the last as its columns; complex values come in pairs
  * @param noise the RMS error that printing may have added; 0 for binary files
  * @param digits the most significant digits in any number of a text file
+ * @param type that of a binary file
  * @param note what was taken as a header
  * @param otherReading the same file, where its first row may as well be a header as data
  * @param binary whether every number is exactly a binary one, as integers are
@@ -25,7 +27,7 @@ public record Stored(
         double noise,
         int digits,
         boolean binary,
-        Kind kind,
+        Optional<ElementType> type,
         Optional<String> note,
         Optional<Stored> otherReading) {
     /** What the numbers stand for. */
@@ -36,15 +38,32 @@ public record Stored(
     }
 
     public static Stored exact(String label, List<Integer> sizes, Dense values, ElementType type) {
-        return new Stored(label, sizes, values, 0, 0, true, type.kind(), Optional.empty(), Optional.empty());
+        return new Stored(label, sizes, values, 0, 0, true, Optional.of(type), Optional.empty(), Optional.empty());
     }
 
     public Stored read(Optional<String> how, Optional<Stored> other) {
-        return new Stored(label, sizes, values, noise, digits, binary, kind, how, other);
+        return new Stored(label, sizes, values, noise, digits, binary, type, how, other);
+    }
+
+    public Kind kind() {
+        return type.map(ElementType::kind).orElse(Kind.REAL);
+    }
+
+    /** The format of its real numbers, or of the parts of its complex ones. Text and whole numbers have none. */
+    public Optional<FloatFormat> format() {
+        return type.map(known -> known == ElementType.C128
+                        ? ElementType.F64
+                        : known == ElementType.C64 ? ElementType.F32 : known)
+                .flatMap(ElementType::format);
+    }
+
+    /** Whether it has integers so large that their last bits were lost in reading. */
+    public boolean hasRoundedIntegers() {
+        return type.filter(ElementType::isWhole).isPresent() && values.find(value -> Math.abs(value) >= 0x1p53) >= 0;
     }
 
     public Shaped shaped() {
-        return Shaped.of(kind == Kind.COMPLEX ? Sizes.followedBy(sizes, 2) : sizes, values);
+        return Shaped.of(kind() == Kind.COMPLEX ? Sizes.followedBy(sizes, 2) : sizes, values);
     }
 
     /** The noise relative to the values, taking exactly binary numbers to be meant as they are. */
@@ -61,7 +80,7 @@ public record Stored(
 
     /** The content as a matrix; a vector is a column. */
     public Dense matrix() {
-        if (kind == Kind.COMPLEX) {
+        if (kind() == Kind.COMPLEX) {
             throw new GemmGuardException(label + ": holds complex numbers, but a matrix is real");
         }
         if (sizes.size() > 2) {

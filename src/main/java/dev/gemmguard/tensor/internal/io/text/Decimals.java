@@ -69,7 +69,7 @@ final class Decimals {
                 digits == 0 ? 0 : noise / Math.sqrt(values.size()),
                 digits,
                 exact,
-                Stored.Kind.REAL,
+                Optional.empty(),
                 Optional.empty(),
                 Optional.empty());
     }

@@ -1,4 +1,4 @@
-package dev.gemmguard.junit;
+package dev.gemmguard.junit.internal;
 
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.report.internal.FailureGroup;
@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
 import org.opentest4j.AssertionFailedError;
 
 /** Lets one fault be one message: its first case fails in full, with the user's frames alone, and each later one in a line. */
-final class QuietFailures implements TestExecutionExceptionHandler {
+public final class QuietFailures implements TestExecutionExceptionHandler {
     private static final Pattern NOT_THE_USERS =
             Pattern.compile("(dev\\.gemmguard\\.(result|suite|junit)|org\\.hamcrest|org\\.junit|java|jdk)\\..*");
 
@@ -40,6 +40,10 @@ final class QuietFailures implements TestExecutionExceptionHandler {
 
     @Override
     public void handleTestExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
+        throw quiet(context, thrown);
+    }
+
+    static Throwable quiet(ExtensionContext context, Throwable thrown) {
         Scope scope = Scope.current();
         // An error that says more than the check did, such as the sum of several, stays whole.
         Optional<Entry> failure = Ledger.of(scope)
@@ -48,7 +52,7 @@ final class QuietFailures implements TestExecutionExceptionHandler {
                         && thrown.getSuppressed().length == 0
                         && String.valueOf(thrown.getMessage()).contains(entry.toString()));
         if (failure.isEmpty()) {
-            throw thrown;
+            return thrown;
         }
         Optional<FailureGroup> earlier =
                 scope.shared(Shown.class, Shown.class, Shown::new).earlier(failure.get());
@@ -61,7 +65,7 @@ final class QuietFailures implements TestExecutionExceptionHandler {
                                 || frame.getClassName()
                                         .equals(context.getRequiredTestClass().getName())))
                 .toArray(StackTraceElement[]::new));
-        throw quiet;
+        return quiet;
     }
 
     private static String line(Entry failure, FailureGroup group) {
