@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 
 import pytest
 import torch
@@ -99,7 +100,8 @@ def test_watch_judges_all_of_a_model(name, dtype):
         # On a CPU without BF16 units, PyTorch really adds a convolution's gradients in BF16, which is a finding.
         if dtype == torch.float32 or not x.is_floating_point():
             loss.backward()
-    assert watch.unseen == []
+    # A softmax ignores the bias of the keys, so that gradient is zero but for its rounding errors.
+    assert [each for each in watch.unseen if not re.search(r"(key|k_proj) \(backward\): zeros", each)] == []
     assert str(watch).endswith("Judged: 100% of the multiply-adds, and 100% of the operators that round.")
 
 

@@ -14,6 +14,8 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.Limits;
 import dev.gemmguard.emulation.Emulation;
 import dev.gemmguard.internal.Handles;
+import dev.gemmguard.junit.FormulaCase;
+import dev.gemmguard.junit.FormulaTest;
 import dev.gemmguard.junit.GemmCase;
 import dev.gemmguard.junit.GemmSuite;
 import dev.gemmguard.junit.GemmTest;
