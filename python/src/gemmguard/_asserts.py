@@ -48,12 +48,18 @@ def convolution(stride: Pair, padding: Pair, dilation: Pair, groups: int) -> Fie
 
 
 def _check(
-    asked: tuple[Fields, list[Raw]], mode: str | None, profile: Profile, name: str | None, golden: bool | None
+    asked: tuple[Fields, list[Raw]],
+    mode: str | None,
+    profile: Profile,
+    name: str | None,
+    golden: bool | None,
+    locate: Callable[[], str] = str,
 ) -> Result:
     __tracebackhide__ = True
     fields = {**asked[0], **_context.naming(name, golden), "settings": _context.current_settings(profile)}
     reply = _jvm.ask({**fields, "mode": None if mode is None else str(mode)}, asked[1])
-    require(reply["status"], "\n".join([reply["message"], *reply["advice"]]))
+    place = locate() if reply["status"] == "failed" and "maxAbsolute" in reply["figures"] and reply["findings"] else ""
+    require(reply["status"], "\n".join(filter(None, [reply["message"], place, *reply["advice"]])))
     return result_of(reply)
 
 
@@ -200,7 +206,17 @@ def assert_computes(
     With `backward`, it also judges the gradient of each input and parameter that requires one.
     """
     __tracebackhide__ = True
-    from . import _computes
+    from . import _computes, _submodules
+
+    def judge_aside(fields: Fields, tensors: list[Raw]) -> Fields:
+        aside = {"request": "compare-aside", "golden": False, "settings": _context.current_settings(profile)}
+        return _jvm.ask({**fields, **aside, "mode": None if mode is None else str(mode)}, tensors)
+
+    def locate() -> str:
+        try:
+            return _submodules.locate(kernel, reference, inputs, keywords, backward, mode is not None, judge_aside)
+        except Exception as error:
+            return f"The search for the module that fails could not run: {error}"
 
     asked: tuple[Fields, list[Raw]]
     try:
@@ -217,7 +233,7 @@ def assert_computes(
             }
             _jvm.ask({**fields, "settings": _context.current_settings(profile)})
         raise
-    return _check(asked, mode, profile, name, golden)
+    return _check(asked, mode, profile, name, golden, locate)
 
 
 KINDS_OF_DATA = ("normal", "positive", "tiny", "large", "offset", "near-equal", "heavy-tailed")

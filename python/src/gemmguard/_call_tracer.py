@@ -91,6 +91,8 @@ class CallTracer(Tracer):
 
     def _note_writes(self, func: Any, args: Any, kwargs: Any) -> bool:
         """Returns whether it noted some elements only, which the operator's decomposition must not widen."""
+        for each in _targets(func, args, kwargs):
+            self.program.overwrite(each)
         targets = [each for each in _targets(func, args, kwargs) if each.untyped_storage() in self.met]
         is_selective = bool(targets) and name_of(func) in _SELECTIVE and "out" not in kwargs
         for each in targets:

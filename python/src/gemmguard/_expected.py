@@ -173,7 +173,9 @@ class Expected:
     def _value(self, name: str, leaf: Any) -> Value:
         if isinstance(leaf, Tensor):
             plain = None if leaf.is_floating_point() else leaf.detach().cpu().numpy().copy()
-            return Value(tuple(leaf.shape), leaf.dtype, self._program.read(leaf) if leaf.numel() else None, plain)
+            return Value(
+                tuple(leaf.shape), leaf.dtype, self._program.read_result(leaf) if leaf.numel() else None, plain
+            )
         array = as_array(name, leaf)
         source = self._exits.source_of(array) if array.dtype.kind in "fiub" and array.size else None
         return Value(array.shape, source[1], source[0], array) if source else Value(array.shape, None, None, array)

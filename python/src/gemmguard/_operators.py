@@ -92,6 +92,29 @@ def _truth(p: Program, x: Any) -> str:
     return p("Cast", x, to=BOOL)
 
 
+def _in_type(p: Program, operand: Any, dtype: torch.dtype) -> Any:
+    """A number is rounded to the type of the tensor that it meets, and so is a wider tensor without axes."""
+    if not dtype.is_floating_point:
+        return operand
+    if isinstance(operand, Tensor):
+        is_wider = operand.is_floating_point() and operand.itemsize > dtype.itemsize
+        return p.rounded(p.read(operand), dtype) if is_wider else operand
+    return torch.tensor(operand, dtype=torch.float64).to(dtype).item() if isinstance(operand, int | float) else operand
+
+
+def _comparison(name: str, operator: str) -> None:
+    def rule(p: Program, a: Arguments, y: Tensor) -> str:
+        operands = list(a.all.values())
+        return p(operator, *(_in_type(p, each, torch.result_type(*operands)) for each in operands))
+
+    _rules(name, rule)
+
+
+def _addend(p: Program, other: Any) -> Any:
+    """A CPU rounds a number to a 16-bit tensor's type before it adds, and a card does not."""
+    return p.rounded(p("Identity", other), p.narrow) if p.narrow and isinstance(other, float) else other
+
+
 def _logical(name: str) -> None:
     def rule(p: Program, a: Arguments, y: Tensor) -> str:
         if "bitwise" in a.func.__name__ and y.dtype != torch.bool:
@@ -109,10 +132,10 @@ for _name in ("sin", "cos", "tan"):
 for _name in ("abs", "neg", "relu", "floor", "ceil", "sign"):
     _plain(_name, _name.capitalize(), exact=True)
 for _name, _operator in {"lt": "Less", "le": "LessOrEqual", "gt": "Greater", "ge": "GreaterOrEqual"}.items():
-    _plain(_name, _operator)
+    _comparison(_name, _operator)
 for _name in ("and", "or", "xor", "not"):
     _logical(_name)
-_plain("eq", "Equal")
+_comparison("eq", "Equal")
 _plain("isnan", "IsNaN")
 _plain("isinf", "IsInf")
 _plain("mul", "Mul")
@@ -123,10 +146,10 @@ _plain("sgn", "Sign", exact=True)
 _plain("maximum clamp_min", "Max", exact=True)
 _plain("minimum clamp_max", "Min", exact=True)
 _plain("clamp hardtanh", "Clip", exact=True)
-_pointwise("ne", lambda p, x, other: p("Not", p("Equal", x, other)))
-_pointwise("add", lambda p, x, other, alpha: p("Add", x, _scaled(p, other, alpha)))
-_pointwise("sub", lambda p, x, other, alpha: p("Sub", x, _scaled(p, other, alpha)))
-_pointwise("rsub", lambda p, x, other, alpha: p("Sub", other, _scaled(p, x, alpha)))
+_rules("ne", lambda p, a, y: p("Not", RULES["eq"](p, a, y)))
+_pointwise("add", lambda p, x, other, alpha: p("Add", x, _scaled(p, _addend(p, other), alpha)))
+_pointwise("sub", lambda p, x, other, alpha: p("Sub", x, _scaled(p, _addend(p, other), alpha)))
+_pointwise("rsub", lambda p, x, other, alpha: p("Sub", _addend(p, other), _scaled(p, x, alpha)))
 _pointwise("div", _divide)
 _pointwise("round", _round)
 _pointwise("trunc", _truncated, exact=True)
@@ -243,8 +266,16 @@ def axes(a: Arguments) -> list[int]:
     return [axis % a.x.dim() for axis in listed] if a.x.dim() else []
 
 
+def _terms(p: Program, a: Arguments, y: Tensor) -> Any:
+    """A reduction casts its terms to its result's type first. Integers are added in 64 bits, and wrap afterwards."""
+    if not y.is_floating_point():
+        return p("Cast", a.x, to=BOOL if y.dtype == torch.bool else INT64)
+    is_narrowed = a.x.is_floating_point() and a.x.dtype != y.dtype and a.x.itemsize >= y.itemsize
+    return p.rounded(p.read(a.x), y.dtype) if is_narrowed else _like(p, a.x, y)
+
+
 def _reduced(p: Program, operator: str, a: Arguments, y: Tensor) -> str:
-    return p.reshape(p(f"Reduce{operator}", _like(p, a.x, y), axes=axes(a)), y.shape)
+    return p.reshape(p(f"Reduce{operator}", _terms(p, a, y), axes=axes(a)), y.shape)
 
 
 def _variance(p: Program, a: Arguments, y: Any) -> Any:
@@ -277,11 +308,16 @@ def _ranked(p: Program, a: Arguments, y: Any, largest: bool) -> Any:
     values = p("GatherElements", x, p.given(chosen), axis=axis)
     if "k" in a.all and p.is_computed(a.x) and x.is_floating_point():
         values = p.choose(y[1], *_unless_dropped(p, _doubt(p, x, chosen, axis, largest), values, x))
-    if not a.get("sorted", True) or not p.is_computed(a.x):
-        # Nothing is in doubt but the order, or exact ties, which may fall either way.
+    if not a.get("sorted", True):
         return p.reshape(values, y[0].shape), None
-    places = p.several(2, "TopK", x, [chosen.shape[axis]], axis=axis, largest=int(largest))[1]
-    return p.reshape(values, y[0].shape), p.reshape(places, y[1].shape)
+    ranks = p.several(2, "TopK", x, [chosen.shape[axis]], axis=axis, largest=int(largest))[1]
+    places = p.reshape(ranks, y[1].shape)
+    if p.is_computed(a.x):
+        return p.reshape(values, y[0].shape), places
+    # Only exact ties are in doubt. Later steps take them as they fell, and a result may have them in any order.
+    if not a.get("stable"):
+        p.allow(y[1], places)
+    return p.reshape(values, y[0].shape), None
 
 
 def _gathered(p: Program, a: Arguments, y: Tensor) -> str:
@@ -324,7 +360,7 @@ _rules("var var_mean", _variance)
 _rules("gather", _gathered, exact=True)
 _rules("topk", lambda p, a, y: _ranked(p, a, y, a.largest), exact=True)
 _rules("sort", lambda p, a, y: _ranked(p, a, y, a.descending), exact=True)
-_rules("cumsum", lambda p, a, y: p.reshape(p("CumSum", p.reshape(_like(p, a.x, y), y.shape or [1]), a.dim), y.shape))
+_rules("cumsum", lambda p, a, y: p.reshape(p("CumSum", p.reshape(_terms(p, a, y), y.shape or [1]), a.dim), y.shape))
 _rules("_softmax", _along("Softmax"))
 _rules("_log_softmax", _along("LogSoftmax"))
 

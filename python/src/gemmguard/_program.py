@@ -24,6 +24,7 @@ TYPES = {
     torch.float8_e5m2: 19,
     torch.float8_e5m2fnuz: 20,
 }
+WRAPPING = {torch.bool: BOOL, torch.uint8: 2, torch.int8: 3, torch.int16: 5, torch.int32: 6}
 
 
 class NotCovered(GemmGuardError):
@@ -75,6 +76,7 @@ class Program:
         self._has_doubles = False
         self._held: weakref.WeakKeyDictionary[Any, _Held] = weakref.WeakKeyDictionary()
         self._choices: weakref.WeakKeyDictionary[Any, _Choice] = weakref.WeakKeyDictionary()
+        self._as_results: weakref.WeakKeyDictionary[Any, _Held] = weakref.WeakKeyDictionary()
         self._taken: set[str] = set()
 
     def unique(self, wanted: str) -> str:
@@ -123,7 +125,9 @@ class Program:
         return value if list(order) == sorted(order) else self("Transpose", value, perm=list(order))
 
     def rounded(self, value: str, dtype: torch.dtype) -> str:
-        """A narrow tensor is a rounding that a kernel may make too."""
+        """A narrow tensor is a rounding that a kernel may make too. Narrow integers wrap around."""
+        if dtype in WRAPPING:
+            return self("Cast", self("Cast", value, to=INT64), to=WRAPPING[dtype])
         self._has_doubles |= dtype == torch.float64
         if dtype not in TYPES or (dtype == torch.float32 and not self._has_doubles):
             return value
@@ -171,10 +175,23 @@ class Program:
             raise NotCovered("reading a tensor's bits as another type is not covered")
         return self._held[storage]
 
+    def allow(self, tensor: Tensor, value: str) -> None:
+        """Gives a frozen tensor another value, for where it is a result."""
+        if (order := _dense_order(tensor)) is not None:
+            self._as_results[tensor.untyped_storage()] = _Held(value, tuple(tensor.shape), order, tensor.dtype, True)
+
+    def read_result(self, tensor: Tensor) -> str:
+        held = self._as_results.get(tensor.untyped_storage())
+        return self._view(held, tensor) if held else self.read(tensor)
+
+    def overwrite(self, tensor: Tensor) -> None:
+        self._as_results.pop(tensor.untyped_storage(), None)
+
     def read(self, tensor: Tensor) -> str:
-        if tensor.numel() == 0:
-            return self("Expand", 0.0, tensor.shape)
-        held, order = self._holding(tensor), _dense_order(tensor)
+        return self._view(self._holding(tensor), tensor) if tensor.numel() else self("Expand", 0.0, tensor.shape)
+
+    def _view(self, held: _Held, tensor: Tensor) -> str:
+        order = _dense_order(tensor)
         if (held.shape, held.order) == (tuple(tensor.shape), order):
             return held.name
         laid_out = self._permuted(held.name, held.order)

@@ -20,6 +20,8 @@ COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 # These give a view or a Python value, and are not marked as views.
 _COMPUTE_NOTHING = {"_unsafe_view", "_local_scalar_dense", "equal", "is_nonzero", "allclose", "is_same_size", "resize_"}
 
+_EXACT_BUT_WRAPPING = {"_to_copy", "copy", "neg", "abs"}
+
 
 def tensors_in(*nested: Any) -> list[Tensor]:
     return [each for each in tree_leaves(nested) if isinstance(each, Tensor)]
@@ -179,7 +181,9 @@ class Tracer(TorchDispatchMode):
             stored = self._narrow if self._narrow and each.dtype == torch.float32 else each.dtype
             keeps_type = name in EXACT and all(source.dtype == each.dtype for source in real)
             is_widened = name in EXACT and all(source.itemsize < each.itemsize for source in real)
-            program.write(each, value if keeps_type or is_widened else program.rounded(value, stored))
+            # Selecting integers changes none, but a cast or a negation may wrap them around.
+            stays = (keeps_type or is_widened) and (each.is_floating_point() or name not in _EXACT_BUT_WRAPPING)
+            program.write(each, value if stays else program.rounded(value, stored))
             if narrow and each.dtype == torch.float32:
                 self._widened[each.untyped_storage()] = next(iter(narrow))
         return result

@@ -135,6 +135,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 ledger.clear();
                 yield Map.of();
             }
+            case "compare-aside" -> describe(new Requests(new Session(settings, new Ledger()), request).compare());
             case "misbehaved" -> describe(List.of(requests.misbehaved()));
             case "unseen" -> describe(List.of(requests.unseen()));
             case "probe" -> {

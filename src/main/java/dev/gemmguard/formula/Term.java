@@ -11,6 +11,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Sizes;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -212,10 +213,17 @@ public final class Term extends Handle<Node> {
         return new Term(Moves.slice(node().ranks(false), -1, 0, count));
     }
 
-    /** Each row's elements at that row's places, which come from {@link #topPlaces} or {@link Formula#index}. */
+    /** Each row's elements at that row's places, which come from {@link #topPlaces} or {@link Formula#index}. The rows broadcast. */
     public Term at(Term places) {
         Node given = places.node().rank() < node().rank() ? Moves.unsqueeze(places.node(), -1) : places.node();
-        return new Term(Moves.pick(node(), Moves.flatAlong(node(), -1, given)));
+        if (given.rank() > node().rank()) {
+            throw new GemmGuardException("places of " + Sizes.spell(given.sizes) + " have more axes than their rows of "
+                    + Sizes.spell(node().sizes));
+        }
+        List<Integer> rows = Sizes.broadcast(Sizes.withoutLast(node().sizes, 1), Sizes.withoutLast(given.sizes, 1));
+        Node all = Moves.expand(node(), Sizes.followedBy(rows, node().length()));
+        return new Term(Moves.pick(
+                all, Moves.flatAlong(all, -1, Moves.expand(given, Sizes.followedBy(rows, given.length())))));
     }
 
     public Term softmax() {

@@ -21,6 +21,8 @@ public enum Fn {
     MAX(Kind.EXACT, Math::max, (a, b, y) -> a >= b ? 1 : 0, (a, b, y) -> a >= b ? 0 : 1),
     MIN(Kind.EXACT, Math::min, (a, b, y) -> a <= b ? 1 : 0, (a, b, y) -> a <= b ? 0 : 1),
 
+    /** With the sign of the dividend. It is for exact arguments only, since its jumps are not modelled. */
+    REMAINDER(Kind.EXACT, (a, b) -> a % b, (a, b, y) -> 1, (a, b, y) -> 0),
     EXP(Kind.EXPONENTIAL, Math::exp, (a, b, y) -> y),
     EXPM1(Kind.EXPONENTIAL, Math::expm1, (a, b, y) -> y + 1),
     POW(

@@ -12,6 +12,8 @@ public final class Functions {
     private static final String OTHER_GELU =
             "Turn that approximation off or on, so that the kernel and the formula have the same form.";
 
+    private static final int IGNORED_TARGET = -100;
+
     private Functions() {}
 
     /** Its mistake is GELU's tanh form, however the rest of GELU is written. */
@@ -94,6 +96,14 @@ public final class Functions {
         return Moves.pick(x, Moves.flatAlong(x, -1, Moves.reshape(targets, x.sum().sizes)));
     }
 
+    /** One loss for each row. It is zero where the target is the one that libraries ignore. */
+    public static Node crossEntropy(Node logits, Node targets) {
+        Node ofRows = Moves.reshape(targets, logits.sum().sizes);
+        Node isIgnored = ofRows.equalTo(Node.of(IGNORED_TARGET));
+        Node chosen = at(logits, isIgnored.choose(Node.of(0), ofRows));
+        return isIgnored.choose(Node.of(0), logSumExp(logits).minus(chosen));
+    }
+
     private static Node cancelling(Node right, String what, String advice, Node wrong) {
         return new Node(new Op.Slip(what, advice, true), List.of(right, wrong), right.sizes, false);
     }
@@ -115,9 +125,10 @@ public final class Functions {
                 .unless("a variance over n - 1", "Divide the sum of squares by n.", variance.times(n / (n - 1.0)));
     }
 
-    /** Over n. */
+    /** Over n. Welford's method loses as much as moving each input by the root of n roundings does. */
     public static Node variance(Node x) {
-        return varianceOf(x, x.minus(x.mean()));
+        Node moved = x.real().then(new Op.Moved(Math.sqrt(x.length())));
+        return varianceOf(x, moved.minus(moved.mean()));
     }
 
     private static Node normalised(Node x, Node meanSquare, double epsilon) {

@@ -63,6 +63,9 @@ public sealed interface Op {
     /** Its argument, which a kernel may get wrong by this share at most. */
     record Within(double relative) implements Op {}
 
+    /** Its argument, with as large a backward error as so many roundings make, which a stable algorithm may have. */
+    record Moved(double roundings) implements Op {}
+
     /** Its argument, computed once more in some other way, so with errors that are as large and have nothing to do with the first. */
     record Again() implements Op {}
 
@@ -94,6 +97,7 @@ public sealed interface Op {
         return this instanceof Reshape
                 || this instanceof MayRound
                 || this instanceof Within
+                || this instanceof Moved
                 || this instanceof Again
                 || this instanceof Slip;
     }

@@ -77,8 +77,7 @@ public record Builtin(
                     "cross-entropy",
                     List.of("logits", "target"),
                     List.of(),
-                    call -> Functions.logSumExp(call.x)
-                            .minus(Functions.at(call.x, call.perRow("target", Domain.INDEX)))),
+                    call -> Functions.crossEntropy(call.x, call.perRow("target", Domain.INDEX))),
             formula("rope", List.of("x", "position"), List.of("base", "interleaved"), call -> {
                 Node exponents = Node.range(call.x.length() / 2).times(-2).div(call.x.length());
                 Node frequencies =

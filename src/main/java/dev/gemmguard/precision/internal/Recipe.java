@@ -35,7 +35,9 @@ public record Recipe(
         /** Attention that multiplies Q by the scale first, and rounds it to the operands' format again. */
         PRESCALED("prescaled"),
         /** Attention whose running output stays in the tensor core's accumulator over all keys. */
-        UNPROMOTED("unpromoted");
+        UNPROMOTED("unpromoted"),
+        /** Any way to compute a formula that is exact for inputs a few roundings away. */
+        STABLE("stable");
 
         private final String spelling;
 
@@ -209,6 +211,8 @@ public record Recipe(
 
     /** A formula states its own quantising and algorithm, so a mode that has such keeps only its output there. */
     public Recipe ofFormulas() {
-        return quantises() || isInteger() || algorithm() != Algorithm.DIRECT ? Presets.FP32.withOutput(output()) : this;
+        return quantises() || isInteger() || (algorithm != Algorithm.DIRECT && algorithm != Algorithm.STABLE)
+                ? Presets.FP32.withOutput(output())
+                : this;
     }
 }

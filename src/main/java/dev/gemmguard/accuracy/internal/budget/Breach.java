@@ -12,6 +12,9 @@ import dev.gemmguard.result.internal.Finding;
  * @param element the element at fault, where it is one
  */
 public record Breach(Limit limit, double value, double allowed, String arithmetic, String element) implements Finding {
+    /** Garbage in float64 stays below this. A larger ratio only says that the scale is an underflow's. */
+    private static final double LARGEST_RATIO = 1e20;
+
     @Override
     public Cause cause() {
         return Cause.OVER_BUDGET;
@@ -19,8 +22,10 @@ public record Breach(Limit limit, double value, double allowed, String arithmeti
 
     @Override
     public String text() {
-        String times = Text.factor(Math.abs(value)) + " times the typical " + arithmetic + " error; " + limit
-                + " allows " + Text.factor(allowed);
+        String size = Math.abs(value) < LARGEST_RATIO
+                ? Text.factor(Math.abs(value)) + " times the typical " + arithmetic + " error"
+                : "far more than the typical " + arithmetic + " error, which is next to nothing there";
+        String times = size + "; " + limit + " allows " + Text.factor(allowed);
         return switch (limit) {
             case RMS_HEADROOM -> "the RMS error " + (element.isEmpty() ? "" : "of " + element + " ") + "is " + times;
             case BIAS_HEADROOM ->

@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal.formula;
 
+import com.google.common.base.Suppliers;
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Noise;
 import dev.gemmguard.accuracy.internal.reference.Spread;
@@ -8,6 +9,7 @@ import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.BitSet;
+import java.util.function.Supplier;
 
 /** A kernel's values of one result, beside that result's reference and scales. */
 final class Comparison {
@@ -28,6 +30,7 @@ final class Comparison {
 
     private final ErrorModel output;
     private final double toUnits;
+    private final Supplier<RowScales> rows;
 
     Comparison(Evaluation evaluation, int result, Dense given, double limit) {
         this.evaluation = evaluation;
@@ -40,6 +43,7 @@ final class Comparison {
         boolean isStored = FinalStore.isAlreadyIn(mode.output(), root, mode);
         output = new ErrorModel(isStored ? mode.withOutput(mode.storage()) : mode, 1, false, false, scales.unit);
         toUnits = 1 / scales.unit;
+        rows = Suppliers.memoize(() -> new RowScales(root, scales, mode));
         doubtful = doubtful();
     }
 
@@ -69,7 +73,8 @@ final class Comparison {
     }
 
     double likelyDeviation(int index) {
-        return evaluation.secondLook.deviation(result, index);
+        return Math.max(
+                evaluation.secondLook.deviation(result, index), rows.get().least(index));
     }
 
     /** The share of the second look's limit that a value takes. It is infinite unless both it and the reference are finite. */

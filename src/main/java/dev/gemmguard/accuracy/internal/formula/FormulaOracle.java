@@ -95,7 +95,9 @@ public final class FormulaOracle implements Oracle {
     public Oracle fittedTo(Dense values, Recipe mode, boolean truncation, double limit) {
         Comparison given = new Comparison(shared.in(mode, truncation), result, values, limit);
         Node written = shared.layer.nodes().get(result);
-        Optional<Node> settled = given.doubtful.isEmpty() ? Optional.empty() : new FixedJumps(given, written).settled();
+        Optional<Node> settled = given.doubtful.isEmpty()
+                ? Optional.empty()
+                : Ties.settled(given, written).or(() -> new FixedJumps(given, written).settled());
         return new FormulaOracle(
                 shared,
                 result,

@@ -38,6 +38,11 @@ final class StepErrors {
             if (isNumber || (step.result.isWide() && !mode.isWide())) {
                 shaker.round(Input.of(isNumber ? mode.stepFormat() : mode.storage()), false);
             }
+            if (op instanceof Op.Input && mode.algorithm() == Recipe.Algorithm.STABLE) {
+                move(shaker, Math.sqrt(sums.longest));
+            }
+        } else if (op instanceof Op.Moved moved) {
+            move(shaker, moved.roundings());
         } else if (op instanceof Op.MayRound may) {
             shaker.round(Input.of(may.format().apply(mode)), false);
             ofNarrowErf(node, shaker);
@@ -57,6 +62,12 @@ final class StepErrors {
                 }
             });
         }
+    }
+
+    private void move(Shaker shaker, double roundings) {
+        double[] sizes = new double[shaker.values().length];
+        shaker.relative(sizes, roundings * ErrorModel.ROUNDING * mode.storage().unitRoundoff(), mode.storage());
+        shaker.scatter(sizes, mode.storage().bits());
     }
 
     /** For a 16-bit result, PyTorch takes an erf that is good only to float32's last places of 1. */

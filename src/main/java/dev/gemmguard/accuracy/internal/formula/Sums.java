@@ -39,6 +39,9 @@ final class Sums {
     final boolean truncation;
     final Products products;
 
+    /** The terms of the formula's longest sum. */
+    final int longest;
+
     private final Recipe plain;
     private final double perStep;
     private final int termsPerStep;
@@ -51,6 +54,7 @@ final class Sums {
         this.mode = mode;
         this.truncation = truncation;
         this.products = products;
+        longest = steps.stream().mapToInt(Graph::terms).reduce(1, Math::max);
         plain = mode.isWide() ? Presets.FP64 : Presets.FP32;
         perStep = new ErrorModel(plain, 1, false, mode.isWide(), 1)
                 .noise(1, 0, 0, 0)

@@ -145,6 +145,7 @@ public final class Binding {
 
     private void run(Program.Instruction instruction) {
         try {
+            Attributes.requireUnderstood(instruction);
             Call call = new Call(this, instruction);
             List<Node> results = Objects.requireNonNull(OPERATORS.get(instruction.operator()))
                     .apply(call);
@@ -155,7 +156,7 @@ public final class Binding {
                     call.require(
                             at < results.size(),
                             "its output " + Text.quote(instruction.outputs().get(at)));
-                    Program.Value result = call.typed(results.get(at));
+                    Program.Value result = Integers.wrapped(call, call.typed(results.get(at)));
                     Node stored = stored(
                             new Program.Value(
                                     call.storesIn()

@@ -106,6 +106,11 @@ final class Call {
                 .map(number -> OnnxTensors.type(number, "its result"));
     }
 
+    /** For an attribute that names the type which a step computes in. */
+    Node roundedTo(String name, Node value) {
+        return type(name).flatMap(ElementType::format).map(value::mayRound).orElse(value);
+    }
+
     /** A number past an int's range, as the end of a slice may be, becomes the nearest int. */
     Optional<List<Integer>> integers(String name) {
         return numbers(name).map(list -> list.stream().map(Double::intValue).toList());

@@ -1,10 +1,16 @@
 package dev.gemmguard.formula.internal.onnx;
 
+import static dev.gemmguard.formula.internal.onnx.Integers.exactly;
+import static dev.gemmguard.formula.internal.onnx.Integers.truncated;
+
 import dev.gemmguard.formula.internal.Fn;
 import dev.gemmguard.formula.internal.Functions;
+import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.BinaryOperator;
@@ -139,20 +145,29 @@ final class Elementwise {
                 .build();
     }
 
-    /** Arithmetic on integers rounds nothing. */
-    private static Node exactly(Node a, Fn function, Node b) {
-        Node result = a.apply(function, b);
-        return new Node(result.op, result.args, result.sizes, true);
-    }
-
-    private static Node truncated(Node x) {
-        return x.abs().apply(Fn.FLOOR).times(x.apply(Fn.SIGN));
-    }
-
-    /** The remainder of two given numbers is exact, so their quotient is taken as exact too. */
+    /** The remainder of two given numbers is exact. Of computed ones it may jump, so it is written with their quotient. */
     private static Node remainder(Call call) {
-        Node quotient = exactly(call.x(), Fn.DIVIDE, call.input(1));
-        return call.x().minus(call.input(1).times(call.flag("fmod") ? truncated(quotient) : quotient.apply(Fn.FLOOR)));
+        Node x = call.x();
+        Node divisor = call.input(1);
+        boolean areGiven = Graph.steps(List.of(x, divisor)).stream()
+                .allMatch(node -> node.args.isEmpty() || (node.op.onlyMoves() && !(node.op instanceof Op.MayRound)));
+        Node ofTruncation = areGiven
+                ? x.apply(Fn.REMAINDER, divisor)
+                : minusMultiple(x, divisor, truncated(exactly(x, Fn.DIVIDE, divisor)));
+        if (call.flag("fmod")) {
+            return ofTruncation;
+        }
+        return areGiven
+                ? ofTruncation
+                        .apply(Fn.SIGN)
+                        .times(divisor.apply(Fn.SIGN))
+                        .less(ZERO)
+                        .choose(ofTruncation.plus(divisor), ofTruncation)
+                : minusMultiple(x, divisor, exactly(x, Fn.DIVIDE, divisor).apply(Fn.FLOOR));
+    }
+
+    private static Node minusMultiple(Node x, Node divisor, Node quotient) {
+        return divisor.abs().equalTo(Node.of(Double.POSITIVE_INFINITY)).choose(x, x.minus(divisor.times(quotient)));
     }
 
     private static Node isInfinite(Call call, String detect, int sign) {

@@ -48,7 +48,11 @@ final class Norms {
 
     private Norms() {}
 
+    /** Each norm asks for it, so this is also where statistics in a narrow type are refused. */
     private static double epsilon(Call call) {
+        call.require(
+                call.type("stash_type").map(type -> type.bytes() >= Float.BYTES).orElse(true),
+                "a stash_type of 16 bits");
         return call.number("epsilon", 1e-5);
     }
 

@@ -16,7 +16,10 @@ final class Quantising {
                     "QuantizeLinear",
                     call -> codes(
                             call,
-                            call.x().div(along(call, call.input(1))),
+                            call.roundedTo(
+                                    "precision",
+                                    call.roundedTo("precision", call.x())
+                                            .div(call.roundedTo("precision", along(call, call.input(1))))),
                             along(call, zeroPoint(call, 2)),
                             call.has(2)
                                     ? call.type(2)
@@ -76,6 +79,9 @@ final class Quantising {
         double least =
                 type.format().map(format -> -format.max()).orElse(type.name().startsWith("U") ? 0 : -span / 2);
         Node shifted = (type.isWhole() ? scaled.apply(Fn.ROUND) : scaled).plus(zero);
+        if (!type.isWhole() && call.integer("saturate", 1) == 0) {
+            return call.as(type, shifted.rounded(type.format().orElseThrow()));
+        }
         return call.as(type, shifted.max(Node.of(least)).min(Node.of(type.isWhole() ? least + span - 1 : -least)));
     }
 

@@ -1,5 +1,6 @@
 package dev.gemmguard.formula.internal.onnx;
 
+import dev.gemmguard.formula.internal.Fn;
 import dev.gemmguard.formula.internal.Functions;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
@@ -21,8 +22,6 @@ final class Reductions {
         Map.<String, UnaryOperator<Node>>of(
                         "Sum",
                         Node::sum,
-                        "Mean",
-                        Node::mean,
                         "Max",
                         Node::max,
                         "Min",
@@ -40,7 +39,9 @@ final class Reductions {
                         "LogSumExp",
                         Functions::logSumExp)
                 .forEach((name, alongLast) -> table.one("Reduce" + name, call -> reduce(call, alongLast)));
-        return table.one("ReduceVariance", call -> reduce(call, Functions::variance))
+        return table.one(
+                        "ReduceMean", call -> reduce(call, call.type(0).isWhole() ? Reductions::wholeMean : Node::mean))
+                .one("ReduceVariance", call -> reduce(call, Functions::variance))
                 .one("GlobalAveragePool", call -> Moves.over(call.x(), from(2, call.x()), Node::mean))
                 .one("GlobalMaxPool", call -> Moves.over(call.x(), from(2, call.x()), Node::max))
                 .one("ArgMax", call -> placeOfLargest(call, call.x()))
@@ -54,6 +55,10 @@ final class Reductions {
                 .one("CumSum", Reductions::runningSum)
                 .several("TopK", Reductions::top)
                 .build();
+    }
+
+    private static Node wholeMean(Node x) {
+        return Integers.truncated(Integers.exactly(x.sum(), Fn.DIVIDE, Node.of(x.length())));
     }
 
     /** The axes from one on. */

@@ -56,7 +56,7 @@ final class Resize {
             case "half_pixel" -> centred;
             case "half_pixel_symmetric" -> centred.plus(size / 2.0 * (1 - count / length));
             case "pytorch_half_pixel" -> count > 1 ? centred : places;
-            case "align_corners" -> count > 1 ? places.times(size - 1).div(length - 1) : places;
+            case "align_corners" -> count > 1 ? places.times(size - 1).div(count - 1) : places;
             case "asymmetric" -> places.div(scale);
             case "tf_half_pixel_for_nn" -> places.plus(0.5).div(scale);
             default -> throw new GemmGuardException("the coordinate mode " + Text.quote(mode) + " is not covered");

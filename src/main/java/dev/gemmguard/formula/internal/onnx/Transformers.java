@@ -3,6 +3,7 @@ package dev.gemmguard.formula.internal.onnx;
 import dev.gemmguard.formula.internal.Functions;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.internal.Names;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,6 +38,7 @@ final class Transformers {
                 a.matmul(call.flag("transB") ? Moves.transpose(call.input(1)) : call.input(1)),
                 call.number("alpha", 1));
         return call.optional(2)
+                .filter(unused -> call.number("beta", 1) != 0)
                 .map(c -> product.plus(scaled(c, call.number("beta", 1))))
                 .orElse(product);
     }
@@ -70,7 +72,9 @@ final class Transformers {
         Node capped = call.number("softcap", 0) > 0 ? Functions.softCap(scores, call.number("softcap", 0)) : scores;
         Node masked = masked(call, capped);
         // A query that sees no key gives zeros.
-        Node weights = stored.apply(masked.max().equalTo(HIDDEN).choose(Node.of(0), Functions.softmax(masked)));
+        Node softmax =
+                call.roundedTo("softmax_precision", Functions.softmax(call.roundedTo("softmax_precision", masked)));
+        Node weights = stored.apply(masked.max().equalTo(HIDDEN).choose(Node.of(0), softmax));
         return List.of(
                 likeInput(weights.matmul(Functions.sharedHeads(v, q.size(1))), call.x()),
                 k,
@@ -83,8 +87,11 @@ final class Transformers {
         Node masked = scores;
         if (call.has(3)) {
             boolean isBoolean = call.type(3) == ElementType.BOOL;
-            Node mask = Moves.pad(
-                    call.input(3), -1, 0, scores.length() - call.input(3).length(), isBoolean ? Node.of(0) : HIDDEN);
+            Node given = call.input(3);
+            // A last size of 1 broadcasts. Any other that is too short hides the keys after it.
+            Node mask = given.length() == 1
+                    ? given
+                    : Moves.pad(given, -1, 0, scores.length() - given.length(), isBoolean ? Node.of(0) : HIDDEN);
             masked = isBoolean ? mask.choose(masked, HIDDEN) : masked.plus(mask);
         }
         Optional<Node> lengths = call.optional(6).map(each -> Moves.reshape(each, -1, 1, 1, 1));
@@ -106,14 +113,22 @@ final class Transformers {
                 .orElse(Moves.expand(
                         Node.of(0),
                         List.of(q.size(0), heads, q.length(), call.input(2).length() / heads)));
+        String rule = Names.find(
+                "update_rule",
+                call.text("update_rule", "gated_delta"),
+                List.of("linear", "gated", "delta", "gated_delta"),
+                name -> name);
         List<Node> outputs = new ArrayList<>();
         for (int token = 0; token < q.size(2); token++) {
             int now = token;
             IntFunction<Node> row = input -> Moves.slice(
                     inHeads(call.input(input), Math.min(heads, call.input(input).length())), 2, now, now + 1);
-            state = call.has(4) ? state.times(Moves.transpose(row.apply(4)).exp()) : state;
-            Node value =
-                    call.has(5) ? row.apply(2).minus(row.apply(1).matmul(state)).times(row.apply(5)) : row.apply(2);
+            state = rule.contains("gated")
+                    ? state.times(Moves.transpose(row.apply(4)).exp())
+                    : state;
+            Node value = rule.contains("delta")
+                    ? row.apply(2).minus(row.apply(1).matmul(state)).times(row.apply(5))
+                    : row.apply(2);
             state = state.plus(Moves.transpose(row.apply(1)).times(value));
             outputs.add(Moves.slice(q, 2, now, now + 1).matmul(Functions.sharedHeads(state, q.size(1))));
         }

@@ -1,11 +1,13 @@
 package dev.gemmguard.suite.internal.check;
 
 import com.google.common.base.Suppliers;
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Expectation;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
@@ -74,6 +76,9 @@ public final class Problem {
     }
 
     Judgement judge(Dense result, Recipe mode, Tolerance tolerance) {
+        if (mode.algorithm() == Recipe.Algorithm.STABLE && !(computation instanceof FormulaLayer)) {
+            throw new GemmGuardException(mode + " is a mode for a formula, and not for " + computation);
+        }
         return expectations.get().get(0).judge(result, mode, tolerance);
     }
 }

@@ -1,0 +1,90 @@
+package dev.gemmguard.formula.internal.onnx;
+
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Text;
+import java.util.HashSet;
+import java.util.Set;
+
+/** The attributes that each operator's formula accounts for. Any other might change the result, so it is refused. */
+final class Attributes {
+    private static final Set<String> UNDERSTOOD = pairs("""
+            ArgMax ArgMin: axis keepdims select_last_index
+            Attention: is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision
+            AveragePool: auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides
+            BatchNormalization: epsilon momentum training_mode
+            Cast: round_mode saturate to
+            CastLike: round_mode saturate
+            Celu Elu LeakyRelu Swish ThresholdedRelu: alpha
+            CenterCropPad MeanVarianceNormalization Squeeze Unsqueeze: axes
+            Compress Concat Flatten Gather GatherElements: axis
+            Hardmax LogSoftmax OneHot Softmax: axis
+            Constant: value value_float value_floats value_int value_ints
+            ConstantOfShape: value
+            Conv ConvInteger: auto_pad dilations group kernel_shape pads strides
+            ConvTranspose: auto_pad dilations group kernel_shape output_padding output_shape pads strides
+            CumSum: exclusive reverse
+            DepthToSpace: blocksize mode
+            DequantizeLinear: axis block_size output_dtype
+            Dropout: ratio seed
+            Einsum: equation
+            EyeLike: dtype k
+            GatherND: batch_dims
+            Gelu: approximate
+            Gemm: alpha beta transA transB
+            GroupNormalization: epsilon num_groups stash_type
+            HardSigmoid: alpha beta
+            If: else_branch then_branch
+            InstanceNormalization: epsilon
+            IsInf: detect_negative detect_positive
+            LRN: alpha beta bias size
+            LayerNormalization RMSNormalization: axis epsilon stash_type
+            LinearAttention: chunk_size kv_num_heads q_num_heads scale update_rule
+            LpNormalization: axis p
+            LpPool: auto_pad ceil_mode dilations kernel_shape p pads strides
+            MaxPool: auto_pad ceil_mode dilations kernel_shape pads storage_order strides
+            Mod: fmod
+            NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss: ignore_index reduction
+            Pad: mode
+            QuantizeLinear: axis block_size output_dtype precision saturate
+            ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax: axes keepdims noop_with_empty_axes
+            ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare: axes keepdims noop_with_empty_axes
+            Reshape: allowzero
+            Resize: antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value keep_aspect_ratio_policy mode nearest_mode
+            RotaryEmbedding: interleaved num_heads rotary_embedding_dim
+            ScatterElements: axis reduction
+            ScatterND: reduction
+            Selu: alpha gamma
+            Shape: end start
+            Shrink: bias lambd
+            SpaceToDepth: blocksize
+            Split: axis num_outputs split
+            TensorScatter: axis mode
+            TopK: axis largest sorted
+            Transpose: perm
+            Trilu: upper
+            """);
+
+    private Attributes() {}
+
+    private static Set<String> pairs(String table) {
+        Set<String> pairs = new HashSet<>();
+        table.lines().map(line -> line.split(": ", 2)).forEach(row -> {
+            for (String operator : row[0].split(" ", -1)) {
+                for (String attribute : row[1].split(" ", -1)) {
+                    pairs.add(operator + " " + attribute);
+                }
+            }
+        });
+        return pairs;
+    }
+
+    /** A traced function's instructions, which all say where they store their values, are this project's own. */
+    static void requireUnderstood(Program.Instruction instruction) {
+        Set<String> names = instruction.attributes().keySet();
+        for (String name : names.contains("stored_in") ? Set.<String>of() : names) {
+            if (!UNDERSTOOD.contains(instruction.operator() + " " + name)) {
+                throw new GemmGuardException("the attribute " + Text.quote(name) + " is not covered");
+            }
+        }
+    }
+}
