@@ -99,7 +99,11 @@ def ggml():
 
 @pytest.mark.parametrize(
     ("name", "mode"),
-    [("Q8_0", "a=q8_0"), ("Q4_0", "a=q8_0"), ("Q4_K", "a=int8/1x256"), ("Q6_K", "a=int8/1x256")],
+    [
+        *((name, "a=q8_0") for name in ("Q8_0", "Q4_0", "Q4_1", "Q5_1")),
+        ("Q4_K", "a=int8/1x256"),
+        ("Q6_K", "a=int8/1x256"),
+    ],
 )
 @pytest.mark.parametrize("tokens", [1, 9])
 def test_ggml(ggml, draw, name, mode, tokens, tmp_path):

@@ -9,6 +9,7 @@ from ._asserts import (
     assert_formula,
     assert_linear,
     assert_matmul,
+    assert_onnx,
     hard_data,
 )
 from ._probe import Arithmetic, probe
@@ -30,6 +31,7 @@ __all__ = [
     "assert_formula",
     "assert_linear",
     "assert_matmul",
+    "assert_onnx",
     "hard_data",
     "probe",
     "watch",

@@ -54,10 +54,11 @@ def _check(
     name: str | None,
     golden: bool | None,
     locate: Callable[[], str] = str,
+    callback: _jvm.Callback | None = None,
 ) -> Result:
     __tracebackhide__ = True
     fields = {**asked[0], **_context.naming(name, golden), "settings": _context.current_settings(profile)}
-    reply = _jvm.ask({**fields, "mode": None if mode is None else str(mode)}, asked[1])
+    reply = _jvm.ask({**fields, "mode": None if mode is None else str(mode)}, asked[1], callback)
     place = locate() if reply["status"] == "failed" and "maxAbsolute" in reply["figures"] and reply["findings"] else ""
     require(reply["status"], "\n".join(filter(None, [reply["message"], place, *reply["advice"]])))
     return result_of(reply)
@@ -195,6 +196,7 @@ def assert_computes(
     *inputs: Any,
     mode: str | None = None,
     backward: bool = False,
+    where: Any = None,
     profile: Profile = None,
     name: str | None = None,
     golden: bool | None = None,
@@ -204,6 +206,7 @@ def assert_computes(
 
     What the reference writes into an argument, a parameter or a buffer is judged too, and the rest must not change.
     With `backward`, it also judges the gradient of each input and parameter that requires one.
+    `where` is a mask of the elements that mean anything, or maps the names of results to such masks.
     """
     __tracebackhide__ = True
     from . import _computes, _submodules
@@ -220,7 +223,7 @@ def assert_computes(
 
     asked: tuple[Fields, list[Raw]]
     try:
-        asked = _computes.request(kernel, reference, inputs, keywords, backward, mode is not None)
+        asked = _computes.request(kernel, reference, inputs, keywords, backward, mode is not None, where)
     except Misbehaved as fault:
         asked = {"request": "misbehaved", "operation": _computes.name_of(reference), "findings": fault.findings}, []
     except Exception as error:
@@ -234,6 +237,34 @@ def assert_computes(
             _jvm.ask({**fields, "settings": _context.current_settings(profile)})
         raise
     return _check(asked, mode, profile, name, golden, locate)
+
+
+def assert_onnx(
+    path: str | os.PathLike[str],
+    inputs: Mapping[str, Any],
+    run: Callable[[str, Mapping[str, Any]], Sequence[Any]],
+    mode: str | None = None,
+    *,
+    where: Mapping[str, Any] | None = None,
+    profile: Profile = None,
+    name: str | None = None,
+    golden: bool | None = None,
+) -> Result:
+    """Holds an engine to an ONNX file. `run(file, inputs)` gives the outputs of any such file, in their order.
+
+    After a failure it gets copies that expose inner values, until the first node that is wrong is found.
+    """
+    __tracebackhide__ = True
+
+    def answer(asked: Fields, _: list[Raw]) -> tuple[Fields, list[Raw]]:
+        try:
+            return {}, [to_raw(f"output {at}", each) for at, each in enumerate(run(asked["file"], inputs))]
+        except Exception as error:
+            return {"error": f"the engine threw {error!r}"}, []
+
+    sent = [to_raw(role, each) for role, each in (*inputs.items(), *(where or {}).items())]
+    asked = {"request": "onnx", "file": os.path.abspath(path), "inputs": len(inputs)}
+    return _check((asked, sent), mode, profile, name, golden, callback=answer)
 
 
 KINDS_OF_DATA = ("normal", "positive", "tiny", "large", "offset", "near-equal", "heavy-tailed")

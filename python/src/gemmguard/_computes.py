@@ -18,6 +18,7 @@ from ._expected import (
     same_random_state,
 )
 from ._kernel_run import KernelRun, Pair, spelt_place
+from ._masks import Masks
 from ._program import Program
 from ._results import GemmGuardError, Misbehaved
 from ._storages import Tensor, poison_free_memory
@@ -56,6 +57,8 @@ def _exact_faults(name: str, value: Value, own: Any) -> Iterator[str]:
         differs = np.array(values.astype(object) != plain.astype(object), bool)
         if value.formula is not None:
             differs &= values.astype(np.float64) == plain.astype(np.float64)
+        if value.judged is not None:
+            differs &= value.judged.numpy()
         if differs.any():
             first = tuple(np.argwhere(differs)[0])
             yield f"{spelt_place(name, first)} is {values[first]}, not {plain[first]}"
@@ -87,6 +90,8 @@ def _results(pairs: list[Pair], program: Program, may_be_computed: bool) -> tupl
         faults += wrong
         formula = None if wrong else _formula_of(name, value, own, program, may_be_computed)
         if formula is not None:
+            if value.judged is not None:
+                formula = program("gemmguard.Judged", formula, program.given(value.judged))
             results.append(to_raw(program.result(formula, name), own))
             # A Python number has no type of its own.
             is_typed = value.dtype is not None and hasattr(given, "dtype")
@@ -97,12 +102,13 @@ def _results(pairs: list[Pair], program: Program, may_be_computed: bool) -> tupl
 
 
 def request(
-    kernel: Function, reference: Function, args: Any, kwargs: Fields, backward: bool, has_mode: bool
+    kernel: Function, reference: Function, args: Any, kwargs: Fields, backward: bool, has_mode: bool, where: Any = None
 ) -> tuple[Fields, list[Raw]]:
     __tracebackhide__ = True
     copies = functools.partial(Arguments, _input_names(reference, len(args)), args, kwargs, backward)
     program = Program(has_plain_outer_products=not has_mode)
-    expected = Expected(reference, functools.partial(copies, keeps_layout=False), backward, program)
+    masks = Masks(where)
+    expected = Expected(reference, functools.partial(copies, keeps_layout=False), backward, program, masks)
     arguments = copies(keeps_layout=True)
     run = KernelRun(kernel, arguments, expected)
     tensors = tensors_in(arguments.values(), list(run.holdings.tensors().values()))
@@ -112,6 +118,9 @@ def request(
     with expected.holdings.put_back(), run.holdings.put_back(), same_random_state(tensors):
         try:
             pairs = run.pairs(backward)
+            for name, value, own in pairs:
+                value.judged = masks.of(name, tuple(own.shape) if isinstance(own, Tensor) else value.shape)
+            masks.require_used()
             results, types = _results(pairs, program, expected.has_untraced_numbers)
         finally:
             run.counterparts.snapshot.restore()

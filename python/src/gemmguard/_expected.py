@@ -15,6 +15,7 @@ from ._arguments import Arguments
 from ._call_tracer import CallTracer, Exits
 from ._holdings import Held, Holdings, module_of
 from ._layer_names import LayerNames
+from ._masks import Masks
 from ._nested import is_numbers
 from ._program import Program
 from ._results import GemmGuardError
@@ -37,6 +38,8 @@ class Value:
     # Of a tensor that is written in part: which elements, and for each axis the places that have any.
     written: Tensor | None = None
     part: list[list[int]] = dataclasses.field(default_factory=list)
+    # The elements that mean anything, if not all do.
+    judged: Tensor | None = None
     # The gradient that a backward pass starts from.
     seed: Tensor | None = None
 
@@ -92,7 +95,10 @@ def is_same(before: Any, after: Any) -> bool:
 class Expected:
     """Traces the reference, and then leaves nothing of its results in free memory."""
 
-    def __init__(self, reference: Function, copies: Callable[[], Arguments], backward: bool, program: Program) -> None:
+    def __init__(
+        self, reference: Function, copies: Callable[[], Arguments], backward: bool, program: Program, masks: Masks
+    ) -> None:
+        self._masks = masks
         self.returned: dict[str, Value] = {}
         self.written_arguments: dict[str, Value] = {}
         self.written_held: dict[Held, Value] = {}
@@ -140,6 +146,8 @@ class Expected:
             written = functools.partial(self._written, tracer, layouts)
             self.returned = {name: self._value(name, each) for name, each in returned.items()}
             outputs = [(returned[name], value) for name, value in self.returned.items()]
+            for name, given in self.returned.items():
+                given.judged = self._masks.of(name, given.shape)
             for name, now in arguments.values().items():
                 if value := written(name, before.get(name), now):
                     self.written_arguments[name] = value
@@ -203,7 +211,8 @@ class Expected:
         generator, seeded = torch.Generator().manual_seed(0), []
         for y, value in outputs:
             if isinstance(y, Tensor) and y.requires_grad:
-                value.seed = torch.randn(y.shape, generator=generator).to(y.device, y.dtype)
+                seed = torch.randn(y.shape, generator=generator)
+                value.seed = (seed if value.judged is None else seed * value.judged).to(y.device, y.dtype)
                 seeded.append((y, value.seed))
         trained = self._trained(gradient_leaves(y for y, _ in seeded), arguments)
         if not (arguments.leaves or trained):

@@ -136,6 +136,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 yield Map.of();
             }
             case "compare-aside" -> describe(new Requests(new Session(settings, new Ledger()), request).compare());
+            case "onnx" -> describe(requests.onnx(this));
             case "misbehaved" -> describe(List.of(requests.misbehaved()));
             case "unseen" -> describe(List.of(requests.unseen()));
             case "probe" -> {
@@ -188,7 +189,7 @@ final class ServeCommand implements Callable<Integer>, Peer {
             Wire.write(out, request, tensors);
             return Wire.read(in).orElseThrow(EOFException::new);
         } catch (IOException e) {
-            throw new GemmGuardException("Python went away during a probe", e);
+            throw new GemmGuardException("Python went away while it was to run something", e);
         }
     }
 }

@@ -226,6 +226,14 @@ public final class Term extends Handle<Node> {
                 all, Moves.flatAlong(all, -1, Moves.expand(given, Sizes.followedBy(rows, given.length())))));
     }
 
+    /**
+     * For a result whose other elements mean nothing, such as padding. With {@code y.where(Term.range(8).lessThan(Term.of(5)))}, a
+     * kernel passes with anything in the last three places of a row, and fails if one of the first five is wrong.
+     */
+    public Term where(Term condition) {
+        return new Term(node().judgedWhere(condition.node()));
+    }
+
     public Term softmax() {
         return new Term(Functions.softmax(node()));
     }

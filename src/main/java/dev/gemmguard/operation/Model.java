@@ -1,13 +1,15 @@
 package dev.gemmguard.operation;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.formula.internal.onnx.OnnxFile;
-import dev.gemmguard.formula.internal.onnx.Program;
+import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.internal.BoundProgram;
 import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.ModelFile;
 import dev.gemmguard.tensor.Tensor;
+import dev.gemmguard.tensor.internal.Shaped;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -20,37 +22,44 @@ import java.util.stream.Stream;
  * Model.read(Path.of("model.onnx")).inputs("a sentence", Map.of("input_ids", Tensor.of(ids, 1, ids.length)));
  * }</pre>
  */
-public final class Model {
-    private final Path file;
-    private final Program program;
-    private final List<String> outputs;
+public final class Model extends Handle<ModelFile> {
+    /** An engine that runs any ONNX file. It returns the values of that file's outputs, in their order. */
+    @FunctionalInterface
+    public interface Runner {
+        List<float[]> run(Path file, Map<String, Tensor> inputs) throws Exception;
+    }
 
-    private Model(Path file, Program program, List<String> outputs) {
-        this.file = file;
-        this.program = program;
-        this.outputs = outputs;
+    private Model(ModelFile model) {
+        super(model);
     }
 
     /** Its file's name keys its goldens. */
     public static Model read(Path file) {
-        Program program = OnnxFile.read(file);
-        return new Model(file, program, program.outputs());
+        return new Model(ModelFile.read(file));
     }
 
     /** The same model with other results, which may be any of its values. Each is judged against those before it. */
     public Model withOutputs(String... values) {
-        return new Model(file, program, Stream.of(values).distinct().toList());
+        return new Model(
+                Handles.open(this).withOutputs(Stream.of(values).distinct().toList()));
+    }
+
+    /** The same model, with one result judged only where a mask is not zero, as outside its padding. The mask broadcasts. */
+    public Model where(String output, Tensor mask) {
+        ModelFile model = Handles.open(this);
+        Map<String, Shaped> masks = new HashMap<>(model.masks());
+        masks.put(output, Handles.open(mask));
+        return new Model(new ModelFile(model.file(), model.program(), model.outputs(), masks));
     }
 
     /** The names of the results, in the order in which an engine returns them. */
     public List<String> outputs() {
-        return outputs;
+        return Handles.open(this).outputs();
     }
 
     /** Saves a copy that declares these outputs, for an engine that returns only declared ones. External data is not copied. */
     public void write(Path target) {
-        BoundProgram.requireValues(program, outputs);
-        OnnxFile.copy(file, outputs, target);
+        Handles.open(this).write(target);
     }
 
     /** One case. The name keys its goldens, so keep it unique and stable. */
@@ -58,17 +67,14 @@ public final class Model {
         if (caseName.isBlank()) {
             throw new GemmGuardException("a model's inputs need a name");
         }
-        BoundProgram bound = BoundProgram.of(
-                toString(),
-                program,
-                tensors.entrySet().stream()
-                        .collect(Collectors.toMap(Map.Entry::getKey, given -> Handles.open(given.getValue()))),
-                outputs);
-        return Handles.wrap(LayerInputs.class, new Case(caseName, bound.layer().chained(), wide -> bound.inputs()));
+        BoundProgram bound = Handles.open(this)
+                .bind(tensors.entrySet().stream()
+                        .collect(Collectors.toMap(Map.Entry::getKey, given -> Handles.open(given.getValue()))));
+        return Handles.wrap(LayerInputs.class, new Case(caseName, bound.layer(), wide -> bound.inputs()));
     }
 
     @Override
     public String toString() {
-        return String.valueOf(file.getFileName());
+        return Handles.open(this).toString();
     }
 }

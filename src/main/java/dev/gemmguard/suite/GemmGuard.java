@@ -15,22 +15,29 @@ import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
+import dev.gemmguard.operation.Model;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.RunnableModel;
 import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.check.TimingCheck;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Shaped;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * The checks as plain methods that return results. Settings come from the running JUnit configuration, or else from system
@@ -87,6 +94,28 @@ public final class GemmGuard {
                 session,
                 subject(subject, Kernel.of(kernel, Handles.open(inputs.layer())), mode),
                 Handles.open(inputs)));
+    }
+
+    /**
+     * Runs a model's file through an engine, and holds the outputs to the mode. After a failure it gives the engine copies that
+     * expose inner values, and so finds the first node that is wrong.
+     */
+    public CaseResult check(String subject, Model.Runner engine, Mode mode, Model model, Map<String, Tensor> inputs) {
+        Map<String, Shaped> given = inputs.entrySet().stream()
+                .collect(Collectors.toMap(Map.Entry::getKey, input -> Handles.open(input.getValue())));
+        RunnableModel runnable = new RunnableModel(Handles.open(model), given, file -> run(engine, file, inputs));
+        return result(runnable.check(
+                session, Subject.recorded(subject, Handles.open(mode.declared()), commands()), Optional.empty()));
+    }
+
+    private static List<Dense> run(Model.Runner engine, Path file, Map<String, Tensor> inputs) {
+        try {
+            return engine.run(file, inputs).stream()
+                    .map(values -> Dense.wrap(1, values.length, values.clone()))
+                    .toList();
+        } catch (Exception e) {
+            throw new Subjects.Misbehaved(Subjects.describe(e), e);
+        }
     }
 
     /** Judges a result that was computed anywhere. With no kernel to call, no probe can help where the budget is loose. */

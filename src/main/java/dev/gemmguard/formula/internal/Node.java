@@ -260,6 +260,19 @@ public final class Node {
         return new Node(new Op.Where(), all, broadcast(all), whereTrue.isWhole && whereFalse.isWhole);
     }
 
+    /** As a result of which only the elements that meet a condition mean anything. */
+    public Node judgedWhere(Node condition) {
+        return Moves.expand(condition, sizes).choose(this, of(0)).then(new Op.Judged());
+    }
+
+    /** That condition, if it is such a result. */
+    public Optional<Node> judgedPart() {
+        if (op instanceof Op.Judged) {
+            return Optional.of(args.get(0).args.get(0));
+        }
+        return op.keepsValues() ? args.get(0).judgedPart() : Optional.empty();
+    }
+
     /** The same values, as numbers that later steps round. */
     public Node real() {
         return isWhole ? new Node(new Op.MayRound(Recipe::storage), List.of(this), sizes, false) : this;

@@ -66,6 +66,9 @@ public sealed interface Op {
     /** Its argument, with as large a backward error as so many roundings make, which a stable algorithm may have. */
     record Moved(double roundings) implements Op {}
 
+    /** Its argument, which is a choice between a result and zero. Where that is zero, a kernel may give anything. */
+    record Judged() implements Op {}
+
     /** Its argument, computed once more in some other way, so with errors that are as large and have nothing to do with the first. */
     record Again() implements Op {}
 
@@ -97,6 +100,7 @@ public sealed interface Op {
         return this instanceof Reshape
                 || this instanceof MayRound
                 || this instanceof Within
+                || this instanceof Judged
                 || this instanceof Moved
                 || this instanceof Again
                 || this instanceof Slip;

@@ -25,18 +25,7 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
 
     /** The results are named values of the program, which the layer has in the order given. */
     public static BoundProgram of(String name, Program program, Map<String, Shaped> inputs, List<String> results) {
-        List<String> ports = program.inputs().stream().map(Program.Port::name).toList();
-        requireAmong(program, "input", inputs.keySet(), ports);
-        requireValues(program, results);
-        Binding binding = new Binding(program);
-        for (Program.Port port : program.inputs()) {
-            Shaped given = inputs.get(port.name());
-            if (given != null) {
-                binding.give(port, given);
-            } else if (!program.constants().containsKey(port.name())) {
-                throw new GemmGuardException(program.label() + " also needs the input " + Text.quote(port.name()));
-            }
-        }
+        Binding binding = binding(program, inputs, results);
         Map<String, Node> nodes = binding.compute(results);
         List<Dense> values = binding.inputs();
         FormulaLayer layer = new FormulaLayer(
@@ -61,6 +50,27 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
                     }
                 });
         return new BoundProgram(layer, values);
+    }
+
+    /** Of any values, also of empty ones. */
+    public static List<Node> nodes(Program program, Map<String, Shaped> inputs, List<String> values) {
+        return List.copyOf(binding(program, inputs, values).compute(values).values());
+    }
+
+    private static Binding binding(Program program, Map<String, Shaped> inputs, List<String> results) {
+        List<String> ports = program.inputs().stream().map(Program.Port::name).toList();
+        requireAmong(program, "input", inputs.keySet(), ports);
+        requireValues(program, results);
+        Binding binding = new Binding(program);
+        for (Program.Port port : program.inputs()) {
+            Shaped given = inputs.get(port.name());
+            if (given != null) {
+                binding.give(port, given);
+            } else if (!program.constants().containsKey(port.name())) {
+                throw new GemmGuardException(program.label() + " also needs the input " + Text.quote(port.name()));
+            }
+        }
+        return binding;
     }
 
     public static void requireValues(Program program, List<String> names) {

@@ -26,6 +26,11 @@ public interface Computation {
     /** What each dimension of the result counts, such as rows, heads or tokens. */
     List<String> axes();
 
+    /** A kernel's values of its one result, with zeros where the operation says that they mean nothing. */
+    default Dense judgedPart(Dense result, List<Dense> inputs) {
+        return result;
+    }
+
     /** The result as so many matrices of one size: the entries of a batch, the groups of a convolution, the heads. */
     default int parts() {
         return 1;

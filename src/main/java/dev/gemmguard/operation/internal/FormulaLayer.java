@@ -4,8 +4,10 @@ import com.google.common.base.Suppliers;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.formula.internal.Domain;
 import dev.gemmguard.formula.internal.Graph;
+import dev.gemmguard.formula.internal.Matrices;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
+import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -15,6 +17,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -98,6 +101,32 @@ public final class FormulaLayer implements Computation {
         Map<String, Node> cut = new LinkedHashMap<>();
         results.forEach((called, node) -> cut.put(called, Graph.of(own, node)));
         return List.copyOf(cut.values()).equals(ends) ? this : new FormulaLayer(name, inputs, cut, data, "", asInputs);
+    }
+
+    /** The same, with only some elements of one result judged. */
+    public FormulaLayer where(String result, Node condition) {
+        Map<String, Node> changed = new LinkedHashMap<>(results);
+        changed.computeIfPresent(result, (unused, node) -> node.judgedWhere(condition));
+        return new FormulaLayer(name, inputs, changed, data, resultName, chained);
+    }
+
+    @Override
+    public Dense judgedPart(Dense result, List<Dense> given) {
+        Optional<Node> condition = nodes().get(0).judgedPart();
+        if (condition.isEmpty()) {
+            return result;
+        }
+        Dense isJudged = Graph.of(
+                Step.evaluate(List.of(condition.get()), Map.of(), given, Matrices.Multiply.NEVER), condition.get());
+        if (isJudged.find(holds -> holds != 0) < 0) {
+            throw new GemmGuardException("the condition of where selects no element of "
+                    + (resultName.isEmpty() ? name : resultName) + ", so nothing would be checked");
+        }
+        return Dense.generate(
+                result.rows(),
+                result.columns(),
+                result.isWide(),
+                (row, column) -> isJudged.at(row * result.columns() + column) != 0 ? result.get(row, column) : 0);
     }
 
     public FormulaLayer withResults(List<Node> others) {

@@ -99,14 +99,7 @@ public final class Engine implements AutoCloseable {
             Commands commands) {
         List<MatrixFile> opened = files.stream().map(TensorFiles::open).toList();
         FileOperation.Fitted fitted = FileCheck.fit(session(), layer, opened);
-        fitted.files().stream()
-                .skip(fitted.inputs().size())
-                .filter(Stored::hasRoundedIntegers)
-                .findFirst()
-                .ifPresent(file -> {
-                    throw new GemmGuardException(
-                            file.label() + " holds integers of 2^53 or more, whose last bits cannot be judged");
-                });
+        fitted.files().stream().skip(fitted.inputs().size()).forEach(Stored::requireExact);
         String subject = name.orElse(
                 fitted.results().size() > 1
                         ? "result"

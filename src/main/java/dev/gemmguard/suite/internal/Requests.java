@@ -21,7 +21,9 @@ import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.ConvOptions;
 import dev.gemmguard.operation.internal.HardData;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.ModelFile;
 import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -36,6 +38,7 @@ import dev.gemmguard.suite.internal.advice.Advisor;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.HandedIn;
 import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.RunnableModel;
 import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.files.FileAdvice;
@@ -51,7 +54,10 @@ import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.array.Wire;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
+import dev.gemmguard.tensor.internal.io.stored.Stored;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -166,20 +172,8 @@ public final class Requests {
         if (!wrongTypes.isEmpty()) {
             return List.of(misbehaved(wrongTypes));
         }
-        boolean withGolden =
-                fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.expectsGoldens();
-        String again = text("rerun").orElse("");
-        Commands commands = new Commands() {
-            @Override
-            public String rerun(String unusedSubject, String unusedMode, String unusedName) {
-                return again;
-            }
-
-            @Override
-            public String record(String unusedSubject, String unusedMode, String unusedName) {
-                return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update";
-            }
-        };
+        boolean withGolden = withGolden();
+        Commands commands = commands();
         Optional<String> name = withGolden
                 ? text("name").map(given -> goldenName(given + " " + fitted.computation(), fitted))
                 : Optional.empty();
@@ -193,6 +187,56 @@ public final class Requests {
                         fitted.problem(name, session),
                         fitted.handedIn(types::undeclared, circumstances()))
                 .entries(withGolden);
+    }
+
+    private boolean withGolden() {
+        return fields.path("golden").isBoolean() ? fields.path("golden").asBoolean() : session.expectsGoldens();
+    }
+
+    private Commands commands() {
+        String again = text("rerun").orElse("");
+        return new Commands() {
+            @Override
+            public String rerun(String unusedSubject, String unusedMode, String unusedName) {
+                return again;
+            }
+
+            @Override
+            public String record(String unusedSubject, String unusedMode, String unusedName) {
+                return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update";
+            }
+        };
+    }
+
+    /** Judges an ONNX file, which the asker runs through the same pipe. The request's tensors are the inputs, and then any masks. */
+    public List<Entry> onnx(Peer asker) {
+        ModelFile read = ModelFile.read(Path.of(fields.path("file").asText()));
+        Map<String, Shaped> inputs = new HashMap<>();
+        Map<String, Shaped> masks = new HashMap<>();
+        for (int at = 0; at < request.tensors().size(); at++) {
+            Stored tensor = request.tensors().get(at);
+            (at < fields.path("inputs").asInt() ? inputs : masks)
+                    .put(tensor.label(), new Shaped(tensor.sizes(), tensor.values()));
+        }
+        Recipe mode = text("mode").map(Recipe::parse).orElse(read.program().isWide() ? Presets.FP64 : Presets.FP32);
+        return new RunnableModel(
+                        new ModelFile(read.file(), read.program(), read.outputs(), masks),
+                        inputs,
+                        file -> run(asker, file))
+                .check(
+                        session,
+                        Subject.recorded(text("subject").orElse("result"), mode, commands()),
+                        text("name").filter(unused -> withGolden()))
+                .entries(withGolden());
+    }
+
+    private static List<Dense> run(Peer asker, Path file) {
+        Wire reply = asker.exchange(Map.of("request", "run", "file", file.toString()), List.of());
+        if (reply.header().has("error")) {
+            throw new Subjects.Misbehaved(reply.header().path("error").asText(), null);
+        }
+        reply.tensors().forEach(Stored::requireExact);
+        return reply.tensors().stream().map(Stored::values).toList();
     }
 
     /** What the asker found wrong with a call, beside its values. */

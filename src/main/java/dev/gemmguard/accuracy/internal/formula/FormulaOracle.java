@@ -97,7 +97,9 @@ public final class FormulaOracle implements Oracle {
         Node written = shared.layer.nodes().get(result);
         Optional<Node> settled = given.doubtful.isEmpty()
                 ? Optional.empty()
-                : Ties.settled(given, written).or(() -> new FixedJumps(given, written).settled());
+                : Ties.settled(given, written)
+                        .or(() -> BeyondRange.settled(given, written))
+                        .or(() -> new FixedJumps(given, written).settled());
         return new FormulaOracle(
                 shared,
                 result,

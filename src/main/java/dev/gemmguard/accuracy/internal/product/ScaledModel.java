@@ -1,5 +1,6 @@
 package dev.gemmguard.accuracy.internal.product;
 
+import java.util.function.IntToDoubleFunction;
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Noise;
@@ -24,6 +25,7 @@ final class ScaledModel implements Oracle.Model {
     private final double underflow;
     private final Optional<Oracle.Model> ofRawCodes;
     private final double rawToUnits;
+    private final IntToDoubleFunction ofBlockSums;
 
     ScaledModel(Oracle.Model unscaled, ProductOracle oracle, Recipe mode) {
         this.unscaled = unscaled;
@@ -51,6 +53,7 @@ final class ScaledModel implements Oracle.Model {
         Recipe sums = mode.isInteger() || mode.isWide() ? mode.base() : Presets.FP32;
         ofRawCodes = raw.map(own -> new ProductModel(own, sums, false, oracle.sumsExactly(mode)));
         rawToUnits = raw.map(own -> own.unit() / oracle.unit()).orElse(1.0);
+        ofBlockSums = BlockSums.variances(oracle, mode);
     }
 
     private double largestCode(boolean ofA, Recipe mode) {
@@ -89,7 +92,7 @@ final class ScaledModel implements Oracle.Model {
                 noise.sums()
                         + underflow
                         + perSquare * (value * value + oracle.squares()[index])
-                        + 2 * ofZeros * ofZeros,
+                        + 2 * ofZeros * ofZeros + ofBlockSums.applyAsDouble(index),
                 noise.drift(),
                 noise.output());
     }

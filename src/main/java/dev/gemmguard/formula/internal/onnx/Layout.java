@@ -22,6 +22,7 @@ final class Layout {
                     TracedFunction.DOUBT,
                     call -> call.as(
                             ElementType.BOOL, new Node(new Op.Doubt(), List.of(call.x()), call.x().sizes, true)))
+            .binary(TracedFunction.JUDGED, Node::judgedWhere)
             .unary(TracedFunction.AGAIN, x -> x.then(new Op.Again()))
             .one(
                     TracedFunction.STRIDED,

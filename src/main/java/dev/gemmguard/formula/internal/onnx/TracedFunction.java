@@ -8,11 +8,12 @@ import java.util.stream.Stream;
 
 /** A function that was traced in Python, which sends it in ONNX's operators as JSON. */
 public final class TracedFunction {
-    /** Operators of its own: two primitives of formulas, and PyTorch's view of a storage. */
+    /** Operators of its own: three primitives of formulas, and PyTorch's view of a storage. */
     static final String AGAIN = "gemmguard.Again";
 
     static final String DOUBT = "gemmguard.Doubt";
 
+    static final String JUDGED = "gemmguard.Judged";
     static final String STRIDED = "gemmguard.Strided";
 
     private static final int OPSET = 24;

@@ -46,12 +46,14 @@ public final class AccuracyCheck {
     }
 
     private final List<Part> parts;
+    private final List<Outcome> outcomesInOrder;
     private final BooleanSupplier expectsGolden;
 
     private AccuracyCheck(Session session, List<Part> parts) {
         this.parts = parts.stream()
                 .sorted(Comparator.comparing(part -> part.entry().outcome(), Comparator.reverseOrder()))
                 .toList();
+        outcomesInOrder = parts.stream().map(part -> part.entry().outcome()).toList();
         expectsGolden = session::expectsGoldens;
     }
 
@@ -94,7 +96,11 @@ public final class AccuracyCheck {
                 !byIdentities.isEmpty()
                         ? byIdentities
                         : IntStream.range(0, each.size())
-                                .mapToObj(at -> judge(session, subjects.get(at), each.get(at), results.get(at)))
+                                .mapToObj(at -> judge(
+                                        session,
+                                        subjects.get(at),
+                                        each.get(at),
+                                        results.get(at).holding(each.get(at).judgedPart(values.get(at)))))
                                 .toList());
     }
 
@@ -159,6 +165,7 @@ public final class AccuracyCheck {
         } else if (judgement.verdict() instanceof Judgement.Failed failed) {
             name(HandedIn.place(entry, result.circumstances()), failed.diagnosis())
                     .map(failed.map());
+            problem.place.get().ifPresent(place -> place.addTo(entry));
         }
         List<Finding> findings =
                 new SecondOpinion(entry, subject, problem, judgement, tolerance).findings(result.values());
@@ -238,6 +245,11 @@ public final class AccuracyCheck {
         return parts.stream()
                 .map(part -> part.golden().get())
                 .sorted(Comparator.comparing(Entry::outcome).reversed());
+    }
+
+    /** In the order of the results. */
+    List<Outcome> outcomesInOrder() {
+        return outcomesInOrder;
     }
 
     /** That of the weightiest result. */

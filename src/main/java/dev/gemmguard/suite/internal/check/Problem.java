@@ -11,6 +11,7 @@ import dev.gemmguard.operation.internal.FormulaLayer;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -24,6 +25,9 @@ public final class Problem {
     final Computation computation;
     final List<Dense> inputs;
     final Supplier<Snapshot> snapshot;
+
+    /** Where in a model a failure arises. It is looked for only after one. */
+    Supplier<Optional<NodeSearch.Place>> place = Optional::empty;
 
     private final boolean full;
     private final Supplier<List<Expectation>> expectations;
@@ -60,7 +64,7 @@ public final class Problem {
                         full)
                 : this;
         List<Computation> each = computation.results();
-        return IntStream.range(0, each.size())
+        List<Problem> problems = IntStream.range(0, each.size())
                 .mapToObj(at -> new Problem(
                         caseName,
                         each.get(at),
@@ -68,6 +72,12 @@ public final class Problem {
                         full,
                         () -> whole.expectations.get().subList(at, at + 1)))
                 .toList();
+        problems.forEach(problem -> problem.place = place);
+        return problems;
+    }
+
+    Dense judgedPart(Dense result) {
+        return computation.judgedPart(result, inputs);
     }
 
     /** The same case, as something else that its results must satisfy. */

@@ -57,9 +57,11 @@ public record Stored(
                 .flatMap(ElementType::format);
     }
 
-    /** Whether it has integers so large that their last bits were lost in reading. */
-    public boolean hasRoundedIntegers() {
-        return type.filter(ElementType::isWhole).isPresent() && values.find(value -> Math.abs(value) >= 0x1p53) >= 0;
+    /** Refuses a result whose integers are so large that their last bits were lost in reading. */
+    public void requireExact() {
+        if (type.filter(ElementType::isWhole).isPresent() && values.find(value -> Math.abs(value) >= 0x1p53) >= 0) {
+            throw new GemmGuardException(label + " holds integers of 2^53 or more, whose last bits cannot be judged");
+        }
     }
 
     public Shaped shaped() {
