@@ -153,6 +153,8 @@ def module_trials(dtype: torch.dtype, choice: random.Random) -> Iterator[Trial]:
         )
         plant(module)
         given = x.to(dtype) if x.is_floating_point() else x
+        if torch.equal(kernel(given), reference(given)):
+            continue
         yield (
             f"PyTorch {dtype}",
             f"{family}, {fault}",
@@ -170,7 +172,8 @@ def run(plant: Callable[[Any, Any], None], name: str, file: str, inputs: Mapping
 def node_trials(folder: str, choice: random.Random) -> Iterator[Trial]:
     models = families()
     for family, (model, x) in models.items():
-        torch.onnx.export(model, (x,), f"{folder}/{family}.onnx", input_names=["x"], opset_version=18, dynamo=False)
+        options = {"input_names": ["x"], "opset_version": 18, "verbose": False, "external_data": False}
+        torch.onnx.export(model, (x,), f"{folder}/{family}.onnx", dynamo=family in ("Llama", "ResNet"), **options)
     for (family, (_, x)), (fault, (operators, plant)) in itertools.cycle(
         itertools.product(models.items(), NODE_FAULTS.items())
     ):

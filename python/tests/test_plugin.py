@@ -130,8 +130,12 @@ import numpy as np, pytest, gemmguard
 
 a, nan = np.random.default_rng(0).normal(size=(40, 40)).astype(np.float32), np.full((2, 2), np.nan, np.float32)
 
+@pytest.fixture
+def checked():
+    gemmguard.assert_matmul(nan, nan, nan)
+
 @pytest.mark.parametrize("factor", [1, 2])
-def test_loop(factor):
+def test_loop(factor, checked):
     assert gemmguard.assert_matmul(nan, nan, nan).status == "skipped"
     gemmguard.assert_matmul(a, a, factor * a @ a)
 """

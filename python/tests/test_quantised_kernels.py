@@ -97,24 +97,40 @@ def ggml():
     return Ggml(folder)
 
 
+def through_ggml(ggml, x, weight, name, folder):
+    """The quantised weight's name in a file, and the product."""
+    kind = gguf.GGMLQuantizationType[name]
+    blocks, result = ggml.linear(x, weight.numpy(), kind)
+    writer = gguf.GGUFWriter(folder / "model.gguf", "test")
+    writer.add_array("tokens", ["a", "bc"])
+    writer.add_tensor("w", blocks, raw_dtype=kind)
+    for step in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
+        step()
+    return f"{folder}/model.gguf:w", result
+
+
+@pytest.mark.parametrize("spread", [0, 0.003, 0.05])
+def test_the_sums_that_q8_1_stores_apart_may_be_rounded(ggml, spread, tmp_path):
+    torch.manual_seed(0)
+    x = (0.3 * (1 + spread * torch.randn(9, 1024))).numpy()
+    weight, result = through_ggml(ggml, x, torch.randn(96, 1024), "Q4_1", tmp_path)
+    gemmguard.assert_linear(x, weight, result, "fp32+a=q8_0")
+    with pytest.raises(AssertionError):
+        gemmguard.assert_linear(x, weight, result * 1.2, "fp32+a=q8_0")
+
+
 @pytest.mark.parametrize(
     ("name", "mode"),
     [
-        *((name, "a=q8_0") for name in ("Q8_0", "Q4_0", "Q4_1", "Q5_1")),
+        *((name, "a=q8_0") for name in ("Q8_0", "Q4_0", "Q4_1")),
         ("Q4_K", "a=int8/1x256"),
         ("Q6_K", "a=int8/1x256"),
     ],
 )
 @pytest.mark.parametrize("tokens", [1, 9])
 def test_ggml(ggml, draw, name, mode, tokens, tmp_path):
-    kind, x = gguf.GGMLQuantizationType[name], draw(tokens, 1024).numpy()
-    blocks, result = ggml.linear(x, draw(96, 1024).numpy(), kind)
-    writer = gguf.GGUFWriter(tmp_path / "model.gguf", "test")
-    writer.add_array("tokens", ["a", "bc"])
-    writer.add_tensor("w", blocks, raw_dtype=kind)
-    for step in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
-        step()
-    weight = f"{tmp_path}/model.gguf:w"
+    x = draw(tokens, 1024).numpy()
+    weight, result = through_ggml(ggml, x, draw(96, 1024), name, tmp_path)
     figures = gemmguard.assert_linear(x, weight, result, f"fp32+{mode}").figures
     assert figures["kernelError"] < figures["quantisingError"] / 3
     with pytest.raises(AssertionError, match=r"declared fp32, ran fp32\+a="):

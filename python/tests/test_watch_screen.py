@@ -91,11 +91,12 @@ CASES = [
 @pytest.mark.parametrize(("operator", "output", "run"), CASES)
 @pytest.mark.parametrize(("call", "value"), [(1, 0.1), (3, 0.1), (3, math.nan)])
 def test_one_wrong_element_in_any_call_of_the_first_pass_fails(operator, output, run, call, value):
-    # The fault must not count the operators that a sample's trace runs.
-    fault = Fault(operator, one_element(value), 1, output)
-    with pytest.raises(AssertionError, match="budget failed"), fault, gemmguard.watch():
-        for at in (1, 2, 3):
-            fault.calls = 0 if at == call else 1
+    with (
+        pytest.raises(AssertionError, match="budget failed"),
+        Fault(operator, one_element(value), call, output),
+        gemmguard.watch(),
+    ):
+        for _ in range(3):
             run()
 
 
@@ -113,17 +114,10 @@ def test_those_operators_pass_unspoiled(dtype):
 
 def test_a_step_in_a_later_layer_is_screened_and_later_passes_are_not():
     model, x = nn.Sequential(*(part for _ in range(4) for part in (nn.Linear(32, 32), nn.Tanh()))), randn(64, 32)
-    for spoiled_pass in (0, 1):
-        fault = Fault("tanh", one_element(0.1), 0)
-        hook = model[7].register_forward_pre_hook(
-            lambda *_, fault=fault: setattr(fault, "call", fault.arms + fault.calls)
-        )
-        expectation = contextlib.nullcontext() if spoiled_pass else pytest.raises(AssertionError, match=r"^7: ")
-        with expectation, fault, gemmguard.watch(model):
-            for at in (0, 1):
-                fault.arms = int(at == spoiled_pass)
-                model(x)
-        hook.remove()
+    with pytest.raises(AssertionError, match=r"^7: "), Fault("tanh", one_element(0.1), 4), gemmguard.watch(model):
+        model(x)
+    with Fault("tanh", one_element(0.1), 8), gemmguard.watch(model):
+        model(x), model(x)
 
 
 def test_a_warm_up_on_zeros_uses_up_no_sample():
@@ -155,10 +149,9 @@ def test_undecided_work_is_not_counted_as_judged():
     [("sum", lambda x: x.sum(0), lambda x: x.sum(1)), ("pow", lambda x: x**3, lambda x: x**1.5)],
 )
 def test_another_argument_that_is_no_tensor_is_judged_anew(operator, first, second):
-    x, fault = torch.rand(64, 64), Fault(operator, lambda y: y.mul_(1 + 2e-5), 0)
+    x, fault = torch.rand(64, 64), Fault(operator, lambda y: y.mul_(1 + 2e-5), 2)
     with pytest.raises(AssertionError, match=operator), fault, gemmguard.watch():
         first(x)
-        fault.call = fault.calls + 1
         second(x)
 
 

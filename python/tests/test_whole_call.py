@@ -79,7 +79,7 @@ def test_a_cache_is_judged_where_it_is_written_and_must_be_the_same_elsewhere(ho
 def test_an_input_that_the_reference_leaves_alone_must_not_change():
     x = randn(8, 32)
     assert "the elements of input that the reference" in failure(lambda x: F.silu(x, inplace=True), F.silu, x)
-    assert "the shape or the type of x" in failure(lambda x: x.t_().t().exp(), lambda x: x.exp(), x)
+    assert "removed x or changed its shape" in failure(lambda x: x.t_().t().exp(), lambda x: x.exp(), x)
 
     def spoils(x, table):
         table[0] = 0
@@ -177,6 +177,88 @@ def test_each_side_gets_its_own_copy_of_an_object_and_what_it_leaves_there_is_ju
     assert cache.keys is None
     assert "cache.keys after the call" in failure(lambda x, cache: cache.add(x.expm1()), reference, x, cache)
     assert "cache.length after the call is 5, not 4" in failure(miscounts, reference, x, cache)
+
+
+def appender(cache, scale):
+    def append(x):
+        cache.add(x * scale)
+        return x.exp()
+
+    return append
+
+
+@pytest.mark.parametrize("is_empty", [False, True])
+def test_an_object_in_a_closure_is_judged_and_put_back(is_empty):
+    x, cache = randn(4, 16), Cache()
+    if not is_empty:
+        cache.add(randn(2, 16))
+    twin, before = copy.deepcopy(cache), cache.keys
+    assert_computes(appender(cache, 2), appender(cache, 2), x)
+    assert_computes(appender(twin, 2), appender(cache, 2), x)
+    assert "cache.keys after the call" in failure(appender(twin, 3), appender(cache, 2), x)
+    assert "cache.keys" in failure(lambda x: x.exp() if twin else None, appender(cache, 2), x)
+    assert cache.keys is before
+    assert cache.length == twin.length == 2 * (not is_empty)
+
+
+class Rotary(nn.Module):
+    def forward(self, x):
+        if not hasattr(self, "table"):
+            self.table = torch.arange(16.0).cos()
+        return x * self.table
+
+
+def test_a_table_that_only_the_reference_caches_is_its_own_business():
+    reference = Rotary()
+    assert_computes(lambda x: x * torch.arange(16.0).cos(), reference, randn(8, 16))
+    assert not hasattr(reference, "table")
+
+
+def trained(steps, **options):
+    torch.manual_seed(1)
+    model = nn.Linear(32, 16)
+    optimiser = torch.optim.Adam(model.parameters(), 0.01, **options)
+    for step in range(steps + 1):
+        model(randn(8, 32)).square().sum().backward()
+        if step < steps:
+            optimiser.step()
+    return model, optimiser
+
+
+@pytest.mark.parametrize("steps", [0, 2])
+def test_real_optimisers_are_paired_judged_and_put_back(steps):
+    (model, own), (_, wanted), (_, other) = trained(steps, foreach=True), trained(steps), trained(steps)
+    other.param_groups[0]["betas"] = 0.8, 0.999
+    before = copy.deepcopy((model.state_dict(), own.state_dict()["state"], model.weight.grad))
+    assert_computes(own.step, wanted.step)
+    assert "['exp_avg'] after the call" in failure(other.step, wanted.step)
+    assert ("model.weight after" if steps else "optimiser.state[0]") in failure(
+        lambda *_: None, lambda model, optimiser: optimiser.step(), model, own
+    )
+    assert_computes(*[lambda _, optimiser: optimiser.step()] * 2, model, own)
+    torch.testing.assert_close(
+        (model.state_dict(), own.state_dict()["state"], model.weight.grad), before, rtol=0, atol=0
+    )
+
+
+def test_a_gradient_is_copied_judged_and_put_back():
+    model, _ = trained(0)
+    weights, before = list(model.parameters()), model.weight.grad.clone()
+
+    def clip(limit):
+        return lambda weights: nn.utils.clip_grad_norm_(weights, limit)
+
+    def forgets(x):
+        model.zero_grad()
+        return model(x)
+
+    assert_computes(clip(1), clip(1), weights)
+    assert "weights[0].grad after the call" in failure(clip(2), clip(1), weights)
+    assert_computes(forgets, forgets, randn(8, 32))
+    assert "removed weight.grad" in failure(forgets, model, randn(8, 32))
+    assert torch.equal(model.weight.grad, before)
+    with pytest.raises(gemmguard.GemmGuardError, match="gradients are off"):
+        assert_computes(*[lambda x: model(x).sum().backward()] * 2, randn(8, 32))
 
 
 def test_the_kernel_gets_the_user_s_strides_offsets_and_aliases():

@@ -52,6 +52,12 @@ class Arguments:
         for sharing in by_storage.values():
             copies.update(zip(sharing, _copies(list(sharing.values()), keeps_layout), strict=True))
 
+        for each in {id(each): each for each in given.values() if isinstance(each, Tensor)}.values():
+            if isinstance(each, torch.nn.Parameter) and not backward:
+                copies[id(each)] = torch.nn.Parameter(copies[id(each)], each.requires_grad)
+            if each.is_leaf and each.grad is not None and not backward:
+                copies[id(each)].grad = copies[id(each.grad)]
+
         # The tensors whose gradients are judged.
         self.leaves: dict[str, Tensor] = {}
         for name, each in given.items():
@@ -70,7 +76,15 @@ class Arguments:
 
     def call(self, function: Callable[..., Any]) -> dict[str, Any]:
         with torch.set_grad_enabled(self._backward):
-            return leaves("result", function(*self.args, **self.kwargs))
+            try:
+                result = function(*self.args, **self.kwargs)
+            except RuntimeError as error:
+                if self._backward or "does not require grad" not in str(error):
+                    raise
+                raise GemmGuardError(
+                    "gradients are off in this call; use backward=True, or torch.enable_grad() inside the function"
+                ) from error
+        return {name: leaf for name, leaf in leaves("result", result).items() if not name.endswith(".grad")}
 
 
 def _copy(leaf: Any, copies: dict[int, Any]) -> Any:

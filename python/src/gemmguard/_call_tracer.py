@@ -9,11 +9,10 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ._holdings import Snapshot
 from ._operators import EXACT, PRODUCTS, RULES, Arguments
 from ._program import Program
 from ._samples import is_plain
-from ._storages import Layout, Tensor, no_bytes, wipe_unused
+from ._storages import Layout, Snapshot, Tensor, no_bytes, wipe_unused
 from ._tracer import Tracer, is_composite, name_of, only_views, tensors_in
 
 # These write only the elements that an index or a mask selects.

@@ -73,6 +73,8 @@ def why_unseen(call: Call) -> str | None:
         return None
     if "::" in name or not isinstance(call.func, torch._ops.OpOverload):
         return f"{name} is a custom operator; assert_computes holds it to a reference"
+    if name.startswith(("_foreach_", "_fused_adam", "_fused_sgd")):
+        return f"{name} works on lists of tensors; assert_computes takes it"
     if HOLDS_PRODUCTS.search(name) and not _steps.has_form(name):
         return f"{name} is a fused operator, whose products cannot be seen"
     return None

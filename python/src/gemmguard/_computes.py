@@ -110,7 +110,7 @@ def request(
     masks = Masks(where)
     expected = Expected(reference, functools.partial(copies, keeps_layout=False), backward, program, masks)
     arguments = copies(keeps_layout=True)
-    run = KernelRun(kernel, arguments, expected)
+    run = KernelRun(kernel, reference, arguments, expected)
     tensors = tensors_in(arguments.values(), list(run.holdings.tensors().values()))
     values = [*expected.returned.values(), *expected.argument_gradients.values()]
     for size in {int(np.prod(each.shape)) * each.dtype.itemsize for each in values if each.dtype}:

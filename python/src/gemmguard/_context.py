@@ -22,7 +22,7 @@ _test = ""
 _thread = threading.main_thread()
 _checks = itertools.count(1)
 
-# While a test's body runs, why its checks were undecided. It ends as a skip then, once its later checks have run.
+# While a test and its fixtures run, why its checks were undecided. It ends as a skip once its later checks have run.
 undecided: list[str] | None = None
 
 

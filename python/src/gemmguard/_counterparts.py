@@ -1,70 +1,93 @@
 """Which of a kernel's tensors stands for one that the reference holds."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
-from ._holdings import Held, Holdings, Snapshot
-from ._storages import Tensor
+from ._holdings import Holdings
+from ._storages import Snapshot, Tensor
+
+
+class Side:
+    """What one function holds, before the kernel's call and after it."""
+
+    def __init__(self, function: Any, holdings: Holdings, snapshot: Snapshot) -> None:
+        self.before = holdings.held
+        self.after = self.before
+        self.holdings = holdings
+        self._function, self._snapshot = function, snapshot
+
+    def look_again(self) -> None:
+        nameless = {name: each for name, each in self.before.items() if name in self.holdings.nameless}
+        self.after = Holdings(self._function).held | nameless
+
+    def now(self, name: str) -> Tensor | None:
+        return self.after[name].tensor if name in self.after else None
+
+    def was(self, name: str) -> Tensor | None:
+        """With the values that it had."""
+        return self._snapshot.of(self.before[name].tensor) if name in self.before else None
+
+    def is_changed(self, name: str) -> bool:
+        before = self.before[name].tensor if name in self.before else None
+        return self.now(name) is not before or (before is not None and not self._snapshot.is_unchanged(before))
+
+
+# A tensor of either side. The reference's own stands for itself where the kernel shares it.
+Place = tuple[Side, str]
 
 
 class Counterparts:
-    """Make it before the kernel runs, and ask it afterwards."""
+    """Make it before the kernel runs, and call `look_again` afterwards."""
 
-    def __init__(self, reference: list[Held], kernel: Holdings) -> None:
-        self._own = kernel.held
-        self._before = {each: each.now() for each in (*reference, *kernel.held)}
-        self.snapshot = Snapshot(each for each in self._before.values() if each is not None)
-        self._shared = {id(self._before[each]) for each in reference}
-        self._taken: set[Held] = set()
+    def __init__(self, reference: Any, of_reference: Holdings, kernel: Any, of_kernel: Holdings) -> None:
+        self.snapshot = Snapshot([*of_reference.tensors().values(), *of_kernel.tensors().values()])
+        self.reference = Side(reference, of_reference, self.snapshot)
+        self.kernel = Side(kernel, of_kernel, self.snapshot)
+        self._shared = set(map(id, of_reference.tensors().values()))
+        self._taken: set[str] = set()
 
-    def before(self, held: Held) -> Tensor | None:
-        found: Tensor | None = self._before[held]
-        return found
+    def look_again(self) -> None:
+        self.reference.look_again()
+        self.kernel.look_again()
 
-    def is_changed(self, held: Held) -> bool:
-        before = self._before[held]
-        return held.now() is not before or (before is not None and not self.snapshot.is_unchanged(before))
+    def _likeness(self, name: str, path: str, own: str) -> tuple[bool, bool, bool]:
+        left, right = self.reference.was(name), self.kernel.was(own)
+        is_equal = left is right
+        if left is not None and right is not None:
+            is_equal = left.dtype == right.dtype and torch.equal(left.cpu(), right.cpu())
+        has_path = bool(path) and (self.kernel.before.get(own) or self.kernel.after[own]).path == path
+        return own == name, has_path and is_equal, has_path or (is_equal and left is not None)
 
-    def _likeness(self, wanted: Held, own: Held) -> tuple[bool, bool, bool]:
-        left, right = self._before[wanted], self._before[own]
-        is_equal = left is right or (
-            left.dtype == right.dtype and torch.equal(self.snapshot.of(left).cpu(), self.snapshot.of(right).cpu())
-        )
-        return (
-            own.name == wanted.name,
-            is_equal,
-            bool(own.name_in_module) and own.name_in_module == wanted.name_in_module,
-        )
-
-    def _twins(self, wanted: Held) -> list[Held]:
-        """The kernel's own tensors of that shape."""
-        shape = getattr(self._before[wanted], "shape", None)
+    def _twins(self, name: str) -> list[str]:
+        """The kernel's own tensors that had the same shape, or that are new as well."""
+        shape = getattr(self.reference.was(name), "shape", None)
         return [
             own
-            for own in self._own
-            if own not in self._taken and getattr(self._before[own], "shape", None) == shape
-            if self._before[own] is None or id(self._before[own]) not in self._shared
+            for own in self.kernel.before | self.kernel.after
+            if own not in self._taken and getattr(self.kernel.was(own), "shape", None) == shape
+            if own not in self.kernel.before or id(self.kernel.before[own].tensor) not in self._shared
         ]
 
-    def of(self, wanted: list[Held], is_used: Callable[[Held], bool]) -> dict[Held, Held]:
+    def of(self, paths: dict[str, str], is_used: Callable[[Side, str], bool]) -> dict[str, Place]:
         """Itself if the kernel used it. Otherwise by name or by values, and then the next in order that was used."""
-        found = {each: each for each in wanted if is_used(each)}
+        found = {name: (self.reference, name) for name in paths if is_used(self.reference, name)}
         for by_order in (False, True):
-            for each in (each for each in wanted if each not in found):
-                twins = self._twins(each)
-                named = [own for own in twins if own.name == each.name]
-                alike = named or [own for own in twins if any(self._likeness(each, own))]
-                chosen = list(filter(is_used, twins)) if by_order else alike
+            for name, path in ((name, path) for name, path in paths.items() if name not in found):
+                twins = self._twins(name)
+                if by_order:
+                    chosen = [own for own in twins if name in self.reference.before and is_used(self.kernel, own)]
+                else:
+                    chosen = [own for own in twins if any(self._likeness(name, path, own))]
                 if chosen:
-                    found[each] = max(chosen, key=lambda own: (*self._likeness(each, own), is_used(own)))
-                    self._taken.add(found[each])
-        return {each: found.get(each, each) for each in wanted}
+                    best = max(chosen, key=lambda own: (*self._likeness(name, path, own), is_used(self.kernel, own)))
+                    found[name] = self.kernel, best
+                    self._taken.add(best)
+        return {name: found.get(name, (self.reference, name)) for name in paths}
 
-    def namesakes(self, wanted: Held) -> list[Held]:
+    def namesakes(self, name: str) -> list[Place]:
         """Those that must stay as they are if the reference leaves its own alone. Others may be working space."""
-        inside = wanted.name_in_module
-        return [
-            wanted,
-            *(own for own in self._own if inside and own.name_in_module == inside and own not in self._taken),
-        ]
+        held = self.reference.before[name]
+        own = [each for each, twin in self.kernel.before.items() if held.is_registered and twin.path == held.path]
+        return [(self.reference, name), *((self.kernel, each) for each in own if each not in self._taken)]

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves
 
 from ._arguments import Arguments
 from ._call_tracer import CallTracer, Exits
-from ._holdings import Held, Holdings, module_of
+from ._holdings import Holdings, module_of
 from ._layer_names import LayerNames
 from ._masks import Masks
 from ._nested import is_numbers
@@ -75,10 +74,6 @@ def gradients(
     return {name: torch.zeros_like(leaf) if found.get(name) is None else found[name] for name, leaf in leaves.items()}
 
 
-def modules_among(arguments: Arguments) -> list[torch.nn.Module]:
-    return [each for each in tree_leaves(arguments.named()) if isinstance(each, torch.nn.Module)]
-
-
 @contextlib.contextmanager
 def same_random_state(tensors: Iterable[Any]) -> Iterator[None]:
     with torch.random.fork_rng(sorted({each.device.index for each in tensors_in(list(tensors)) if each.is_cuda})):
@@ -101,13 +96,18 @@ class Expected:
         self._masks = masks
         self.returned: dict[str, Value] = {}
         self.written_arguments: dict[str, Value] = {}
-        self.written_held: dict[Held, Value] = {}
+        self.written_held: dict[str, Value] = {}
         self.argument_gradients: dict[str, Value] = {}
-        self.held_gradients: dict[Held, Value] = {}
+        self.held_gradients: dict[str, Value] = {}
+        self.removed: set[str] = set()
+        self.paths: dict[str, str] = {}
         self.data_types: set[torch.dtype] = set()
         self._reference, self._program, self._backward = reference, program, backward
         self._scrap: set[Any] = set()
         self._exits = Exits(program)
+        module = module_of(reference)
+        if module is not None and any(map(torch.nn.parameter.is_lazy, module.parameters())):
+            raise GemmGuardError("the reference has lazy parameters; call it once first, so that they have values")
         with contextlib.closing(LayerNames(module_of(reference))) as self._layers, unfused():
             has_softmax = self._trace(copies())
             if backward and has_softmax:
@@ -128,14 +128,13 @@ class Expected:
                 self._program.forget(tracer.overwritten.bytes)
 
     def _trace(self, arguments: Arguments) -> bool:
-        self.holdings = Holdings(self._reference, modules_among(arguments))
+        self.holdings = Holdings(self._reference)
         before = {
             name: each.copy() if isinstance(each, np.ndarray) else each for name, each in arguments.values().items()
         }
         named = self.holdings.tensors() | {name: each for name, each in before.items() if isinstance(each, Tensor)}
         self._program.names.update({each.untyped_storage(): name for name, each in named.items()})
-        held = {each: each.now() for each in self.holdings.held}
-        layouts = {id(each): _place(each) for each in tensors_in(before, list(held.values()))}
+        layouts = {id(each): _place(each) for each in tensors_in(before, self.holdings.tensors())}
         for each in tensors_in(arguments.named()):
             self._program.read(each)
 
@@ -152,13 +151,16 @@ class Expected:
                 if value := written(name, before.get(name), now):
                     self.written_arguments[name] = value
                     outputs.append((now, value))
-            for place in self.holdings.held:
-                if value := written(place.name, held.get(place, place.now()), place.now()):
-                    self.written_held[place] = value
+            self.removed = before.keys() - arguments.values().keys()
+            self._find_written_holdings(written)
             if self._backward:
                 self._trace_backward(tracer, arguments, outputs)
             self._find_data_types(tracer, tensors_in(before))
-        self.read = [each for each in self.holdings.held if self._is_read(tracer, each)]
+        self.read = [
+            name
+            for name, each in self.holdings.held.items()
+            if each.is_registered or each.tensor.untyped_storage() in tracer.met
+        ]
         return tracer.has_softmax
 
     def _trace_forward_again(self, arguments: Arguments) -> None:
@@ -173,10 +175,16 @@ class Expected:
         known = {each.untyped_storage() for each in (*arguments, *self.holdings.tensors().values())}
         for storage, layout in list(tracer.met.items()):
             if storage not in known:
-                self.holdings.add(_nameless(layout.shape, len(self.holdings.held)), layout.on(storage))
+                self.holdings.add_nameless(layout.on(storage))
 
-    def _is_read(self, tracer: CallTracer, held: Held) -> bool:
-        return bool(held.name_in_module) or held.now().untyped_storage() in tracer.met
+    def _find_written_holdings(self, written: Callable[[str, Any, Any], Value | None]) -> None:
+        before = self.holdings.held
+        after = Holdings(self._reference).held | {name: before[name] for name in self.holdings.nameless}
+        self.paths = {name: each.path for name, each in (before | after).items()}
+        self.removed |= before.keys() - after.keys()
+        for name, now in after.items():
+            if value := written(name, before[name].tensor if name in before else None, now.tensor):
+                self.written_held[name] = value
 
     def _value(self, name: str, leaf: Any) -> Value:
         if isinstance(leaf, Tensor):
@@ -216,24 +224,25 @@ class Expected:
                 seeded.append((y, value.seed))
         trained = self._trained(gradient_leaves(y for y, _ in seeded), arguments)
         if not (arguments.leaves or trained):
-            raise GemmGuardError("backward=True needs an input or a parameter that requires a gradient")
+            raise GemmGuardError("backward=True needs a result that has a gradient, of an input or a parameter")
         leaves = {f"{at}": leaf for at, leaf in enumerate((*arguments.leaves.values(), *trained.values()))}
         with tracer:
             # A closure may hold a value whose graph the kernel needs too.
             found = iter(gradients(seeded, leaves, retain_graph=True).values())
         self.argument_gradients = {name: self._value(name, next(found)) for name in arguments.leaves}
-        self.held_gradients = {held: self._value(held.name, next(found)) for held in trained}
+        self.held_gradients = {name: self._value(name, next(found)) for name in trained}
 
-    def _trained(self, reached: list[Tensor], arguments: Arguments) -> dict[Held, Tensor]:
+    def _trained(self, reached: list[Tensor], arguments: Arguments) -> dict[str, Tensor]:
         """Each parameter of a module, and each other tensor that the results depend on."""
         known = {id(each) for each in (*arguments.leaves.values(), *self.holdings.tensors().values())}
         for leaf in reached:
             if id(leaf) not in known:
-                self.holdings.add(_nameless(leaf.shape, len(self.holdings.held)), leaf)
+                self.holdings.add_nameless(leaf)
         module = module_of(self._reference)
         wanted = {id(each) for each in (*reached, *(module.parameters() if module is not None else ()))}
-        held = {each: each.now() for each in self.holdings.held}
-        return {each: tensor for each, tensor in held.items() if id(tensor) in wanted and tensor.requires_grad}
+        return {
+            name: each for name, each in self.holdings.tensors().items() if id(each) in wanted and each.requires_grad
+        }
 
     def _find_data_types(self, tracer: CallTracer, arguments: list[Tensor]) -> None:
         """Buffers and single numbers are often wider than the data. A mode must not round what the reference keeps."""
@@ -249,7 +258,3 @@ class Expected:
 
 def _place(tensor: Tensor) -> tuple[int, Layout]:
     return tensor.untyped_storage()._cdata, Layout.of(tensor)
-
-
-def _nameless(shape: Iterable[int], number: int) -> str:
-    return f"held tensor {number} ({'x'.join(map(str, shape)) or 'one number'})"

@@ -1,28 +1,38 @@
-"""The tensors that a function holds beside its arguments: parameters, buffers, and those of its closure."""
+"""The tensors that a function holds beside its arguments: in modules, optimisers, caches and closures."""
 
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 
-from ._nested import attributes
+from ._nested import attributes, leaves
 from ._samples import is_plain
-from ._storages import Layout, Tensor, bytes_of, differences
+from ._storages import Tensor
 
-# How far the search goes. A reference's trace shows the tensors that it misses.
+# Through so many objects and functions, and containers of this size. A reference's trace shows what that misses.
 _DEEPEST = 5
-_LONGEST = 1024
+_LONGEST = 1 << 14
+_MISSING = object()
+_OF_EVERY_MODULE = frozenset(vars(torch.nn.Module()))
 
 
 class Held(NamedTuple):
-    """A module may put another tensor in a buffer's place, so that is read anew each time."""
+    tensor: Tensor
+    # Its name without the variable that leads to it, which a twin has too.
+    path: str
+    is_registered: bool = False
 
+
+class _Reached(NamedTuple):
     name: str
-    name_in_module: str
-    now: Callable[[], Any]
+    path: str
+    thing: Any
+    depth: int
 
 
 def module_of(function: Any) -> torch.nn.Module | None:
@@ -30,121 +40,192 @@ def module_of(function: Any) -> torch.nn.Module | None:
     return owner if isinstance(owner, torch.nn.Module) else None
 
 
-def _variables(function: Any) -> dict[str, Any]:
-    code, found = function.__code__, {}
-    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):
-            found[name] = cell.cell_contents
-    defaults = zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False)
-    return {name: function.__globals__[name] for name in code.co_names if name in function.__globals__} | (
-        found | dict(defaults) | (function.__kwdefaults__ or {})
-    )
+def _joined(name: str, part: str) -> str:
+    return f"{name}{part}".lstrip(".").replace("_orig_mod.", "")
 
 
-def _parts(name: str, thing: Any) -> dict[str, Any]:
-    if isinstance(thing, functools.partial):
-        return {name: thing.func, **{f"bound {at}": each for at, each in enumerate(thing.args)}, **thing.keywords}
-    if inspect.ismethod(thing):
-        return {name: thing.__self__}
-    if inspect.isfunction(thing):
-        inner = inspect.unwrap(thing)
-        if inner is not thing:
-            return {name: inner}
-        return {} if (thing.__module__ or "").partition(".")[0] in ("torch", "gemmguard") else _variables(thing)
-    if isinstance(thing, dict | list | tuple):
-        items = thing.items() if isinstance(thing, dict) else enumerate(thing)
-        pairs = enumerate(items if len(thing) <= _LONGEST else ())
-        return {f"{name}[{key if isinstance(key, str) else at!r}]": each for at, (key, each) in pairs}
-    own = vars(thing) if callable(thing) and hasattr(thing, "__dict__") and not inspect.isclass(thing) else None
-    return {f"{name}.{key}".lstrip("."): each for key, each in (own or attributes(thing) or {}).items()}
+def _has_tensors(thing: Any) -> bool:
+    return any(isinstance(each, Tensor) for each in leaves("", thing).values())
+
+
+def _content(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return None
 
 
 class Holdings:
-    def __init__(self, function: Any, modules: Iterable[torch.nn.Module] = ()) -> None:
-        """The modules are those among the function's arguments."""
-        self.held: list[Held] = []
-        self._tables: list[dict[str, Any]] = []
+    """As they are when it is made. To see what a call has assigned, make another."""
+
+    def __init__(self, function: Any) -> None:
+        self.held: dict[str, Held] = {}
+        # The paths of the containers and objects, but for modules.
+        self.containers: set[str] = set()
+        # Those that only a trace has shown.
+        self.nameless: set[str] = set()
+        self._undo: list[Callable[[], None]] = []
         self._seen: dict[int, Any] = {}
-        level = [("", function), *((type(each).__name__, each) for each in modules)]
-        for _ in range(_DEEPEST):
-            level = [part for name, thing in level for part in self._visit(name, thing).items()]
-
-    def _visit(self, name: str, thing: Any) -> dict[str, Any]:
-        if id(thing) in self._seen:
-            return {}
-        self._seen[id(thing)] = thing
-        if isinstance(thing, Tensor):
-            self.add(name, thing)
-        elif isinstance(thing, torch.nn.Module):
-            self._add_module(name, thing)
-        else:
-            return _parts(name, thing)
-        return {}
-
-    def add(self, name: str, tensor: Tensor) -> None:
-        if is_plain(tensor):
-            self.held.append(Held(name, "", lambda: tensor))
-
-    def _add_module(self, name: str, module: torch.nn.Module) -> None:
-        for path, part in module.named_modules():
-            self._add_table(name, path, part._parameters)
-            self._add_table(name, path, part._buffers)
-            for key, each in vars(part).items():
-                if isinstance(each, Tensor):
-                    self._visit(".".join(filter(None, (name, path, key))).replace("_orig_mod.", ""), each)
-
-    def _add_table(self, name: str, path: str, table: dict[str, Any]) -> None:
-        self._tables.append(table)
-        for key, each in table.items():
-            if each is None or (is_plain(each) and id(each) not in self._seen):
-                self._seen[id(each)] = each
-                inside = f"{path}.{key}".lstrip(".").replace("_orig_mod.", "")
-                self.held.append(Held(f"{name}.{inside}".lstrip("."), inside, functools.partial(table.get, key)))
+        self._waiting = deque([_Reached("", "", function, 0)])
+        while self._waiting:
+            self._visit(self._waiting.popleft())
 
     def tensors(self) -> dict[str, Tensor]:
-        return {each.name: each.now() for each in self.held if each.now() is not None}
+        return {name: each.tensor for name, each in self.held.items()}
+
+    def has_container_of(self, path: str) -> bool:
+        """Whether something that could hold a new tensor at this path is here."""
+        return any(path[: step.start()] in self.containers for step in re.finditer(r"[.\[]|^", path))
+
+    def _visit(self, reached: _Reached) -> None:
+        thing = reached.thing
+        if id(thing) in self._seen or reached.depth > _DEEPEST:
+            return
+        self._seen[id(thing)] = thing
+        if isinstance(thing, Tensor):
+            self.add(reached.name, Held(thing, reached.path))
+        elif isinstance(thing, torch.nn.Module):
+            self._add_module(reached)
+        elif inspect.ismethod(thing):
+            self._waiting.append(reached._replace(thing=thing.__self__))
+        elif isinstance(thing, functools.partial):
+            bound = {f"bound {at}": each for at, each in enumerate(thing.args)}
+            self._add_variables(reached, {reached.name: thing.func, **bound, **thing.keywords})
+        elif inspect.isfunction(thing):
+            self._add_function(reached)
+        elif isinstance(thing, dict | list | tuple):
+            self._add_container(reached)
+        elif not inspect.isclass(thing) and not inspect.ismodule(thing):
+            self._add_object(reached)
+
+    def _reach(self, parent: _Reached, step: str, thing: Any, deeper: int) -> None:
+        names = _joined(parent.name, step), _joined(parent.path, step)
+        self._waiting.append(_Reached(*names, thing, parent.depth + deeper))
+
+    def add(self, name: str, held: Held) -> None:
+        tensor = held.tensor
+        if not is_plain(tensor):
+            return
+        self.held[name] = held
+        gradient, data = tensor.grad if tensor.is_leaf else None, tensor.data
+        if gradient is not None and is_plain(gradient) and id(gradient) not in self._seen:
+            self._seen[id(gradient)] = gradient
+            self.held[f"{name}.grad"] = Held(gradient, f"{held.path}.grad", held.is_registered)
+
+        def undo() -> None:
+            if tensor.numel() and not tensor.is_set_to(data):
+                tensor.data = data
+            if tensor.is_leaf and tensor.grad is not gradient:
+                tensor.grad = gradient
+
+        self._undo.append(undo)
+
+    def add_nameless(self, tensor: Tensor) -> None:
+        name = f"held tensor {len(self.nameless) + 1} ({'x'.join(map(str, tensor.shape)) or 'one number'})"
+        self.add(name, Held(tensor, ""))
+        self.nameless.add(name)
+
+    def _add_module(self, reached: _Reached) -> None:
+        for inner, part in reached.thing.named_modules():
+            prefix = f".{inner}" if inner else ""
+            for table in (part._parameters, part._buffers):
+                self._keep(table, None, always=True)
+                for key, each in table.items():
+                    if each is not None and id(each) not in self._seen:
+                        self._seen[id(each)] = each
+                        name, path = (_joined(start, f"{prefix}.{key}") for start in reached[:2])
+                        self.add(name, Held(each, path, True))
+            self._keep(vars(part), None, always=True, but=_OF_EVERY_MODULE)
+            for key in vars(part):
+                if key not in _OF_EVERY_MODULE and not callable(vars(part)[key]):
+                    self._reach(reached, f"{prefix}.{key}", vars(part)[key], 1)
+
+    def _add_variables(self, reached: _Reached, variables: dict[str, Any]) -> None:
+        self._waiting += [_Reached(name, "", each, reached.depth + 1) for name, each in variables.items()]
+
+    def _add_function(self, reached: _Reached) -> None:
+        function, inner = reached.thing, inspect.unwrap(reached.thing)
+        if inner is not function:
+            self._waiting.append(reached._replace(thing=inner))
+            return
+        if (function.__module__ or "").partition(".")[0] in ("torch", "gemmguard"):
+            return
+        code = function.__code__
+        known = [name for name in code.co_names if name in function.__globals__]
+        self._keep(function.__globals__, known)
+        variables = {name: function.__globals__[name] for name in known}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            variables[name] = _content(cell)
+            self._undo.append(functools.partial(_put_back_in_cell, cell, variables[name]))
+        names = reversed(code.co_varnames[: code.co_argcount])
+        defaults = dict(zip(names, reversed(function.__defaults__ or ()), strict=False))
+        self._add_variables(reached, variables | defaults | (function.__kwdefaults__ or {}))
+
+    def _add_container(self, reached: _Reached) -> None:
+        thing = reached.thing
+        if len(thing) > _LONGEST:
+            return
+        self.containers.add(reached.path)
+        if isinstance(thing, dict):
+            self._keep(thing, None)
+        elif isinstance(thing, list):
+            self._undo.append(functools.partial(_put_back_in_list, thing, list(thing)))
+        for at, (key, each) in enumerate(thing.items() if isinstance(thing, dict) else enumerate(thing)):
+            self._reach(reached, f"[{key if isinstance(key, str) else at!r}]", each, 0)
+
+    def _add_object(self, reached: _Reached) -> None:
+        thing = reached.thing
+        own = attributes(thing) if not callable(thing) else getattr(thing, "__dict__", None)
+        if own is not None:
+            self.containers.add(reached.path)
+            self._undo.append(functools.partial(_put_back_in_object, thing, dict(own)))
+            for key, each in own.items():
+                self._reach(reached, f".{key}", each, 1)
+
+    def _keep(
+        self, table: dict[Any, Any], keys: list[Any] | None, always: bool = False, but: frozenset[str] = frozenset()
+    ) -> None:
+        """Some keys of a table, or all. Unless always, it is put back only where tensors are involved."""
+        before = {key: table[key] for key in (table if keys is None else keys) if key not in but}
+
+        def undo() -> None:
+            for key in [*before, *(each for each in table if each not in before and keys is None)]:
+                was, now = before.get(key, _MISSING), table.get(key, _MISSING)
+                scope = [was, now] if keys is not None else [list(before.values()), list(table.values())]
+                if was is not now and key not in but and (always or _has_tensors(scope)):
+                    if was is _MISSING:
+                        del table[key]
+                    else:
+                        table[key] = was
+
+        self._undo.append(undo)
 
     @contextlib.contextmanager
     def put_back(self) -> Iterator[None]:
-        """Undoes what a block assigns to parameters and buffers. Their memory is a snapshot's to restore."""
-        tables = [dict(each) for each in self._tables]
-        data = [(each, each.data) for each in self.tensors().values()]
+        """Undoes what a block assigns to anything that holds tensors. Their memory is a snapshot's to restore."""
         try:
             yield
         finally:
-            for table, before in zip(self._tables, tables, strict=True):
-                table.clear()
-                table.update(before)
-            for each, before_data in data:
-                if not each.is_set_to(before_data) and each.numel():
-                    each.data = before_data
+            for undo in self._undo:
+                undo()
 
 
-class Snapshot:
-    """Storages as they were, with each tensor's place in its own."""
+def _put_back_in_cell(cell: Any, before: Any) -> None:
+    if _content(cell) is not before and _has_tensors([before, _content(cell)]):
+        cell.cell_contents = before
 
-    def __init__(self, tensors: Iterable[Tensor] = ()) -> None:
-        self.bytes: dict[Any, Tensor] = {}
-        self._places: dict[int, tuple[Tensor, Any, Layout]] = {}
-        for each in tensors:
-            self.add(each)
 
-    def add(self, tensor: Tensor) -> None:
-        storage = tensor.untyped_storage()
-        if storage not in self.bytes:
-            self.bytes[storage] = bytes_of(storage).clone()
-        self._places.setdefault(id(tensor), (tensor, storage, Layout.of(tensor)))
+def _put_back_in_list(now: list[Any], before: list[Any]) -> None:
+    if list(map(id, now)) != list(map(id, before)) and _has_tensors([*before, *now]):
+        now[:] = before
 
-    def of(self, tensor: Tensor) -> Tensor:
-        _, storage, layout = self._places[id(tensor)]
-        return layout.on(self.bytes[storage].untyped_storage())
 
-    def is_unchanged(self, tensor: Tensor) -> bool:
-        before = self.of(tensor)
-        return (before.shape, before.dtype) == (tensor.shape, tensor.dtype) and not differences(before, tensor).any()
-
-    def restore(self) -> None:
-        for storage, before in self.bytes.items():
-            now = bytes_of(storage)[: len(before)]
-            if len(now) == len(before) and not torch.equal(now, before):
-                now.copy_(before)
+def _put_back_in_object(thing: Any, before: dict[str, Any]) -> None:
+    now = dict((attributes(thing) if not callable(thing) else vars(thing)) or {})
+    changed = [key for key in before | now if before.get(key, _MISSING) is not now.get(key, _MISSING)]
+    if changed and _has_tensors([list(before.values()), list(now.values())]):
+        for key in changed:
+            if key in before:
+                object.__setattr__(thing, key, before[key])
+            else:
+                object.__delattr__(thing, key)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import Arguments
-from ._counterparts import Counterparts
+from ._counterparts import Counterparts, Place, Side
 from ._expected import (
     Expected,
     Function,
@@ -15,12 +15,11 @@ from ._expected import (
     gradient_leaves,
     gradients,
     is_same,
-    modules_among,
 )
-from ._holdings import Held, Holdings, Snapshot, module_of
+from ._holdings import Holdings, module_of
 from ._results import GemmGuardError, Misbehaved
 from ._samples import take
-from ._storages import Layout, Tensor, bytes_of, differences
+from ._storages import Layout, Snapshot, Tensor, bytes_of, differences
 from ._tracer import tensors_in
 
 # A name, what the reference gave, and what the kernel did.
@@ -48,7 +47,7 @@ def spelt_place(name: str, index: Any) -> str:
 
 def _changes(name: str, before: Tensor, now: Any, written: Tensor | None) -> Iterator[str]:
     if not isinstance(now, Tensor) or (now.shape, now.dtype) != (before.shape, before.dtype):
-        yield f"the kernel changed the shape or the type of {name}, which the reference leaves alone"
+        yield f"the kernel removed {name} or changed its shape or type, which the reference leaves alone"
         return
     changed = differences(before, now)
     changed = changed if written is None else changed & ~written.to(changed.device)
@@ -63,10 +62,10 @@ def _changes(name: str, before: Tensor, now: Any, written: Tensor | None) -> Ite
 class KernelRun:
     """The kernel's call, on arguments that are laid out as the user's are."""
 
-    def __init__(self, kernel: Function, arguments: Arguments, expected: Expected) -> None:
+    def __init__(self, kernel: Function, reference: Function, arguments: Arguments, expected: Expected) -> None:
         self._kernel, self._arguments, self._expected = kernel, arguments, expected
-        self.holdings = Holdings(kernel, modules_among(arguments))
-        self.counterparts = Counterparts(expected.holdings.held, self.holdings)
+        self.holdings = Holdings(kernel)
+        self.counterparts = Counterparts(reference, expected.holdings, kernel, self.holdings)
         self._given = {
             name: each.copy() if isinstance(each, np.ndarray) else each for name, each in arguments.values().items()
         }
@@ -81,34 +80,46 @@ class KernelRun:
         expected = self._expected
         pairs = _returned(expected.returned, self._arguments.call(self._kernel))
         now = self._arguments.values()
+        self.counterparts.look_again()
         written = [(name, value, now.get(name)) for name, value in expected.written_arguments.items()]
         gradient_pairs = self._gradients([*pairs, *written]) if backward else []
-        twins = self.counterparts.of(list(expected.written_held), self.counterparts.is_changed)
-        written += [(held.name, value, twins[held].now()) for held, value in expected.written_held.items()]
+        twins = self.counterparts.of(self._paths(expected.written_held), Side.is_changed)
+        for name, value in expected.written_held.items():
+            side, own = twins[name]
+            # What the reference has cached for itself, where the kernel has no such place, is its own business.
+            is_cached = name not in expected.holdings.held and not self.holdings.has_container_of(expected.paths[name])
+            if side.now(own) is not None or not is_cached:
+                written.append((name, value, side.now(own)))
         if faults := [*self._changed_arguments(now), *self._stray_writes(), *self._changed_holdings(twins)]:
             raise Misbehaved(faults)
         return [*pairs, *map(_written_part, written), *gradient_pairs]
+
+    def _paths(self, values: dict[str, Value]) -> dict[str, str]:
+        return {name: self._expected.paths.get(name, "") for name in values}
 
     def _gradients(self, outputs: list[Pair]) -> list[Pair]:
         expected = self._expected
         seeded = [(own, value.seed) for _, value, own in outputs if value.seed is not None and isinstance(own, Tensor)]
         seeded = [(own, seed) for own, seed in seeded if own.shape == seed.shape]
         reached = {id(each) for each in gradient_leaves(own for own, _ in seeded)}
-        twins = self.counterparts.of(list(expected.held_gradients), lambda held: id(held.now()) in reached)
+        places = self.counterparts.of(
+            self._paths(expected.held_gradients), lambda side, name: id(side.now(name)) in reached
+        )
+        twins = {name: side.before[own].tensor for name, (side, own) in places.items()}
         module = module_of(self._kernel)
         own = {id(each) for each in module.parameters()} if module is not None else set()
-        for held, twin in twins.items():
-            if own and id(twin.now()) not in own | reached:
-                raise GemmGuardError(f"the kernel has no parameter {held.name}, nor another one that stands for it")
+        for name, twin in twins.items():
+            if own and id(twin) not in own | reached:
+                raise GemmGuardError(f"the kernel has no parameter {name}, nor another one that stands for it")
         wanted = [(name, value, self._arguments.leaves[name]) for name, value in expected.argument_gradients.items()]
-        wanted += [(held.name, value, twins[held].now()) for held, value in expected.held_gradients.items()]
+        wanted += [(name, value, twins[name]) for name, value in expected.held_gradients.items()]
         found = gradients(seeded, {str(at): leaf for at, (_, _, leaf) in enumerate(wanted)})
         return [(f"gradient of {name}", value, found[str(at)]) for at, (name, value, _) in enumerate(wanted)]
 
     def _changed_arguments(self, now: dict[str, Any]) -> Iterator[str]:
         for name, before in self._given.items():
             value = self._expected.written_arguments.get(name)
-            if value is not None and value.written is None:
+            if (value is not None and value.written is None) or name in self._expected.removed:
                 continue
             if isinstance(before, Tensor):
                 yield from _changes(name, self._snapshot.of(before), now.get(name), value.written if value else None)
@@ -125,16 +136,15 @@ class KernelRun:
                 if changed.any():
                     yield f"the kernel wrote outside {sharing[0][0]}, into the larger tensor that it is a view of"
 
-    def _changed_holdings(self, twins: dict[Held, Held]) -> Iterator[str]:
-        for held in self._expected.read:
-            value = self._expected.written_held.get(held)
-            if value is not None and value.written is None:
+    def _changed_holdings(self, twins: dict[str, Place]) -> Iterator[str]:
+        for name in self._expected.read:
+            value = self._expected.written_held.get(name)
+            if (value is not None and value.written is None) or name in self._expected.removed:
                 continue
-            for own in self.counterparts.namesakes(held) if value is None else [twins[held]]:
-                before = self.counterparts.before(own)
-                if before is not None and self.counterparts.is_changed(own):
-                    snapshot = self.counterparts.snapshot.of(before)
-                    yield from _changes(held.name, snapshot, own.now(), value.written if value else None)
+            for side, own in self.counterparts.namesakes(name) if value is None else [twins[name]]:
+                before = side.was(own)
+                if before is not None and side.is_changed(own):
+                    yield from _changes(name, before, side.now(own), value.written if value else None)
                     break
 
 

@@ -26,7 +26,8 @@ _INERT = (
 
 
 def is_inert(thing: Any) -> bool:
-    return isinstance(thing, _INERT) or (callable(thing) and not dataclasses.is_dataclass(thing))
+    is_function = callable(thing) and not dataclasses.is_dataclass(thing) and not isinstance(thing, torch.nn.Module)
+    return isinstance(thing, _INERT) or is_function
 
 
 def is_numbers(thing: Any) -> bool:
@@ -42,19 +43,32 @@ def attributes(thing: Any) -> dict[str, Any] | None:
     """Those of an object that is no value in itself."""
     if isinstance(thing, torch.Tensor | Number | str | bytes) or hasattr(type(thing), "__array__") or is_inert(thing):
         return None
+    if isinstance(thing, torch.nn.Module):
+        return thing._parameters | thing._buffers | thing._modules
     slots = [name for kind in type(thing).__mro__ for name in getattr(kind, "__slots__", ()) if name[:2] != "__"]
     if not slots and not hasattr(thing, "__dict__"):
         return None
     return {name: getattr(thing, name, None) for name in slots} | getattr(thing, "__dict__", {})
 
 
+def _has_tensors_as_keys(thing: Any) -> bool:
+    """As an optimiser's state has. Such keys print as their values, so they go by their order."""
+    return isinstance(thing, dict) and any(isinstance(key, torch.Tensor) for key in thing)
+
+
 def leaves(name: str, nested: Any, within: tuple[int, ...] = ()) -> dict[str, Any]:
     """Each under the expression that reaches it, such as `result[1].scale`."""
     found: dict[str, Any] = {}
-    for path, leaf in tree_flatten_with_path(nested, is_leaf=is_numbers)[0]:
+    for path, leaf in tree_flatten_with_path(
+        nested, is_leaf=lambda each: is_numbers(each) or _has_tensors_as_keys(each)
+    )[0]:
         place, inner = name + keystr(path), attributes(leaf)
-        if inner is None:
+        if _has_tensors_as_keys(leaf):
+            found |= leaves(place, list(leaf.values()), within)
+        elif inner is None:
             found |= {} if is_inert(leaf) else {place: leaf}
+            if isinstance(leaf, torch.Tensor) and leaf.is_leaf and leaf.grad is not None:
+                found[f"{place}.grad"] = leaf.grad
         elif id(leaf) not in within:
             # Pytrees take a subclass of a container for a leaf.
             if isinstance(leaf, dict | list | tuple):

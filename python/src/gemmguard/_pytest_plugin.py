@@ -82,10 +82,15 @@ def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
+def pytest_runtest_setup(item: pytest.Item) -> Iterator[None]:
     _context.undecided = item.stash[_UNDECIDED] = []
     yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_teardown() -> Iterator[None]:
     _context.undecided = None
+    yield
 
 
 @pytest.hookimpl(hookwrapper=True, trylast=True)

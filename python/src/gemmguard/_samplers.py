@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from . import _attention_samples, _convolution_samples, _samples, _steps
 from ._operators import Arguments
@@ -42,7 +43,8 @@ def requests(func: Any, args: Any, kwargs: Fields, result: Any, screen: Screen) 
     operands = tensors_in(given.all)
     if any(each.numel() == 0 for each in (operands if name in PRODUCTS else operands[:1])):
         return []
-    with torch.no_grad():
+    # A mode beneath the watch must see the model's operators, and none of these.
+    with _disable_current_modes(), torch.no_grad():
         if name not in PRODUCTS:
             return _steps.of(given, result, screen)
         if name != "_int_mm" and not any(each.is_floating_point() or each.is_complex() for each in operands):

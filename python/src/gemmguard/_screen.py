@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as functional
-from torch.utils._python_dispatch import _disable_current_modes
 
 from ._wire import Fields
 
@@ -58,7 +57,7 @@ def _worst(own: Tensor, expected: Tensor, size: Tensor | None = None) -> tuple[f
 
 
 class Screen:
-    """One call's. It computes beneath every dispatch mode, so it shares no fault with what it looks at."""
+    """One call's. It computes with other kernels than the call did, so it shares no fault with them."""
 
     def __init__(self, wants_sample: bool, bits: int, cleared: float) -> None:
         """An error up to twice one that was sampled before is no news."""
@@ -68,8 +67,7 @@ class Screen:
         self._cleared = cleared
 
     def _find(self, dtype: torch.dtype, look: Callable[[], tuple[float, Index]]) -> Index | None:
-        with _disable_current_modes(), torch.no_grad():
-            error, index = look()
+        error, index = look()
         usual = min(_MOST_ERROR, max(_LEAST_ERROR, _LAST_PLACES * 2.0 ** -min(self._bits, bits_of(dtype))))
         if error <= max(usual, 2 * self._cleared):
             return None

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map, tree_map_only
 
 from ._arrays import to_raw
@@ -107,7 +106,7 @@ def _in_wider_type(name: str, a: Arguments) -> Any:
             return value.to(wide, copy=True) if value.is_floating_point() else value
         return wide if isinstance(value, torch.dtype) and value.is_floating_point else value
 
-    with _disable_current_modes(), contextlib.suppress(*_REFUSALS):
+    with contextlib.suppress(*_REFUSALS):
         given = tree_map(widened, a.all) | ({"half_to_float": False} if "half_to_float" in a.all else {})
         return None if given.get("dropout_p") else getattr(torch.ops.aten, name)(**given)
     return None

@@ -1,5 +1,6 @@
 """Tensors as places in their storages' bytes."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -73,3 +74,33 @@ def poison_free_memory(size: int, device: torch.device) -> None:
     count = max(1, min(_MOST_BLOCKS, _MOST_POISON // max(1, size)))
     blocks = [torch.full((size,), _POISON, dtype=torch.uint8, device=device) for _ in range(count)]
     blocks.clear()
+
+
+class Snapshot:
+    """Storages as they were, with each tensor's place in its own."""
+
+    def __init__(self, tensors: Iterable[Tensor] = ()) -> None:
+        self.bytes: dict[Any, Tensor] = {}
+        self._places: dict[int, tuple[Tensor, Any, Layout]] = {}
+        for each in tensors:
+            self.add(each)
+
+    def add(self, tensor: Tensor) -> None:
+        storage = tensor.untyped_storage()
+        if storage not in self.bytes:
+            self.bytes[storage] = bytes_of(storage).clone()
+        self._places.setdefault(id(tensor), (tensor, storage, Layout.of(tensor)))
+
+    def of(self, tensor: Tensor) -> Tensor:
+        _, storage, layout = self._places[id(tensor)]
+        return layout.on(self.bytes[storage].untyped_storage())
+
+    def is_unchanged(self, tensor: Tensor) -> bool:
+        before = self.of(tensor)
+        return (before.shape, before.dtype) == (tensor.shape, tensor.dtype) and not differences(before, tensor).any()
+
+    def restore(self) -> None:
+        for storage, before in self.bytes.items():
+            now = bytes_of(storage)[: len(before)]
+            if len(now) == len(before) and not torch.equal(now, before):
+                now.copy_(before)

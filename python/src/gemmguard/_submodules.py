@@ -10,7 +10,8 @@ import torch
 from . import _computes
 from ._arguments import Arguments
 from ._expected import same_random_state
-from ._holdings import Holdings, Snapshot
+from ._holdings import Holdings
+from ._storages import Snapshot
 from ._wire import Fields, Raw
 
 Module = torch.nn.Module

@@ -60,8 +60,9 @@ class EntryResult extends Handle<Entry> implements Result {
         Policy.require(List.of(look()));
     }
 
+    /** To log a result is not to look at it. */
     @Override
     public String toString() {
-        return look().toString();
+        return Handles.open(this).toString();
     }
 }

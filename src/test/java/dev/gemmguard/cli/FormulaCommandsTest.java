@@ -7,11 +7,14 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import ai.onnx.proto.OnnxMl;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gemmguard.Status;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.operation.Model;
 import dev.gemmguard.precision.PrecisionMode;
+import dev.gemmguard.suite.CaseResult;
+import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
@@ -24,6 +27,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.Consumer;
 import java.util.stream.DoubleStream;
@@ -307,5 +311,23 @@ class FormulaCommandsTest {
                             .array());
         }
         assertRefused("compare --model ~/model.onnx --input x=~/0.safetensors --output copy=~/1.safetensors", "2^53");
+    }
+
+    @Test
+    void an_engine_that_runs_any_copy_has_its_first_wrong_node_found() {
+        Model model = Model.read(folder.resolve("model.onnx"));
+        Map<String, Tensor> inputs = Map.of("x", Tensor.of(x, ROWS, SIZE));
+        for (double largest : new double[] {1, 0.5}) {
+            Model.Runner engine = (file, given) -> {
+                float[] h = times(given.get("x").toFloats(), first, PrecisionMode.FP32);
+                float[] t = new float[h.length];
+                IntStream.range(0, t.length).forEach(at -> t[at] = (float) Math.min(largest, Math.tanh(h[at])));
+                Map<String, float[]> values = Map.of("h", h, "t", t, "y", times(t, second, PrecisionMode.FP32));
+                return Model.read(file).outputs().stream().map(values::get).toList();
+            };
+            CaseResult result = GemmGuard.configured().check("engine", engine, PrecisionMode.FP32, model, inputs);
+            assertEquals(largest == 1 ? Status.PASSED : Status.FAILED, result.status());
+            assertEquals(largest < 1, result.toString().contains("own inputs is 'act' (Tanh)"), result::toString);
+        }
     }
 }

@@ -113,6 +113,11 @@ class WholeCallTest {
         @Test
         void lookedAt() {
             assertEquals(Status.FAILED, wrong().status());
+            assertThat(wrong().findings().toString(), containsString("tf32"));
+        }
+
+        @Test
+        void onlyLogged() {
             assertThat(wrong().toString(), containsString("tf32"));
         }
 
@@ -242,6 +247,7 @@ class WholeCallTest {
         "forgottenOnAnotherThread, 0, 0, 1",
         "forgottenBeforeAnAbort, 0, 0, 1",
         "forgottenInADynamicTest, 1, 0, 1",
+        "onlyLogged, 0, 0, 1",
         "lookedAt, 1, 0, 0",
         "undecidedAndThenWrong, 0, 0, 1",
         "undecidedAndThenRight, 0, 1, 0",

@@ -56,14 +56,15 @@ public final class ArrayKernel<T> {
         return type.equals(ArrayType.DOUBLES);
     }
 
-    private void requireUnchanged(List<Dense> inputs, List<T> arrays) {
+    private void requireUnchanged(List<Dense> inputs, List<T> arrays, int resultLength) {
         for (int input = 0; input < inputs.size(); input++) {
             int changed = type.mismatch(type.copyOf(inputs.get(input)), arrays.get(input));
             if (changed >= 0) {
                 String name = names.get(input);
+                boolean mayHoldResult = inputs.get(input).size() == resultLength;
                 throw new Subjects.Misbehaved(
                         "the kernel changed its input " + name + ", first at index " + changed + ". "
-                                + (takes == Takes.ONE_LAYER
+                                + (takes == Takes.ONE_LAYER && mayHoldResult
                                         ? "If it leaves its result there, say so with inPlace(\"" + name + "\"). "
                                         : "")
                                 + "If it needs that array as working space, pass it a clone",
@@ -83,7 +84,7 @@ public final class ArrayKernel<T> {
         Body<T> body = bind.apply(inputs);
         body.run(arrays, c, size.rows(), size.columns(), inputs.get(0).columns());
         body.requireOwnInputsUnchanged();
-        requireUnchanged(inputs, arrays);
+        requireUnchanged(inputs, arrays, size.elements());
         Dense result = type.wrap(size, c);
         if (zeroed || takes == Takes.ONE_LAYER || result.size() == 0) {
             return result;

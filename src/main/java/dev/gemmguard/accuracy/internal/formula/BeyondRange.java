@@ -10,11 +10,17 @@ import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.stream.DoubleStream;
 
 /** Where an exponential overflows even float64, the same formula with its exponents carried apart still has the right answer. */
 final class BeyondRange {
     private static final Node ZERO = Node.of(0);
+
+    /** The square of e to this power overflows. */
+    private static final double LARGE_EXPONENT = 354;
+
+    /** Within this share of each other, the two forms differ by roundings alone. */
+    private static final double SAME = 1e-9;
 
     /** The factor times e to the power of the shift. */
     private record Shifted(Node factor, Node shift) {
@@ -37,14 +43,9 @@ final class BeyondRange {
 
     private BeyondRange() {}
 
-    /** The formula in that form at the elements where the kernel is finite, and the reference or its scale is not. */
+    /** The formula in that form, at the elements where the kernel is finite and the overflow has spoilt the reference. */
     static Optional<Node> settled(Comparison given, Node root) {
-        int[] lost = given.doubtful.stream()
-                .filter(at -> Double.isFinite(given.value(at))
-                        && (!Double.isFinite(given.scales.values[at]) || given.scales.unknown.get(at)))
-                .toArray();
-        if (lost.length == 0
-                || Graph.steps(List.of(root)).stream().noneMatch(node -> node.op.equals(new Op.Apply(Fn.EXP)))) {
+        if (!overflows(root, given.evaluation)) {
             return Optional.empty();
         }
         Node shifted = Graph.of(Graph.evaluate(List.of(root), Map.of(), BeyondRange::step), root)
@@ -54,11 +55,27 @@ final class BeyondRange {
                         List.of(shifted), Map.of(), given.evaluation.inputs, given.evaluation.products::reference),
                 shifted);
         double[] isFound = new double[root.count()];
-        IntStream.of(lost).filter(at -> Double.isFinite(exact.at(at))).forEach(at -> isFound[at] = 1);
-        return IntStream.of(lost).anyMatch(at -> isFound[at] == 1)
+        given.doubtful.stream()
+                .filter(at -> Double.isFinite(given.value(at)) && Double.isFinite(exact.at(at)))
+                .filter(at -> given.scales.unknown.get(at)
+                        || !(Math.abs(given.scales.values[at] - exact.at(at)) <= SAME * Math.abs(exact.at(at))))
+                .forEach(at -> isFound[at] = 1);
+        return DoubleStream.of(isFound).anyMatch(found -> found == 1)
                 ? Optional.of(Node.constant(root.sizes, Dense.wrap(1, isFound.length, isFound), true)
                         .choose(shifted, root))
                 : Optional.empty();
+    }
+
+    /** Whether an exponential is so large that it, or its error, leaves float64's range in a later step. */
+    private static boolean overflows(Node root, Evaluation evaluation) {
+        List<Node> exponents = Graph.steps(List.of(root)).stream()
+                .filter(node -> node.op.equals(new Op.Apply(Fn.EXP)))
+                .map(node -> node.args.get(0))
+                .map(exponent -> Moves.reshape(exponent.equalTo(exponent).choose(exponent, ZERO), -1)
+                        .max())
+                .toList();
+        return Step.evaluate(exponents, Map.of(), evaluation.inputs, evaluation.products::reference).values().stream()
+                .anyMatch(largest -> largest.at(0) > LARGE_EXPONENT);
     }
 
     private static Shifted step(Node node, List<Shifted> args) {

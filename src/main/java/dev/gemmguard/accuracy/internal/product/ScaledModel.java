@@ -1,6 +1,5 @@
 package dev.gemmguard.accuracy.internal.product;
 
-import java.util.function.IntToDoubleFunction;
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Noise;
@@ -12,6 +11,7 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Scaled;
 import java.util.Optional;
 import java.util.function.IntFunction;
+import java.util.function.IntToDoubleFunction;
 
 /** What scales and zero points add to a product's errors. Kernels apply them before the sum, after it, or block by block. */
 final class ScaledModel implements Oracle.Model {
@@ -92,7 +92,8 @@ final class ScaledModel implements Oracle.Model {
                 noise.sums()
                         + underflow
                         + perSquare * (value * value + oracle.squares()[index])
-                        + 2 * ofZeros * ofZeros + ofBlockSums.applyAsDouble(index),
+                        + 2 * ofZeros * ofZeros
+                        + ofBlockSums.applyAsDouble(index),
                 noise.drift(),
                 noise.output());
     }
