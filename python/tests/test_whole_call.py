@@ -437,3 +437,14 @@ def test_the_budget_of_narrow_data_counts_each_rounding_once():
     by_data, by_casts = (assert_computes(model, model, x, mode=mode).figures["resolution"] for mode in (None, "fp32"))
     assert by_data == pytest.approx(by_casts, rel=0.1)
     assert "typical mixed bf16 and fp32 error" in failure(lambda x: model(x) * 1.09, model, x, mode="fp32")
+
+
+def test_a_closure_that_leads_to_the_test_runner_is_quick_and_keeps_its_notes(request):
+    notes = []
+
+    def kernel(x):
+        notes.append(request)
+        return x.exp()
+
+    assert_computes(kernel, torch.exp, randn(8, 16))
+    assert notes

@@ -5,12 +5,12 @@ import functools
 import inspect
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 
-from ._nested import attributes, leaves
+from ._nested import attributes
 from ._samples import is_plain
 from ._storages import Tensor
 
@@ -44,8 +44,22 @@ def _joined(name: str, part: str) -> str:
     return f"{name}{part}".lstrip(".").replace("_orig_mod.", "")
 
 
-def _has_tensors(thing: Any) -> bool:
-    return any(isinstance(each, Tensor) for each in leaves("", thing).values())
+def _has_tensors(things: list[Any]) -> bool:
+    """It meets each object once, since a closure may lead to a whole test runner."""
+    seen: dict[int, Any] = {}
+    for _ in range(2 * _DEEPEST):
+        if any(isinstance(each, Tensor) for each in things):
+            return True
+        fresh = {id(each): each for each in things if id(each) not in seen}
+        seen |= fresh
+        things = [part for each in fresh.values() for part in _parts(each)][:_LONGEST]
+    return False
+
+
+def _parts(thing: Any) -> Iterable[Any]:
+    if isinstance(thing, list | tuple):
+        return thing
+    return (thing if isinstance(thing, dict) else attributes(thing) or {}).values()
 
 
 def _content(cell: Any) -> Any:
@@ -189,14 +203,17 @@ class Holdings:
         before = {key: table[key] for key in (table if keys is None else keys) if key not in but}
 
         def undo() -> None:
-            for key in [*before, *(each for each in table if each not in before and keys is None)]:
-                was, now = before.get(key, _MISSING), table.get(key, _MISSING)
-                scope = [was, now] if keys is not None else [list(before.values()), list(table.values())]
-                if was is not now and key not in but and (always or _has_tensors(scope)):
-                    if was is _MISSING:
-                        del table[key]
-                    else:
-                        table[key] = was
+            now = {key: table[key] for key in (table if keys is None else keys) if key in table and key not in but}
+            changed = [key for key in before | now if before.get(key, _MISSING) is not now.get(key, _MISSING)]
+            if keys is not None:
+                changed = [key for key in changed if _has_tensors([before.get(key), now.get(key)])]
+            elif changed and not (always or _has_tensors([before, now])):
+                return
+            for key in changed:
+                if key in before:
+                    table[key] = before[key]
+                else:
+                    del table[key]
 
         self._undo.append(undo)
 
