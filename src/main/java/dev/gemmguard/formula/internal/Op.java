@@ -72,6 +72,9 @@ public sealed interface Op {
     /** Its argument, computed once more in some other way, so with errors that are as large and have nothing to do with the first. */
     record Again() implements Op {}
 
+    /** Its argument, which a kernel may give in any order along the last axis. */
+    record AnyOrder() implements Op {}
+
     /** Zero, for a choice that is taken as made. It is 1 in a run whose errors make the argument, the choice's margin, negative. */
     record Doubt() implements Op {}
 
@@ -103,6 +106,7 @@ public sealed interface Op {
                 || this instanceof Judged
                 || this instanceof Moved
                 || this instanceof Again
+                || this instanceof AnyOrder
                 || this instanceof Slip;
     }
 }

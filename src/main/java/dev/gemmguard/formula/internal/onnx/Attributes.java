@@ -14,6 +14,7 @@ final class Attributes {
             BatchNormalization: epsilon momentum training_mode
             Cast: round_mode saturate to
             CastLike: round_mode saturate
+            CausalConvWithState: activation
             Celu Elu LeakyRelu Swish ThresholdedRelu: alpha
             CenterCropPad MeanVarianceNormalization Squeeze Unsqueeze: axes
             Compress Concat Flatten Gather GatherElements: axis
@@ -64,6 +65,27 @@ final class Attributes {
             Trilu: upper
             """);
 
+    /** The words that an attribute may hold. Any other would silently be read as one of these. */
+    private static final Set<String> WORDS = pairs("""
+            AveragePool.auto_pad LpPool.auto_pad MaxPool.auto_pad: NOTSET SAME_LOWER SAME_UPPER VALID
+            Conv.auto_pad ConvInteger.auto_pad ConvTranspose.auto_pad: NOTSET SAME_LOWER SAME_UPPER VALID
+            Cast.round_mode CastLike.round_mode: down nearest up
+            CausalConvWithState.activation: none silu swish
+            DepthToSpace.mode: CRD DCR
+            Gelu.approximate: none tanh
+            LinearAttention.update_rule: delta gated gated_delta linear
+            NegativeLogLikelihoodLoss.reduction SoftmaxCrossEntropyLoss.reduction: mean none sum
+            Pad.mode: constant edge reflect wrap
+            Resize.keep_aspect_ratio_policy: not_larger not_smaller stretch
+            Resize.mode: cubic linear nearest
+            Resize.nearest_mode: ceil floor round_prefer_ceil round_prefer_floor
+            ScatterElements.reduction ScatterND.reduction: add max min mul none
+            TensorScatter.mode: circular linear
+            """);
+
+    /** Texts that their operators parse, and refuse themselves. */
+    private static final Set<String> PARSED = Set.of("equation", "coordinate_transformation_mode");
+
     private Attributes() {}
 
     private static Set<String> pairs(String table) {
@@ -78,12 +100,19 @@ final class Attributes {
         return pairs;
     }
 
-    /** A traced function's instructions, which all say where they store their values, are this project's own. */
+    /** A traced function's attributes are this project's own, and need no check. */
     static void requireUnderstood(Program.Instruction instruction) {
-        Set<String> names = instruction.attributes().keySet();
-        for (String name : names.contains("stored_in") ? Set.<String>of() : names) {
+        if (instruction.isTraced()) {
+            return;
+        }
+        for (String name : instruction.attributes().keySet()) {
             if (!UNDERSTOOD.contains(instruction.operator() + " " + name)) {
                 throw new GemmGuardException("the attribute " + Text.quote(name) + " is not covered");
+            }
+            if (instruction.attributes().get(name) instanceof String word
+                    && !PARSED.contains(name)
+                    && !WORDS.contains(instruction.operator() + "." + name + " " + word)) {
+                throw new GemmGuardException("the " + name + " " + Text.quote(word) + " is not covered");
             }
         }
     }

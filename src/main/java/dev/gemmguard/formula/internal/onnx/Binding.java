@@ -156,7 +156,7 @@ public final class Binding {
                     call.require(
                             at < results.size(),
                             "its output " + Text.quote(instruction.outputs().get(at)));
-                    Program.Value result = Integers.wrapped(call, call.typed(results.get(at)));
+                    Program.Value result = Integers.inRange(call, call.typed(results.get(at)));
                     Node stored = stored(
                             new Program.Value(
                                     call.storesIn()
@@ -220,6 +220,11 @@ public final class Binding {
     Node value(String name) {
         return Optional.ofNullable(values.get(name))
                 .orElseThrow(() -> new GemmGuardException("nothing gives the value " + Text.quote(name)));
+    }
+
+    /** Whether it is an input, a constant or an instruction's result, and no step inside one. */
+    boolean isValue(Node node) {
+        return types.containsKey(node);
     }
 
     ElementType typeOf(Node value) {

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 
 /** One instruction's inputs and attributes, as its operator reads them. */
@@ -45,7 +46,10 @@ final class Call {
     }
 
     List<Node> inputs() {
-        return instruction.inputs().stream().map(binding::value).toList();
+        return instruction.inputs().stream()
+                .filter(name -> !name.isEmpty())
+                .map(binding::value)
+                .toList();
     }
 
     ElementType type(int input) {
@@ -84,12 +88,22 @@ final class Call {
         return numbers.stream().map(number -> ((Number) number).doubleValue()).toList();
     }
 
+    /** ONNX's attributes are float32 and so are their defaults, which shows in a model of float64. */
     double number(String name, double usual) {
-        return numbers(name).map(list -> list.get(0)).orElse(usual);
+        return given(name).orElseGet(() -> isWideOnnx() ? (float) usual : usual);
+    }
+
+    Optional<Double> given(String name) {
+        return numbers(name).map(list -> list.get(0));
     }
 
     int integer(String name, int usual) {
-        return (int) number(name, usual);
+        return given(name).map(Double::intValue).orElse(usual);
+    }
+
+    /** Whether it is a node of a file, and not of traced code, that works on float64. */
+    boolean isWideOnnx() {
+        return !instruction.isTraced() && has(0) && type(0) == ElementType.F64;
     }
 
     boolean flag(String name) {
@@ -106,9 +120,23 @@ final class Call {
                 .map(number -> OnnxTensors.type(number, "its result"));
     }
 
-    /** For an attribute that names the type which a step computes in. */
-    Node roundedTo(String name, Node value) {
-        return type(name).flatMap(ElementType::format).map(value::mayRound).orElse(value);
+    /** For an attribute that names the type which some steps compute in. */
+    Node computedIn(String name, Node x, UnaryOperator<Node> steps) {
+        return type(name).map(type -> computedIn(type, x, steps)).orElseGet(() -> steps.apply(x));
+    }
+
+    /** The argument and each step may round to the type, unless every mode rounds as coarsely anyway. */
+    Node computedIn(ElementType type, Node x, UnaryOperator<Node> steps) {
+        FloatFormat format = type.format().orElseThrow(IllegalArgumentException::new);
+        if (format.holds(type(0) == ElementType.F64 ? FloatFormat.FP64 : FloatFormat.FP32)) {
+            return steps.apply(x);
+        }
+        Node start = x.mayRound(format);
+        return Graph.rewrite(
+                        List.of(steps.apply(start)),
+                        node -> node.equals(start) || binding.isValue(node),
+                        (original, node) -> node.isWhole || node.op.onlyMoves() ? node : node.mayRound(format))
+                .get(0);
     }
 
     /** A number past an int's range, as the end of a slice may be, becomes the nearest int. */

@@ -80,7 +80,7 @@ final class Elementwise {
                 .binary("Add", Node::plus)
                 .binary("Sum", Node::plus)
                 .binary("Sub", Node::minus)
-                .binary("Mul", Node::times)
+                .one("Mul", Integers::product)
                 .binary("Max", Node::max)
                 .binary("Min", Node::min)
                 .one(
@@ -124,7 +124,7 @@ final class Elementwise {
                 .unary("Softsign", x -> x.div(x.abs().plus(1)))
                 .unary("Mish", x -> x.times(x.apply(Fn.SOFTPLUS).apply(Fn.TANH)))
                 .one("HardSigmoid", call -> hardSigmoid(call.x(), call.number("alpha", 0.2), call.number("beta", 0.5)))
-                .unary("HardSwish", x -> x.times(hardSigmoid(x, 1.0 / 6, 0.5)))
+                .one("HardSwish", call -> withFloatConstants(call, call.x().times(hardSigmoid(call.x(), 1.0 / 6, 0.5))))
                 .one(
                         "Swish",
                         call -> call.x()
@@ -132,7 +132,7 @@ final class Elementwise {
                 .one(
                         "Gelu",
                         call -> call.text("approximate", "none").equals("tanh")
-                                ? Functions.geluTanh(call.x())
+                                ? withFloatConstants(call, Functions.geluTanh(call.x()))
                                 : Functions.gelu(call.x()))
                 .one(
                         "ThresholdedRelu",
@@ -145,29 +145,46 @@ final class Elementwise {
                 .build();
     }
 
-    /** The remainder of two given numbers is exact. Of computed ones it may jump, so it is written with their quotient. */
+    /** The remainder of integers or of given numbers is exact. Of computed ones it may jump, so it is written with their quotient. */
     private static Node remainder(Call call) {
         Node x = call.x();
         Node divisor = call.input(1);
-        boolean areGiven = Graph.steps(List.of(x, divisor)).stream()
-                .allMatch(node -> node.args.isEmpty() || (node.op.onlyMoves() && !(node.op instanceof Op.MayRound)));
-        Node ofTruncation = areGiven
-                ? x.apply(Fn.REMAINDER, divisor)
-                : minusMultiple(x, divisor, truncated(exactly(x, Fn.DIVIDE, divisor)));
-        if (call.flag("fmod")) {
-            return ofTruncation;
+        boolean isExact = (x.isWhole && divisor.isWhole)
+                || Graph.steps(List.of(x, divisor)).stream()
+                        .allMatch(node ->
+                                node.args.isEmpty() || (node.op.onlyMoves() && !(node.op instanceof Op.MayRound)));
+        boolean truncates = call.flag("fmod");
+        if (isExact) {
+            Node rest = x.apply(Fn.REMAINDER, divisor);
+            return truncates ? rest : withSignOf(divisor, rest);
         }
-        return areGiven
-                ? ofTruncation
-                        .apply(Fn.SIGN)
-                        .times(divisor.apply(Fn.SIGN))
-                        .less(ZERO)
-                        .choose(ofTruncation.plus(divisor), ofTruncation)
-                : minusMultiple(x, divisor, exactly(x, Fn.DIVIDE, divisor).apply(Fn.FLOOR));
+        Node quotient = exactly(x, Fn.DIVIDE, divisor);
+        return divisor.abs()
+                .equalTo(Node.of(Double.POSITIVE_INFINITY))
+                .choose(
+                        truncates ? x : withSignOf(divisor, x),
+                        x.minus(divisor.times(truncates ? truncated(quotient) : quotient.apply(Fn.FLOOR))));
     }
 
-    private static Node minusMultiple(Node x, Node divisor, Node quotient) {
-        return divisor.abs().equalTo(Node.of(Double.POSITIVE_INFINITY)).choose(x, x.minus(divisor.times(quotient)));
+    private static Node withSignOf(Node divisor, Node rest) {
+        return rest.apply(Fn.SIGN).times(divisor.apply(Fn.SIGN)).less(ZERO).choose(rest.plus(divisor), rest);
+    }
+
+    /** The standard spells some functions out with constants of float32, which engines keep in float64. */
+    private static Node withFloatConstants(Call call, Node result) {
+        if (!call.isWideOnnx()) {
+            return result;
+        }
+        return Graph.rewrite(
+                        List.of(result),
+                        call.binding::isValue,
+                        (original, node) -> node.op instanceof Op.Constant
+                                        && node.number()
+                                                .filter(value -> value != value.floatValue())
+                                                .isPresent()
+                                ? node.mayRound(FloatFormat.FP32)
+                                : node)
+                .get(0);
     }
 
     private static Node isInfinite(Call call, String detect, int sign) {

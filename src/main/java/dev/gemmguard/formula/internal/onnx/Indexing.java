@@ -106,7 +106,8 @@ final class Indexing {
 
     private static Node oneHot(Call call) {
         int depth = call.integers(call.input(1)).get(0);
-        Node indices = Moves.unsqueeze(call.x().apply(Fn.FLOOR), call.integer("axis", -1));
+        Node indices =
+                Moves.unsqueeze(call.x().isWhole ? call.x() : Integers.truncated(call.x()), call.integer("axis", -1));
         Node isHot = indices.apply(Fn.PLACE, Node.of(depth))
                 .equalTo(Moves.places(depth, indices.axis(call.integer("axis", -1)), indices.rank()));
         return call.as(call.type(2), Moves.pick(call.input(2), isHot));

@@ -234,6 +234,8 @@ final class Layout {
             int size = x.size(axes.get(at));
             int before = pads.get(at);
             int after = pads.get(at + axes.size());
+            // A negative pad cuts elements off, and those do not wrap around.
+            int cut = Math.max(0, -before);
             x = mode.equals("constant") || (before <= 0 && after <= 0)
                     ? Moves.pad(
                             x,
@@ -246,7 +248,7 @@ final class Layout {
                             axes.get(at),
                             Node.wholes(IntStream.range(-before, size + after).map(place -> switch (mode) {
                                 case "edge" -> Math.max(0, Math.min(size - 1, place));
-                                case "wrap" -> Math.floorMod(place, size);
+                                case "wrap" -> cut + Math.floorMod(place - cut, size - cut + Math.min(0, after));
                                 default ->
                                     size - 1 - Math.abs(Math.floorMod(place, Math.max(1, 2 * size - 2)) - (size - 1));
                             })));

@@ -16,11 +16,18 @@ final class Norms {
             .several("LayerNormalization", Norms::layer)
             .one(
                     "RMSNormalization",
-                    call -> Moves.over(call.x(), lastAxes(call), rows -> Functions.rmsNorm(rows, epsilon(call)))
+                    call -> Moves.over(
+                                    call.x(),
+                                    lastAxes(call),
+                                    rows -> stashed(call, rows, x -> Functions.rmsNorm(x, epsilon(call))))
                             .times(call.input(1)))
             .several("BatchNormalization", Norms::batch)
-            .one("InstanceNormalization", call -> inGroups(call, call.x().size(1)))
-            .one("GroupNormalization", call -> inGroups(call, call.integer("num_groups", 1)))
+            .one(
+                    "InstanceNormalization",
+                    call -> inGroups(call, call.x(), call.x().size(1)))
+            .one(
+                    "GroupNormalization",
+                    call -> stashed(call, call.x(), x -> inGroups(call, x, call.integer("num_groups", 1))))
             .one(
                     "MeanVarianceNormalization",
                     call -> Moves.over(
@@ -48,11 +55,19 @@ final class Norms {
 
     private Norms() {}
 
-    /** Each norm asks for it, so this is also where statistics in a narrow type are refused. */
-    private static double epsilon(Call call) {
+    /** The standard does not say how a sum of 16 bits accumulates, and its error depends on that. */
+    private static Node stashed(Call call, Node x, UnaryOperator<Node> norm) {
         call.require(
                 call.type("stash_type").map(type -> type.bytes() >= Float.BYTES).orElse(true),
                 "a stash_type of 16 bits");
+        // It is float32 unless the node says otherwise. Groups have had one since opset 21.
+        return call.isWideOnnx()
+                        && (call.opset() >= 21 || !call.instruction.operator().equals("GroupNormalization"))
+                ? call.computedIn(call.type("stash_type").orElse(ElementType.F32), x, norm)
+                : norm.apply(x);
+    }
+
+    private static double epsilon(Call call) {
         return call.number("epsilon", 1e-5);
     }
 
@@ -78,13 +93,19 @@ final class Norms {
     }
 
     private static List<Node> layer(Call call) {
-        Node normalised = Moves.over(call.x(), lastAxes(call), rows -> Functions.layerNorm(rows, epsilon(call)));
+        Node normalised = Moves.over(
+                call.x(), lastAxes(call), rows -> stashed(call, rows, x -> Functions.layerNorm(x, epsilon(call))));
         Node scaled = call.optional(1).map(normalised::times).orElse(normalised);
-        ElementType stashed = call.type("stash_type").orElse(ElementType.F32);
+        ElementType statistics = call.type("stash_type").orElse(ElementType.F32);
         return List.of(
                 call.optional(2).map(scaled::plus).orElse(scaled),
-                call.as(stashed, Moves.over(call.x(), lastAxes(call), Node::mean)),
-                call.as(stashed, inverseDeviation(call, Moves.over(call.x(), lastAxes(call), Functions::variance))));
+                call.as(statistics, Moves.over(call.x(), lastAxes(call), rows -> stashed(call, rows, Node::mean))),
+                call.as(
+                        statistics,
+                        Moves.over(
+                                call.x(),
+                                lastAxes(call),
+                                rows -> stashed(call, rows, x -> inverseDeviation(call, Functions.variance(x))))));
     }
 
     /** As one factor and one offset, which rounds more than taking the mean off first, and is what libraries do. */
@@ -116,8 +137,7 @@ final class Norms {
     }
 
     /** Before opset 21, a group has one weight and one bias. */
-    private static Node inGroups(Call call, int groups) {
-        Node x = call.x();
+    private static Node inGroups(Call call, Node x, int groups) {
         Node rows = Moves.reshape(x, x.size(0), groups, 1, -1);
         return Moves.reshape(
                 folded(

@@ -39,6 +39,11 @@ public record Program(
     /** An input or an output that is left out has the empty name. An attribute is a list of numbers, a text, a value or a program. */
     public record Instruction(
             String name, String operator, List<String> inputs, List<String> outputs, Map<String, Object> attributes) {
+        /** A traced function's instructions all say where they store their values. */
+        boolean isTraced() {
+            return attributes.containsKey("stored_in");
+        }
+
         /** With the outer values that its branches read. */
         Stream<String> reads() {
             return Stream.concat(

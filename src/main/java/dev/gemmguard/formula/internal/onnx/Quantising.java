@@ -16,10 +16,11 @@ final class Quantising {
                     "QuantizeLinear",
                     call -> codes(
                             call,
-                            call.roundedTo(
-                                    "precision",
-                                    call.roundedTo("precision", call.x())
-                                            .div(call.roundedTo("precision", along(call, call.input(1))))),
+                            call.computedIn(
+                                    call.type("precision")
+                                            .orElse(call.type(1).isWhole() ? ElementType.F32 : call.type(1)),
+                                    call.x(),
+                                    x -> x.div(along(call, call.input(1)))),
                             along(call, zeroPoint(call, 2)),
                             call.has(2)
                                     ? call.type(2)

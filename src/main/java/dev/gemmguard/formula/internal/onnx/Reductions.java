@@ -112,6 +112,12 @@ final class Reductions {
                 -1,
                 0,
                 call.integers(call.input(1)).get(0));
+        if (call.integer("sorted", 1) == 0) {
+            // The values are read at the very places that are returned, so that both must come in one order.
+            Node chosen = Moves.swap(places.apply(false).then(new Op.AnyOrder()), axis, -1);
+            Node values = Moves.pick(rows, Moves.flatAlong(rows, -1, Moves.swap(chosen, axis, -1)));
+            return List.of(Moves.swap(values.then(new Op.AnyOrder()), axis, -1), call.as(ElementType.I64, chosen));
+        }
         return List.of(
                 Moves.swap(Moves.pick(rows, Moves.flatAlong(rows, -1, places.apply(true))), axis, -1),
                 call.as(ElementType.I64, Moves.swap(places.apply(false), axis, -1)));

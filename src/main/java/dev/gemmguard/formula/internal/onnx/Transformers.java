@@ -3,7 +3,6 @@ package dev.gemmguard.formula.internal.onnx;
 import dev.gemmguard.formula.internal.Functions;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
-import dev.gemmguard.internal.Names;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,12 +67,11 @@ final class Transformers {
         UnaryOperator<Node> stored = x -> call.storesIn().map(x::mayRound).orElse(x);
         Node scores = stored.apply(stored.apply(q)
                 .matmul(Moves.transpose(Functions.sharedHeads(stored.apply(k), q.size(1))))
-                .times(call.number("scale", 1 / Math.sqrt(q.length()))));
+                .times(call.given("scale").orElse(1 / Math.sqrt(q.length()))));
         Node capped = call.number("softcap", 0) > 0 ? Functions.softCap(scores, call.number("softcap", 0)) : scores;
         Node masked = masked(call, capped);
+        Node softmax = call.computedIn("softmax_precision", masked, Functions::softmax);
         // A query that sees no key gives zeros.
-        Node softmax =
-                call.roundedTo("softmax_precision", Functions.softmax(call.roundedTo("softmax_precision", masked)));
         Node weights = stored.apply(masked.max().equalTo(HIDDEN).choose(Node.of(0), softmax));
         return List.of(
                 likeInput(weights.matmul(Functions.sharedHeads(v, q.size(1))), call.x()),
@@ -113,11 +111,7 @@ final class Transformers {
                 .orElse(Moves.expand(
                         Node.of(0),
                         List.of(q.size(0), heads, q.length(), call.input(2).length() / heads)));
-        String rule = Names.find(
-                "update_rule",
-                call.text("update_rule", "gated_delta"),
-                List.of("linear", "gated", "delta", "gated_delta"),
-                name -> name);
+        String rule = call.text("update_rule", "gated_delta");
         List<Node> outputs = new ArrayList<>();
         for (int token = 0; token < q.size(2); token++) {
             int now = token;

@@ -28,6 +28,8 @@ final class Windows {
                             Norms.length(slide(call.x(), axes(call, kernel(call)), 0), call.number("p", 2)), -1))
             .build();
 
+    private static final String NEGATIVE_PADDING = "SAME padding below zero, which engines disagree on,";
+
     /** How windows lie along one axis. With a count that is rounded up, the last may hang over the padding. */
     private record Axis(int kernel, int stride, int dilation, int before, int after, int count) {
         int span() {
@@ -52,9 +54,14 @@ final class Windows {
                     int stride = call.integers("strides", rank, 1).get(at);
                     int dilation = call.integers("dilations", rank, 1).get(at);
                     int span = (kernel.get(at) - 1) * dilation + 1;
-                    int total = padding.startsWith("SAME")
-                            ? Math.max(0, (Parallel.ceilDiv(size, stride) - 1) * stride + span - size)
-                            : pads.get(at) + pads.get(rank + at);
+                    int needed = (Parallel.ceilDiv(size, stride) - 1) * stride + span - size;
+                    // Some engines move a pool's windows inwards by half of what is left over.
+                    call.require(
+                            !padding.startsWith("SAME")
+                                    || needed >= -1
+                                    || !call.instruction.operator().endsWith("Pool"),
+                            NEGATIVE_PADDING);
+                    int total = padding.startsWith("SAME") ? Math.max(0, needed) : pads.get(at) + pads.get(rank + at);
                     int before = padding.startsWith("SAME")
                             ? (total + (padding.equals("SAME_LOWER") ? 1 : 0)) / 2
                             : pads.get(at);
@@ -153,6 +160,9 @@ final class Windows {
             Optional<Integer> asked = call.integers("output_shape")
                     .map(sizes -> Sizes.fromEnd(sizes, rank + 2 - axis))
                     .or(() -> padding.startsWith("SAME") ? Optional.of(size * stride) : Optional.empty());
+            call.require(
+                    !padding.startsWith("SAME") || call.integers("output_shape").isPresent() || full >= size * stride,
+                    NEGATIVE_PADDING);
             int cut = asked.map(count -> Math.max(0, full - count + (padding.equals("SAME_UPPER") ? 0 : 1)) / 2)
                     .orElse(pads.get(at));
             axes.add(new Axis(

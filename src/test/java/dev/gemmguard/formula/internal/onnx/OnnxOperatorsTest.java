@@ -42,6 +42,13 @@ class OnnxOperatorsTest {
     /** Its expected values were typed with four digits, and rightly fail. */
     private static final String TYPED_SHORT = "test_averagepool_2d_ceil_last_window_starts_on_pad";
 
+    /**
+     * Their expected values divide by a fractional length, so that the last corner is not aligned. The standard's text and ONNX
+     * Runtime both take the length of the result.
+     */
+    private static final List<String> UNALIGNED = List.of(
+            "test_resize_downsample_scales_cubic_align_corners", "test_resize_downsample_scales_linear_align_corners");
+
     private record Outcome(String name, String operator, boolean isFloat32, String problem, boolean isJudged) {}
 
     private static List<Stored> tensors(Path folder, String prefix) throws IOException {
@@ -145,7 +152,7 @@ class OnnxOperatorsTest {
                         .filter(each -> each.isJudged && !each.problem.isEmpty())
                         .map(Outcome::name)
                         .toList(),
-                is(List.of(TYPED_SHORT)));
+                is(Stream.concat(Stream.of(TYPED_SHORT), UNALIGNED.stream()).toList()));
         assertThat((double) judged / usual.size(), greaterThan(0.9));
     }
 }
