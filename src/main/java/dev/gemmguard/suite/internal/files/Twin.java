@@ -27,20 +27,15 @@ public final class Twin {
 
     public static Plan measure(
             FileModel model, FileModel twin, List<Stored> inputs, double bits, Consumer<String> starting) {
-        Set<String> ofTwin = Set.copyOf(twin.program().values());
         // Exporters name outputs as they please, so those go by their places.
         List<String> outputNames =
                 model.results().stream().limit(twin.results().size()).toList();
-        List<String> common = model.program().values().stream()
-                .filter(name -> ofTwin.contains(name)
-                        && !outputNames.contains(name)
-                        && !twin.results().contains(name))
-                .toList();
-        BoundProgram own = model.withResults(
-                        Stream.concat(outputNames.stream(), common.stream()).toList())
+        Map<String, String> common = CommonValues.of(model, twin, inputs);
+        BoundProgram own = model.withResults(Stream.concat(outputNames.stream(), common.keySet().stream())
+                        .toList())
                 .bind(inputs);
         BoundProgram other = twin.withResults(
-                        Stream.concat(twin.results().stream().limit(outputNames.size()), common.stream())
+                        Stream.concat(twin.results().stream().limit(outputNames.size()), common.values().stream())
                                 .toList())
                 .bind(inputs);
         List<Node> ownValues = Graph.plain(own.layer().nodes());
