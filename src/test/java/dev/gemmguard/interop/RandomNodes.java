@@ -79,9 +79,10 @@ final class RandomNodes {
 
     private void elementwise() {
         add(
-                "Sqrt Exp Log Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Softplus Sigmoid Floor Ceil Round"
+                "Sqrt Exp Log Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh Softplus Sigmoid Floor Ceil Round"
                         + " Reciprocal Erf Softsign",
                 d -> unary(d, 11));
+        add("Acosh", d -> d.node(11).input(d.wholes(d.real(), d.sizes(), 1, 9)));
         add("Mish HardSwish", d -> unary(d, 18));
         add("Abs Neg Sign Relu Identity", d -> d.node(11).input(d.extreme(d.number(), d.sizes())));
         add("IsNaN", d -> d.node(11).input(d.extreme(d.real(), d.sizes())));
