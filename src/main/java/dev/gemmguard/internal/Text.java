@@ -27,6 +27,11 @@ public final class Text {
         return size >= 1e6 ? sci(value) : fixed(value, size >= 100 ? 0 : size >= 10 ? 1 : 2);
     }
 
+    /** So many times. A ratio to nothing, or to what an underflow left, is no figure. */
+    public static String times(double ratio) {
+        return (Math.abs(ratio) < 1e20 ? factor(ratio) : "countless") + " times";
+    }
+
     public static String percent(double share) {
         return share >= 10 ? factor(share) + "x" : fixed(100 * share, 0) + "%";
     }

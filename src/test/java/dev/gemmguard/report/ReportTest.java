@@ -23,6 +23,7 @@ import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Json;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.junit.internal.Build;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
@@ -30,15 +31,18 @@ import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.report.internal.FailureGroup;
+import dev.gemmguard.report.internal.Gpus;
 import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.RunJson;
 import dev.gemmguard.report.internal.TextReport;
 import dev.gemmguard.result.internal.Entry;
+import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
@@ -60,6 +64,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -185,6 +190,36 @@ class ReportTest {
                 allOf(containsString("allow_fp16_accumulation"), not(containsString("NVIDIA_TF32_OVERRIDE=0"))));
         assertThat(advice.apply("bf16-out16+partials=bf16"), containsString("allow_bf16_reduced_precision_reduction"));
         assertEquals("", advice.apply("fp32+b=bf16"));
+    }
+
+    @Test
+    void a_gpu_is_ruled_out_only_for_own_code_on_a_machine_without_one_and_for_results_from_a_cpu() {
+        Supplier<Entry.Builder> entry = () -> new Entry.Builder(Kind.BUDGET, "mine", "fp32", "case");
+        assertFalse(Gpus.mayHaveRun(entry.get().build(), false));
+        assertTrue(Gpus.mayHaveRun(entry.get().build(), true));
+        assertTrue(Gpus.mayHaveRun(entry.get().from(Provenance.HANDED_IN).build(), false));
+        assertFalse(Gpus.mayHaveRun(entry.get().fact(Fact.DEVICE, Fact.CPU).build(), true));
+    }
+
+    @Test
+    void a_case_without_a_cause_is_not_counted_under_that_of_another() {
+        Entry named = Checks.check(Kernels.rounding(TF32), FP32, Checks.normal(16, 16, 64));
+        Entry unknown = Checks.check(
+                Kernels.withOutput(Kernels.fp32(), value -> value + Math.sin(1000 * value)),
+                FP32,
+                Checks.normal(8, 8, 64));
+        assertEquals(
+                "[declared fp32, ran tf32 (1 case of mine), budget of mine: over budget (1 case)]",
+                FailureGroup.of(List.of(named, unknown)).toString());
+    }
+
+    @Test
+    void a_ratio_to_nothing_is_not_given_as_a_figure() {
+        assertEquals(
+                List.of("2.50 times", "countless times", "countless times"),
+                Stream.of(2.5, 8.5e38, Double.POSITIVE_INFINITY)
+                        .map(Text::times)
+                        .toList());
     }
 
     @Test

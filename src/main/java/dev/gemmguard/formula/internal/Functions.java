@@ -9,6 +9,9 @@ import java.util.stream.Stream;
 
 /** The usual functions of numerical code, each with the mistakes that kernels are known to make in it. */
 public final class Functions {
+    public static final String ONE_PASS = "a one-pass variance, mean(x * x) - mean(x)^2";
+    public static final String ONE_PASS_ADVICE = "Take the mean off before squaring, or use Welford's method.";
+
     private static final String OTHER_GELU =
             "Turn that approximation off or on, so that the kernel and the formula have the same form.";
 
@@ -22,14 +25,14 @@ public final class Functions {
     }
 
     private static Node tanhForm(Node x) {
-        return x.plus(x.square().times(x).times(0.044715))
-                .times(Math.sqrt(2 / Math.PI))
+        return x.plus(x.square().times(x).times(Node.inner(0.044715)))
+                .times(Node.inner(Math.sqrt(2 / Math.PI)))
                 .apply(Fn.TANH);
     }
 
     private static Node gated(Node x, Node gate) {
-        return x.times(0.5)
-                .times(gate.plus(1))
+        return x.times(Node.inner(0.5))
+                .times(gate.plus(Node.inner(1)))
                 .unless(
                         "GELU's sigmoid form",
                         OTHER_GELU,
@@ -37,7 +40,7 @@ public final class Functions {
     }
 
     public static Node gelu(Node x) {
-        return gated(x, erf(x.times(Math.sqrt(0.5))));
+        return gated(x, erf(x.times(Node.inner(Math.sqrt(0.5)))));
     }
 
     public static Node geluTanh(Node x) {
@@ -119,8 +122,8 @@ public final class Functions {
         Node ofMean = looped(x).div(n).rounded(FloatFormat.FP32).square().rounded(FloatFormat.FP32);
         return cancelling(
                         variance,
-                        "a one-pass variance, mean(x * x) - mean(x)^2",
-                        "Take the mean off before squaring, or use Welford's method.",
+                        ONE_PASS,
+                        ONE_PASS_ADVICE,
                         looped(x.square()).div(n).rounded(FloatFormat.FP32).minus(ofMean))
                 .unless("a variance over n - 1", "Divide the sum of squares by n.", variance.times(n / (n - 1.0)));
     }

@@ -33,6 +33,7 @@ public final class Node {
 
     private final int count;
     private String label = "";
+    private boolean isInner;
 
     public Node(Op op, List<Node> args, List<Integer> sizes, boolean isWhole) {
         this.op = op;
@@ -62,6 +63,17 @@ public final class Node {
 
     public static Node of(double value) {
         return constant(List.of(), Dense.wrap(1, 1, new double[] {value}), value == Math.rint(value));
+    }
+
+    /** A number in a function's definition, which the function's user never wrote. */
+    static Node inner(double value) {
+        Node constant = of(value);
+        constant.isInner = true;
+        return constant;
+    }
+
+    public boolean isInner() {
+        return isInner;
     }
 
     public static Node wholes(IntStream values) {

@@ -105,7 +105,7 @@ final class ErrorBaseline extends Baseline {
         if (ratio >= allowed) {
             findings.add(Drift.finding(
                     "the RMS relative error grew",
-                    " " + Text.factor(ratio) + " times, from " + Text.sci(rms) + " to "
+                    " " + Text.times(ratio) + ", from " + Text.sci(rms) + " to "
                             + Text.sci(now.rmsRelative())
                             + (rms < floor
                                     ? ", counting from " + Text.sci(floor) + ", a quarter of the output's roundoff"
@@ -128,9 +128,8 @@ final class ErrorBaseline extends Baseline {
                             + " of the RMS error, where the baseline has " + Text.fixed(bias, 2)));
         }
         if (findings.isEmpty() && ratio >= regression * regression) {
-            return Drift.undecided(
-                    "the RMS relative error grew " + Text.factor(ratio) + " times, which chance can do to "
-                            + Text.count(now.elements(), "element") + "; a larger result would tell");
+            return Drift.undecided("the RMS relative error grew " + Text.times(ratio) + ", which chance can do to "
+                    + Text.count(now.elements(), "element") + "; a larger result would tell");
         }
         List<String> notes = ratio * (Double.isFinite(allowed) ? allowed : 2) <= 1
                 ? List.of("improved: the RMS relative error fell from " + Text.sci(rms) + " to "

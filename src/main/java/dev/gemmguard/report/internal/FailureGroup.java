@@ -32,7 +32,17 @@ public record FailureGroup(String headline, List<Entry> entries) {
                                 .max(Comparator.comparingInt(
                                         named -> named.getValue().size()))
                                 .map(Map.Entry::getKey)));
-        return Run.grouped(failures, entry -> headline(entry, Objects.requireNonNull(usual.get(place(entry)))))
+        // A golden has no cause of its own, but fails by the result that its case's budget was given.
+        Map<String, Entry> diagnosed = failures.stream()
+                .filter(entry -> entry.kind() == Kind.BUDGET && named(entry).isPresent())
+                .collect(Collectors.toMap(FailureGroup::caseOf, entry -> entry, (first, later) -> first));
+        return Run.grouped(
+                        failures,
+                        entry -> headline(
+                                entry.kind() == Kind.GOLDEN && isOnlyOverBudget(entry)
+                                        ? diagnosed.getOrDefault(caseOf(entry), entry)
+                                        : entry,
+                                Objects.requireNonNull(usual.get(place(entry)))))
                 .entrySet()
                 .stream()
                 .map(group -> new FailureGroup(
@@ -51,6 +61,14 @@ public record FailureGroup(String headline, List<Entry> entries) {
         return entry.label() + " " + entry.mode();
     }
 
+    private static String caseOf(Entry entry) {
+        return place(entry) + " " + entry.name();
+    }
+
+    private static boolean isOnlyOverBudget(Entry entry) {
+        return named(entry).isEmpty() && entry.fact(Fact.CAUSE).equals(Finding.Cause.OVER_BUDGET.toString());
+    }
+
     private static Optional<String> named(Entry entry) {
         if (entry.has(Fact.DECLARATION) && !entry.fact(Fact.DECLARATION).equals(entry.mode())) {
             return Optional.of(ran(entry, entry.fact(Fact.DECLARATION)));
@@ -58,12 +76,11 @@ public record FailureGroup(String headline, List<Entry> entries) {
         return entry.has(Fact.LOOKS_LIKE) ? Optional.of(entry.fact(Fact.LOOKS_LIKE)) : Optional.empty();
     }
 
-    /** A case that is only over its budget, or whose data cannot tell two modes apart, goes with the others of its subject. */
+    /** A case whose data cannot tell two modes apart goes with the others of its subject. One without a cause gets none. */
     private static String headline(Entry entry, Optional<String> usual) {
         boolean isTwin = Stream.of(entry.fact(Fact.ALSO_FITS).split(" ", -1))
                 .anyMatch(twin -> usual.equals(Optional.of(ran(entry, twin))));
-        boolean follows = named(entry).isEmpty() && entry.fact(Fact.CAUSE).equals(Finding.Cause.OVER_BUDGET.toString());
-        return (isTwin || follows ? usual : named(entry)).orElseGet(() -> unnamed(entry));
+        return (isTwin ? usual : named(entry)).orElseGet(() -> unnamed(entry));
     }
 
     private static String ran(Entry entry, String mode) {

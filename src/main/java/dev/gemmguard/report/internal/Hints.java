@@ -38,7 +38,7 @@ public final class Hints {
             return (library.equals(Fact.AUTOCAST)
                             ? stack.equals(Fact.AUTOCAST)
                             : library.isEmpty() || stack.matches("(PyTorch|any NVIDIA|oneDNN|Triton).*"))
-                    && (isOfCpu || !failure.fact(Fact.DEVICE).equals(Fact.CPU))
+                    && (isOfCpu || Gpus.mayHaveRun(failure, Gpus.mayBeHere()))
                     && !(isOfConvolution && shape.matches("(\\d+x|batch:|linear:|matmul:|attention:).*"))
                     && !(isOfProduct && shape.startsWith("conv:"));
         }

@@ -34,7 +34,7 @@ public record Breach(Limit limit, double value, double allowed, String arithmeti
             case MAX_ABSOLUTE, MAX_RELATIVE ->
                 "the largest " + (limit == Limit.MAX_ABSOLUTE ? "absolute" : "relative") + " error is "
                         + Text.sci(value) + "; " + limit + " allows " + Text.sci(allowed) + ": " + element;
-            default -> "an error is " + Text.factor(value) + " times atol + rtol * |reference| " + element;
+            default -> "an error is " + Text.times(value) + " atol + rtol * |reference| " + element;
         };
     }
 }

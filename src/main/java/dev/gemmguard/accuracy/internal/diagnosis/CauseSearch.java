@@ -137,9 +137,12 @@ final class CauseSearch {
                         .filter(preset ->
                                 preset.accumulator().format() == FloatFormat.FP32 && !preset.equals(Presets.BF16X9))),
                 () -> roundings(parts()),
-                () -> Stream.concat(variants().stream(), Stream.of(mode.withInputs(Input.EXACT, Input.EXACT)))
-                        .flatMap(this::faults),
-                () -> promising(of -> of.faults(mode)),
+                // On data of one sign, a factor fits miscast codes nearly as well as they do, so both are in one round.
+                () -> Stream.concat(
+                        Stream.concat(variants().stream(), Stream.of(mode.withInputs(Input.EXACT, Input.EXACT)))
+                                .flatMap(this::faults),
+                        mode.quantises() ? promising(of -> of.faults(mode)) : Stream.empty()),
+                () -> mode.quantises() ? Stream.empty() : promising(of -> of.faults(mode)),
                 this::quantised);
     }
 
@@ -185,17 +188,38 @@ final class CauseSearch {
                     .filter(ran -> ran.rounding() == Rounding.TRUNCATE
                             && ran.withRound(mode.round()).isAtLeast(mode))
                     .isPresent();
+            String advice = onlyTruncates
+                    ? "Round the inputs to nearest, or declare that mode, or set accept-truncation = true in the profile."
+                    : named.advice();
+            Stream<String> rival = best.stream()
+                    .map(Fitter.Fit::hypothesis)
+                    .filter(other -> isRival(other, named))
+                    .limit(1)
+                    .map(CauseSearch::alsoFits);
             return new Found(
-                    List.of(
-                            verdict,
-                            onlyTruncates
-                                    ? "Round the inputs to nearest, or declare that mode, or set accept-truncation = true in the profile."
-                                    : named.advice()),
+                    Stream.concat(Stream.of(verdict, advice), rival).toList(),
                     named.mode(),
                     Optional.of(named.topic()),
                     twins,
                     named.step());
         });
+    }
+
+    /** Whether it sends the reader somewhere else. A whole mode covers the roundings that it is made of, and has its twins. */
+    private static boolean isRival(Hypothesis other, Hypothesis named) {
+        if (named.isArithmetic() && (named.step().isEmpty() || other.isArithmetic())) {
+            return false;
+        }
+        boolean isElsewhere = named.step().isPresent()
+                && other.step().isPresent()
+                && !other.step().equals(named.step());
+        return other.topic().equals(named.topic())
+                ? isElsewhere && !other.what().equals(named.what())
+                : named.step().isEmpty() || other.step().isPresent();
+    }
+
+    static String alsoFits(Hypothesis other) {
+        return "Another cause fits as well: " + other.what() + ". " + other.advice();
     }
 
     /** The mode under each scale rule, the same for both operands. */
@@ -314,6 +338,12 @@ final class CauseSearch {
                     () -> fromNeighbours);
             if (DoubleStream.of(fromNeighbours).allMatch(Double::isFinite)
                     && fitter.fit(bias).reproduces(Fitter.CONVINCING_BITS)) {
+                if (!leavesHonestErrors(fromNeighbours)) {
+                    return Optional.of(
+                            Found.only(
+                                    "No cause was found. Each " + (byColumn ? "column" : "row")
+                                            + " is off by about a constant, but too unevenly for a bias. Roundings that all go one way do that."));
+                }
                 return Optional.of(new Found(
                         List.of(
                                 "It looks like " + bias.what() + ": each " + (byColumn ? "column" : "row")
@@ -326,6 +356,20 @@ final class CauseSearch {
             }
         }
         return Optional.empty();
+    }
+
+    /** What is left holds two elements' errors, and the rounding of a result that the bias may have made far larger. */
+    private boolean leavesHonestErrors(double[] predicted) {
+        double left = IntStream.range(0, predicted.length)
+                .mapToDouble(slot -> {
+                    int index = sample.indices[slot];
+                    double usual = budget.scale(index) * budget.unit
+                            + mode.result().unitRoundoff() * Math.abs(result.at(index));
+                    return Math.abs(result.at(index) - predicted[slot]) / usual;
+                })
+                .sorted()
+                .toArray()[predicted.length / 2];
+        return left <= 2 * USUAL_RMS;
     }
 
     private double error(int index) {

@@ -47,11 +47,15 @@ public record Diagnosis(
             Budget budget, Dense result, BadElements bad, Optional<Recognised> fingerprint, boolean withinLimits) {
 
         // Inside the budget, the declared mode explains much of the error too.
-        Optional<CauseSearch.Found> cause = CauseSearch.of(budget, result, bad)
+        Optional<CauseSearch.Found> fitted = CauseSearch.of(budget, result, bad)
                 .filter(named -> !withinLimits
                         || named.mode()
                                 .filter(mode -> mode.isAtLeast(budget.mode))
                                 .isEmpty());
+        Optional<NotFinite> notFinite = NotFinite.of(budget, result, bad);
+        Optional<CauseSearch.Found> cause = fitted.filter(found -> found.topic().isPresent())
+                .or(() -> notFinite.flatMap(NotFinite::cause))
+                .or(() -> fitted);
         Optional<Recipe> named = cause.flatMap(CauseSearch.Found::mode);
         Optional<String> step = cause.flatMap(CauseSearch.Found::step);
         boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
@@ -83,7 +87,10 @@ public record Diagnosis(
                                 : List.of(UNKNOWN));
         return new Diagnosis(
                 headline,
-                cause.map(CauseSearch.Found::lines).orElse(unexplained),
+                Stream.concat(
+                                cause.map(CauseSearch.Found::lines).orElse(unexplained).stream(),
+                                notFinite.map(NotFinite::inputs).orElse(List.of()).stream())
+                        .toList(),
                 named.or(() -> ran),
                 cause.isPresent() ? cause.get().topic() : advised.map(Recognised::topic),
                 cause.map(CauseSearch.Found::twins).orElse(List.of()),

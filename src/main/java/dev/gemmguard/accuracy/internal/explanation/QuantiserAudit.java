@@ -86,7 +86,7 @@ public record QuantiserAudit(List<ScaleRule> rules, List<Finding> findings, List
             findings.add(Finding.Cause.WRONG_RESULT.says("the scales do not follow the rule " + scheme.usualRule()));
         } else if (rules.isEmpty() && !(loss <= ROOM * worst)) {
             findings.add(Finding.Cause.WRONG_RESULT.says("the scales follow no known rule, and the error is "
-                    + Text.factor(loss / worst) + " times that of the worst of them"));
+                    + Text.times(loss / worst) + " that of the worst of them"));
         } else if (rules.isEmpty()) {
             notes.add("the scales follow no known rule, but cost no more than such scales do");
         }

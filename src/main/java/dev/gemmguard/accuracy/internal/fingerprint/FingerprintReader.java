@@ -75,6 +75,9 @@ public final class FingerprintReader {
 
     private static final double NEGATED_NEARER = 8;
 
+    /** A part of a guess that makes less than this share of its change is lost in the fit's own noise. */
+    private static final double BYSTANDER = 0.25;
+
     private static final String CANNOT_RULE_OUT = "this case's data cannot rule out ";
 
     /** A hypothesis that can be put to any sample. */
@@ -234,7 +237,7 @@ public final class FingerprintReader {
         Optional<Fingerprint.Doubt> doubt =
                 found.isPresent() || failed ? Optional.empty() : doubt(tried, sums, hasRoomForNarrowSums);
         return new Fingerprint(
-                found,
+                found.map(this::withoutBystander),
                 doubt,
                 loose || doubt.isPresent(),
                 changedBelow[0],
@@ -245,6 +248,24 @@ public final class FingerprintReader {
                                 observed.distance(base, observed.references()),
                                 observed.distance(observed.results(), base)))
                         : Optional.empty());
+    }
+
+    /** A guess that truncates also cuts off the mode's own codes. Where those make the error, its other format is no finding. */
+    private Recognised withoutBystander(Recognised found) {
+        if (!mode.quantises()
+                || budget.tolerance.allowsTruncation(mode)
+                || found.ran().isEmpty()) {
+            return found;
+        }
+        Recipe ran = found.ran().get();
+        Recipe truncated = Coarser.rounded(mode, Rounding.TRUNCATE).withOutput(ran.output());
+        boolean addsNothing = ran.rounding() == Rounding.TRUNCATE
+                && !(ran.a().equals(mode.a()) && ran.b().equals(mode.b()))
+                && observed.distance(ideal(ran), ideal(truncated))
+                        < BYSTANDER * observed.distance(ideal(truncated), ideal(mode));
+        return addsNothing
+                ? new Recognised(mode, Hypothesis.arithmetic(truncated, "", () -> ideal(truncated)), found.sign())
+                : found;
     }
 
     private Suspect suspect(Function<Sample, Hypothesis> on) {

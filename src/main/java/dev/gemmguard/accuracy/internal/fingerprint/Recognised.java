@@ -71,8 +71,8 @@ public record Recognised(Recipe declared, Optional<Recipe> ran, String fault, St
     public record Leftover(double factor) implements Sign {
         @Override
         public String text() {
-            return "against the product of the rounded operands, the error is " + Text.factor(factor)
-                    + " times what adding and the output explain";
+            return "against the product of the rounded operands, the error is " + Text.times(factor)
+                    + " what adding and the output explain";
         }
     }
 

@@ -6,13 +6,14 @@ import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.precision.internal.Recipe;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -39,12 +40,12 @@ final class FittedSuspects {
     private static final double MOST_OF_A_LOOP = 4;
 
     private final Trials trials;
-    private final Recipe mode;
     private final double[] errors;
+    private final Parts parts;
 
-    FittedSuspects(Trials trials, Recipe mode) {
+    FittedSuspects(Trials trials, Parts parts) {
+        this.parts = parts;
         this.trials = trials;
-        this.mode = mode;
         errors = trials.difference(trials.results, trials.references);
     }
 
@@ -134,15 +135,29 @@ final class FittedSuspects {
                 .findFirst()
                 .orElse(best);
         Optional<String> step = at.size() == 1 ? Optional.of(at.get(0).toString()) : Optional.empty();
-        return Optional.of(Hypothesis.fault(
+        String place = step.map(name -> ", in " + name).orElse("");
+        Supplier<double[]> results = () -> trials.predict(at, replacing(declared, named));
+        Hypothesis fault = at.stream().anyMatch(node -> states(node, declared))
+                ? Hypothesis.fault(
                         "another constant in place of " + Text.digits(declared, 6),
-                        ", " + (named == 0 ? "one too small to matter" : "about " + Text.digits(named, 6))
-                                + step.map(name -> ", in " + name).orElse(""),
+                        ", " + (named == 0 ? "one too small to matter" : "about " + Text.digits(named, 6)) + place,
                         "Check that the kernel and the formula have the same constant.",
-                        () -> DoubleStream.of(predict(at, declared, named))
-                                .map(mode.output()::round)
-                                .toArray())
-                .at(step, Hypothesis.REPRODUCED));
+                        results)
+                : Hypothesis.fault(
+                        "another definition of an operator",
+                        ": "
+                                + at.stream()
+                                        .map(Node::toString)
+                                        .distinct()
+                                        .limit(2)
+                                        .collect(Collectors.joining(" and ")),
+                        "Check that the kernel defines it as the formula does, and gets the same options.",
+                        results);
+        return Optional.of(fault.at(step, Hypothesis.REPRODUCED));
+    }
+
+    private boolean states(Node step, double value) {
+        return step.args.stream().anyMatch(arg -> arg.number().equals(Optional.of(value)) && parts.isStated(step, arg));
     }
 
     /**

@@ -193,6 +193,22 @@ public final class FormulaOracle implements Oracle {
             }
 
             @Override
+            public List<Hypothesis> breakdowns(Recipe mode, double[] results) {
+                if (whyNoCauses().isPresent()) {
+                    return List.of();
+                }
+                Tiles.Tile tile = tiles.get().around(0, indices[0]);
+                Trials trials =
+                        new Trials(tile, indices, results, scales, shared.inputs, Products.of(shared.layer), mode);
+                return new Breakdowns(trials, mode).all().toList();
+            }
+
+            @Override
+            public List<String> inputsAt(int index) {
+                return InputRows.at(root, index, shared.inputs);
+            }
+
+            @Override
             public Optional<String> whyNoCauses() {
                 return Memory.lack(
                         Trials.heapBytes(tiles.get().around(0, indices[0])) * 3 / 2

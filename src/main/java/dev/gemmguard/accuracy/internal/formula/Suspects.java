@@ -46,6 +46,9 @@ final class Suspects {
 
     private static final double NEARLY_ALL = 0.99;
 
+    /** From so many on, chance explains less than a rounding must. */
+    private static final int MANY_VALUES = 32;
+
     private static final List<Integer> LANES = List.of(1, 8, 32);
 
     /** A change, and the words for it, given where it happened. */
@@ -59,11 +62,13 @@ final class Suspects {
     private final Recipe mode;
     private final double independent;
     private final List<FloatFormat> narrow;
+    private final Parts parts;
 
     Suspects(Trials trials, Recipe mode, double independent) {
         this.trials = trials;
         this.mode = mode;
         this.independent = independent;
+        parts = new Parts(trials.steps);
         narrow = Stream.of(FloatFormat.BF16, FloatFormat.FP16, FloatFormat.FP32)
                 .filter(format -> !format.holds(mode.stepFormat()))
                 .toList();
@@ -80,21 +85,25 @@ final class Suspects {
 
     List<Supplier<Stream<Hypothesis>>> rounds() {
 
-        FittedSuspects fitted = new FittedSuspects(trials, mode);
+        FittedSuspects fitted = new FittedSuspects(trials, parts);
         return List.of(
                 () -> Stream.of(
                                 everywhere().map(suspect -> run(suspect, false)),
+                                new CodeSuspects(trials).all().map(this::wary),
                                 likeliest().map(suspect -> run(suspect, true)),
                                 storage().map(suspect -> run(suspect, false)))
                         .flatMap(each -> each),
                 () -> fitted.constants().map(this::wary),
-                () -> fitted.cancellations().map(this::wary));
+                () -> Stream.concat(OnePass.suspects(trials, mode), fitted.cancellations())
+                        .map(this::wary));
     }
 
     private Hypothesis wary(Hypothesis hypothesis) {
-        return hypothesis.at(
-                hypothesis.step(),
-                Math.max(hypothesis.leastShare(), Math.min(NEARLY_ALL, 1 - Math.pow(CHANCE, 2 / independent))));
+        return hypothesis.at(hypothesis.step(), Math.max(hypothesis.leastShare(), beyondChance(independent)));
+    }
+
+    private static double beyondChance(double errors) {
+        return Math.min(NEARLY_ALL, 1 - Math.pow(CHANCE, 2 / errors));
     }
 
     private Hypothesis run(Suspect suspect, boolean isOneStep) {
@@ -102,7 +111,21 @@ final class Suspects {
                 ? Optional.of(suspect.at().get(0).toString())
                 : Optional.empty();
         Hypothesis named = suspect.naming().of(step.orElse(""), () -> trials.predict(suspect.at(), suspect.change()));
-        return wary(named.at(isOneStep || !named.isArithmetic() ? step : Optional.empty(), suspect.share()));
+        // Rounding a few shared values, such as scales, shifts many results alike. So do faults of every other kind.
+        double share = isOneStep && suspect.share() < Hypothesis.REPRODUCED
+                ? Math.max(
+                        suspect.share(),
+                        beyondChance(distinctValues(suspect.at().get(0))))
+                : suspect.share();
+        return wary(named.at(isOneStep || !named.isArithmetic() ? step : Optional.empty(), share));
+    }
+
+    private long distinctValues(Node step) {
+        return IntStream.range(0, step.count())
+                .mapToDouble(trials.values(step)::at)
+                .distinct()
+                .limit(MANY_VALUES)
+                .count();
     }
 
     private List<Node> steps(Predicate<Node> wanted) {
@@ -290,8 +313,18 @@ final class Suspects {
                 && node.args.stream().allMatch(arg -> arg.number().isEmpty())) {
             node.args.stream()
                     .filter(arg -> arg.sizes.equals(node.sizes) && !arg.isWhole)
-                    .forEach(arg ->
-                            all.add(fault(at, step -> arg, "a step left out", "Check that the kernel has that step.")));
+                    .forEach(arg -> all.add(
+                            parts.isInside(node)
+                                    ? fault(
+                                            at,
+                                            step -> arg,
+                                            "a part of an operator left out",
+                                            "Check that the kernel does all that this operator does, with the same options.")
+                                    : fault(
+                                            at,
+                                            step -> arg,
+                                            "a step left out",
+                                            "Check that the kernel has that step.")));
         }
         return all.stream();
     }

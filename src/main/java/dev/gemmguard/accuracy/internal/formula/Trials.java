@@ -108,6 +108,15 @@ final class Trials {
                 .toArray();
     }
 
+    Dense values(Node step) {
+        return Graph.of(reruns.values, step);
+    }
+
+    /** Of a step that is built on the formula's own. */
+    Dense evaluate(Node node) {
+        return reruns.evaluate(List.of(node)).get(0);
+    }
+
     /** Whether a step's values hide some scores from a softmax that they are added to. */
     boolean isMask(Node node) {
         return Graph.of(reruns.values, node).find(value -> value <= MASKED) >= 0;

@@ -93,6 +93,16 @@ public abstract class Sample {
         return List.of();
     }
 
+    /** Forms that can give a NaN or an infinity where the reference has none, the likeliest first. */
+    public List<Hypothesis> breakdowns(Recipe mode, double[] results) {
+        return List.of();
+    }
+
+    /** Sentences that show the inputs in an element's row. */
+    public List<String> inputsAt(int index) {
+        return List.of();
+    }
+
     /** What keeps {@link #causes} from being tried. */
     public Optional<String> whyNoCauses() {
         return Optional.empty();

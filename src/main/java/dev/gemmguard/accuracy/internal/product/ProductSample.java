@@ -212,6 +212,7 @@ final class ProductSample extends Sample {
                         layouts(mode).stream(),
                         narrowSums(mode).stream(),
                         new QuantisationFaults(this, oracle.factors, mode).narrowScales().stream(),
+                        new QuantisationFaults(this, oracle.factors, mode).miscasts().stream(),
                         onCards())
                 .flatMap(each -> each)
                 .toList();

@@ -2,6 +2,7 @@ package dev.gemmguard.accuracy.internal.product;
 
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
+import dev.gemmguard.accuracy.internal.model.Miscast;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.emulation.internal.TensorUnit;
@@ -12,6 +13,7 @@ import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Lines;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -25,6 +27,8 @@ import java.util.stream.Stream;
 /** Faults in the handling of codes and scales, each of a kind that has shipped. */
 final class QuantisationFaults {
     private static final List<List<Boolean>> SIDES = List.of(List.of(false), List.of(true), List.of(true, false));
+
+    private static final Scheme Q8 = Scheme.plain(Code.INT8, 1, 32);
 
     private final ProductSample sample;
     private final Factors factors;
@@ -70,6 +74,45 @@ final class QuantisationFaults {
     List<Hypothesis> narrowScales() {
         SIDES.forEach(side -> addMisreadings(side, Misreading.NARROW_SCALES));
         return faults;
+    }
+
+    /** These only ever explain a result that has already failed. A kernel that declares no quantising may still have Q8's. */
+    List<Hypothesis> miscasts() {
+        for (List<Boolean> side : SIDES) {
+            for (Miscast cast : Miscast.values()) {
+                // Where all codes are cut off, a mode with round=zero says so.
+                boolean isMode = cast == Miscast.TRUNCATED
+                        && mode.quantises()
+                        && (side.size() > 1 || castTo(!side.get(0)).isEmpty());
+                if (!isMode && side.stream().allMatch(ofA -> castTo(ofA).isPresent())) {
+                    faults.add(Hypothesis.fault(
+                            (mode.quantises() ? "codes of " : "undeclared 8-bit codes of ") + names(side) + " "
+                                    + cast.what,
+                            Miscast.ADVICE,
+                            () -> sample.each(
+                                    line -> side.contains(line.ofA())
+                                            ? miscast(line, cast)
+                                            : line.keep(mode.input(line.ofA()), mode.rounding()),
+                                    RowSums::dot)));
+                }
+            }
+        }
+        return faults;
+    }
+
+    /** The whole numbers that the kernel itself makes of an operand. */
+    private Optional<Scheme> castTo(boolean ofA) {
+        return (mode.quantises() ? factors.acting(mode).input(ofA).scheme() : Optional.of(Q8))
+                .filter(scheme -> scheme.code().isInteger());
+    }
+
+    private double[] miscast(Line line, Miscast cast) {
+        Lines.Coded right = factors.lines(line.ofA(), line.part())
+                .code(line.number(), line.values(), castTo(line.ofA()).orElseThrow(), Rounding.NEAREST_EVEN);
+        double[] codes = new double[right.codes().length];
+        Arrays.setAll(
+                codes, at -> right.scales()[at] == 0 ? 0 : cast.of((float) (line.values()[at] / right.scales()[at])));
+        return new Lines.Coded(codes, right.scales()).values();
     }
 
     private void add(String what, String particulars, String advice, ToDoubleBiFunction<Lines.Coded, Lines.Coded> sum) {

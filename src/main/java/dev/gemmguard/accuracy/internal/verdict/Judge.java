@@ -143,7 +143,7 @@ public final class Judge {
             if (scaled.widening() > NOTED_WIDENING && undecided.isEmpty()) {
                 notes.add("honest " + budget.mode
                         + " arithmetic loses more than usual on this data, so replays widened the budget "
-                        + Text.factor(scaled.widening()) + " times");
+                        + Text.times(scaled.widening()));
             }
             Judgement.Verdict verdict = undecided.isPresent()
                     ? undecided.get()
