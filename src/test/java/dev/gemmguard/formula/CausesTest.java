@@ -129,7 +129,7 @@ class CausesTest {
 
     /** The scales' product lies just below a tie of bf16, so that storing it there would shrink all results too. */
     @ParameterizedTest
-    @CsvSource({"1, pairs of products that saturate at int16", "2, saturate at int16"})
+    @CsvSource({"1, pairs of products that saturate at int16", "2, No cause was found"})
     void saturating_sums_are_not_called_a_narrow_store(int stride, String cause) {
         Formula formula = new Formula();
         Term sums = formula.input("a", ROWS, LENGTH)

@@ -56,6 +56,9 @@ final class CauseSearch {
     /** A format or a factor that is fitted needs more elements than a prediction does. */
     private static final int FEWEST_TO_FIT = 4;
 
+    /** Half of the least that any cause must explain of the whole error. */
+    private static final double SHARE_BESIDE_SHIFT = 0.125;
+
     /** The explanation, with what it names; see {@link Diagnosis}. */
     record Found(
             List<String> lines,
@@ -155,7 +158,7 @@ final class CauseSearch {
             rounds.get(round)
                     .get()
                     .map(fitter::fit)
-                    .filter(fit -> fit.reproduces(Fitter.CONVINCING_BITS))
+                    .filter(fit -> fit.reproduces(Fitter.CONVINCING_BITS) && isMoreThanShift(fit))
                     .forEach(fits::add);
         }
         double least =
@@ -203,6 +206,15 @@ final class CauseSearch {
                     twins,
                     named.step());
         });
+    }
+
+    /** Many faults shrink or grow all results alike, so a partial fit must also explain some of what is left beside that. */
+    private boolean isMoreThanShift(Fitter.Fit fit) {
+        if (fit.explained() >= Hypothesis.REPRODUCED) {
+            return true;
+        }
+        Fitter besideShift = new Fitter(observed, observed.references(), observed.alongReference());
+        return besideShift.fit(fit.hypothesis()).explained() >= SHARE_BESIDE_SHIFT;
     }
 
     /** Whether it sends the reader somewhere else. A whole mode covers the roundings that it is made of, and has its twins. */

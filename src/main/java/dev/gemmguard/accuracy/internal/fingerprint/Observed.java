@@ -101,7 +101,7 @@ public final class Observed {
     }
 
     /** The direction in which drift and a wrong scale move all elements together. */
-    List<double[]> alongReference() {
+    public List<double[]> alongReference() {
         return Slope.basis(List.of(relative(references)));
     }
 
