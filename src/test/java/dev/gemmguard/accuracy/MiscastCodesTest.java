@@ -36,7 +36,8 @@ class MiscastCodesTest {
                                 .orElseThrow()
                         / 127;
                 for (int at = from; at < from + BLOCK; at++) {
-                    sum += (int) ((float) (a[at] / scale) + added) * scale * b[at];
+                    int code = (int) ((float) (a[at] / scale) + added);
+                    sum += code * scale * b[at];
                 }
             }
             return sum;

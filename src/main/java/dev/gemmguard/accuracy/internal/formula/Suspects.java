@@ -120,8 +120,8 @@ final class Suspects {
         return wary(named.at(isOneStep || !named.isArithmetic() ? step : Optional.empty(), share));
     }
 
-    private long distinctValues(Node step) {
-        return IntStream.range(0, step.count())
+    private int distinctValues(Node step) {
+        return (int) IntStream.range(0, step.count())
                 .mapToDouble(trials.values(step)::at)
                 .distinct()
                 .limit(MANY_VALUES)
