@@ -173,7 +173,7 @@ def node_trials(folder: str, choice: random.Random) -> Iterator[Trial]:
     models = families()
     for family, (model, x) in models.items():
         options = {"input_names": ["x"], "opset_version": 18, "verbose": False, "external_data": False}
-        torch.onnx.export(model, (x,), f"{folder}/{family}.onnx", dynamo=family in ("Llama", "ResNet"), **options)
+        torch.onnx.export(model, (x,), f"{folder}/{family}.onnx", dynamo=family == "Llama", **options)
     for (family, (_, x)), (fault, (operators, plant)) in itertools.cycle(
         itertools.product(models.items(), NODE_FAULTS.items())
     ):

@@ -60,7 +60,11 @@ def _check(
     fields = {**asked[0], **_context.naming(name, golden), "settings": _context.current_settings(profile)}
     reply = _jvm.ask({**fields, "mode": None if mode is None else str(mode)}, asked[1], callback)
     place = locate() if reply["status"] == "failed" and "maxAbsolute" in reply["figures"] and reply["findings"] else ""
-    require(reply["status"], "\n".join(filter(None, [reply["message"], place, *reply["advice"]])))
+    message = reply["message"]
+    if place.startswith("The first"):
+        # What was guessed from the whole model's errors gives way to what the module's own show.
+        message = "\n".join(line for line in message.split("\n") if line.strip() not in reply["diagnosis"])
+    require(reply["status"], "\n".join(filter(None, [message, place, *reply["advice"]])))
     return result_of(reply)
 
 

@@ -20,7 +20,9 @@ import java.util.stream.IntStream;
  * @param affects which random nodes of the example's operator may fail for this reason
  */
 record RuntimeFault(String what, Predicate<OnnxNode> affects, OnnxNode example, int output, Stored right) {
-    private static final Predicate<OnnxNode> NEVER_DRAWN = node -> false;
+    private static boolean neverDrawn(OnnxNode unused) {
+        return false;
+    }
 
     static final List<RuntimeFault> ALL = List.of(
             new RuntimeFault(
@@ -36,7 +38,7 @@ record RuntimeFault(String what, Predicate<OnnxNode> affects, OnnxNode example, 
                     vector(F32, 1)),
             new RuntimeFault(
                     "a query that sees no key does not give zeros",
-                    NEVER_DRAWN,
+                    RuntimeFault::neverDrawn,
                     OnnxNode.evenAttention(2, 1, 3).input(tensor(BOOL, List.of(2, 2), 0, 0, 1, 1)),
                     vector(F32, 0, 2)),
             new RuntimeFault(
@@ -92,7 +94,7 @@ record RuntimeFault(String what, Predicate<OnnxNode> affects, OnnxNode example, 
                     vector(F32, 0, 0.8)),
             new RuntimeFault(
                     "indices with a fraction are not cast to integers",
-                    NEVER_DRAWN,
+                    RuntimeFault::neverDrawn,
                     new OnnxNode("OneHot", 11)
                             .input(vector(F32, -0.5, 1.5))
                             .input(tensor(F32, List.of(), 2))

@@ -163,9 +163,12 @@ public final class AccuracyCheck {
                 entry.skipped(Outcome.UNDECIDED, undecided.why());
             }
         } else if (judgement.verdict() instanceof Judgement.Failed failed) {
-            name(HandedIn.place(entry, result.circumstances()), failed.diagnosis())
-                    .map(failed.map());
-            problem.place.get().ifPresent(place -> place.addTo(entry));
+            HandedIn.place(entry, result.circumstances()).map(failed.map());
+            Optional<NodeSearch.Place> place = problem.place.get();
+            if (place.filter(found -> found.rulesOut(failed.diagnosis().step())).isEmpty()) {
+                name(entry, failed.diagnosis());
+            }
+            place.ifPresent(found -> found.addTo(entry));
         }
         List<Finding> findings =
                 new SecondOpinion(entry, subject, problem, judgement, tolerance).findings(result.values());

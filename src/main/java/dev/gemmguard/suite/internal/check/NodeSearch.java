@@ -29,6 +29,11 @@ final class NodeSearch {
 
     /** The node is known only if the search came down to one. */
     record Place(String words, Optional<String> node) {
+        /** A cause that was fitted to the outputs is a guess, which a node that fails alone overrules. */
+        boolean rulesOut(Optional<String> guessedStep) {
+            return node.isPresent() && guessedStep.isPresent() && !node.equals(guessedStep);
+        }
+
         void addTo(Entry.Builder entry) {
             entry.diagnosis(List.of(words));
             node.ifPresent(name -> entry.fact(Fact.STEP, name));
