@@ -91,11 +91,11 @@ class FalseGreensTest {
     }
 
     private static CaseResult compare(String mode, LayerInputs inputs, double[] result) {
-        return guard().compare(
+        return Checks.seen(guard().compare(
                         "mine",
                         DeclaredMode.parse(mode),
                         inputs,
-                        Tensor.of(result, inputs.layer().resultSizes()));
+                        Tensor.of(result, inputs.layer().resultSizes())));
     }
 
     private static double[] attend(String mode, LayerInputs inputs, Attentions.Fault fault) {
@@ -369,7 +369,7 @@ class FalseGreensTest {
     void a_layer_whose_data_hides_a_fault_is_called_again() {
         Layer layer = Layer.parse("linear:1x16384:1,bias");
         LayerInputs inputs = layer.seeded("positive", 0);
-        Function<Recipe, CaseResult> backwardsInLanes = mode -> guard().check(
+        Function<Recipe, CaseResult> backwardsInLanes = mode -> Checks.seen(guard().check(
                         "mine",
                         LayerKernel.ofFloats((x, w, bias, y) -> y[0] = bias[0]
                                 + sum(
@@ -379,7 +379,7 @@ class FalseGreensTest {
                                                 p -> mode.a().keep(x[3 * p + lane], mode.rounding())
                                                         * mode.b().keep(w[3 * p + lane], mode.rounding())))),
                         DeclaredMode.parse("fp32"),
-                        inputs);
+                        inputs));
         assertThat(
                 backwardsInLanes.apply(Presets.FP32).toString(),
                 allOf(startsWith("budget passed"), not(containsString("Warning"))));
@@ -446,11 +446,13 @@ class FalseGreensTest {
                         Kernels.floats((a, b, row, column) ->
                                 Kernels.chain(FloatFormat.FP32, true, a, b, 0, 512, 1) + 0.01 * a[100] * b[100]))
                 .forEach(kernel -> assertThat(
-                        guard().compare(
-                                        "mine",
-                                        PrecisionMode.FP32,
-                                        workload,
-                                        kernel.multiply(workload.a(PrecisionMode.FP32), workload.b(PrecisionMode.FP32)))
+                        Checks.seen(guard().compare(
+                                                "mine",
+                                                PrecisionMode.FP32,
+                                                workload,
+                                                kernel.multiply(
+                                                        workload.a(PrecisionMode.FP32),
+                                                        workload.b(PrecisionMode.FP32))))
                                 .toString(),
                         allOf(
                                 startsWith("budget failed"),
@@ -465,11 +467,11 @@ class FalseGreensTest {
         Gemm split = Kernels.floats(
                 (a, b, row, column) -> Kernels.blocked(FloatFormat.FP32, true, a, b, 128, FloatFormat.FP16::round));
         assertThat(
-                guard().compare(
-                                "mine",
-                                PrecisionMode.FP32,
-                                workload,
-                                split.multiply(workload.a(PrecisionMode.FP32), workload.b(PrecisionMode.FP32)))
+                Checks.seen(guard().compare(
+                                        "mine",
+                                        PrecisionMode.FP32,
+                                        workload,
+                                        split.multiply(workload.a(PrecisionMode.FP32), workload.b(PrecisionMode.FP32))))
                         .toString(),
                 containsString("It looks like fp32+partials=fp16, with 4 partial sums"));
     }

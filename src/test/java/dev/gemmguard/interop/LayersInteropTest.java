@@ -28,6 +28,7 @@ import dev.gemmguard.operation.internal.Fused;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.GemmGuard;
+import dev.gemmguard.testing.Checks;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -324,12 +325,12 @@ class LayersInteropTest {
         assertAllPass(layer, "bf16-out16+scores=bf16", unfused);
         try (Scope unused = Scope.ofRun(() -> Settings.USUAL)) {
             assertThat(
-                    GemmGuard.configured()
-                            .check(
-                                    "library",
-                                    unfused,
-                                    DeclaredMode.parse("bf16-out16"),
-                                    layer.seeded("large-logits", 0))
+                    Checks.seen(GemmGuard.configured()
+                                    .check(
+                                            "library",
+                                            unfused,
+                                            DeclaredMode.parse("bf16-out16"),
+                                            layer.seeded("large-logits", 0)))
                             .toString(),
                     allOf(startsWith("budget failed"), containsString("bf16-out16+scores=bf16")));
         }

@@ -59,7 +59,7 @@ class LayerChecksTest {
     }
 
     private static CaseResult check(LayerKernel kernel, String mode, LayerInputs inputs) {
-        return guard().check("mine", kernel, DeclaredMode.parse(mode), inputs);
+        return Checks.seen(guard().check("mine", kernel, DeclaredMode.parse(mode), inputs));
     }
 
     @ParameterizedTest
@@ -249,7 +249,7 @@ class LayerChecksTest {
         BiFunction<Float, Boolean, CaseResult> run = (factor, update) -> {
             try (Scope unused = Scope.ofRun(() ->
                     Settings.USUAL.with(Setting.GOLDEN, folder.toString()).with(Setting.UPDATE, update.toString()))) {
-                return GemmGuard.configured()
+                return Checks.seen(GemmGuard.configured()
                         .check(
                                 "mine",
                                 LayerKernel.ofFloats((in, out) -> {
@@ -259,7 +259,7 @@ class LayerChecksTest {
                                     IntStream.range(0, 64).forEach(at -> out[at] = in.get(0)[at] / length * factor);
                                 }),
                                 FLOAT,
-                                norm.seeded("normal", 0));
+                                norm.seeded("normal", 0)));
             }
         };
         run.apply(1f, true).golden().assertPassed();

@@ -1,8 +1,10 @@
 package dev.gemmguard.testing;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.Status;
 import dev.gemmguard.accuracy.internal.Expectation;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Commands;
@@ -25,6 +27,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.suite.CaseResult;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.suite.internal.check.Subject;
@@ -98,6 +101,12 @@ public final class Checks {
 
     public static List<String> texts(List<Finding> findings) {
         return findings.stream().map(Finding::text).toList();
+    }
+
+    /** For a test that reads only a failure's message, which does not count as looking at it. */
+    public static CaseResult seen(CaseResult result) {
+        assertEquals(result.status() == Status.FAILED, !result.findings().isEmpty());
+        return result;
     }
 
     public static Workload normal(int m, int n, int k) {

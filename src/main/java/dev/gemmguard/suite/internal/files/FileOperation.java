@@ -14,6 +14,7 @@ import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
+import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.ArrayList;
@@ -84,7 +85,8 @@ public interface FileOperation {
         public Set<FloatFormat> operandFormats() {
             return files.stream()
                     .limit(Math.min(2, inputs.size()))
-                    .flatMap(file -> file.format().stream())
+                    .filter(file -> file.type().filter(ElementType::isWhole).isEmpty())
+                    .map(file -> file.format().orElse(FloatFormat.FP32))
                     .collect(Collectors.toSet());
         }
 
