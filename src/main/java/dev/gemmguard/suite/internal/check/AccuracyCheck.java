@@ -46,14 +46,14 @@ public final class AccuracyCheck {
     }
 
     private final List<Part> parts;
-    private final List<Outcome> outcomesInOrder;
+    private final List<Entry> entriesInOrder;
     private final BooleanSupplier expectsGolden;
 
     private AccuracyCheck(Session session, List<Part> parts) {
         this.parts = parts.stream()
                 .sorted(Comparator.comparing(part -> part.entry().outcome(), Comparator.reverseOrder()))
                 .toList();
-        outcomesInOrder = parts.stream().map(part -> part.entry().outcome()).toList();
+        entriesInOrder = parts.stream().map(Part::entry).toList();
         expectsGolden = session::expectsGoldens;
     }
 
@@ -165,7 +165,8 @@ public final class AccuracyCheck {
         } else if (judgement.verdict() instanceof Judgement.Failed failed) {
             HandedIn.place(entry, result.circumstances()).map(failed.map());
             Optional<NodeSearch.Place> place = problem.place.get();
-            if (place.filter(found -> found.rulesOut(failed.diagnosis().step())).isEmpty()) {
+            // A cause that was fitted to the outputs is a guess, which a node that fails alone overrules.
+            if (place.flatMap(NodeSearch.Place::node).isEmpty()) {
                 name(entry, failed.diagnosis());
             }
             place.ifPresent(found -> found.addTo(entry));
@@ -251,8 +252,8 @@ public final class AccuracyCheck {
     }
 
     /** In the order of the results. */
-    List<Outcome> outcomesInOrder() {
-        return outcomesInOrder;
+    List<Entry> entriesInOrder() {
+        return entriesInOrder;
     }
 
     /** That of the weightiest result. */

@@ -3,7 +3,6 @@ package dev.gemmguard.suite.internal.check;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.onnx.Program;
-import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.BoundProgram;
 import dev.gemmguard.operation.internal.Subjects;
 import dev.gemmguard.result.internal.Entry;
@@ -19,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Finds the node at which an engine goes wrong. It exposes a few values at a time, because an engine fuses no steps across an
@@ -27,18 +27,25 @@ import java.util.stream.IntStream;
 final class NodeSearch {
     private static final int AT_ONCE = 7;
 
-    /** The node is known only if the search came down to one. */
-    record Place(String words, Optional<String> node) {
-        /** A cause that was fitted to the outputs is a guess, which a node that fails alone overrules. */
-        boolean rulesOut(Optional<String> guessedStep) {
-            return node.isPresent() && guessedStep.isPresent() && !node.equals(guessedStep);
+    /** The node is known only if the search came down to one. Then so is the check of its own result. */
+    record Place(String words, Optional<String> node, Optional<Entry> ofNode) {
+        Place(String words) {
+            this(words, Optional.empty(), Optional.empty());
         }
 
         void addTo(Entry.Builder entry) {
             entry.diagnosis(List.of(words));
             node.ifPresent(name -> entry.fact(Fact.STEP, name));
+            ofNode.ifPresent(own -> {
+                entry.diagnosis(own.diagnosis());
+                Stream.of(Fact.LOOKS_LIKE, Fact.MEASURED, Fact.DECLARATION)
+                        .filter(own::has)
+                        .forEach(fact -> entry.fact(fact, own.fact(fact)));
+            });
         }
     }
+
+    private record Failing(String value, Entry entry) {}
 
     private final RunnableModel model;
     private final Session session;
@@ -61,7 +68,7 @@ final class NodeSearch {
         try {
             return Optional.of(search());
         } catch (GemmGuardException | Subjects.Misbehaved e) {
-            return Optional.of(new Place("The search for the node stopped: " + e.getMessage(), Optional.empty()));
+            return Optional.of(new Place("The search for the node stopped: " + e.getMessage()));
         }
     }
 
@@ -78,7 +85,7 @@ final class NodeSearch {
                             && !last.contains(value))
                     .toList();
             List<String> tried = spread(open);
-            Optional<String> failing = firstFailing(program.values().stream()
+            Optional<Failing> failing = firstFailing(program.values().stream()
                     .filter(value -> behind.contains(value)
                             && (last.contains(value) || tried.contains(value) || cleared.contains(value)))
                     .toList());
@@ -86,25 +93,27 @@ final class NodeSearch {
                 return new Place(
                         "No single node fails once more values are outputs. The fault may lie in steps that the engine fuses, "
                                 + (open.isEmpty() ? "" : "from " + node(open.get(0)) + " ") + "up to "
-                                + node(ends.get(0)) + ".",
-                        Optional.empty());
+                                + node(ends.get(0)) + ".");
             }
-            ends = List.of(failing.get());
+            ends = List.of(failing.get().value());
             if (behind(ends).stream()
-                    .noneMatch(value ->
-                            exposable.contains(value) && !cleared.contains(value) && !value.equals(failing.get()))) {
+                    .noneMatch(value -> exposable.contains(value)
+                            && !cleared.contains(value)
+                            && !value.equals(failing.get().value()))) {
                 Program.Instruction maker =
-                        Optional.ofNullable(makers.get(failing.get())).orElseThrow();
+                        Optional.ofNullable(makers.get(failing.get().value())).orElseThrow();
                 return new Place(
-                        "The first node that fails on the engine's own inputs is " + node(failing.get()) + ".",
-                        Optional.of(maker.name()));
+                        "The first node that fails on the engine's own inputs is "
+                                + node(failing.get().value()) + ".",
+                        Optional.of(maker.name()),
+                        Optional.of(failing.get().entry()));
             }
         }
     }
 
     private String node(String value) {
         return Optional.ofNullable(makers.get(value))
-                .map(maker -> Text.quote(maker.name()) + " (" + maker.operator() + ")")
+                .map(maker -> "'" + maker.name() + "' (" + maker.operator() + ")")
                 .orElse(value);
     }
 
@@ -117,11 +126,11 @@ final class NodeSearch {
     }
 
     /** It clears the values before that one. */
-    private Optional<String> firstFailing(List<String> values) {
-        List<Outcome> outcomes = model.exposing(values, session, subject).outcomesInOrder();
-        int first = outcomes.indexOf(Outcome.FAILED);
+    private Optional<Failing> firstFailing(List<String> values) {
+        List<Entry> entries = model.exposing(values, session, subject).entriesInOrder();
+        int first = entries.stream().map(Entry::outcome).toList().indexOf(Outcome.FAILED);
         cleared.addAll(values.subList(0, Math.max(0, first)));
-        return first < 0 ? Optional.empty() : Optional.of(values.get(first));
+        return first < 0 ? Optional.empty() : Optional.of(new Failing(values.get(first), entries.get(first)));
     }
 
     /** The values themselves and those that they come from, back to any that are cleared. */
