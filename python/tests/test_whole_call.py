@@ -443,7 +443,7 @@ def test_a_closure_that_leads_to_the_test_runner_is_quick_and_keeps_its_notes(re
     notes = []
 
     def kernel(x):
-        notes.append(request)
+        notes.append(request.node.name)
         return x.exp()
 
     assert_computes(kernel, torch.exp, randn(8, 16))

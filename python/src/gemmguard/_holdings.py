@@ -47,7 +47,7 @@ def _joined(name: str, part: str) -> str:
 def _has_tensors(things: list[Any]) -> bool:
     """It meets each object once, since a closure may lead to a whole test runner."""
     seen: dict[int, Any] = {}
-    for _ in range(2 * _DEEPEST):
+    for _ in range(_DEEPEST):
         if any(isinstance(each, Tensor) for each in things):
             return True
         fresh = {id(each): each for each in things if id(each) not in seen}
