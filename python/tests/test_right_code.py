@@ -158,7 +158,7 @@ def test_a_stable_sort_keeps_its_order():
 
 OPERATORS = {
     "a scalar beside BF16": (lambda x: torch.where(x.to(BF16) > 0.1, x, -x), lambda x: torch.where(x > 0.2, x, -x)),
-    "a scalar beside float32": (lambda x: x * (x.clamp(max=0.1) > 0.1), lambda x: x * (x >= 0.1)),
+    "a scalar beside float32": (lambda x: x * (x > 0.1), lambda x: x * (x >= 0.1)),
     "booleans": (lambda x: x * ((x > 0) + (x > 1)), lambda x: x * ((x > 0).int() + (x > 1))),
     "a sum of integers": (lambda x: (3 * x).sum(-1, dtype=torch.int64), lambda x: (3 * x).sum(-1).long()),
     "bytes": (
@@ -172,7 +172,7 @@ OPERATORS = {
 @pytest.mark.parametrize("name", OPERATORS)
 def test_operators_compute_what_pytorch_s_do(name):
     reference, other = OPERATORS[name]
-    x = randn(64, 256).to(BF16).float()
+    x = randn(64, 256).to(BF16).float().index_fill(1, torch.tensor([7]), 0.1)
     assert_computes(reference, reference, x)
     failure(other, reference, x)
 
