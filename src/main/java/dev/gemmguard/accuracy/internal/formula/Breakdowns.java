@@ -8,7 +8,6 @@ import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -152,19 +151,12 @@ final class Breakdowns {
         return trials.steps.stream()
                 .filter(wanted)
                 .limit(MOST_STEPS)
-                .map(node -> fault(List.of(node), what, advice, change));
+                .map(node -> trials.fault(List.of(node), what, advice, change));
     }
 
     private Stream<Hypothesis> everywhere(
             Predicate<Node> wanted, String what, String advice, UnaryOperator<Node> change) {
         List<Node> at = trials.steps.stream().filter(wanted).toList();
-        return at.isEmpty() ? Stream.empty() : Stream.of(fault(at, what, advice, change));
-    }
-
-    private Hypothesis fault(List<Node> at, String what, String advice, UnaryOperator<Node> change) {
-        Optional<String> step = at.size() == 1 ? Optional.of(at.get(0).toString()) : Optional.empty();
-        return Hypothesis.fault(
-                        what, step.map(name -> ", in " + name).orElse(""), advice, () -> trials.predict(at, change))
-                .at(step, Hypothesis.REPRODUCED);
+        return at.isEmpty() ? Stream.empty() : Stream.of(trials.fault(at, what, advice, change));
     }
 }

@@ -10,7 +10,6 @@ import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -72,12 +71,6 @@ final class CodeSuspects {
     }
 
     private Stream<Hypothesis> fault(List<Node> at, String what, String advice, UnaryOperator<Node> change) {
-        if (at.isEmpty()) {
-            return Stream.empty();
-        }
-        Optional<String> step = at.size() == 1 ? Optional.of(at.get(0).toString()) : Optional.empty();
-        return Stream.of(Hypothesis.fault(
-                        what, step.map(name -> ", in " + name).orElse(""), advice, () -> trials.predict(at, change))
-                .at(step, Hypothesis.REPRODUCED));
+        return at.isEmpty() ? Stream.empty() : Stream.of(trials.fault(at, what, advice, change));
     }
 }

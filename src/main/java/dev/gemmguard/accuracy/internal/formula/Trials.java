@@ -1,6 +1,7 @@
 package dev.gemmguard.accuracy.internal.formula;
 
 import com.google.common.base.Suppliers;
+import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
@@ -106,6 +108,13 @@ final class Trials {
                 .mapToDouble(slot -> (one[slot] - other[slot]) * weights[slot])
                 .map(value -> Double.isFinite(value) ? value : 0)
                 .toArray();
+    }
+
+    /** A fault that changes these steps. It must reproduce the results, and names its step if it has only one. */
+    Hypothesis fault(List<Node> at, String what, String advice, UnaryOperator<Node> change) {
+        Optional<String> step = at.size() == 1 ? Optional.of(at.get(0).toString()) : Optional.empty();
+        return Hypothesis.fault(what, step.map(name -> ", in " + name).orElse(""), advice, () -> predict(at, change))
+                .at(step, Hypothesis.REPRODUCED);
     }
 
     Dense values(Node step) {
