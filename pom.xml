@@ -140,6 +140,18 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>org.ow2.asm</groupId>
+      <artifactId>asm-tree</artifactId>
+      <version>9.11.1</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.objenesis</groupId>
+      <artifactId>objenesis</artifactId>
+      <version>3.4</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>com.samskivert</groupId>
       <artifactId>jmustache</artifactId>
       <version>1.16</version>
@@ -326,6 +338,8 @@
                   <include>org.antlr</include>
                   <include>org.apache.commons</include>
                   <include>org.ejml</include>
+                  <include>org.objenesis</include>
+                  <include>org.ow2.asm</include>
                   <include>org.tomlj</include>
                   <include>org.tribuo</include>
                 </includes>
@@ -362,6 +376,14 @@
                 <relocation>
                   <pattern>org.ejml</pattern>
                   <shadedPattern>dev.gemmguard.internal.libraries.ejml</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.objectweb.asm</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.asm</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.objenesis</pattern>
+                  <shadedPattern>dev.gemmguard.internal.libraries.objenesis</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.tomlj</pattern>
@@ -419,6 +441,7 @@
             <includes>
               <include>src/**/*.java</include>
               <include>examples/*/src/**/*.java</include>
+              <include>benchmarks/*/src/**/*.java</include>
             </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>

@@ -120,14 +120,6 @@ def attention() -> None:
     save(q=q, k=k, v=v, c=torch.nn.functional.scaled_dot_product_attention(*map(torch.from_numpy, (q, k, v))).numpy())
     own = compare("--op", "attention", "q.npy", "k.npy", "v.npy", "c.npy")
     against("attention, 8 heads of 2048 by 128", own, best_of_three([sys.executable, "-c", PYTORCH]))
-    # A window as long as the keys changes nothing, but makes it a formula.
-    save(c=torch.nn.functional.scaled_dot_product_attention(*map(torch.from_numpy, (q, k, v)), is_causal=True).numpy())
-    for name, window in (("its own model", ()), ("a formula", ("--window", "2048"))):
-        run = compare("--op", "attention", "--causal", *window, "q.npy", "k.npy", "v.npy", "c.npy")
-        print(
-            f"  causal, by {name}: {run}; allows {json.loads(run.output)['figures']['allowedRmsRelative']:.2g}",
-            flush=True,
-        )
 
 
 def small() -> None:

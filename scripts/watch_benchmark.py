@@ -9,6 +9,9 @@ import torch
 
 import gemmguard
 
+# Later passes check a seventh of the calls each, so this times four whole rounds.
+LATER_PASSES = 28
+
 
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
@@ -16,19 +19,34 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def processor_seconds(work: Callable[[], object], repeats: int) -> float:
+    """The mean for this process alone. Other programs change it less than they change the clock's time."""
+    start = time.process_time()
+    for _ in range(repeats):
+        work()
+    return (time.process_time() - start) / repeats
+
+
 def report(name: str, model: torch.nn.Module, batch: torch.Tensor) -> None:
+    def forward() -> None:
+        model(batch)
+
     def once() -> None:
         with gemmguard.watch(model):
-            model(batch)
+            forward()
 
-    model(batch)
-    plain = statistics.median(seconds(lambda: model(batch)) for _ in range(7))
+    forward()
+    plain = statistics.median(seconds(forward) for _ in range(7))
     first = seconds(once)
+    unwatched = processor_seconds(forward, LATER_PASSES // 2)
     with gemmguard.watch(model):
-        model(batch)
+        forward()
         time.sleep(2 * first)
-        later = statistics.median(seconds(lambda: model(batch)) for _ in range(7))
-    print(f"{name}: plain {1000 * plain:.0f} ms; watched {first / plain:.1f} times at first, {later / plain:.2f} later")
+        early = processor_seconds(forward, 3)
+        later = processor_seconds(forward, LATER_PASSES)
+    unwatched = (unwatched + processor_seconds(forward, LATER_PASSES // 2)) / 2
+    print(f"{name}: plain {1000 * plain:.0f} ms; watched {first / plain:.1f} times at first")
+    print(f"  in CPU time, passes 2 to 4 take {early / unwatched:.2f} times, and later ones {later / unwatched:.2f}")
 
 
 a, b = torch.randn(32, 64), torch.randn(64, 32)

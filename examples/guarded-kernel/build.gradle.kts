@@ -19,6 +19,7 @@ tasks.test {
     testLogging { setExceptionFormat("full") }
     systemProperties(providers.systemPropertiesPrefixedBy("gemmguard.").get())
     systemProperties(providers.systemPropertiesPrefixedBy("kernel.").get())
+    systemProperties(providers.systemPropertiesPrefixedBy("stats.").get())
     // One name for all forks of a run, so that they share a report.
     doFirst { (this as Test).systemProperty("gemmguard.run", System.currentTimeMillis()) }
 }

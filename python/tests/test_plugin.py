@@ -165,6 +165,6 @@ def test_right(data):
 
 def test_the_report_has_every_failed_test_whatever_runs_after_it(tmp_path):
     (tmp_path / "test_mine.py").write_text(HARD_DATA)
-    assert "4 failed, 7 passed" in run(tmp_path).stdout
+    assert "4 failed, 8 passed" in run(tmp_path).stdout
     saved = json.loads((tmp_path / "build/gemmguard/run.json").read_text())
-    assert (saved["status"], saved["passed"], saved["failed"]) == ("failed", 7, 4)
+    assert (saved["status"], saved["passed"], saved["failed"]) == ("failed", 8, 4)

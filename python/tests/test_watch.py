@@ -71,9 +71,12 @@ def test_honest_training_passes_and_is_unchanged(name, mode):
     assert len(first.results) < 2 * len(later.results)
     layers = {name for name, each in model.named_modules() if isinstance(each, nn.Linear | nn.modules.conv._ConvNd)}
     assert layers | {f"{each} (backward)" for each in layers} <= {each.subject for each in first.results}
-    # The gradient of a bias before a batch norm is zero but for its rounding errors.
-    assert [each.partition(":")[0] for each in first.unseen] == ["0 (backward)"] * (name == "convolutional")
-    assert first.coverage.multiply_adds == 1
+    # The gradient of a bias before a batch norm is zero but for its rounding errors. In BF16 those of its terms
+    # are large enough to leave a sum that can be judged.
+    cancels = (name, mode) == ("convolutional", "fp32")
+    assert [each.partition(":")[0] for each in first.unseen] == ["0 (backward)"] * cancels
+    assert first.coverage.multiply_adds + first.coverage.unchecked_multiply_adds == pytest.approx(1)
+    assert later.coverage.multiply_adds == 1
 
 
 def test_the_one_layer_under_autocast_is_named():

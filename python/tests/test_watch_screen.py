@@ -112,12 +112,94 @@ def test_those_operators_pass_unspoiled(dtype):
     assert watch.coverage.multiply_adds == 1
 
 
-def test_a_step_in_a_later_layer_is_screened_and_later_passes_are_not():
+def test_a_step_in_a_later_layer_is_screened():
     model, x = nn.Sequential(*(part for _ in range(4) for part in (nn.Linear(32, 32), nn.Tanh()))), randn(64, 32)
     with pytest.raises(AssertionError, match=r"^7: "), Fault("tanh", one_element(0.1), 4), gemmguard.watch(model):
         model(x)
-    with Fault("tanh", one_element(0.1), 8), gemmguard.watch(model):
-        model(x), model(x)
+
+
+def layers(count):
+    return nn.Sequential(*(part for _ in range(count) for part in (nn.Linear(32, 32), nn.Tanh())))
+
+
+def lasting_fault(operator, spoil, first_pass, layer, count):
+    """In one of so many layers, from one pass on."""
+
+    def late(y):
+        done, own = divmod(fault.calls - 1, count)
+        if done + 1 >= first_pass and own == layer:
+            spoil(y)
+
+    fault = Fault(operator, late)
+    return fault
+
+
+@pytest.mark.parametrize(("first_pass", "passes"), [(2, 2), (3, 4), (20, 26)])
+@pytest.mark.parametrize(("operator", "spoil"), [("addmm", narrow), ("tanh", one_element(0.1))])
+@pytest.mark.parametrize("layer", range(7))
+def test_a_fault_that_begins_in_a_later_pass_is_found_within_seven(first_pass, passes, operator, spoil, layer):
+    model, fault = layers(7), lasting_fault(operator, spoil, first_pass, layer, 7)
+    subject = 2 * layer + (operator == "tanh")
+    with pytest.raises(AssertionError, match=f"^{subject}: "), fault, gemmguard.watch(model):
+        for _ in range(passes):
+            model(randn(64, 32))
+
+
+def test_a_late_fault_is_found_without_a_model():
+    model, fault = layers(1), lasting_fault("addmm", narrow, 300, 0, 1)
+    with pytest.raises(AssertionError, match=r"ran bf16|RMS error"), fault, gemmguard.watch():
+        for _ in range(306):
+            model(randn(64, 32))
+
+
+@pytest.mark.parametrize("phase", range(7))
+def test_an_operator_of_every_seventh_pass_gets_its_turn(phase):
+    model, fault = layers(1), lasting_fault("sigmoid", narrow, 6, 0, 1)
+    with pytest.raises(AssertionError, match="sigmoid"), fault, gemmguard.watch(model):
+        for done in range(7 * 12):
+            y = model(randn(64, 32))
+            if done % 7 == phase:
+                y.sigmoid()
+
+
+def test_a_late_nan_fails_although_it_spreads_to_every_operand():
+    model, x = layers(2), randn(64, 32)
+    optimiser = torch.optim.SGD(model.parameters(), 0.01)
+    fault = lasting_fault("tanh", one_element(math.nan), 20, 0, 2)
+    with pytest.raises(AssertionError, match=r"NaN|not finite"), fault, gemmguard.watch(model):
+        for _ in range(26):
+            optimiser.zero_grad()
+            model(x).square().mean().backward()
+            optimiser.step()
+
+
+@pytest.mark.parametrize("scale", [2.0**12, 2.0**14, 2.0**16, 2.0**30])
+def test_gradients_that_overflow_under_a_loss_scaler_in_a_later_pass_are_no_fault(scale):
+    model = nn.Sequential(nn.Linear(48, 64), nn.Tanh(), nn.Linear(64, 64), nn.Linear(64, 10))
+    optimiser, scaler = torch.optim.SGD(model.parameters(), 1e-4), torch.amp.GradScaler("cpu", 1.0)
+    with gemmguard.watch(model, "fp16-out16"):
+        for next_scale in (1.0, 1.0, scale, 1.0):
+            optimiser.zero_grad()
+            with torch.autocast("cpu", torch.float16):
+                loss = (model(4 * randn(32, 48)).float() * 8 * randn(32, 10)).sum()
+            scaler.scale(loss).backward()
+            is_finite = all(each.grad.isfinite().all() for each in model.parameters())
+            scaler.step(optimiser)
+            scaler.update(next_scale)
+    assert not is_finite
+
+
+def test_calls_that_nothing_looked_at_are_not_called_judged_and_fail_no_long_run():
+    model = layers(7)
+    with gemmguard.watch(model) as watch:
+        for _ in range(24):
+            model(randn(64, 32))
+    # Passes 1, 2 and 4 are checked whole, and one of the seven layers in each of the other 21.
+    assert (watch.coverage.multiply_adds, watch.coverage.operators) == (6 / 24, 6 / 24)
+    assert str(watch).endswith(
+        "Judged: 25% of the multiply-adds, and 25% of the operators that round."
+        " Another 75% and 75% were not looked at: later passes take turns."
+    )
 
 
 def test_a_warm_up_on_zeros_uses_up_no_sample():

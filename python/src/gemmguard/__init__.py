@@ -2,16 +2,16 @@
 
 from ._advice import Advice, advise
 from ._asserts import (
-    HardData,
     assert_attention,
     assert_computes,
     assert_conv2d,
+    assert_decodes,
     assert_formula,
     assert_linear,
     assert_matmul,
     assert_onnx,
-    hard_data,
 )
+from ._hard_data import HardData, hard_data
 from ._probe import Arithmetic, probe
 from ._results import GemmGuardError, Result, Undecided
 from ._watch import Watch, watch
@@ -28,6 +28,7 @@ __all__ = [
     "assert_attention",
     "assert_computes",
     "assert_conv2d",
+    "assert_decodes",
     "assert_formula",
     "assert_linear",
     "assert_matmul",

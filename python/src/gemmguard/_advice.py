@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _context, _jvm
-from ._asserts import request
+from ._requests import request
 from ._wire import Fields
 
 

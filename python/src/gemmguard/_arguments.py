@@ -10,8 +10,7 @@ from torch.utils._pytree import tree_map
 
 from ._nested import attributes, leaves
 from ._results import GemmGuardError
-from ._samples import is_plain
-from ._storages import Layout, Tensor, overlap
+from ._storages import Layout, Tensor, is_plain, overlap
 from ._wire import Fields
 
 

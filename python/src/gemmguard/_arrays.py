@@ -30,11 +30,18 @@ WIDENED = ("float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", "int4", "uint4")
 
 
 def to_raw(name: str, array: Any) -> Raw:
+    raw = to_raw_even_if_empty(name, array)
+    if 0 in raw.shape:
+        raise GemmGuardError(f"{name} has the shape {raw.shape}, which holds nothing to check")
+    return raw
+
+
+def to_raw_even_if_empty(name: str, array: Any) -> Raw:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor):
         if array.is_meta or array.is_nested or array.layout != torch.strided:
             raise GemmGuardError(f"{name} is a meta, nested or sparse tensor; give a dense one with values")
-        dtype = _dtype(name, str(array.dtype).removeprefix("torch."), tuple(array.shape))
+        dtype = _dtype(name, str(array.dtype).removeprefix("torch."))
         with torch._C._DisableFuncTorch():
             dense = torch.empty(array.shape, dtype=array.dtype, device="cpu").copy_(array.detach())
         return Raw(dtype, tuple(array.shape), dense.view(-1).view(torch.uint8).numpy().tobytes(), name)
@@ -43,14 +50,12 @@ def to_raw(name: str, array: Any) -> Raw:
         values = values.astype(np.float32)
     if values.dtype.byteorder == ">":
         values = values.astype(values.dtype.newbyteorder("<"))
-    return Raw(_dtype(name, values.dtype.name, values.shape), values.shape, values.tobytes(), name)
+    return Raw(_dtype(name, values.dtype.name), values.shape, values.tobytes(), name)
 
 
-def _dtype(name: str, dtype: str, shape: tuple[int, ...]) -> str:
+def _dtype(name: str, dtype: str) -> str:
     if dtype not in DTYPES:
         raise GemmGuardError(f"{name} has the type {dtype}; the supported ones are {', '.join(DTYPES)}")
-    if 0 in shape:
-        raise GemmGuardError(f"{name} has the shape {shape}, which holds nothing to check")
     return DTYPES[dtype]
 
 

@@ -5,8 +5,10 @@ from typing import Any
 
 import torch
 
-from ._asserts import request
-from ._samples import LINES, Request, Tensor, Unseen, including, ranked, spread, take
+from ._cuts import Cut, Tensor, ranked, spread, take
+from ._product_samples import LINES
+from ._requests import Request, request
+from ._results import Unseen
 from ._screen import Screen
 from ._wire import Fields
 
@@ -37,25 +39,32 @@ def forward(given: Fields, results: Any, screen: Screen, causal_from_end: bool =
     suspect = screen.attention(values, result, scale, mask_of)
     if suspect is None and not screen.wants_sample:
         return
-    entry = [suspect[0] if suspect else q.shape[0] - 1]
-    heads, tokens = including(spread(q.shape[1], 2), suspect, 1), including(spread(q.shape[2], LINES // 2), suspect, 2)
+    cut = Cut(suspect, ("entry", "head", "token"))
+    entry = cut.keep_one("entry", q.shape[0])
+    heads = cut.keep("head", spread(q.shape[1], 2))
+    tokens = cut.keep("token", spread(q.shape[2], LINES // 2))
     shared = [head // (q.shape[1] // k.shape[1]) for head in heads]
-    keys, values_of_keys = (each[entry[0] : entry[0] + 1] if each.shape[0] > 1 else each for each in (k, v))
-    operands = {"q": take(q, entry, heads, tokens), "k": _heads(keys, shared), "v": _heads(values_of_keys, shared)}
-    tensors = {**operands, "mask": mask_of(entry[0], tokens, heads), "result": take(result, entry, heads, tokens)}
+    kept_result = cut.of(result, "entry", "head", "token")
+    tensors = {
+        "q": cut.of(q, "entry", "head", "token"),
+        "k": _heads(cut.of(k, "entry"), shared),
+        "v": _heads(cut.of(v, "entry"), shared),
+        "mask": mask_of(entry, tokens, heads),
+        "result": kept_result,
+    }
     if all(descale is None for descale in descales):
-        yield request("attention", tensors, scale=given.get("scale"))
+        yield request("attention", tensors, {"scale": given.get("scale")})
         return
     # Each head has its own descales. Moved to the scale and the result, they leave the operands as codes.
     for slot, head in enumerate(shared):
-        of_q, of_k, of_v = (1 if by is None else float(by.expand(k.shape[:2])[entry[0], head]) for by in descales)
+        of_q, of_k, of_v = (1 if by is None else float(by.expand(k.shape[:2])[entry, head]) for by in descales)
         own = {role: each if each is None else take(each, None, [slot]) for role, each in tensors.items()}
-        own["result"] = take(result, entry, [heads[slot]], tokens).float() / of_v
-        yield request("attention", own, scale=scale * of_q * of_k)
+        own["result"] = take(kept_result, None, [slot]).float() / of_v
+        yield request("attention", own, {"scale": scale * of_q * of_k})
 
 
 def _heads(tensor: Tensor, heads: list[int]) -> Tensor:
-    """One for each head of the queries, which may share it with others."""
+    """These heads of the keys or values. One that several heads of the queries share is repeated."""
     return torch.cat([tensor[:, head : head + 1] for head in heads], 1)
 
 

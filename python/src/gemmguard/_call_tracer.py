@@ -9,10 +9,9 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ._operators import EXACT, PRODUCTS, RULES, Arguments
+from ._operators import EXACT, PRODUCTS, RULES, OperatorArguments
 from ._program import Program
-from ._samples import is_plain
-from ._storages import Layout, Snapshot, Tensor, no_bytes, wipe_unused
+from ._storages import Layout, Snapshot, Tensor, is_plain, no_bytes, wipe_unused
 from ._tracer import Tracer, is_composite, name_of, only_views, tensors_in
 
 # These write only the elements that an index or a mask selects.
@@ -27,7 +26,7 @@ _OPERATORS_BETWEEN_WIPES = 256
 
 def _selected(func: Any, args: Any, kwargs: Any) -> Tensor:
     """Runs the operator with NaN for its source, which marks each element that it reaches."""
-    given = dict(Arguments(func, args, kwargs).all)
+    given = dict(OperatorArguments(func, args, kwargs).all)
     target = given.pop("self")
     for name in given.keys() & _SOURCES:
         is_tensor = isinstance(given[name], Tensor)
@@ -37,7 +36,7 @@ def _selected(func: Any, args: Any, kwargs: Any) -> Tensor:
 
 
 def _with_memory(tensors: list[Tensor]) -> list[Tensor]:
-    """Autograd has tensors of zeros that have none."""
+    """Leaves out autograd's tensors of zeros, which have no storage."""
     return [each for each in tensors if not each._is_zerotensor()]
 
 
@@ -57,7 +56,7 @@ class CallTracer(Tracer):
         self._operators = 0
         self._in_selective = False
         self._written: dict[Any, Tensor] = {}
-        # What was there before the call. Values that a rule makes for itself drop out again.
+        # The storages that the call used and did not make. The keys are weak, so a rule's temporary values drop out.
         self.met: weakref.WeakKeyDictionary[Any, Layout] = weakref.WeakKeyDictionary()
         self.overwritten = Snapshot()
         self.rounds_to_float32 = False
@@ -73,6 +72,7 @@ class CallTracer(Tracer):
         older = [each for each in _with_memory(tensors) if each.untyped_storage() not in self._scrap]
         for each in older:
             self.met.setdefault(each.untyped_storage(), Layout.of(each if each._base is None else each._base))
+        # A selective operator's decomposition may write the whole tensor, which must not be noted.
         was_in_selective = self._in_selective
         if func._schema.is_mutable and not (only_views(func) or is_composite(func) or was_in_selective):
             self._in_selective = self._note_writes(func, args, kwargs)
@@ -89,12 +89,13 @@ class CallTracer(Tracer):
         return result
 
     def _note_writes(self, func: Any, args: Any, kwargs: Any) -> bool:
-        """Returns whether it noted some elements only, which the operator's decomposition must not widen."""
-        for each in _targets(func, args, kwargs):
-            self.program.overwrite(each)
-        targets = [each for each in _targets(func, args, kwargs) if each.untyped_storage() in self.met]
-        is_selective = bool(targets) and name_of(func) in _SELECTIVE and "out" not in kwargs
+        """Marks the bytes that the operator writes. Returns whether an index or a mask selects them."""
+        targets = _targets(func, args, kwargs)
         for each in targets:
+            self.program.overwrite(each)
+        older = [each for each in targets if each.untyped_storage() in self.met]
+        is_selective = bool(older) and name_of(func) in _SELECTIVE and "out" not in kwargs
+        for each in older:
             storage = each.untyped_storage()
             self.overwritten.add(each)
             own = Layout.of(each).bytes_in(self._written.setdefault(storage, no_bytes(storage)))

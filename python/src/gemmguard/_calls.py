@@ -8,7 +8,8 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
-from . import _samplers, _samples, _steps
+from . import _samplers, _steps
+from ._storages import is_plain
 from ._tracer import name_of
 from ._wire import Fields
 
@@ -30,15 +31,16 @@ class Call(NamedTuple):
     layer: str
     subject: str
 
+    def run(self) -> Any:
+        return self.func(*self.args, **self.kwargs)
+
 
 def _settings(values: Any, is_pointwise: bool, numbers: list[Any]) -> tuple[Any, ...]:
     """What may choose a kernel. Plain numbers go into the list instead, since an optimiser has new ones each step."""
     found: list[Any] = []
     for each in values:
         if isinstance(each, Tensor):
-            found.append(
-                (each.shape, each.stride(), each.dtype, each.device) if _samples.is_plain(each) else type(each)
-            )
+            found.append((each.shape, each.stride(), each.dtype, each.device) if is_plain(each) else type(each))
         elif isinstance(each, list | tuple):
             found.append(_settings(each, is_pointwise, numbers))
         elif isinstance(each, float) or (is_pointwise and isinstance(each, int)):
@@ -59,7 +61,7 @@ def is_real(tensor: Tensor) -> bool:
 
 def has_only_zeros(tensors: list[Tensor]) -> bool:
     """Whether one of the main operands is all zeros, as in a warm-up."""
-    real = [each for each in tensors if _samples.is_plain(each) and each.is_floating_point() and each.itemsize > 1]
+    real = [each for each in tensors if is_plain(each) and each.is_floating_point() and each.itemsize > 1]
     rank = max((each.dim() for each in real), default=0)
     with _disable_current_modes():
         return any(not each.any() for each in real if each.dim() == rank)
@@ -67,7 +69,7 @@ def has_only_zeros(tensors: list[Tensor]) -> bool:
 
 def why_unseen(call: Call) -> str | None:
     name = name_of(call.func)
-    if not all(map(_samples.is_plain, call.tensors)):
+    if not all(map(is_plain, call.tensors)):
         return f"{name} on sparse, nested, meta or subclassed tensors"
     if name in _samplers.PRODUCTS:
         return None
@@ -81,13 +83,13 @@ def why_unseen(call: Call) -> str | None:
 
 
 def settings_of(call: Call) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """Its layouts and options, and apart from those its plain numbers."""
+    """Returns the call's layouts and options, and then its plain numbers."""
     numbers: list[Any] = []
     return _settings((*call.args, *call.kwargs.items()), _is_pointwise(call.func), numbers), tuple(numbers)
 
 
 def as_before(call: Call) -> Call:
-    """With copies of what the operator may overwrite. Batch norm does not declare that it does."""
+    """The call with copies of its tensors, if it may overwrite any. Batch norm does so without declaring it."""
     if why_unseen(call) or not (call.func._schema.is_mutable or "batch_norm" in name_of(call.func)):
         return call
     args, kwargs = tree_map_only(Tensor, lambda each: each.detach().clone(), (call.args, call.kwargs))

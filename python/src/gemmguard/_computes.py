@@ -30,7 +30,7 @@ def name_of(reference: Function) -> str:
     return str(getattr(reference, "__name__", type(reference).__name__)).strip("<>")
 
 
-def _input_names(reference: Function, count: int) -> list[str]:
+def input_names(reference: Function, count: int) -> list[str]:
     try:
         listed = inspect.signature(getattr(reference, "forward", reference)).parameters.values()
     except (TypeError, ValueError):
@@ -105,12 +105,12 @@ def request(
     kernel: Function, reference: Function, args: Any, kwargs: Fields, backward: bool, has_mode: bool, where: Any = None
 ) -> tuple[Fields, list[Raw]]:
     __tracebackhide__ = True
-    copies = functools.partial(Arguments, _input_names(reference, len(args)), args, kwargs, backward)
+    copies = functools.partial(Arguments, input_names(reference, len(args)), args, kwargs, backward)
     program = Program(has_plain_outer_products=not has_mode)
     masks = Masks(where)
     expected = Expected(reference, functools.partial(copies, keeps_layout=False), backward, program, masks)
     arguments = copies(keeps_layout=True)
-    run = KernelRun(kernel, reference, arguments, expected)
+    run = KernelRun(kernel, arguments, expected)
     tensors = tensors_in(arguments.values(), list(run.holdings.tensors().values()))
     values = [*expected.returned.values(), *expected.argument_gradients.values()]
     for size in {int(np.prod(each.shape)) * each.dtype.itemsize for each in values if each.dtype}:

@@ -22,6 +22,9 @@ _test = ""
 _thread = threading.main_thread()
 _checks = itertools.count(1)
 
+# Whether the latest hard data that this test drew were edges. They have no goldens, and so no numbers.
+is_on_edges = False
+
 # While a test and its fixtures run, why its checks were undecided. It ends as a skip once its later checks have run.
 undecided: list[str] | None = None
 
@@ -38,7 +41,8 @@ def is_worker() -> bool:
 
 
 def enter_test(node: str) -> None:
-    global _test, _thread, _checks
+    global _test, _thread, _checks, is_on_edges
+    is_on_edges = False
     _test, _thread, _checks = node, threading.current_thread(), itertools.count(1)
 
 
@@ -70,13 +74,16 @@ def _caller() -> str:
     return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
 
 
-def naming(name: str | None, golden: bool | None) -> Fields:
+def naming(name: str | None, golden: bool | None, has_edges: bool = False) -> Fields:
     """A test's checks are numbered. Those of a pool arrive in any order, so their inputs tell them apart.
 
     A worker may outlive the test that started it, so its checks go under the function that makes them. Outside a test,
     only a named check can have a golden.
     """
     test = _test if not is_worker() else _caller() if current_settings() else ""
+    if has_edges or is_on_edges:
+        subject = name or (f"{test} on edges" if test else "result")
+        return {"subject": subject, "name": subject, "golden": False, "onEdges": True, "rerun": rerun()}
     unordered = bool(test) and (is_worker() or threading.current_thread() is not _thread)
     count = 1 if unordered else next(_checks)
     subject = name or (test + (f" #{count}" if count > 1 else "") if test else "result")

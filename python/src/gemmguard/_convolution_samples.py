@@ -6,8 +6,10 @@ from typing import Any
 import torch
 import torch.nn.functional as functional
 
-from ._asserts import convolution, request
-from ._samples import MULTIPLY_ADDS, Request, Tensor, Unseen, including, product, spread, take
+from ._cuts import Cut, Tensor, spread
+from ._product_samples import MULTIPLY_ADDS, product
+from ._requests import Request, convolution, request
+from ._results import Unseen
 from ._screen import Screen
 from ._wire import Fields
 
@@ -37,29 +39,32 @@ def _plain(
     if suspect is None and not screen.wants_sample:
         return
     channels, filters = weight.shape[1], weight.shape[0] // options["groups"]
-    in_group = None if suspect is None else divmod(suspect[1], filters)
-    groups = including(spread(options["groups"], 4), in_group, 0)
+    if suspect is not None:
+        suspect = (suspect[0], *divmod(suspect[1], filters), *suspect[2:])
+    cut = Cut(suspect, ("image", "group", "filter in group", "row", "column"))
+    groups = cut.keep("group", spread(options["groups"], 4))
     steps = (*options["stride"], *options["dilation"], *options.get("spacing", ()))
     may_be_tiled = max(steps) == 1 and weight[0, 0].numel() > 1
     is_tiled_kernel = may_be_tiled and max(weight.shape[2:]) < 8
     outputs = TILED_OUTPUTS if is_tiled_kernel else max(16, min(512, MULTIPLY_ADDS // weight[0].numel()))
     side = TILED_PIXELS if is_tiled_kernel else PIXELS
-    starts = [place // side * side for place in suspect[2:]] if suspect else [0, 0]
+    starts = [cut.suspect.get(axis, 0) // side * side for axis in ("row", "column")]
     pixels = [slice(start, min(size, start + side)) for start, size in zip(starts, result.shape[2:], strict=True)]
     result = result[..., pixels[0], pixels[1]]
     area, entries = result[0, 0].numel(), min(2, x.shape[0])
-    some = including(spread(filters, max(2, min(24, outputs // (entries * area)) // len(groups))), in_group, 1)
-    own = [group * filters + each for group in groups for each in some]
-    images = including(spread(x.shape[0], max(2, outputs // (len(own) * area))), suspect, 0)
-    x = take(x, images, [group * channels + at for group in groups for at in range(channels)])
+    filters_per_group = max(2, min(24, outputs // (entries * area)) // len(groups))
+    in_group = cut.keep("filter in group", spread(filters, filters_per_group))
+    kept_filters = cut.keep("filter", [group * filters + each for group in groups for each in in_group])
+    cut.keep("channel", [group * channels + each for group in groups for each in range(channels)])
+    cut.keep("image", spread(x.shape[0], max(2, outputs // (len(kept_filters) * area))))
     tensors = {
-        "x": _patch(x, weight, pixels, options),
-        "weight": take(weight, own),
-        "bias": None if bias is None else take(bias, own),
-        "result": take(result, images, own),
+        "x": _patch(cut.of(x, "image", "channel"), weight, pixels, options),
+        "weight": cut.of(weight, "filter"),
+        "bias": None if bias is None else cut.of(bias, "filter"),
+        "result": cut.of(result, "image", "filter"),
     }
     unpadded = convolution(options["stride"], 0, options["dilation"], len(groups))
-    yield request("conv2d", tensors, convolution=unpadded, anyAlgorithm=may_be_tiled)
+    yield request("conv2d", tensors, unpadded, anyAlgorithm=may_be_tiled)
 
 
 def _swap_within_groups(weight: Tensor, groups: int) -> Tensor:
@@ -113,6 +118,6 @@ def backward(given: Fields, results: tuple[Any, ...], screen: Screen) -> Iterato
         yield from _of_weight(*pair, of_weight, options, screen)
     if given["output_mask"][2]:
         terms = gradient.transpose(0, 1).flatten(1)
-        # Before a batch norm it cancels, and is undecided. That says nothing of the multiply-adds.
+        # Before a batch norm, a bias's gradient cancels and is undecided. So the coverage leaves this verdict aside.
         for fields, sent in product({"a": terms, "b": terms.new_ones(terms.shape[1])}, results[2], screen, "a", "b"):
             yield {**fields, "isAside": True}, sent

@@ -1,7 +1,6 @@
 """Which of a kernel's tensors stands for one that the reference holds."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
@@ -12,21 +11,20 @@ from ._storages import Snapshot, Tensor
 class Side:
     """What one function holds, before the kernel's call and after it."""
 
-    def __init__(self, function: Any, holdings: Holdings, snapshot: Snapshot) -> None:
+    def __init__(self, holdings: Holdings, snapshot: Snapshot) -> None:
         self.before = holdings.held
         self.after = self.before
-        self.holdings = holdings
-        self._function, self._snapshot = function, snapshot
+        self._holdings = holdings
+        self._snapshot = snapshot
 
     def look_again(self) -> None:
-        nameless = {name: each for name, each in self.before.items() if name in self.holdings.nameless}
-        self.after = Holdings(self._function).held | nameless
+        self.after = self._holdings.held_now()
 
     def now(self, name: str) -> Tensor | None:
         return self.after[name].tensor if name in self.after else None
 
     def was(self, name: str) -> Tensor | None:
-        """With the values that it had."""
+        """The tensor with the values that it had before the call."""
         return self._snapshot.of(self.before[name].tensor) if name in self.before else None
 
     def is_changed(self, name: str) -> bool:
@@ -41,10 +39,10 @@ Place = tuple[Side, str]
 class Counterparts:
     """Make it before the kernel runs, and call `look_again` afterwards."""
 
-    def __init__(self, reference: Any, of_reference: Holdings, kernel: Any, of_kernel: Holdings) -> None:
+    def __init__(self, of_reference: Holdings, of_kernel: Holdings) -> None:
         self.snapshot = Snapshot([*of_reference.tensors().values(), *of_kernel.tensors().values()])
-        self.reference = Side(reference, of_reference, self.snapshot)
-        self.kernel = Side(kernel, of_kernel, self.snapshot)
+        self.reference = Side(of_reference, self.snapshot)
+        self.kernel = Side(of_kernel, self.snapshot)
         self._shared = set(map(id, of_reference.tensors().values()))
         self._taken: set[str] = set()
 
@@ -71,7 +69,11 @@ class Counterparts:
         ]
 
     def of(self, paths: dict[str, str], is_used: Callable[[Side, str], bool]) -> dict[str, Place]:
-        """Itself if the kernel used it. Otherwise by name or by values, and then the next in order that was used."""
+        """The counterpart of each of the reference's tensors.
+
+        That is the tensor itself, if the kernel used it. Otherwise it is the kernel's tensor with the same name or
+        values, and failing that the next one in order that the kernel used.
+        """
         found = {name: (self.reference, name) for name in paths if is_used(self.reference, name)}
         for by_order in (False, True):
             for name, path in ((name, path) for name, path in paths.items() if name not in found):
@@ -87,7 +89,7 @@ class Counterparts:
         return {name: found.get(name, (self.reference, name)) for name in paths}
 
     def namesakes(self, name: str) -> list[Place]:
-        """Those that must stay as they are if the reference leaves its own alone. Others may be working space."""
+        """The tensors that must not change if the reference leaves this one alone. Others may be working space."""
         held = self.reference.before[name]
         own = [each for each, twin in self.kernel.before.items() if held.is_registered and twin.path == held.path]
         return [(self.reference, name), *((self.kernel, each) for each in own if each not in self._taken)]

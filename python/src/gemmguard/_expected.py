@@ -164,7 +164,7 @@ class Expected:
         return tracer.has_softmax
 
     def _trace_forward_again(self, arguments: Arguments) -> None:
-        """The forward pass has no need of the backward one's looser softmax."""
+        """A trace for gradients lets each softmax be recomputed, which is looser. Forward results get a plain trace."""
         with self._traced(arguments, False) as tracer:
             with tracer, self._exits:
                 returned = arguments.call(self._reference)
@@ -179,7 +179,7 @@ class Expected:
 
     def _find_written_holdings(self, written: Callable[[str, Any, Any], Value | None]) -> None:
         before = self.holdings.held
-        after = Holdings(self._reference).held | {name: before[name] for name in self.holdings.nameless}
+        after = self.holdings.held_now()
         self.paths = {name: each.path for name, each in (before | after).items()}
         self.removed |= before.keys() - after.keys()
         for name, now in after.items():

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import torch
 
 from ._nested import attributes
-from ._samples import is_plain
-from ._storages import Tensor
+from ._storages import Tensor, is_plain
 
-# Through so many objects and functions, and containers of this size. A reference's trace shows what that misses.
+# Limits on the search's depth and on a container's length. A reference's trace finds the tensors beyond them.
 _DEEPEST = 5
 _LONGEST = 1 << 14
 _MISSING = object()
@@ -23,7 +22,7 @@ _OF_EVERY_MODULE = frozenset(vars(torch.nn.Module()))
 
 class Held(NamedTuple):
     tensor: Tensor
-    # Its name without the variable that leads to it, which a twin has too.
+    # Its name without the leading variable. A kernel's tensor and the reference's are paired by this.
     path: str
     is_registered: bool = False
 
@@ -70,14 +69,15 @@ def _content(cell: Any) -> Any:
 
 
 class Holdings:
-    """As they are when it is made. To see what a call has assigned, make another."""
+    """A function's tensors, as they are when this is made."""
 
     def __init__(self, function: Any) -> None:
+        self._function = function
         self.held: dict[str, Held] = {}
-        # The paths of the containers and objects, but for modules.
+        # The paths of the containers and objects that were searched, except modules.
         self.containers: set[str] = set()
-        # Those that only a trace has shown.
-        self.nameless: set[str] = set()
+        # The made-up names of the tensors that the search missed and a trace found.
+        self._nameless: set[str] = set()
         self._undo: list[Callable[[], None]] = []
         self._seen: dict[int, Any] = {}
         self._waiting = deque([_Reached("", "", function, 0)])
@@ -86,6 +86,11 @@ class Holdings:
 
     def tensors(self) -> dict[str, Tensor]:
         return {name: each.tensor for name, each in self.held.items()}
+
+    def held_now(self) -> dict[str, Held]:
+        """Searches the function again, to see what a call has assigned. No search finds the nameless, so they stay."""
+        nameless = {name: each for name, each in self.held.items() if name in self._nameless}
+        return Holdings(self._function).held | nameless
 
     def has_container_of(self, path: str) -> bool:
         """Whether something that could hold a new tensor at this path is here."""
@@ -135,9 +140,9 @@ class Holdings:
         self._undo.append(undo)
 
     def add_nameless(self, tensor: Tensor) -> None:
-        name = f"held tensor {len(self.nameless) + 1} ({'x'.join(map(str, tensor.shape)) or 'one number'})"
+        name = f"held tensor {len(self._nameless) + 1} ({'x'.join(map(str, tensor.shape)) or 'one number'})"
         self.add(name, Held(tensor, ""))
-        self.nameless.add(name)
+        self._nameless.add(name)
 
     def _add_module(self, reached: _Reached) -> None:
         for inner, part in reached.thing.named_modules():
@@ -199,7 +204,7 @@ class Holdings:
     def _keep(
         self, table: dict[Any, Any], keys: list[Any] | None, always: bool = False, but: frozenset[str] = frozenset()
     ) -> None:
-        """Some keys of a table, or all. Unless always, it is put back only where tensors are involved."""
+        """Remembers some keys of a table, or all, for `put_back`. Unless `always`, only tensors' changes are undone."""
         before = {key: table[key] for key in (table if keys is None else keys) if key not in but}
 
         def undo() -> None:
@@ -219,7 +224,7 @@ class Holdings:
 
     @contextlib.contextmanager
     def put_back(self) -> Iterator[None]:
-        """Undoes what a block assigns to anything that holds tensors. Their memory is a snapshot's to restore."""
+        """Undoes what a block assigns to anything that holds tensors. A `Snapshot` restores their values."""
         try:
             yield
         finally:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._arguments import Arguments
 from ._counterparts import Counterparts, Place, Side
+from ._cuts import take
 from ._expected import (
     Expected,
     Function,
@@ -18,7 +19,6 @@ from ._expected import (
 )
 from ._holdings import Holdings, module_of
 from ._results import GemmGuardError, Misbehaved
-from ._samples import take
 from ._storages import Layout, Snapshot, Tensor, bytes_of, differences
 from ._tracer import tensors_in
 
@@ -62,10 +62,10 @@ def _changes(name: str, before: Tensor, now: Any, written: Tensor | None) -> Ite
 class KernelRun:
     """The kernel's call, on arguments that are laid out as the user's are."""
 
-    def __init__(self, kernel: Function, reference: Function, arguments: Arguments, expected: Expected) -> None:
+    def __init__(self, kernel: Function, arguments: Arguments, expected: Expected) -> None:
         self._kernel, self._arguments, self._expected = kernel, arguments, expected
         self.holdings = Holdings(kernel)
-        self.counterparts = Counterparts(reference, expected.holdings, kernel, self.holdings)
+        self.counterparts = Counterparts(expected.holdings, self.holdings)
         self._given = {
             name: each.copy() if isinstance(each, np.ndarray) else each for name, each in arguments.values().items()
         }
@@ -86,7 +86,7 @@ class KernelRun:
         twins = self.counterparts.of(self._paths(expected.written_held), Side.is_changed)
         for name, value in expected.written_held.items():
             side, own = twins[name]
-            # What the reference has cached for itself, where the kernel has no such place, is its own business.
+            # A kernel need not write a tensor that the reference only caches, if it has no place for one.
             is_cached = name not in expected.holdings.held and not self.holdings.has_container_of(expected.paths[name])
             if side.now(own) is not None or not is_cached:
                 written.append((name, value, side.now(own)))

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.nn.modules import module as modules
 
-from ._samples import is_plain
+from ._storages import is_plain
 
 OUTSIDE = "outside the model"
 _MOST_NODES = 1 << 16

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ._samples import is_plain
+from ._storages import is_plain
 from ._tracer import tensors_in
 
 Tensor = torch.Tensor
+
+_CHECK_OF_LOSS_SCALER = "_amp_foreach_non_finite_check_and_unscale"
 
 
 class Origin(NamedTuple):
@@ -29,7 +31,7 @@ def _real(*nested: Any) -> list[Tensor]:
 
 class Nans:
     def __init__(self) -> None:
-        # Those whose NaN nothing has dropped, the earliest first.
+        # The calls whose NaN no later step has dropped, the earliest first.
         self.origins: list[Origin] = []
         self._reached: weakref.WeakKeyDictionary[Any, Origin] = weakref.WeakKeyDictionary()
 
@@ -41,6 +43,9 @@ class Nans:
                 self.origins.append(origin)
 
     def follow(self, operator: str, operands: Any, result: Any) -> None:
+        if operator == _CHECK_OF_LOSS_SCALER:
+            # A GradScaler lets the gradients overflow now and then, and drops them by skipping the step.
+            self.origins = [each for each in self.origins if not each.subject.endswith(" (backward)")]
         sources = [self._reached.get(each.untyped_storage()) for each in _real(operands)]
         results = [each for each in _real(result) if each.numel()]
         if not results or operator.endswith("_like") or operator.startswith("new_"):

@@ -22,7 +22,7 @@ COUNTS = {"nonzero", "histc", "bucketize", "searchsorted"}
 _DROPPED = 1 / 64
 
 
-class Arguments(SimpleNamespace):
+class OperatorArguments(SimpleNamespace):
     """An operator's arguments under their schema's names, the first as `x` too."""
 
     def __init__(self, func: Any, args: Any, kwargs: Any) -> None:
@@ -54,7 +54,7 @@ def _like(p: Program, operand: Any, result: Tensor) -> Any:
 def _pointwise(names: str, formula: Callable[..., str], exact: bool = False) -> None:
     """The formula gets the arguments in their order."""
 
-    def rule(p: Program, a: Arguments, y: Tensor) -> str:
+    def rule(p: Program, a: OperatorArguments, y: Tensor) -> str:
         return formula(p, *(each if isinstance(each, str) else _like(p, each, y) for each in a.all.values()))
 
     _rules(names, rule, exact)
@@ -103,7 +103,7 @@ def _in_type(p: Program, operand: Any, dtype: torch.dtype) -> Any:
 
 
 def _comparison(name: str, operator: str) -> None:
-    def rule(p: Program, a: Arguments, y: Tensor) -> str:
+    def rule(p: Program, a: OperatorArguments, y: Tensor) -> str:
         operands = list(a.all.values())
         return p(operator, *(_in_type(p, each, torch.result_type(*operands)) for each in operands))
 
@@ -116,7 +116,7 @@ def _addend(p: Program, other: Any) -> Any:
 
 
 def _logical(name: str) -> None:
-    def rule(p: Program, a: Arguments, y: Tensor) -> str:
+    def rule(p: Program, a: OperatorArguments, y: Tensor) -> str:
         if "bitwise" in a.func.__name__ and y.dtype != torch.bool:
             raise NotCovered(f"{a.func.__name__} on integers that were computed from real numbers is not covered")
         return p(name.title(), *(_truth(p, each) for each in a.all.values()))
@@ -190,7 +190,7 @@ _rules(
 )
 
 
-def _moved(p: Program, a: Arguments, y: Tensor) -> str:
+def _moved(p: Program, a: OperatorArguments, y: Tensor) -> str:
     """Runs the operator on the elements' own numbers, which says where each goes."""
     sources: list[Any] = []
     count = 0
@@ -225,11 +225,11 @@ def _added(p: Program, x: Tensor, places: Tensor, updates: Any, reduction: str =
     return p.reshape(total, x.shape)
 
 
-def _index_put(p: Program, a: Arguments, y: Tensor) -> str:
+def _index_put(p: Program, a: OperatorArguments, y: Tensor) -> str:
     return _added(p, a.x, torch.ops.aten.index(_places(a.x), a.indices), a.values, "add" if a.accumulate else "none")
 
 
-def _scatter(p: Program, a: Arguments, y: Tensor) -> str:
+def _scatter(p: Program, a: OperatorArguments, y: Tensor) -> str:
     reductions = {
         None: "none",
         "add": "add",
@@ -259,14 +259,14 @@ _rules("index_put _unsafe_index_put _index_put_impl", _index_put)
 _rules("scatter scatter_add scatter_reduce", _scatter)
 
 
-def axes(a: Arguments) -> list[int]:
+def axes(a: OperatorArguments) -> list[int]:
     """Those that a reduction runs along."""
     given = a.get("dim", [])
     listed = [given] if isinstance(given, int) else list(given) or range(a.x.dim())
     return [axis % a.x.dim() for axis in listed] if a.x.dim() else []
 
 
-def _terms(p: Program, a: Arguments, y: Tensor) -> Any:
+def _terms(p: Program, a: OperatorArguments, y: Tensor) -> Any:
     """A reduction casts its terms to its result's type first. Integers are added in 64 bits, and wrap afterwards."""
     if not y.is_floating_point():
         return p("Cast", a.x, to=BOOL if y.dtype == torch.bool else INT64)
@@ -274,11 +274,11 @@ def _terms(p: Program, a: Arguments, y: Tensor) -> Any:
     return p.rounded(p.read(a.x), y.dtype) if is_narrowed else _like(p, a.x, y)
 
 
-def _reduced(p: Program, operator: str, a: Arguments, y: Tensor) -> str:
+def _reduced(p: Program, operator: str, a: OperatorArguments, y: Tensor) -> str:
     return p.reshape(p(f"Reduce{operator}", _terms(p, a, y), axes=axes(a)), y.shape)
 
 
-def _variance(p: Program, a: Arguments, y: Any) -> Any:
+def _variance(p: Program, a: OperatorArguments, y: Any) -> Any:
     if isinstance(y, tuple):
         return _variance(p, a, y[0]), _reduced(p, "Mean", a, y[1])
     count = math.prod(a.x.shape[axis] for axis in axes(a))
@@ -300,7 +300,7 @@ def _doubt(p: Program, x: Tensor, chosen: Tensor, axis: int, largest: bool) -> s
     return p("gemmguard.Doubt", p("Sub", p("GatherElements", ranked, p.given(chosen), axis=axis), next_best))
 
 
-def _ranked(p: Program, a: Arguments, y: Any, largest: bool) -> Any:
+def _ranked(p: Program, a: OperatorArguments, y: Any, largest: bool) -> Any:
     """The values follow this run's choice, as the steps after them do. The places are the formula's own."""
     axis = a.get("dim", -1)
     x = a.x if a.x.dim() else a.x[None]
@@ -320,14 +320,14 @@ def _ranked(p: Program, a: Arguments, y: Any, largest: bool) -> Any:
     return p.reshape(values, y[0].shape), None
 
 
-def _gathered(p: Program, a: Arguments, y: Tensor) -> str:
+def _gathered(p: Program, a: OperatorArguments, y: Tensor) -> str:
     """A router may rank by one score, and weigh by another."""
     values, doubt = _moved(p, a, y), p.doubt_of(a.index)
     return p("Where", *_unless_dropped(p, doubt, values, a.x)) if doubt and y.is_floating_point() else values
 
 
 def _extreme(operator: str) -> Rule:
-    def rule(p: Program, a: Arguments, y: Any) -> Any:
+    def rule(p: Program, a: OperatorArguments, y: Any) -> Any:
         if isinstance(y, tuple):
             return _reduced(p, operator, a, y[0]), _place(operator)(p, a, y[1])
         return p(operator, a.x, a.other) if "other" in a.all else _reduced(p, operator, a, y)
@@ -336,7 +336,7 @@ def _extreme(operator: str) -> Rule:
 
 
 def _place(operator: str) -> Rule:
-    def rule(p: Program, a: Arguments, y: Tensor) -> str:
+    def rule(p: Program, a: OperatorArguments, y: Tensor) -> str:
         x = a.x if a.get("dim") is not None and a.x.dim() else p.reshape(a.x, [-1])
         return p.reshape(p(f"Arg{operator}", x, axis=a.get("dim", 0)), y.shape)
 
@@ -365,18 +365,18 @@ _rules("_softmax", _along("Softmax"))
 _rules("_log_softmax", _along("LogSoftmax"))
 
 
-def _layer_norm(p: Program, a: Arguments, y: Any) -> Any:
+def _layer_norm(p: Program, a: OperatorArguments, y: Any) -> Any:
     return p.several(
         3, "LayerNormalization", a.x, a.weight, a.bias, axis=-len(a.normalized_shape), epsilon=a.eps, stash_type=DOUBLE
     )
 
 
-def _product(p: Program, a: Arguments, y: Tensor) -> str:
+def _product(p: Program, a: OperatorArguments, y: Tensor) -> str:
     is_outer = p.is_outer_product(a.func.overloadpacket.__name__, a.x)
     return p("Mul" if is_outer else "MatMul", *list(a.all.values())[:2])
 
 
-def _with_bias(p: Program, a: Arguments, y: Tensor) -> str:
+def _with_bias(p: Program, a: OperatorArguments, y: Tensor) -> str:
     left, right = list(a.all.values())[1:3]
     product = _scaled(p, p("MatMul", left, right), float(a.alpha))
     return product if a.beta == 0 else p("Add", product, _scaled(p, a.x, float(a.beta)))
@@ -387,7 +387,7 @@ def _listed(sizes: Any, rank: int) -> list[int]:
     return listed * (rank // len(listed))
 
 
-def _convolution(p: Program, a: Arguments, y: Tensor) -> str:
+def _convolution(p: Program, a: OperatorArguments, y: Tensor) -> str:
     rank = a.x.dim() - 2
     options = {"strides": _listed(a.stride, rank), "dilations": _listed(a.dilation, rank), "group": a.groups}
     options["pads"] = _listed(a.padding, rank) * 2
@@ -396,7 +396,7 @@ def _convolution(p: Program, a: Arguments, y: Tensor) -> str:
     return p("Conv", a.x, a.weight, a.bias, **options)
 
 
-def _pool(p: Program, a: Arguments, y: Any) -> Any:
+def _pool(p: Program, a: OperatorArguments, y: Any) -> Any:
     rank = 3 if "3d" in a.func.__name__ else 2
     if a.get("divisor_override"):
         raise NotCovered("pooling with divisor_override is not covered")

@@ -31,7 +31,7 @@ class NotCovered(GemmGuardError):
     """The function has something that no formula states."""
 
 
-class _Held(NamedTuple):
+class _StorageValue(NamedTuple):
     """A storage's value, with the layout of the tensor that filled it."""
 
     name: str
@@ -74,9 +74,9 @@ class Program:
         self.inputs: list[Raw] = []
         self.names: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
         self._has_doubles = False
-        self._held: weakref.WeakKeyDictionary[Any, _Held] = weakref.WeakKeyDictionary()
+        self._held: weakref.WeakKeyDictionary[Any, _StorageValue] = weakref.WeakKeyDictionary()
         self._choices: weakref.WeakKeyDictionary[Any, _Choice] = weakref.WeakKeyDictionary()
-        self._as_results: weakref.WeakKeyDictionary[Any, _Held] = weakref.WeakKeyDictionary()
+        self._as_results: weakref.WeakKeyDictionary[Any, _StorageValue] = weakref.WeakKeyDictionary()
         self._taken: set[str] = set()
 
     def unique(self, wanted: str) -> str:
@@ -164,13 +164,13 @@ class Program:
         held = self._held.get(tensor.untyped_storage())
         return held is not None and held.is_computed
 
-    def _holding(self, tensor: Tensor) -> _Held:
+    def _holding(self, tensor: Tensor) -> _StorageValue:
         storage = tensor.untyped_storage()
         if storage not in self._held:
             bases = (each for each in (tensor._base, tensor) if each is not None and each.dtype == tensor.dtype)
             base = next((each for each in bases if _dense_order(each) is not None), _whole_storage(tensor))
             name = self.given(base, self.names.get(storage, "constant"))
-            self._held[storage] = _Held(name, tuple(base.shape), _dense_order(base) or (), base.dtype, False)
+            self._held[storage] = _StorageValue(name, tuple(base.shape), _dense_order(base) or (), base.dtype, False)
         if self._held[storage].dtype != tensor.dtype:
             raise NotCovered("reading a tensor's bits as another type is not covered")
         return self._held[storage]
@@ -178,7 +178,9 @@ class Program:
     def allow(self, tensor: Tensor, value: str) -> None:
         """Gives a frozen tensor another value, for where it is a result."""
         if (order := _dense_order(tensor)) is not None:
-            self._as_results[tensor.untyped_storage()] = _Held(value, tuple(tensor.shape), order, tensor.dtype, True)
+            self._as_results[tensor.untyped_storage()] = _StorageValue(
+                value, tuple(tensor.shape), order, tensor.dtype, True
+            )
 
     def read_result(self, tensor: Tensor) -> str:
         held = self._as_results.get(tensor.untyped_storage())
@@ -190,7 +192,7 @@ class Program:
     def read(self, tensor: Tensor) -> str:
         return self._view(self._holding(tensor), tensor) if tensor.numel() else self("Expand", 0.0, tensor.shape)
 
-    def _view(self, held: _Held, tensor: Tensor) -> str:
+    def _view(self, held: _StorageValue, tensor: Tensor) -> str:
         order = _dense_order(tensor)
         if (held.shape, held.order) == (tuple(tensor.shape), order):
             return held.name
@@ -211,7 +213,7 @@ class Program:
             places = torch.arange(shape[0]).as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
             flat = self.reshape(self._permuted(held.name, held.order), shape)
             value = self("ScatterElements", flat, self.given(places.flatten()), self.reshape(value, [-1]))
-        self._held[tensor.untyped_storage()] = _Held(value, shape, order, tensor.dtype, True)
+        self._held[tensor.untyped_storage()] = _StorageValue(value, shape, order, tensor.dtype, True)
 
     def freeze(self, tensor: Tensor) -> None:
         """From here on, the tensor is what this run made it."""

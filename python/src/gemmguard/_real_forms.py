@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ._operators import Arguments
+from ._operators import OperatorArguments
 from ._program import NotCovered, Tensor
 
 aten = torch.ops.aten
@@ -32,7 +32,7 @@ def _through(value: Tensor, dtype: torch.dtype) -> Tensor:
     return value.to(dtype).to(value.dtype)
 
 
-def _softmax(notes: Notes, a: Arguments) -> Any:
+def _softmax(notes: Notes, a: OperatorArguments) -> Any:
     """Fused attention's backward pass has the weights anew, from their scores and their log-sum-exp."""
     if not notes.recomputes:
         return NotImplemented
@@ -49,14 +49,14 @@ def _softmax(notes: Notes, a: Arguments) -> Any:
     return weights if a.half_to_float or a.x.itemsize > 2 else notes.again(weights.to(a.x.dtype))
 
 
-def _attention_weights(notes: Notes, a: Arguments) -> Tensor:
+def _attention_weights(notes: Notes, a: OperatorArguments) -> Tensor:
     """Fused attention stores its weights as it does its operands. A query that sees no key gives zeros."""
     weights = _through(a.x.softmax(a.dim, dtype=a.dtype), notes.widened_from(a.x))
     weights = notes.again(weights) if notes.widened_from(a.x).itemsize == 2 else weights
     return torch.where((a.x == -torch.inf).all(a.dim, keepdim=True), 0, weights)
 
 
-def _softmax_backward(notes: Notes, a: Arguments) -> Tensor:
+def _softmax_backward(notes: Notes, a: OperatorArguments) -> Tensor:
     """Fused attention has each row's sum from its output. That is as far off as one term, and averages nothing out."""
     gradient, weights = _wide(a.x), _wide(a.output)
     stored = _through(gradient, notes.widened_from(a.output))
@@ -65,7 +65,7 @@ def _softmax_backward(notes: Notes, a: Arguments) -> Tensor:
     return _through(result, notes.widened_from(a.output)).to(a.input_dtype)
 
 
-def _layer_norm_backward(_: Notes, a: Arguments) -> Any:
+def _layer_norm_backward(_: Notes, a: OperatorArguments) -> Any:
     """The kernel for a CPU takes the mean off last."""
     last = list(range(-len(a.normalized_shape), 0))
     x, mean, inverse, gradient = (_wide(each) for each in (a.input, a.mean, a.rstd, a.x))
@@ -87,7 +87,7 @@ def _layer_norm_backward(_: Notes, a: Arguments) -> Any:
     )
 
 
-def _attention_backward(_: Notes, a: Arguments) -> Any:
+def _attention_backward(_: Notes, a: OperatorArguments) -> Any:
     """From the output and the log-sum-exp that the forward pass saved."""
     if a.get("dropout_p"):
         raise NotCovered("fused attention with dropout is not covered")
@@ -114,7 +114,7 @@ def _wide(value: Tensor) -> Tensor:
     return value if value.dtype == torch.float64 else value.float()
 
 
-def _frozen_batch_norm(_: Notes, a: Arguments) -> Any:
+def _frozen_batch_norm(_: Notes, a: OperatorArguments) -> Any:
     """Kernels apply one factor and one offset for each channel."""
     if a.get("training", False):
         return NotImplemented
@@ -124,7 +124,7 @@ def _frozen_batch_norm(_: Notes, a: Arguments) -> Any:
     return (a.x * factor.view(shape) + offset.view(shape)).to(a.x.dtype), a.x.new_empty(0), a.x.new_empty(0)
 
 
-def _elu(_: Notes, a: Arguments) -> Tensor:
+def _elu(_: Notes, a: OperatorArguments) -> Tensor:
     """Some kernels take 1 off the exponential, and have no expm1."""
     x = _wide(a.x)
     result: Tensor = (x.clamp(min=0) + a.alpha * ((x.clamp(max=0) * a.input_scale).exp() - 1)) * a.scale
@@ -142,7 +142,7 @@ def _is_narrow_on_cpu(x: Tensor) -> bool:
     return x.is_cpu and x.itemsize == 2
 
 
-def _transposed_convolution(_: Notes, a: Arguments) -> Any:
+def _transposed_convolution(_: Notes, a: OperatorArguments) -> Any:
     if not (a.transposed and _is_narrow_on_cpu(a.x)):
         return NotImplemented
     bias, *options = list(a.all.values())[2:]
@@ -152,7 +152,7 @@ def _transposed_convolution(_: Notes, a: Arguments) -> Any:
     )
 
 
-def _convolution_backward(_: Notes, a: Arguments) -> Any:
+def _convolution_backward(_: Notes, a: OperatorArguments) -> Any:
     rank, gradient, groups = a.input.dim() - 2, a.x, a.groups
     stride, padding, dilation = (list(each) * (rank // len(each)) for each in (a.stride, a.padding, a.dilation))
     large, small = (gradient, a.input) if a.transposed else (a.input, gradient)
@@ -178,13 +178,13 @@ def _convolution_backward(_: Notes, a: Arguments) -> Any:
     return tuple(results)
 
 
-def _max_pool_backward(_: Notes, a: Arguments) -> Tensor:
+def _max_pool_backward(_: Notes, a: OperatorArguments) -> Tensor:
     pixels = -3 if "3d" in a.func.__name__ else -2
     empty = torch.zeros_like(a.all["self"]).flatten(pixels)
     return empty.scatter_add(-1, a.indices.flatten(pixels), a.x.flatten(pixels)).view(a.all["self"].shape)
 
 
-def _average_pool_backward(_: Notes, a: Arguments) -> Any:
+def _average_pool_backward(_: Notes, a: OperatorArguments) -> Any:
     """Along each axis, averaging is a matrix, which the operator itself gives."""
     if a.get("divisor_override"):
         return NotImplemented
@@ -202,7 +202,7 @@ def _average_pool_backward(_: Notes, a: Arguments) -> Any:
     return gradient.to(a.x.dtype)
 
 
-def _embedding_backward(_: Notes, a: Arguments) -> Any:
+def _embedding_backward(_: Notes, a: OperatorArguments) -> Any:
     """Rows are added in the gradient's own type."""
     if a.scale_grad_by_freq:
         return NotImplemented
@@ -210,7 +210,7 @@ def _embedding_backward(_: Notes, a: Arguments) -> Any:
     return rows.new_zeros(a.num_weights, rows.shape[-1]).index_put((a.indices,), rows, accumulate=True)
 
 
-def _grouped_product(_: Notes, a: Arguments) -> Any:
+def _grouped_product(_: Notes, a: OperatorArguments) -> Any:
     left, right = a.x, a.mat2
     if a.bias is not None:
         return NotImplemented
@@ -228,7 +228,7 @@ def _grouped_product(_: Notes, a: Arguments) -> Any:
     return result
 
 
-FORMS: dict[str, Callable[[Notes, Arguments], Any]] = {
+FORMS: dict[str, Callable[[Notes, OperatorArguments], Any]] = {
     "_softmax": _softmax,
     "_safe_softmax": _attention_weights,
     "native_layer_norm_backward": _layer_norm_backward,

@@ -3,6 +3,7 @@
 import sys
 import unittest
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from . import _context
 from ._wire import Fields
@@ -19,6 +20,10 @@ class Misbehaved(Exception):
 
     def __init__(self, findings: list[str]) -> None:
         self.findings = findings
+
+
+class Unseen(Exception):
+    """Why `watch` cannot judge an operator."""
 
 
 class Undecided(unittest.SkipTest):
@@ -39,6 +44,13 @@ class Result:
 
     def __str__(self) -> str:
         return self.message
+
+
+class ModuleSearch(NamedTuple):
+    """What the search for a failed model's faulty module has to say, and whether it found one."""
+
+    text: str = ""
+    has_found: bool = False
 
 
 def result_of(reply: Fields) -> Result:

@@ -7,9 +7,11 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
-from . import _attention_samples, _convolution_samples, _samples, _steps
-from ._operators import Arguments
-from ._samples import Request, Unseen, product
+from . import _attention_samples, _convolution_samples, _product_samples, _steps
+from ._operators import OperatorArguments
+from ._product_samples import product
+from ._requests import Request
+from ._results import Unseen
 from ._screen import Screen
 from ._tracer import name_of, tensors_in
 from ._wire import Fields
@@ -19,14 +21,14 @@ PRODUCTS: dict[str, Callable[[Fields, Any, Screen], Iterator[Request]]] = {
     "bmm": partial(product, left="self", right="mat2"),
     "_int_mm": partial(product, left="self", right="mat2"),
     "_scaled_mm": partial(product, left="self", right="mat2", bias="bias"),
-    "_scaled_mm_v2": _samples.scaled_by_recipe,
+    "_scaled_mm_v2": _product_samples.scaled_by_recipe,
     "mv": partial(product, left="self", right="vec"),
     "dot": partial(product, left="self", right="tensor"),
     "addmm": partial(product, left="mat1", right="mat2", bias="self"),
     "addmv": partial(product, left="mat", right="vec", bias="self"),
     "baddbmm": partial(product, left="batch1", right="batch2", bias="self"),
-    "linear": _samples.linear,
-    "_grouped_mm": _samples.grouped,
+    "linear": _product_samples.linear,
+    "_grouped_mm": _product_samples.grouped,
     "convolution": _convolution_samples.forward,
     "_convolution": _convolution_samples.forward,
     "convolution_backward": _convolution_samples.backward,
@@ -39,7 +41,7 @@ PRODUCTS: dict[str, Callable[[Fields, Any, Screen], Iterator[Request]]] = {
 
 def requests(func: Any, args: Any, kwargs: Fields, result: Any, screen: Screen) -> list[Request]:
     """The arguments are as they were before the call."""
-    name, given = name_of(func), Arguments(func, args, kwargs)
+    name, given = name_of(func), OperatorArguments(func, args, kwargs)
     operands = tensors_in(given.all)
     if any(each.numel() == 0 for each in (operands if name in PRODUCTS else operands[:1])):
         return []

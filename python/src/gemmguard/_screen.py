@@ -19,7 +19,7 @@ _MOST_SCORES = 1 << 24
 
 
 def bits_of(dtype: torch.dtype) -> int:
-    """Types of whole numbers, and of under 16 bits, hold codes, which the products' modes govern."""
+    """Its significant bits. Integers and 8-bit types hold codes, which count as exact here."""
     return 1 - round(math.log2(torch.finfo(dtype).eps)) if dtype.is_floating_point and dtype.itemsize > 1 else 64
 
 
@@ -57,10 +57,13 @@ def _worst(own: Tensor, expected: Tensor, size: Tensor | None = None) -> tuple[f
 
 
 class Screen:
-    """One call's. It computes with other kernels than the call did, so it shares no fault with them."""
+    """The screen of one call. It computes with other kernels than the call did, so it shares no fault with them.
+
+    Each check returns the element that it suspects, or None. Without one, a call is sampled only if `wants_sample`.
+    """
 
     def __init__(self, wants_sample: bool, bits: int, cleared: float) -> None:
-        """An error up to twice one that was sampled before is no news."""
+        """`cleared` is the largest error that was sampled before. An error must be twice that to be suspected."""
         self.wants_sample = wants_sample
         self.largest = 0.0
         self._bits = bits

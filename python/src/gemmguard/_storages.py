@@ -34,6 +34,12 @@ class Layout(NamedTuple):
         return flat.as_strided((*self.shape, size), (*(size * each for each in self.strides), 1), size * self.offset)
 
 
+def is_plain(tensor: Tensor) -> bool:
+    """Whether it is an ordinary dense tensor with values, and of no subclass."""
+    dense = tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_nested or tensor.is_quantized)
+    return dense and type(tensor) in (Tensor, torch.nn.Parameter)
+
+
 def bytes_of(storage: Any) -> Tensor:
     return Layout(torch.uint8, 0, (storage.nbytes(),), (1,)).on(storage)
 

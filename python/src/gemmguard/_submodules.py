@@ -11,6 +11,7 @@ from . import _computes
 from ._arguments import Arguments
 from ._expected import same_random_state
 from ._holdings import Holdings
+from ._results import ModuleSearch
 from ._storages import Snapshot
 from ._wire import Fields, Raw
 
@@ -61,16 +62,19 @@ def _verdicts(
             yield name, {"status": "skipped"}
 
 
-def locate(kernel: Any, reference: Any, args: Any, kwargs: Fields, backward: bool, has_mode: bool, judge: Judge) -> str:
-    """In words, and empty where there is nothing to say. A compiled model has no parts, since those run whole."""
+def locate(
+    kernel: Any, reference: Any, args: Any, kwargs: Fields, backward: bool, has_mode: bool, judge: Judge
+) -> ModuleSearch:
+    """Only modules are searched, and no compiled ones, since those run whole."""
     if not (isinstance(kernel, Module) and isinstance(reference, Module)) or hasattr(kernel, "_orig_mod"):
-        return ""
+        return ModuleSearch()
     statuses: dict[str, set[str]] = {}
     for name, reply in _verdicts(kernel, reference, _copied(args, kwargs, backward), backward, has_mode, judge):
         if reply["status"] == "failed":
-            return f"The first and innermost module that fails on its own inputs is {name}:\n{reply['message']}"
+            text = f"The first and innermost module that fails on its own inputs is {name}:\n{reply['message']}"
+            return ModuleSearch(text, has_found=True)
         statuses.setdefault(reply["status"], set()).add(name)
     if not statuses:
-        return ""
+        return ModuleSearch()
     undecided = f", and {len(statuses['skipped'])} could not be decided" if "skipped" in statuses else ""
-    return f"No inner module fails on its own inputs{undecided}. Look at the model's own forward first."
+    return ModuleSearch(f"No inner module fails on its own inputs{undecided}. Look at the model's own forward first.")

@@ -10,10 +10,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ._operators import COUNTS, EXACT, PRODUCTS, RULES, Arguments
+from ._operators import COUNTS, EXACT, PRODUCTS, RULES, OperatorArguments
 from ._program import NotCovered, Program, Tensor
 from ._real_forms import FORMS
-from ._samples import is_plain
+from ._storages import is_plain
 
 COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
@@ -142,7 +142,7 @@ class Tracer(TorchDispatchMode):
         self.has_softmax |= name == "_softmax"
         if name in FORMS and func not in self._inside:
             with self._within(func, None):
-                result = FORMS[name](self, Arguments(func, args, kwargs))
+                result = FORMS[name](self, OperatorArguments(func, args, kwargs))
                 if result is not NotImplemented:
                     is_in_place = func._schema.is_mutable and isinstance(result, Tensor)
                     return kwargs.get("out", args[0]).copy_(result) if is_in_place else result
@@ -171,7 +171,7 @@ class Tracer(TorchDispatchMode):
             return result
         real = [each for each in tensors if each.is_floating_point()]
         program.narrow = _narrow_type(results[:1]) or self._narrow
-        values = RULES[name](program, Arguments(func, args, kwargs), tuple(results) if results[1:] else result)
+        values = RULES[name](program, OperatorArguments(func, args, kwargs), tuple(results) if results[1:] else result)
         program.narrow = None
         narrow = {self.widened_from(each) for each in real if each.dim()} & {torch.float16, torch.bfloat16}
         for each, value in zip(results, [values] if isinstance(values, str) else values, strict=True):

@@ -23,7 +23,7 @@ _MOST_LINES = 24
 
 class Watch:
     """A block under watch. Once it has ended, `results` has each check, `unseen` what could not be checked,
-    and `coverage` the shares of the multiply-adds and of the operators that were decided.
+    and `coverage` the shares of the multiply-adds and of the operators that were looked at and decided.
 
     If bits were asked for, `advice` has each layer's, on a sample of its first forward product.
     """
@@ -70,7 +70,7 @@ class Watch:
         """A value may be stored as any layer's operands are, and computed as its own layer's results are."""
         mode = self.mode_of(layer)
         least = min(each["storedBits"] for each in self._known.values()) if is_stored else self._known[mode]["stepBits"]
-        # A step that computes says more than the cast before it.
+        # Each subject gets one finding. A step that computes in a narrow type replaces the cast before it.
         if bits < least and (subject not in self._narrow or (self._narrow[subject]["isStored"] and not is_stored)):
             dtype = DTYPES[str(step["dtype"]).removeprefix("torch.")]
             self._narrow[subject] = {**step, "dtype": dtype, "subject": subject, "mode": mode, "isStored": is_stored}
@@ -119,7 +119,7 @@ class Watch:
             lines = dict.fromkeys(f"{each.subject}: {each.findings[0]}" for each in failed)
             spoiled = [each.subject for each in self.results if "notFiniteShare" in each.figures]
             if spoiled:
-                # One NaN reaches every later layer, and those say nothing new.
+                # A NaN spreads to every later layer, so only the first is listed.
                 later = {each.subject for each in failed if "notFiniteShare" in each.figures}
                 own = (f"{each.subject}: {each.findings[0]}" for each in failed if each.subject not in later)
                 lines = dict.fromkeys([f"{spoiled[0]} is the first layer that is not finite", *own])

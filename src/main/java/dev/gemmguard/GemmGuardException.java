@@ -1,5 +1,7 @@
 package dev.gemmguard;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * A check could not run: bad input, a bad setting or a missing back end. The message is complete without a stack
  * trace. A kernel that ran and was wrong is a finding, never this exception.
@@ -11,7 +13,7 @@ public final class GemmGuardException extends RuntimeException {
         super(message);
     }
 
-    public GemmGuardException(String message, Throwable cause) {
+    public GemmGuardException(String message, @Nullable Throwable cause) {
         super(message, cause);
     }
 }

@@ -34,8 +34,8 @@ import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Activation;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Activation;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
@@ -308,6 +308,41 @@ class ManualSamples {
                         x[at] *= 3;
                     }
                 })
+                .assertPassed();
+    }
+
+    private static float[] softmaxOf(float[] row) {
+        float largest = Float.NEGATIVE_INFINITY;
+        for (float value : row) {
+            largest = Math.max(largest, value);
+        }
+        float sum = 0;
+        for (int at = 0; at < row.length; at++) {
+            row[at] = (float) Math.exp(row[at] - largest);
+            sum += row[at];
+        }
+        for (int at = 0; at < row.length; at++) {
+            row[at] /= sum;
+        }
+        return row;
+    }
+
+    @FormulaTest
+    void softmax(FormulaCase test) {
+        test.floats(test.matrix("x").softmax()).eachRow(row -> softmaxOf(row)).assertPassed();
+    }
+
+    @FormulaTest(without = {"short", "heavy-tailed"})
+    void sine(FormulaCase test) {
+        test.floats(test.matrix("x").between(-3, 3).sin())
+                .eachNumber(x -> (float) Math.sin(x))
+                .assertPassed();
+    }
+
+    @FormulaTest
+    void logOnePlus(FormulaCase test) {
+        test.doubles(test.matrix("x").between(-1, 1e300).log1p())
+                .eachNumber(Math::log1p)
                 .assertPassed();
     }
 

@@ -7,7 +7,7 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.probe.internal.Exchange;
 import dev.gemmguard.suite.internal.Suite;
 import dev.gemmguard.testing.Checks;

@@ -4,11 +4,14 @@ import static dev.gemmguard.precision.PrecisionMode.TF32;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.lessThan;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Profile;
+import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Disk;
@@ -26,6 +29,7 @@ import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.suite.internal.Steps;
 import dev.gemmguard.suite.internal.Suite;
 import dev.gemmguard.suite.internal.check.Session;
+import dev.gemmguard.testing.ReleasedAttention;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,6 +37,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -47,6 +52,32 @@ class StoredFormatsTest {
     @ValueSource(strings = {"1", "2"})
     void goldens(String version) {
         requireAllToPass(STORED.resolveSibling(version).resolve("golden"), "fp64,fp32,tf32", false, 10);
+    }
+
+    @Test
+    void goldens_of_attention_with_extras_keep_their_figures(@TempDir Path folder) {
+        Path stored = STORED.resolveSibling("2/golden-of-attention");
+        try (Scope unused = Scope.ofRun(() -> Settings.USUAL.with(Setting.GOLDEN, stored.toString()))) {
+            ReleasedAttention.checkAll().forEach(result -> result.golden().assertPassed());
+        }
+        try (Scope unused = Scope.ofRun(
+                () -> Settings.USUAL.with(Setting.GOLDEN, folder.toString()).with(Setting.UPDATE, "true"))) {
+            ReleasedAttention.checkAll().forEach(result -> result.golden().assertPassed());
+        }
+        double[] recorded = rmsErrors(stored);
+        double[] now = rmsErrors(folder);
+        assertEquals(40, recorded.length);
+        for (int at = 0; at < recorded.length; at++) {
+            assertThat(now[at] / recorded[at], allOf(greaterThan(0.9), lessThan(1.1)));
+        }
+    }
+
+    private static double[] rmsErrors(Path folder) {
+        return Pattern.compile("rms=(\\S+)")
+                .matcher(Disk.read(folder.resolve("attention.golden")))
+                .results()
+                .mapToDouble(match -> Double.parseDouble(match.group(1)))
+                .toArray();
     }
 
     @Test

@@ -8,7 +8,7 @@ import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.internal.Traced;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;

@@ -9,7 +9,7 @@ import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;

@@ -7,7 +7,7 @@ import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.internal.FullBlas;
-import dev.gemmguard.operation.internal.ScaledProduct;
+import dev.gemmguard.operation.internal.kernel.ScaledProduct;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.Arrays;

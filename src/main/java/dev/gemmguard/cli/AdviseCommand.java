@@ -5,6 +5,8 @@ import dev.gemmguard.backend.Backends;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Handles;
+import dev.gemmguard.operation.internal.formula.BoundProgram;
+import dev.gemmguard.operation.internal.table.Operations;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
@@ -12,11 +14,13 @@ import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.Engine;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
-import dev.gemmguard.suite.internal.advice.Plan;
+import dev.gemmguard.suite.internal.advice.DecoderAdvice;
+import dev.gemmguard.suite.internal.advice.ModePlan;
 import dev.gemmguard.suite.internal.advice.Planner;
 import dev.gemmguard.suite.internal.files.FileAdvice;
-import dev.gemmguard.suite.internal.files.FileLayer;
+import dev.gemmguard.suite.internal.files.FileDecoder;
 import dev.gemmguard.suite.internal.files.FileModel;
+import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.suite.internal.files.Twin;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
@@ -46,7 +50,7 @@ final class AdviseCommand extends BaseCommand {
 
     @Option(
             names = "--twin",
-            paramLabel = "FILE.onnx",
+            paramLabel = "MODEL",
             order = 7,
             description = "Plan nothing, and measure this quantised twin of the model.")
     private @Nullable Path twin;
@@ -79,7 +83,7 @@ final class AdviseCommand extends BaseCommand {
     private List<DeclaredMode> modes = new ArrayList<>();
 
     @Option(names = "--op", paramLabel = "OP", description = "matmul, the default, or linear, which takes B as n by k.")
-    private FileLayer.Op op = FileLayer.Op.MATMUL;
+    private String op = "matmul";
 
     @Option(names = "--backend", paramLabel = "B", description = "Run and time the modes that this back end has.")
     private @Nullable String backend;
@@ -100,17 +104,37 @@ final class AdviseCommand extends BaseCommand {
                 Optional.ofNullable(backend).map(Backends::named).map(Engine::available));
     }
 
-    private Output plan(FileModel model, Progress progress) {
+    private List<Stored> inputs(FileOperation model) {
         if (backend != null || (twin != null && !modes.isEmpty())) {
             throw new GemmGuardException("--model takes no --backend, and --twin no --mode");
         }
-        Advisor.Question question = question();
-        List<Stored> inputs = modelOptions.files(List.of()).stream()
+        return modelOptions.files(List.of()).stream()
                 .map(TensorFiles::open)
                 .map(model::load)
                 .toList();
+    }
+
+    private Output costs(FileDecoder model, Progress progress) {
+        List<Stored> inputs = inputs(model);
+        BoundProgram bound = model.bind(inputs);
+        Consumer<String> reading = step -> progress.doing("running the twin's " + step);
+        DecoderAdvice advice = twin == null
+                ? DecoderAdvice.ofModes(bound, question())
+                : DecoderAdvice.ofTwin(
+                        bound,
+                        FileDecoder.read(twin, model.inputs(), List.of(), reading)
+                                .bind(inputs),
+                        bits);
+        Map<String, Object> json = document();
+        json.putAll(advice.json());
+        return new Output(advice.isMet() ? Policy.PASSED : Policy.FINDING, advice + "\n", json);
+    }
+
+    private Output plan(FileModel model, Progress progress) {
+        List<Stored> inputs = inputs(model);
+        Advisor.Question question = question();
         Consumer<String> starting = step -> progress.doing("trying " + step);
-        Plan plan = twin == null
+        ModePlan plan = twin == null
                 ? Planner.plan(question, model.bind(inputs), starting)
                 : Twin.measure(model, FileModel.read(twin, model.inputs(), List.of()), inputs, bits, starting);
         new ReportFolder(reports).write(Run.of(Settings.USUAL, List.of(), plan.entries()), List.of());
@@ -124,9 +148,11 @@ final class AdviseCommand extends BaseCommand {
 
     @Override
     Output run(Progress progress) {
-        Optional<FileModel> model = modelOptions.read(List.of(), files);
+        Optional<FileOperation> model = modelOptions.read(List.of(), files, progress);
         if (model.isPresent()) {
-            return plan(model.get(), progress);
+            return model.get() instanceof FileDecoder decoder
+                    ? costs(decoder, progress)
+                    : plan((FileModel) model.get(), progress);
         }
         if (twin != null) {
             throw new GemmGuardException("--twin needs --model");
@@ -138,7 +164,9 @@ final class AdviseCommand extends BaseCommand {
         open(backendOptions.apply(Settings.USUAL));
         progress.doing("trying each mode on " + String.join(" and ", files));
         Advised advised = FileAdvice.of(
-                question(), op, files.stream().map(TensorFiles::open).toList());
+                question(),
+                Operations.ofTensors(op),
+                files.stream().map(TensorFiles::open).toList());
         Map<String, Object> json = document();
         json.put("gpu", card.toString());
         json.putAll(advised.json());

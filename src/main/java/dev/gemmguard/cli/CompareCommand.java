@@ -14,7 +14,6 @@ import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.result.internal.Policy;
 import dev.gemmguard.suite.internal.files.FileLayer;
-import dev.gemmguard.suite.internal.files.FileModel;
 import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import java.nio.file.Path;
@@ -95,25 +94,27 @@ final class CompareCommand extends BaseCommand {
             description = "The operands and then the result: A B RESULT, or Q K V RESULT for attention.")
     private List<String> named = new ArrayList<>();
 
-    private FileOperation operation() {
-        CommandLine.ParseResult parsed = spec.commandLine().getParseResult();
+    private FileOperation operation(CommandLine.ParseResult parsed, Progress progress) {
         if (modelOptions.model != null) {
             LayerOptions.requireNone(parsed);
             if (outputs.isEmpty()) {
                 throw new GemmGuardException("--model needs at least one --output NAME=FILE");
             }
         }
-        return modelOptions
-                .read(outputs, named)
-                .map(FileOperation.class::cast)
-                .orElseGet(() -> layerOptions.operation(parsed));
+        return modelOptions.read(outputs, named, progress).orElseGet(() -> layerOptions.layer(parsed));
     }
 
     @Override
     Output run(Progress progress) {
-        FileOperation operation = operation();
-        List<String> files = operation instanceof FileModel ? modelOptions.files(outputs) : layerOptions.files(named);
-        if (mode == null && !explain && operation instanceof FileLayer) {
+        CommandLine.ParseResult parsed = spec.commandLine().getParseResult();
+        FileOperation operation = operation(parsed, progress);
+        List<String> files = operation instanceof FileLayer layer
+                ? LayerOptions.files(layer, parsed, named)
+                : modelOptions.files(outputs);
+        if (mode == null
+                && !explain
+                && operation instanceof FileLayer layer
+                && layer.row().tensorForm().needsMode()) {
             throw new GemmGuardException("Missing required option: '--mode=M'");
         }
         Settings settings = Settings.USUAL

@@ -7,12 +7,11 @@ import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Values;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.result.internal.Policy;
-import dev.gemmguard.suite.internal.files.FileLayer;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
@@ -102,7 +101,6 @@ public final class Main {
                 .registerConverter(DeclaredMode.class, converter(DeclaredMode::parse))
                 .registerConverter(Operation.class, converter(Operation::parse))
                 .registerConverter(Values.class, converter(Values::parse))
-                .registerConverter(FileLayer.Op.class, converter(FileLayer.Op::parse))
                 .registerConverter(Scheme.class, converter(Scheme::parse))
                 .registerConverter(Card.class, converter(Card::parse))
                 .setParameterExceptionHandler((e, unused) -> fail.apply(usageError(e), Policy.COULD_NOT_RUN))

@@ -1,8 +1,11 @@
 package dev.gemmguard.cli;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.formula.internal.decoder.Decoder;
 import dev.gemmguard.internal.Text;
+import dev.gemmguard.suite.internal.files.FileDecoder;
 import dev.gemmguard.suite.internal.files.FileModel;
+import dev.gemmguard.suite.internal.files.FileOperation;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,9 +18,10 @@ import picocli.CommandLine.Option;
 final class ModelOptions {
     @Option(
             names = "--model",
-            paramLabel = "FILE.onnx",
+            paramLabel = "MODEL",
             order = 5,
-            description = "A model, in place of a single operation.")
+            description =
+                    "An ONNX or GGUF file, or a folder with config.json and safetensors, in place of a single operation.")
     @Nullable
     Path model;
 
@@ -29,7 +33,7 @@ final class ModelOptions {
     private List<String> inputs = new ArrayList<>();
 
     /** Empty without {@code --model}. With no results named, they are the model's own outputs. */
-    Optional<FileModel> read(List<String> results, List<String> positional) {
+    Optional<FileOperation> read(List<String> results, List<String> positional, Progress progress) {
         if (model == null ? !inputs.isEmpty() || !results.isEmpty() : !positional.isEmpty()) {
             throw new GemmGuardException(
                     model == null
@@ -37,7 +41,11 @@ final class ModelOptions {
                             : "with --model, give each file as NAME=FILE after its option, and not "
                                     + Text.quote(positional.get(0)));
         }
-        return Optional.ofNullable(model).map(file -> FileModel.read(file, side(inputs, 0), side(results, 0)));
+        return Optional.ofNullable(model)
+                .map(file -> Decoder.liesAt(file)
+                        ? FileDecoder.read(
+                                file, side(inputs, 0), side(results, 0), step -> progress.doing("running " + step))
+                        : FileModel.read(file, side(inputs, 0), side(results, 0)));
     }
 
     /** The inputs' files, and then the results'. */

@@ -8,7 +8,7 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.internal.Shutdown;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
@@ -21,6 +21,7 @@ import dev.gemmguard.report.internal.Warnings;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Ledger;
 import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.suite.internal.EdgeRequests;
 import dev.gemmguard.suite.internal.Engine;
 import dev.gemmguard.suite.internal.Requests;
 import dev.gemmguard.suite.internal.advice.Advised;
@@ -126,9 +127,22 @@ final class ServeCommand implements Callable<Integer>, Peer {
                 }
             }
             case "draw" -> {
-                replied = requests.draw();
+                replied = new EdgeRequests(session, request).draw();
                 yield Map.of();
             }
+            case "explore" -> {
+                EdgeRequests.Explored explored = new EdgeRequests(session, request).explore(this);
+                Map<String, Object> json = describe(explored.entries());
+                json.put("call", explored.call());
+                yield json;
+            }
+            case "shrink" ->
+                Map.of(
+                        "example",
+                        new EdgeRequests(session, request)
+                                .shrink(this)
+                                .map(Entry::exampleLines)
+                                .orElse(List.of()));
             case "refuse" -> throw new GemmGuardException(fields.path("reason").asText());
             case "contribute" -> {
                 new ReportFolder(settings.path(Setting.REPORTS)).contribute(run, Run.of(settings, ledger));

@@ -3,13 +3,13 @@ package dev.gemmguard.formula;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.formula.internal.Fn;
 import dev.gemmguard.formula.internal.Functions;
+import dev.gemmguard.formula.internal.InputRange;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.internal.Names;
-import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.util.List;
@@ -134,6 +134,16 @@ public final class Term extends Handle<Node> {
         return apply(Fn.EXP);
     }
 
+    /** exp(x) - 1, with its digits kept near zero. */
+    public Term expm1() {
+        return apply(Fn.EXPM1);
+    }
+
+    /** log(1 + x), with its digits kept near zero. */
+    public Term log1p() {
+        return apply(Fn.LOG1P);
+    }
+
     public Term log() {
         return apply(Fn.LOG);
     }
@@ -146,12 +156,68 @@ public final class Term extends Handle<Node> {
         return apply(Fn.COS);
     }
 
+    public Term tan() {
+        return apply(Fn.TAN);
+    }
+
+    public Term asin() {
+        return apply(Fn.ASIN);
+    }
+
+    public Term acos() {
+        return apply(Fn.ACOS);
+    }
+
+    public Term atan() {
+        return apply(Fn.ATAN);
+    }
+
+    /** The angle of the point (x, this), as {@link Math#atan2} gives it. */
+    public Term atan2(Term x) {
+        return apply(Fn.ATAN2, x);
+    }
+
+    public Term sinh() {
+        return apply(Fn.SINH);
+    }
+
+    public Term cosh() {
+        return apply(Fn.COSH);
+    }
+
+    public Term asinh() {
+        return apply(Fn.ASINH);
+    }
+
+    public Term acosh() {
+        return apply(Fn.ACOSH);
+    }
+
+    public Term atanh() {
+        return apply(Fn.ATANH);
+    }
+
     public Term tanh() {
         return apply(Fn.TANH);
     }
 
     public Term erf() {
         return new Term(Functions.erf(node()));
+    }
+
+    /** 1 - erf(x), with its digits kept in the tail. */
+    public Term erfc() {
+        return apply(Fn.ERFC);
+    }
+
+    /** The logarithm of the gamma function's magnitude. */
+    public Term lgamma() {
+        return apply(Fn.LGAMMA);
+    }
+
+    /** log(1 + exp(x)), which neither overflows nor loses its tail. */
+    public Term softplus() {
+        return apply(Fn.SOFTPLUS);
     }
 
     public Term sigmoid() {
@@ -170,6 +236,18 @@ public final class Term extends Handle<Node> {
     /** 1 where this is less, and 0 elsewhere. */
     public Term lessThan(Term other) {
         return apply(Fn.LESS, other);
+    }
+
+    public Term lessThan(double value) {
+        return lessThan(of(value));
+    }
+
+    public Term greaterThan(Term other) {
+        return other.lessThan(this);
+    }
+
+    public Term greaterThan(double value) {
+        return greaterThan(of(value));
     }
 
     public Term equalTo(Term other) {
@@ -238,6 +316,7 @@ public final class Term extends Handle<Node> {
         return new Term(Functions.softmax(node()));
     }
 
+    /** It is minus infinity for a row that holds nothing else. */
     public Term logSumExp() {
         return new Term(Functions.logSumExp(node()));
     }
@@ -284,18 +363,30 @@ public final class Term extends Handle<Node> {
         return new Term(Moves.slice(node(), -1, from, to));
     }
 
-    /** Declares that the kernel may store this value in a format such as {@code "bf16"}. */
+    /**
+     * Declares that the kernel may store this value in a format such as {@code "bf16"}, or quantise its rows to one such as
+     * {@code "q8_0"} or {@code "int8/row"}.
+     */
     public Term storedIn(String format) {
-        return new Term(
-                node().mayRound(Names.find("format", format, List.of(FloatFormat.values()), FloatFormat::toString)));
+        Input stored = Input.parse(format);
+        return new Term(stored.isQuantised() ? node().mayKeep(mode -> stored) : node().mayRound(stored.format()));
     }
 
-    /** Declares an approximation: the kernel's value may be off by this share of it, as a fast exponential's is. */
+    /** Declares an approximation: the kernel's value may be off by this share of it, as a fast exponential's is. Roundings are allowed on top, and the error may lean one way. */
     public Term within(double relative) {
         if (!(relative > 0 && relative < 1)) {
             throw new GemmGuardException("an approximation's relative error must be between 0 and 1, not " + relative);
         }
         return new Term(node().then(new Op.Within(relative)));
+    }
+
+    /**
+     * States that an input lies in a range, ends included, as in {@code test.matrix("p").between(0, 1)}. Either end may be
+     * infinite. Seeded values beyond it are reflected back into it.
+     */
+    public Term between(double least, double most) {
+        node().keepIn(new InputRange(least, most));
+        return this;
     }
 
     /** Names this step in failures, and a result in goldens and reports. */

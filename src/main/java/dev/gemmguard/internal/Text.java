@@ -27,9 +27,14 @@ public final class Text {
         return size >= 1e6 ? sci(value) : fixed(value, size >= 100 ? 0 : size >= 10 ? 1 : 2);
     }
 
-    /** So many times. A ratio to nothing, or to what an underflow left, is no figure. */
+    /** Whether a ratio of errors is worth printing. Garbage in float64 stays below 1e20, so a larger one is to an underflow or to zero. */
+    public static boolean isCountable(double ratio) {
+        return Math.abs(ratio) < 1e20;
+    }
+
+    /** So many times. */
     public static String times(double ratio) {
-        return (Math.abs(ratio) < 1e20 ? factor(ratio) : "countless") + " times";
+        return (isCountable(ratio) ? factor(ratio) : "countless") + " times";
     }
 
     public static String percent(double share) {

@@ -4,9 +4,9 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
+import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Traceable;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import java.util.List;
@@ -38,7 +38,7 @@ record CaseMode(Optional<DeclaredMode> declared, Settings settings) {
     }
 
     DeclaredMode of(Gemm kernel) {
-        return of(Traceable.takesDoubles(kernel));
+        return of(Kernel.of(kernel).takesDoubles());
     }
 
     DeclaredMode of(LayerKernel kernel, Layer layer) {

@@ -4,12 +4,9 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
-import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.operation.internal.Builtin;
-import dev.gemmguard.operation.internal.HardData;
-import dev.gemmguard.operation.internal.QuantisedLinear;
+import dev.gemmguard.operation.internal.Edges;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.suite.GemmGuard;
@@ -18,12 +15,14 @@ import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.platform.commons.support.AnnotationSupport;
 import org.junit.platform.commons.support.ReflectionSupport;
@@ -81,42 +80,47 @@ record CasePlan(String profile, List<DeclaredMode> modes, Map<String, Maker> cas
     }
 
     private static CasePlan of(LayerTest test, Class<?> testClass) {
-        Stream<LayerInputs> seeded = Stream.of(test.value())
-                .flatMap(Attention::atStandardSizes)
-                .flatMap(QuantisedLinear::atStandardSizes)
-                .distinct()
-                .flatMap(text -> Builtin.standardCases(text)
-                        .map(cases -> cases.stream().map(each -> Handles.wrap(LayerInputs.class, each)))
-                        .orElseGet(() -> Layer.parse(text).standardInputs().stream()));
-        return new CasePlan(
-                test.profile(),
-                Stream.of(test.declared()).map(DeclaredMode::parse).distinct().toList(),
-                byName(
-                        Stream.concat(seeded, own(testClass, test.inputs(), LayerInputs.class)),
-                        inputs -> (guard, names, mode) -> new LayerCase(guard, names, mode, inputs, List.of())));
-    }
-
-    private static CasePlan of(FormulaTest test) {
-        if (test.multipleOf() < 1 || IntStream.of(test.lengths()).anyMatch(length -> length < 1)) {
-            throw new GemmGuardException("@FormulaTest takes lengths and a multipleOf that are at least 1");
-        }
+        List<String> without = List.of(test.without());
+        Set<String> kinds = new LinkedHashSet<>();
         Map<String, Maker> cases = new LinkedHashMap<>();
-        HardData.standard(IntStream.of(test.lengths()).boxed().toList(), test.multipleOf())
-                .forEach(data -> cases.put(
-                        FormulaCase.name(data), (guard, names, mode) -> new FormulaCase(guard, names, mode, data)));
+        for (String layer : test.value()) {
+            LayerParser.standardCases(layer).forEach(each -> kinds.addAll(LayerParser.kindsOf(each.computation())));
+            // A layer may be named on its own and among the standard sizes, and then runs once.
+            LayerParser.standardCases(layer, without)
+                    .forEach(each -> cases.putIfAbsent(each.name(), LayerCase.maker(each, Optional.of(layer))));
+        }
+        Edges.requireKnown(without, kinds);
+        own(testClass, test.inputs(), LayerInputs.class)
+                .forEach(inputs ->
+                        add(cases, inputs.toString(), LayerCase.maker(Handles.open(inputs), Optional.empty())));
         return new CasePlan(
                 test.profile(),
                 Stream.of(test.declared()).map(DeclaredMode::parse).distinct().toList(),
                 cases);
     }
 
+    private static CasePlan of(FormulaTest test) {
+        FormulaPlan plan = FormulaPlan.of(test);
+        Map<String, Maker> cases = new LinkedHashMap<>();
+        plan.cases()
+                .forEach(data -> cases.put(
+                        FormulaCase.name(data),
+                        (guard, names, mode) -> new FormulaCase(guard, names, mode, plan, data, new TestCalls())));
+        return new CasePlan(
+                test.profile(),
+                Stream.of(test.declared()).map(DeclaredMode::parse).distinct().toList(),
+                cases);
+    }
+
+    private static void add(Map<String, Maker> cases, String name, Maker maker) {
+        if (cases.put(name, maker) != null) {
+            throw new GemmGuardException("two workloads share a name, and would share a golden: " + name);
+        }
+    }
+
     private static <T> Map<String, Maker> byName(Stream<T> cases, Function<T, Maker> maker) {
         Map<String, Maker> byName = new LinkedHashMap<>();
-        cases.forEach(each -> {
-            if (byName.put(each.toString(), maker.apply(each)) != null) {
-                throw new GemmGuardException("two workloads share a name, and would share a golden: " + each);
-            }
-        });
+        cases.forEach(each -> add(byName, each.toString(), maker.apply(each)));
         return byName;
     }
 

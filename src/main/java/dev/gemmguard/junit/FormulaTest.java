@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
  * @FormulaTest
  * void unitRows(FormulaCase test) {
  *     Term x = test.matrix("x");
- *     test.run(x.div(x.square().sum().sqrt()), (in, out) -> MyVectors.normalise(in, out, test.length())).assertPassed();
+ *     test.floats(x.div(x.square().sum().sqrt())).eachRow(MyVectors::normalised).assertPassed();
  * }
  * }</pre>
  */
@@ -28,9 +28,9 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith({EndOfTest.class, QuietFailures.class})
+@ExtendWith({EndOfTest.class, QuietFailures.class, StandardCaseInterceptor.class})
 public @interface FormulaTest {
-    /** The lengths of a row. By default they lie on both sides of every vector width, from 3 to 4099. */
+    /** The lengths of a row. By default they lie on both sides of every vector width, from 1 to 4099. */
     int[] lengths() default {};
 
     /** Rounds each length up to a multiple of this, for a kernel that takes only such. */
@@ -38,6 +38,9 @@ public @interface FormulaTest {
 
     /** The modes that the kernel declares, such as {@code "bf16-out16"}. By default it is {@code fp64} for a kernel over doubles, and otherwise {@code fp32}. */
     String[] declared() default {};
+
+    /** Kinds of data and groups of edges that the kernel is not to get, such as {@code "large"} or {@code "masked"}. */
+    String[] without() default {};
 
     /** A tolerance profile's name or path, in place of the configured one. */
     String profile() default "";

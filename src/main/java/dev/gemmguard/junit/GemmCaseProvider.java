@@ -51,8 +51,14 @@ final class GemmCaseProvider implements ArgumentsProvider {
             throw new TestAbortedException(
                     Setting.MODE.key() + " and " + Setting.CASE.key() + " select none of this test's cases");
         }
-        EndOfTest.expect(context, cases.size());
+        EndOfTest.expect(context, (int)
+                cases.stream().filter(each -> !isOfEdges(each.get()[0])).count());
         return cases.stream();
+    }
+
+    private static boolean isOfEdges(@Nullable Object testCase) {
+        return (testCase instanceof FormulaCase formula && formula.isOfEdges())
+                || (testCase instanceof LayerCase layer && layer.isOfEdges());
     }
 
     /** Runs on several threads have no order, so they share the plain name, and a golden only if they agree. */

@@ -4,7 +4,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.result.internal.Entry;
 import java.util.function.BiFunction;
 import java.util.function.Function;

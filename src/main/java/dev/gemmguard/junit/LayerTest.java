@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.ArgumentsSource;
 @Documented
 @ParameterizedTest(name = "{0}")
 @ArgumentsSource(GemmCaseProvider.class)
-@ExtendWith({EndOfTest.class, QuietFailures.class})
+@ExtendWith({EndOfTest.class, QuietFailures.class, StandardCaseInterceptor.class})
 public @interface LayerTest {
     /**
      * Layers as {@link dev.gemmguard.operation.Layer#parse} reads them, each run on its standard inputs. The word
@@ -39,6 +39,9 @@ public @interface LayerTest {
 
     /** The name of a static method of the test class that returns a list of {@link dev.gemmguard.operation.LayerInputs}. */
     String inputs() default "";
+
+    /** Kinds of data and groups of edges that the kernel is not to get, such as {@code "large"} or {@code "masked"}. */
+    String[] without() default {};
 
     /** A tolerance profile's name or path, in place of the configured one. */
     String profile() default "";

@@ -1,7 +1,7 @@
 package dev.gemmguard.matrix;
 
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.operation.internal.Stacked;
+import dev.gemmguard.operation.internal.product.Stacked;
 
 /** Independent products of one shape, stored one after another: A is {@code [count, m, k]}, B is {@code [count, k, n]}. */
 public final class Batch extends Operation {

@@ -1,6 +1,6 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.operation.internal.ConvGeometry;
+import dev.gemmguard.operation.internal.product.ConvGeometry;
 import java.util.List;
 
 /**

@@ -1,6 +1,7 @@
 package dev.gemmguard.matrix;
 
-import dev.gemmguard.operation.internal.ArrayType;
+import dev.gemmguard.matrix.internal.FlatKernel;
+import dev.gemmguard.operation.internal.kernel.ArrayType;
 import java.util.Optional;
 import org.ejml.data.DMatrixRMaj;
 import org.ejml.data.FMatrixRMaj;
@@ -93,11 +94,13 @@ public interface Gemm {
     }
 
     static Gemm ofFloats(FloatKernel kernel) {
-        return new ArrayGemm<>(ArrayType.FLOATS, Optional.empty(), kernel::multiply);
+        return FlatKernel.ofProduct(ArrayType.FLOATS, Optional.empty(), kernel::multiply)
+                .asGemm();
     }
 
     static Gemm ofDoubles(DoubleKernel kernel) {
-        return new ArrayGemm<>(ArrayType.DOUBLES, Optional.empty(), kernel::multiply);
+        return FlatKernel.ofProduct(ArrayType.DOUBLES, Optional.empty(), kernel::multiply)
+                .asGemm();
     }
 
     static Gemm ofEjmlFloats(EjmlKernel<FMatrixRMaj> kernel) {

@@ -2,11 +2,14 @@ package dev.gemmguard.matrix;
 
 import dev.gemmguard.internal.Handle;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.operation.internal.ArrayType;
-import dev.gemmguard.operation.internal.ConvGeometry;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Stacked;
-import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.matrix.internal.FlatKernel;
+import dev.gemmguard.matrix.internal.Lowered;
+import dev.gemmguard.operation.internal.kernel.ArrayType;
+import dev.gemmguard.operation.internal.kernel.Traceable;
+import dev.gemmguard.operation.internal.product.ConvGeometry;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.product.Stacked;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import java.util.Optional;
 
 /**
@@ -21,7 +24,7 @@ public abstract sealed class Operation extends Handle<Lowering> permits Shape, B
 
     /** Reads {@code 64x512x4096}, {@code batch:8x64x64x32} or {@code conv:1x3x32x32:16x3x3,stride=2,padding=1}. */
     public static Operation parse(String text) {
-        Lowering lowering = Lowering.parse(text);
+        Lowering lowering = LayerParser.parseShape(text);
         if (lowering instanceof Stacked stacked) {
             return stacked.batched() ? new Batch(stacked) : new Shape(stacked);
         }
@@ -37,8 +40,9 @@ public abstract sealed class Operation extends Handle<Lowering> permits Shape, B
 
     /** Adapts a kernel that computes this operation. */
     public Gemm ofFloats(Kernel kernel) {
-        return new ArrayGemm<>(
-                ArrayType.FLOATS, Optional.of(Handles.open(this)), (a, b, c, m, n, k) -> kernel.run(a, b, c));
+        return FlatKernel.ofProduct(
+                        ArrayType.FLOATS, Optional.of(Handles.open(this)), (a, b, c, m, n, k) -> kernel.run(a, b, c))
+                .asGemm();
     }
 
     /** Computes this operation with a plain matrix multiply, called once per group or batch entry. */
@@ -46,7 +50,7 @@ public abstract sealed class Operation extends Handle<Lowering> permits Shape, B
         Lowering lowering = Handles.open(this);
         boolean computesThis =
                 gemm instanceof Traceable known && known.boundTo().equals(Optional.of(lowering));
-        return lowering.isPlain() || computesThis ? gemm : new Lowered(lowering, gemm);
+        return lowering.isPlain() || computesThis ? gemm : Lowered.of(lowering, gemm);
     }
 
     /** The form that {@link #parse} reads. */

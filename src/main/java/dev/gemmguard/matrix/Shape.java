@@ -1,7 +1,7 @@
 package dev.gemmguard.matrix;
 
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 
 /** The size of a product: A is m by k, B is k by n, and the result is m by n. */
 public final class Shape extends Operation {

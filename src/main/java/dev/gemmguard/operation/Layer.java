@@ -9,8 +9,9 @@ import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Custom;
-import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.operation.internal.custom.Custom;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.tensor.Tensor;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -37,7 +38,7 @@ public final class Layer extends Handle<Computation> {
 
     /** Reads a {@code linear}, {@code matmul}, {@code conv}, {@code complex} or {@code attention} layer, or a built-in formula. */
     public static Layer parse(String text) {
-        return new Layer(Computation.parse(text));
+        return new Layer(LayerParser.parse(text));
     }
 
     /** A formula of your own, whose budget is derived from it. The name keys its goldens. */
@@ -46,6 +47,17 @@ public final class Layer extends Handle<Computation> {
                 name,
                 Handles.open(formula),
                 Stream.of(results).map(Handles::open).toList()));
+    }
+
+    /**
+     * The same formula, with each result judged from the kernel's own values of the results that it is built on. An error then
+     * does not spread, so only the faulty step fails.
+     */
+    public Layer restarting() {
+        if (!(Handles.open(this) instanceof FormulaLayer formula)) {
+            throw new GemmGuardException("only a formula can restart from its results, and " + this + " is none");
+        }
+        return new Layer(formula.chained());
     }
 
     /** An operation of your own. Every error must be at most {@code atol + rtol * |reference|}. */

@@ -23,13 +23,12 @@ final class CheckedCase extends EntryResult implements CaseResult {
 
     @Override
     public Optional<Accuracy> accuracy() {
-        look();
         return check.metrics().map(Accuracy.class::cast);
     }
 
     @Override
     public void assertPassed() {
-        look();
+        readVerdict();
         Policy.require(check.entries(false).stream().limit(MOST_SHOWN).toList());
         if (ofAnnotatedTest
                 && check.entries(false).stream().anyMatch(part -> part.status() == Status.PASSED)
@@ -40,8 +39,10 @@ final class CheckedCase extends EntryResult implements CaseResult {
 
     @Override
     public Result golden() {
-        // A golden does not pass where its budget does not, so it stands for both.
-        look();
-        return owed(new EntryResult(check.golden()));
+        // A result that fails its budget also fails its golden, so the golden's verdict covers this one.
+        readVerdict();
+        EntryResult golden = new EntryResult(check.golden());
+        golden.assertLaterIfUnread();
+        return golden;
     }
 }

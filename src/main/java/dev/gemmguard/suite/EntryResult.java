@@ -6,61 +6,68 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.OpenTest;
 import dev.gemmguard.result.internal.Policy;
+import dev.gemmguard.result.internal.UnreadResults;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** An entry as users see it. */
 class EntryResult extends Handle<Entry> implements Result {
-    private volatile boolean isLookedAt;
+    private final AtomicBoolean isVerdictRead = new AtomicBoolean();
 
     EntryResult(Entry entry) {
         super(entry);
     }
 
-    /** Has the running test assert on this result when it ends, unless it has looked at it by then. */
-    static <T extends EntryResult> T owed(T result) {
-        EntryResult own = result;
-        OpenTest.current()
-                .ifPresent(test -> test.assertAtEnd(() -> {
-                    if (!own.isLookedAt) {
-                        own.assertPassed();
-                    }
-                }));
-        return result;
+    /** Has this result asserted when its test ends, or else when the run does, unless its verdict was read by then. */
+    final void assertLaterIfUnread() {
+        Optional<OpenTest> test = OpenTest.current();
+        if (test.isPresent()) {
+            test.get().assertAtEnd(this::assertIfUnread);
+        } else {
+            UnreadResults.keep(Handles.open(this), isVerdictRead::get);
+        }
     }
 
-    final Entry look() {
-        isLookedAt = true;
+    private void assertIfUnread() {
+        if (!isVerdictRead.get()) {
+            assertPassed();
+        }
+    }
+
+    /** The entry, for a caller who acts on its verdict. Notes, figures and the message may be read just for a log. */
+    final Entry readVerdict() {
+        isVerdictRead.set(true);
         return Handles.open(this);
     }
 
     @Override
     public Status status() {
-        return look().status();
+        return readVerdict().status();
     }
 
     @Override
     public List<String> findings() {
-        return look().findings();
+        return readVerdict().findings();
     }
 
     @Override
     public List<String> notes() {
-        return look().notes();
+        return Handles.open(this).notes();
     }
 
     @Override
     public Map<String, Double> figures() {
-        return Collections.unmodifiableMap(look().figures());
+        return Collections.unmodifiableMap(Handles.open(this).figures());
     }
 
     @Override
     public void assertPassed() {
-        Policy.require(List.of(look()));
+        Policy.require(List.of(readVerdict()));
     }
 
-    /** To log a result is not to look at it. */
     @Override
     public String toString() {
         return Handles.open(this).toString();

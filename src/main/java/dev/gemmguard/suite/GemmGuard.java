@@ -1,11 +1,15 @@
 package dev.gemmguard.suite;
 
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.code.Calculation;
 import dev.gemmguard.config.Limits;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.config.internal.Scope;
+import dev.gemmguard.formula.internal.decoder.Decoder;
 import dev.gemmguard.internal.Handles;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Operation;
@@ -18,12 +22,16 @@ import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.operation.Model;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.formula.DecoderFile;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.Mode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
+import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.CodeCheck;
+import dev.gemmguard.suite.internal.check.DigitsCheck;
 import dev.gemmguard.suite.internal.check.ProbeCheck;
 import dev.gemmguard.suite.internal.check.RunnableModel;
 import dev.gemmguard.suite.internal.check.Session;
@@ -38,10 +46,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * The checks as plain methods that return results. Settings come from the running JUnit configuration, or else from system
- * properties. Under JUnit, every result also goes into the report, and one that a test never looks at is asserted when it ends.
+ * properties. Under JUnit, every result also goes into the report, and one whose verdict a test never reads is asserted
+ * when that test ends.
  */
 public final class GemmGuard {
     private final Session session;
@@ -66,17 +76,21 @@ public final class GemmGuard {
         return new GemmGuard(session.withProfile(session.profile.with(Handles.open(limits))), caller);
     }
 
-    /** A guard that is kept in a field names the test that uses it. */
+    /** The commands that rerun the running test. A guard in a field may have been made during another test. */
     private Commands commands() {
         return (caller.hasCases() ? caller : Scope.current().caller()).commands();
     }
 
     private CaseResult result(AccuracyCheck check) {
-        return EntryResult.owed(new CheckedCase(check, caller.hasCases()));
+        CheckedCase result = new CheckedCase(check, caller.hasCases());
+        result.assertLaterIfUnread();
+        return result;
     }
 
     private Result result(Entry entry) {
-        return EntryResult.owed(new EntryResult(session.record(entry)));
+        EntryResult result = new EntryResult(session.record(entry));
+        result.assertLaterIfUnread();
+        return result;
     }
 
     private Subject subject(String name, Kernel kernel, Mode mode) {
@@ -103,9 +117,47 @@ public final class GemmGuard {
     public CaseResult check(String subject, Model.Runner engine, Mode mode, Model model, Map<String, Tensor> inputs) {
         Map<String, Shaped> given = inputs.entrySet().stream()
                 .collect(Collectors.toMap(Map.Entry::getKey, input -> Handles.open(input.getValue())));
-        RunnableModel runnable = new RunnableModel(Handles.open(model), given, file -> run(engine, file, inputs));
+        RunnableModel runnable = new RunnableModel(
+                Handles.open(model).asOnnx("a search for the faulty node"), given, file -> run(engine, file, inputs));
         return result(runnable.check(
                 session, Subject.recorded(subject, Handles.open(mode.declared()), commands()), Optional.empty()));
+    }
+
+    /** Feeds tokens to a language model's engine, and holds its logits to the checkpoint. The subject's name keys its goldens. */
+    public CaseResult decodes(String subject, Model.TokenByToken engine, Mode mode, Model model, int... tokens) {
+        if (!(Handles.open(model) instanceof DecoderFile) || tokens.length == 0) {
+            throw new GemmGuardException(
+                    "decoding needs at least one token, and a GGUF file or a folder with config.json; got "
+                            + Text.count(tokens.length, "token") + " and " + model);
+        }
+        int[] given = tokens.clone();
+        LayerInputs inputs = model.withOutputs(Decoder.LOGITS)
+                .inputs(
+                        model + ":" + given.length,
+                        Map.of(
+                                DecoderFile.TOKENS,
+                                Tensor.of(IntStream.of(given).asLongStream().toArray(), given.length)));
+        int vocabulary = inputs.layer().resultSizes()[1];
+        return check(
+                subject,
+                LayerKernel.ofEngine(unused -> List.of(logitsOfEach(engine, given, vocabulary))),
+                mode,
+                inputs);
+    }
+
+    /** Each row is copied at once, because engines reuse their array. */
+    private static float[] logitsOfEach(Model.TokenByToken engine, int[] tokens, int vocabulary) throws Exception {
+        float[] all = new float[tokens.length * vocabulary];
+        for (int position = 0; position < tokens.length; position++) {
+            float[] row = engine.logits(tokens[position], position);
+            if (row == null || row.length != vocabulary) {
+                throw new GemmGuardException(
+                        "the engine must return " + vocabulary + " logits for each token, and at position " + position
+                                + " returned " + (row == null ? "null" : row.length));
+            }
+            System.arraycopy(row, 0, all, position * vocabulary, vocabulary);
+        }
+        return all;
     }
 
     private static List<Dense> run(Model.Runner engine, Path file, Map<String, Tensor> inputs) {
@@ -116,6 +168,29 @@ public final class GemmGuard {
         } catch (Exception e) {
             throw new Subjects.Misbehaved(Subjects.describe(e), e);
         }
+    }
+
+    /**
+     * Holds a kernel to a plain version of it, whose own roundings give the budget. The mode is that of the kernel's result:
+     * {@code fp64} for doubles, and {@code fp32} for floats.
+     */
+    public CaseResult computes(String subject, Calculation kernel, Calculation plain) {
+        return computes(subject, Optional.empty(), kernel, plain);
+    }
+
+    /** The same in a mode that the kernel declares. */
+    public CaseResult computes(String subject, Mode mode, Calculation kernel, Calculation plain) {
+        return computes(subject, Optional.of(mode), kernel, plain);
+    }
+
+    private CaseResult computes(String subject, Optional<Mode> mode, Calculation kernel, Calculation plain) {
+        Optional<Recipe> declared = mode.map(given -> Handles.open(given.declared()));
+        return result(new CodeCheck(session, subject, commands(), declared, kernel).against(plain));
+    }
+
+    /** Passes if each result of the code keeps so many decimal digits when its roundings are drawn at random. */
+    public Result keepsDigits(String subject, int digits, Calculation code) {
+        return result(DigitsCheck.run(session, subject, commands(), digits, code));
     }
 
     /** Judges a result that was computed anywhere. With no kernel to call, no probe can help where the budget is loose. */

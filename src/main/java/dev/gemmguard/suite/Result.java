@@ -5,7 +5,10 @@ import dev.gemmguard.result.internal.Policy;
 import java.util.List;
 import java.util.Map;
 
-/** The outcome of one check. Its {@code toString} is the full message that a failure shows. */
+/**
+ * The outcome of one check. Its {@code toString} is the full message that a failure shows. Under JUnit, a check's result is
+ * asserted when its test ends, unless the test has read its {@link #status} or {@link #findings}, or has asserted on it.
+ */
 public interface Result {
     Status status();
 

@@ -97,9 +97,9 @@ class BudgetTest {
     void the_next_coarser_mode_fails_on_zero_mean_data(int k) {
         for (Values values : List.of(Values.NORMAL, Values.RELU, Values.WIDE_RANGE)) {
             Workload workload = Workload.of(values, Shape.of(6, 6, k));
-            assertFalse(judge(Kernels.emulated(TF32), FP32, workload).passed(), "tf32 as fp32 on " + workload);
-            assertFalse(judge(Kernels.emulated(BF16), TF32, workload).passed(), "bf16 as tf32 on " + workload);
-            assertFalse(judge(Kernels.emulated(BF16), FP16, workload).passed(), "bf16 as fp16 on " + workload);
+            assertFalse(judge(Kernels.emulated(TF32), FP32, workload).hasNoFinding(), "tf32 as fp32 on " + workload);
+            assertFalse(judge(Kernels.emulated(BF16), TF32, workload).hasNoFinding(), "bf16 as tf32 on " + workload);
+            assertFalse(judge(Kernels.emulated(BF16), FP16, workload).hasNoFinding(), "bf16 as fp16 on " + workload);
         }
     }
 
@@ -109,7 +109,7 @@ class BudgetTest {
         Judgement hidden = judge(Kernels.rounding(TF32), FP32, deepPositive);
         assertThat(hidden.metrics().budgetUsed(), lessThan(1.0));
         assertThat(Checks.texts(hidden.findings()), contains(startsWith("declared fp32, ran tf32")));
-        assertFalse(judge(Kernels.fp32(), FP32, SQUARE).fingerprint().isLoose());
+        assertFalse(judge(Kernels.fp32(), FP32, SQUARE).fingerprint().needsProbe());
         assertThat(
                 Checks.check(Kernels.rounding(TF32), FP32, ONE_DEEP_SUM).findings(),
                 hasItem(startsWith("declared fp32, ran tf32")));
@@ -164,9 +164,9 @@ class BudgetTest {
                 Handles.open(SQUARE.a(FP64)).map(true, value -> value * scale),
                 Handles.open(SQUARE.b(FP64)).map(true, value -> value * scale));
         Gemm ejml = Backends.gemm("ejml", FP64);
-        assertTrue(judge(ejml, FP64, scaled).passed());
+        assertTrue(judge(ejml, FP64, scaled).hasNoFinding());
         assertFalse(judge(Kernels.withOutput(ejml, value -> value * (1 + 1e-12)), FP64, scaled)
-                .passed());
+                .hasNoFinding());
     }
 
     @ParameterizedTest
@@ -187,9 +187,9 @@ class BudgetTest {
                 Kernels.changed(SQUARE.a(FP32), (i, j, p) -> i == 2 && j == 0, value -> Double.NaN),
                 Handles.open(SQUARE.b(FP32)));
         assertThat(judge(Kernels.fp32(), FP32, workload).notes(), hasItem(startsWith("40 elements rightly NaN")));
-        assertTrue(judge(Kernels.fp32(), FP32, workload).passed());
+        assertTrue(judge(Kernels.fp32(), FP32, workload).hasNoFinding());
         assertFalse(judge(Kernels.withOutput(Kernels.fp32(), value -> Double.isNaN(value) ? 0 : value), FP32, workload)
-                .passed());
+                .hasNoFinding());
     }
 
     @Test
@@ -204,13 +204,13 @@ class BudgetTest {
                         .findings()),
                 hasItem(startsWith("9 elements never written")));
         assertFalse(judge(Gemm.ofFloats((a, b, c, m, n, k) -> Arrays.fill(c, 1e-30f)), FP32, zeros)
-                .passed());
+                .hasNoFinding());
     }
 
     @Test
     void a_kernel_that_adds_into_its_result_gets_zeros() {
         assertTrue(
-                judge(Gemm.ofEjmlFloats(CommonOps_FDRM::multAdd), FP32, SQUARE).passed());
+                judge(Gemm.ofEjmlFloats(CommonOps_FDRM::multAdd), FP32, SQUARE).hasNoFinding());
     }
 
     @Test
@@ -220,7 +220,7 @@ class BudgetTest {
         assertTrue(judge(
                         sparse, FP32, Workload.of("zeros", Matrix.of(3, 1, new float[3]), Matrix.of(1, 1, new float[] {2
                         })))
-                .passed());
+                .hasNoFinding());
     }
 
     @Test
@@ -259,8 +259,8 @@ class BudgetTest {
         Workload workload = Workload.of(
                 "inf", Matrix.of(2, 1, new float[] {Float.POSITIVE_INFINITY, 1}), Matrix.of(1, 2, new float[] {1e-9f, 1
                 }));
-        assertTrue(judge(Kernels.emulated(FP16), FP16, workload).passed());
-        assertFalse(judge(Kernels.emulated(FP16), FP32, workload).passed());
+        assertTrue(judge(Kernels.emulated(FP16), FP16, workload).hasNoFinding());
+        assertFalse(judge(Kernels.emulated(FP16), FP32, workload).hasNoFinding());
     }
 
     @Test
@@ -297,7 +297,7 @@ class BudgetTest {
                 hasItem(containsString("accept-truncation = true")));
         assertTrue(Checks.full(a, b)
                 .judge(result, Handles.open(TF32.declared()), usual.with(Limit.ACCEPT_TRUNCATION, 1))
-                .passed());
+                .hasNoFinding());
     }
 
     @Test
@@ -320,7 +320,7 @@ class BudgetTest {
                                 Kernels.fp32().multiply(Handles.wrap(Matrix.class, a), Handles.wrap(Matrix.class, b))),
                         Handles.open(FP32.declared()),
                         Checks.tolerance("default", FP32).with(cap, limit));
-        assertTrue(under.apply(1e-3).passed());
+        assertTrue(under.apply(1e-3).hasNoFinding());
         assertThat(Checks.texts(under.apply(1e-7).findings()), hasItem(containsString(cap.toString())));
         assertThat(
                 Checks.failure(under.apply(1e-7)).diagnosis().lines(),

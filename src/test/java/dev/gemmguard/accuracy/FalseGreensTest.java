@@ -27,8 +27,8 @@ import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Winograd;
+import dev.gemmguard.operation.internal.product.Winograd;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
@@ -228,7 +228,7 @@ class FalseGreensTest {
     @ParameterizedTest
     @CsvSource({"16x1x1,0", "'16x3x3,stride=2',0", "'16x3x3,dilation=2',0", "16x3x3,5", "16x5x5,3", "16x1x7,1"})
     void winograd_applies_to_few_convolutions(String kernel, int tilings) {
-        assertThat(Winograd.of(Computation.parse("conv:1x4x14x14:" + kernel)), hasSize(tilings));
+        assertThat(Winograd.of(LayerParser.parse("conv:1x4x14x14:" + kernel)), hasSize(tilings));
     }
 
     @Test

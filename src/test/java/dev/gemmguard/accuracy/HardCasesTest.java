@@ -378,7 +378,7 @@ class HardCasesTest {
                                                     each,
                                                     Handles.open(mode.declared()),
                                                     Checks.tolerance("default", mode))
-                                            .passed())
+                                            .hasNoFinding())
                                     .toList());
                 }));
     }

@@ -89,11 +89,11 @@ class ScreenTest {
             };
             assertEquals(
                     trial % 5 == 4,
-                    full.judge(result, Handles.open(FP32.declared()), USUAL).passed(),
+                    full.judge(result, Handles.open(FP32.declared()), USUAL).hasNoFinding(),
                     "full, trial " + trial);
             assertEquals(
                     trial % 5 == 4,
-                    screen.judge(result, Handles.open(FP32.declared()), USUAL).passed(),
+                    screen.judge(result, Handles.open(FP32.declared()), USUAL).hasNoFinding(),
                     "screened, trial " + trial);
         }
     }
@@ -113,7 +113,7 @@ class ScreenTest {
                 value -> 1e30);
         assertFalse(Checks.screening(a, b)
                 .judge(result, Handles.open(FP8_E4M3.declared()), Checks.tolerance("default", FP8_E4M3))
-                .passed());
+                .hasNoFinding());
     }
 
     @Test

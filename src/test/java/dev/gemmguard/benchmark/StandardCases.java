@@ -5,7 +5,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Builtin;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.testing.Checks;
 
 /** Times the standard cases of one norm, as a first test meets them: in a JVM that has just started. */
@@ -25,7 +25,7 @@ public final class StandardCases {
                 }
             }
         });
-        long passed = Builtin.standardCases("rms-norm").orElseThrow().stream()
+        long passed = LayerParser.standardCases("rms-norm").stream()
                 .filter(each -> Checks.run(Handles.wrap(LayerInputs.class, each), "fp32", norm)
                                 .get(0)
                                 .status()

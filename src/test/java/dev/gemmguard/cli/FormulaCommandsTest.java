@@ -19,6 +19,8 @@ import dev.gemmguard.tensor.Tensor;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Exit;
 import dev.gemmguard.testing.Kernels;
+import dev.gemmguard.testing.OnnxModels;
+import dev.gemmguard.testing.OwnRun;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -34,6 +36,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 class FormulaCommandsTest {
@@ -86,20 +89,13 @@ class FormulaCommandsTest {
 
     /** Two products, with an activation between them. */
     private void write(Consumer<OnnxMl.GraphProto.Builder> change) throws IOException {
-        OnnxMl.ModelProto.Builder model = OnnxMl.ModelProto.newBuilder().setIrVersion(8);
-        model.addOpsetImportBuilder().setVersion(17);
+        OnnxMl.ModelProto.Builder model = OnnxModels.fromXToY();
         OnnxMl.GraphProto.Builder graph = model.getGraphBuilder()
                 .addNode(node("up", "MatMul", "h", "x", "w1"))
                 .addNode(node("act", "Tanh", "t", "h"))
                 .addNode(node("down", "MatMul", "y", "t", "w2"))
                 .addInitializer(weight("w1", first))
                 .addInitializer(weight("w2", second));
-        graph.addInputBuilder()
-                .setName("x")
-                .getTypeBuilder()
-                .getTensorTypeBuilder()
-                .setElemType(1);
-        graph.addOutputBuilder().setName("y");
         change.accept(graph);
         Files.write(folder.resolve("model.onnx"), model.build().toByteArray());
     }
@@ -314,6 +310,7 @@ class FormulaCommandsTest {
     }
 
     @Test
+    @ExtendWith(OwnRun.class)
     void an_engine_that_runs_any_copy_has_its_first_wrong_node_found() {
         Model model = Model.read(folder.resolve("model.onnx"));
         Map<String, Tensor> inputs = Map.of("x", Tensor.of(x, ROWS, SIZE));

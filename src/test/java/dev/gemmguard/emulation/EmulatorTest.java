@@ -19,7 +19,7 @@ import dev.gemmguard.emulation.internal.TensorUnit;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.kernel.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;

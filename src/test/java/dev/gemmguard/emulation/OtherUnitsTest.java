@@ -18,7 +18,7 @@ import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;

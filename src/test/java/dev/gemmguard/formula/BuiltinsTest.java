@@ -8,7 +8,9 @@ import static org.hamcrest.Matchers.hasItem;
 
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.LayerInputs;
-import dev.gemmguard.operation.internal.Builtin;
+import dev.gemmguard.operation.internal.table.LayerParser;
+import dev.gemmguard.operation.internal.table.OperationRow;
+import dev.gemmguard.operation.internal.table.Operations;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.testing.Checks;
@@ -21,7 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 class BuiltinsTest {
     private static List<Entry> onStandardCases(String layer, PlainKernels.Fault fault, int longest) {
-        return Builtin.standardCases(layer).orElseThrow().stream()
+        return LayerParser.standardCases(layer).stream()
                 .map(each -> Handles.wrap(LayerInputs.class, each))
                 .filter(inputs -> inputs.layer().inputSizes(0)[1] <= longest)
                 .map(inputs -> Checks.run(inputs, "fp32", PlainKernels.of(inputs.layer(), fault))
@@ -30,9 +32,10 @@ class BuiltinsTest {
     }
 
     static Stream<String> names() {
-        return Builtin.ALL.stream()
-                .filter(builtin -> builtin.results().equals(List.of("result")))
-                .map(Builtin::name);
+        return Operations.OF_TENSORS.stream()
+                .map(OperationRow::tensorForm)
+                .filter(form -> !form.needsMode() && form.results().equals(List.of("result")))
+                .map(OperationRow.TensorForm::name);
     }
 
     @ParameterizedTest

@@ -11,7 +11,7 @@ import dev.gemmguard.formula.internal.onnx.Binding;
 import dev.gemmguard.formula.internal.onnx.Program;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.Layer;
-import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.tensor.Tensor;

@@ -6,8 +6,8 @@ import dev.gemmguard.Status;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.testing.Checks;
@@ -57,7 +57,7 @@ class FactorisationsInteropTest {
     @ParameterizedTest
     @ValueSource(strings = {"solve", "solve,positive-definite", "inverse", "cholesky", "qr"})
     void ojalgo_passes_and_fails_on_tf32_operands(String layer) {
-        for (Case standard : Builtin.standardCases(layer).orElseThrow()) {
+        for (Case standard : LayerParser.standardCases(layer)) {
             LayerInputs inputs = Handles.wrap(LayerInputs.class, standard);
             Function<FloatFormat, Entry> check = format -> Checks.run(
                             inputs,

@@ -26,7 +26,7 @@ import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.suite.internal.advice.Advisor;
-import dev.gemmguard.suite.internal.advice.Plan;
+import dev.gemmguard.suite.internal.advice.ModePlan;
 import dev.gemmguard.suite.internal.advice.Planner;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
 import dev.gemmguard.suite.internal.check.Session;
@@ -217,7 +217,7 @@ class ModelsInteropTest {
     }
 
     private static double bits(List<float[]> results, List<float[]> exact) {
-        return Plan.bitsOf(Math.sqrt(IntStream.range(0, exact.get(0).length)
+        return ModePlan.bitsOf(Math.sqrt(IntStream.range(0, exact.get(0).length)
                         .mapToDouble(at -> Math.pow(results.get(0)[at] - exact.get(0)[at], 2))
                         .sum()
                 / IntStream.range(0, exact.get(0).length)
@@ -230,12 +230,13 @@ class ModelsInteropTest {
         TrainedModel trained = TrainedModel.MINILM;
         Map<String, Tensor> inputs = trained.inputs(TOKENS, 0);
         FileModel model = FileModel.read(trained.file, List.copyOf(inputs.keySet()), List.of());
-        Plan plan = Planner.plan(
+        ModePlan plan = Planner.plan(
                 new Advisor.Question(Card.H100, 9, List.of(Presets.FP32, Presets.BF16), Optional.empty()),
                 model.bind(files(inputs)),
                 step -> {});
-        Map<String, Integer> cheap =
-                plan.steps().stream().filter(Plan.Step::isCheap).collect(Collectors.toMap(Plan.Step::name, step -> 8));
+        Map<String, Integer> cheap = plan.steps().stream()
+                .filter(ModePlan.Step::isCheap)
+                .collect(Collectors.toMap(ModePlan.Step::name, step -> 8));
         double real = bits(
                 TrainedModel.run(trained.narrowed(cheap), OptLevel.ALL_OPT, inputs, model.results()),
                 TrainedModel.run(trained.proto(), OptLevel.NO_OPT, inputs, model.results()));
@@ -247,11 +248,11 @@ class ModelsInteropTest {
     }
 
     @Test
-    void the_quantised_twin_is_measured_and_its_engine_is_never_blamed() throws OrtException {
+    void the_quantised_twin_is_measured_and_its_engine_passes() throws OrtException {
         TrainedModel twin = TrainedModel.MINILM_QUANTISED;
         Map<String, Tensor> inputs = twin.inputs(TOKENS, 0);
         FileModel model = FileModel.read(TrainedModel.MINILM.file, List.copyOf(inputs.keySet()), List.of());
-        Plan plan =
+        ModePlan plan =
                 Twin.measure(model, FileModel.read(twin.file, model.inputs(), List.of()), files(inputs), 1, step -> {});
         double real = bits(
                 TrainedModel.run(twin.proto(), OptLevel.NO_OPT, inputs, List.of("last_hidden_state")),
@@ -263,7 +264,6 @@ class ModelsInteropTest {
         Entry entry = Guarded.of(twin, same -> same)
                 .check(twin.proto(), OptLevel.ALL_OPT)
                 .get(0);
-        assertFalse(entry.failed(), entry::toString);
-        assertTrue(entry.outcome() == Outcome.PASSED || entry.notes().get(0).contains("flip codes"), entry::toString);
+        assertEquals(Outcome.PASSED, entry.outcome(), entry::toString);
     }
 }

@@ -120,13 +120,13 @@ class FormulaFrontTest {
     void a_right_kernel_passes_and_keeps_its_goldens() {
         assertThat(failures("right", "gemmguard.update"), empty());
         assertThat(failures("right"), empty());
-        assertThat(Disk.read(folder.resolve("reports/error-budget.md")), containsString("14 passed"));
+        assertThat(Disk.read(folder.resolve("reports/error-budget.md")), containsString("15 passed"));
     }
 
     @Test
     void one_fault_is_one_full_message_with_the_user_s_frames_and_then_a_line_for_each_case() {
         List<Throwable> failures = failures("narrow");
-        assertEquals(7, failures.size());
+        assertEquals(8, failures.size());
         assertThat(failures.get(0).getMessage(), containsString("It looks like a value stored in bf16: the sum"));
         assertEquals(
                 Set.of(UserTests.class.getName()),
@@ -148,7 +148,7 @@ class FormulaFrontTest {
     void other_errors_stay_as_they_are() {
         assertThat(failures("oneArrayTooMany").get(6).getMessage(), containsString("this kernel takes 3 arrays"));
         assertEquals(
-                Collections.nCopies(7, "mine"),
+                Collections.nCopies(8, "mine"),
                 failures("ownAssertion").stream().map(Throwable::getMessage).toList());
     }
 

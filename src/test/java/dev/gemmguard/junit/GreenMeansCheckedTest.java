@@ -10,7 +10,7 @@ import dev.gemmguard.Status;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.product.Activation;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.report.internal.RunJson;
@@ -24,14 +24,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.platform.engine.discovery.DiscoverySelectors;
-import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
-import org.junit.platform.launcher.core.LauncherFactory;
-import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
 
 /** Runs users' tests, the nested class here, through a launcher with its listeners. */
 class GreenMeansCheckedTest {
@@ -103,30 +98,8 @@ class GreenMeansCheckedTest {
 
     /** The counts of tests that passed, were aborted and failed. */
     private List<Long> run(String name, boolean update) {
-        SummaryGeneratingListener listener = new SummaryGeneratingListener();
-        LauncherFactory.create()
-                .execute(
-                        LauncherDiscoveryRequestBuilder.request()
-                                .selectors(DiscoverySelectors.selectMethod(
-                                        UserTests.class,
-                                        Stream.of(UserTests.class.getDeclaredMethods())
-                                                .filter(method ->
-                                                        method.getName().equals(name))
-                                                .findFirst()
-                                                .orElseThrow()))
-                                .configurationParameters(Map.of(
-                                        "gemmguard.reports",
-                                                folder.resolve("reports").toString(),
-                                        "gemmguard.golden",
-                                                folder.resolve("golden").toString(),
-                                        "gemmguard.run", UUID.randomUUID().toString(),
-                                        "gemmguard.update", String.valueOf(update)))
-                                .build(),
-                        listener);
-        return List.of(
-                listener.getSummary().getTestsSucceededCount(),
-                listener.getSummary().getTestsAbortedCount(),
-                listener.getSummary().getTestsFailedCount());
+        return Launches.counts(
+                Launches.run(UserTests.class, name, folder, Map.of("gemmguard.update", String.valueOf(update))));
     }
 
     @Test

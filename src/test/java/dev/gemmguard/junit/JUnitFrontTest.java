@@ -33,7 +33,7 @@ import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.product.Activation;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.report.internal.Run;

@@ -1,11 +1,19 @@
 package dev.gemmguard.junit;
 
+import static dev.gemmguard.junit.Launches.counts;
 import static dev.gemmguard.precision.PrecisionMode.FP32;
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.contains;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.everyItem;
+import static org.hamcrest.Matchers.lessThan;
+import static org.hamcrest.Matchers.not;
+import static org.hamcrest.Matchers.startsWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import dev.gemmguard.Status;
@@ -22,13 +30,12 @@ import dev.gemmguard.suite.GemmGuard;
 import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Kernels;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.DoubleUnaryOperator;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
@@ -36,14 +43,12 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.platform.engine.discovery.DiscoverySelectors;
-import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
-import org.junit.platform.launcher.core.LauncherFactory;
-import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
 import org.junit.platform.launcher.listeners.TestExecutionSummary;
 
 /** Runs users' tests, the nested class here, through a launcher with its listeners. */
 class WholeCallTest {
+    private static final String AUTODETECTION = "junit.jupiter.extensions.autodetection.";
+
     @TempDir
     Path folder;
 
@@ -119,6 +124,46 @@ class WholeCallTest {
         @Test
         void onlyLogged() {
             assertThat(wrong().toString(), containsString("tf32"));
+        }
+
+        @Test
+        void onlyItsNotesAndFigures() {
+            CaseResult result = wrong();
+            assertThat(result.notes() + " " + result.figures(), containsString("rmsRelative"));
+            assertThat(result.accuracy().orElseThrow().effectiveBits(), lessThan(13.0));
+        }
+
+        @Test
+        void itsFiguresAndStatus() {
+            CaseResult result = wrong();
+            assertThat(result.accuracy().orElseThrow().effectiveBits(), lessThan(13.0));
+            assertEquals(Status.FAILED, result.status());
+        }
+
+        @Test
+        void onlyItsGoldensNotes() {
+            assertNotNull(wrong().golden().notes());
+        }
+
+        @Test
+        void matchedAsWrong() {
+            assertThat(wrong(), not(GemmMatchers.withinBudget()));
+        }
+
+        @Test
+        void forgottenAndUndecided() {
+            undecided();
+        }
+
+        @Test
+        void forgottenAndRightInAPlainTest() {
+            right();
+        }
+
+        @Test
+        void forgottenBeforeAFailure() {
+            wrong();
+            fail("for another reason");
         }
 
         @Test
@@ -210,57 +255,47 @@ class WholeCallTest {
         }
     }
 
-    private TestExecutionSummary run(String name, String mode) {
-        SummaryGeneratingListener listener = new SummaryGeneratingListener();
-        Map<String, String> settings = new HashMap<>(Map.of(
-                "gemmguard.reports", folder.resolve("reports").toString(),
-                "gemmguard.golden", folder.resolve("golden").toString(),
-                "gemmguard.run", UUID.randomUUID().toString()));
-        if (!mode.isEmpty()) {
-            settings.put("gemmguard.mode", mode);
+    static class ChecksBeforeAll {
+        @BeforeAll
+        static void forgotten() {
+            UserTests.wrong();
         }
-        LauncherFactory.create()
-                .execute(
-                        LauncherDiscoveryRequestBuilder.request()
-                                .selectors(DiscoverySelectors.selectMethod(
-                                        UserTests.class,
-                                        Stream.of(UserTests.class.getDeclaredMethods())
-                                                .filter(method ->
-                                                        method.getName().equals(name))
-                                                .findFirst()
-                                                .orElseThrow()))
-                                .configurationParameters(settings)
-                                .build(),
-                        listener);
-        return listener.getSummary();
+
+        @Test
+        void empty() {}
     }
 
-    private static List<Long> counts(TestExecutionSummary summary) {
-        return List.of(summary.getTestsSucceededCount(), summary.getTestsAbortedCount(), summary.getTestsFailedCount());
+    private TestExecutionSummary run(String name, String mode) {
+        return Launches.run(UserTests.class, name, folder, mode.isEmpty() ? Map.of() : Map.of("gemmguard.mode", mode));
     }
 
     @ParameterizedTest
     @CsvSource({
-        "forgottenAndWrong, 0, 0, 7",
-        "forgottenAndRight, 7, 0, 0",
+        "forgottenAndWrong, 0, 0, 8",
+        "forgottenAndRight, 8, 0, 0",
         "forgottenInAPlainTest, 0, 0, 1",
         "forgottenOnAnotherThread, 0, 0, 1",
         "forgottenBeforeAnAbort, 0, 0, 1",
         "forgottenInADynamicTest, 1, 0, 1",
         "onlyLogged, 0, 0, 1",
+        "onlyItsNotesAndFigures, 0, 0, 1",
+        "onlyItsGoldensNotes, 0, 0, 1",
+        "forgottenAndUndecided, 0, 0, 1",
         "lookedAt, 1, 0, 0",
+        "itsFiguresAndStatus, 1, 0, 0",
+        "matchedAsWrong, 1, 0, 0",
         "undecidedAndThenWrong, 0, 0, 1",
         "undecidedAndThenRight, 0, 1, 0",
         "undecidedInAParameterisedTest, 0, 1, 1",
-        "doubles, 7, 0, 0",
-        "doublesWithAFloatSum, 0, 0, 7",
-        "doublesThatDeclareFloats, 7, 0, 0",
+        "doubles, 8, 0, 0",
+        "doublesWithAFloatSum, 0, 0, 8",
+        "doublesThatDeclareFloats, 8, 0, 0",
         "productOfDoublesInFloats, 0, 0, 1",
-        "destroysItsInput, 0, 0, 7",
-        "inPlace, 7, 0, 0",
-        "inPlaceButIdle, 0, 0, 7",
-        "oneOfTwoResultsInPlace, 7, 0, 0",
-        "layerInPlace, 7, 0, 0"
+        "destroysItsInput, 0, 0, 8",
+        "inPlace, 8, 0, 0",
+        "inPlaceButIdle, 0, 0, 8",
+        "oneOfTwoResultsInPlace, 8, 0, 0",
+        "layerInPlace, 8, 0, 0"
     })
     void a_test_ends_as_its_checks_say(String name, long passed, long aborted, long failed) {
         TestExecutionSummary summary = run(name, "");
@@ -269,6 +304,45 @@ class WholeCallTest {
                 .toList();
         assertEquals(List.of(passed, aborted, failed), counts(summary), messages::toString);
         assertThat(messages, everyItem(containsString("Assertion")));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "forgottenInAPlainTest, enabled, false, ran tf32",
+        "forgottenInAPlainTest, include, com.example.*, ran tf32",
+        "forgottenInAPlainTest, exclude, dev.gemmguard.*, ran tf32",
+        "forgottenOnAnotherThread, enabled, false, ran tf32",
+        "forgottenBeforeAnAbort, enabled, false, ran tf32",
+        "forgottenInADynamicTest, enabled, false, ran tf32",
+        "onlyItsNotesAndFigures, enabled, false, ran tf32",
+        "forgottenAndUndecided, enabled, false, UserTests.forgottenAndUndecided"
+    })
+    void without_the_extension_an_unread_result_fails_the_run(String name, String key, String value, String words) {
+        Map<String, String> settings = Map.of(AUTODETECTION + key, value);
+        AssertionError failure =
+                assertThrows(AssertionError.class, () -> Launches.run(UserTests.class, name, folder, settings));
+        assertThat(failure.getMessage(), allOf(startsWith("GemmGuard fails this run"), containsString(words)));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "lookedAt, 1, 0",
+        "itsFiguresAndStatus, 1, 0",
+        "matchedAsWrong, 1, 0",
+        "forgottenAndRightInAPlainTest, 1, 0",
+        "forgottenBeforeAFailure, 0, 1",
+        "forgottenAndWrong, 0, 8"
+    })
+    void without_the_extension_other_tests_end_as_with_it(String name, long passed, long failed) {
+        Map<String, String> settings = Map.of(AUTODETECTION + "enabled", "false");
+        assertEquals(List.of(passed, 0L, failed), counts(Launches.run(UserTests.class, name, folder, settings)));
+    }
+
+    @Test
+    void an_unread_result_from_outside_a_test_fails_the_run() {
+        AssertionError failure = assertThrows(
+                AssertionError.class, () -> Launches.run(ChecksBeforeAll.class, "empty", folder, Map.of()));
+        assertThat(failure.getMessage(), allOf(containsString("Outside a test method"), containsString("ran tf32")));
     }
 
     @Test
@@ -280,8 +354,8 @@ class WholeCallTest {
                         .getException()
                         .getMessage(),
                 containsString("-Dgemmguard.mode=fp64"));
-        assertEquals(List.of(0L, 0L, 7L), counts(run("doublesWithAFloatSum", "fp64")));
-        assertEquals(List.of(0L, 7L, 0L), counts(run("doublesWithAFloatSum", "fp32")));
+        assertEquals(List.of(0L, 0L, 8L), counts(run("doublesWithAFloatSum", "fp64")));
+        assertEquals(List.of(0L, 8L, 0L), counts(run("doublesWithAFloatSum", "fp32")));
     }
 
     @Test

@@ -9,8 +9,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.Case;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Figure;
@@ -75,7 +75,7 @@ class FactorisationsTest {
     @ParameterizedTest
     @ValueSource(strings = {"solve", "solve,positive-definite", "inverse", "lu", "cholesky", "qr"})
     void ejml_passes_however_ill_conditioned_and_fails_on_tf32_operands(String layer) {
-        for (Case standard : Builtin.standardCases(layer).orElseThrow()) {
+        for (Case standard : LayerParser.standardCases(layer)) {
             LayerInputs inputs = Handles.wrap(LayerInputs.class, standard);
             Consumer<List<float[]>> honest =
                     arrays -> ejml(layer.split(",", -1)[0], inputs.layer().inputSizes(0)[0], arrays);

@@ -19,7 +19,7 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.product.Activation;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
@@ -84,7 +84,7 @@ class LayerChecksTest {
             matmul:2x4x8:3x8x5       | do not broadcast
             matmul:4x8:9x5           | has 8 values along the sum, and the second has 9
             attention:3x4x8:2x4x8    | heads must be a multiple
-            attention:4x8,scale=big  | a scale that is a number
+            attention:4x8,scale=big  | scale takes a number, not
             matmul:99999x1:1x99999   | at most 2^30 elements
             """)
     void a_bad_layer_says_what_is_wrong(String text, String message) {

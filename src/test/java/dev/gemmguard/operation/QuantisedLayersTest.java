@@ -23,7 +23,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.QuantisedLinear;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -277,9 +277,10 @@ class QuantisedLayersTest {
 
     @Test
     void the_standard_cases_have_what_hides_behind_equal_scales() {
-        Layer layer = Layer.parse(QuantisedLinear.atStandardSizes("linear,weight=int4/1x128")
-                .findFirst()
-                .orElseThrow());
+        Layer layer = Layer.parse(LayerParser.standardCases("linear,weight=int4/1x128")
+                .get(0)
+                .computation()
+                .toString());
         assertTrue(layer.inputSizes(1)[1] % 128 != 0);
         DoubleSummaryStatistics spread = Arrays.stream(
                         layer.seeded("spread-scales", 0).get(1, FLOATS).scales().toDoubles())

@@ -8,7 +8,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;

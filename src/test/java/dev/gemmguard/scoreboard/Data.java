@@ -1,7 +1,7 @@
 package dev.gemmguard.scoreboard;
 
-import dev.gemmguard.operation.internal.Dims;
-import dev.gemmguard.operation.internal.Stacked;
+import dev.gemmguard.operation.internal.product.Dims;
+import dev.gemmguard.operation.internal.product.Stacked;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;

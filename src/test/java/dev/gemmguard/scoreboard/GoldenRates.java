@@ -7,7 +7,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.result.internal.Entry;

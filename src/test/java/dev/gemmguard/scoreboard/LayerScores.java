@@ -10,9 +10,9 @@ import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Activation;
-import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.attention.Attention;
+import dev.gemmguard.operation.internal.product.Activation;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
@@ -67,7 +67,8 @@ final class LayerScores {
                 .mapToObj(seed -> {
                     LayerScores one = new LayerScores(kinds, seed, byFlashRule);
                     one.products();
-                    one.attention(mostKeys);
+                    one.attention("attention", mostKeys, "");
+                    one.attention("attention with extras", mostKeys, one.extras());
                     return one.scores;
                 })
                 .flatMap(List::stream)
@@ -219,13 +220,21 @@ final class LayerScores {
                 inputs(Layer.parse("complex:" + k + "x" + m + ":" + k + "x6,a=h")));
     }
 
-    private void attention(int mostKeys) {
+    private String extras() {
+        int chosen = 1 + random.nextInt(7);
+        return ((chosen & 1) == 0 ? "" : ",soft-cap=" + size(2, 50))
+                + ((chosen & 2) == 0 ? "" : ",window=" + size(2, 64))
+                + ((chosen & 4) == 0 ? "" : ",sinks");
+    }
+
+    private void attention(String name, int mostKeys, String extras) {
         int size = 16 << random.nextInt(4);
         int keys = size(3, mostKeys);
         int tile = 16 << random.nextInt(3);
         String option = List.of("", "", ",causal", ",causal=end", ",boolean-mask", ",additive-mask")
                 .get(random.nextInt(6));
-        Layer layer = Layer.parse("attention:1x4x" + size(1, 24) + "x" + size + ":1x2x" + keys + "x" + size + option);
+        Layer layer = Layer.parse(
+                "attention:1x4x" + size(1, 24) + "x" + size + ":1x2x" + keys + "x" + size + option + extras);
         LayerInputs drawn = inputs(layer);
         DeclaredMode declared = Handles.wrap(DeclaredMode.class, mode);
         // A 16-bit kernel is given 16-bit tensors, as in PyTorch.
@@ -248,14 +257,9 @@ final class LayerScores {
         double baseline = largest(
                 run.apply(Attentions.tiled(layer, mode.withScores(mode.output()), keys, Attentions.Fault.NONE)), exact);
         double[] right = run.apply(Attentions.tiled(layer, mode, tile, Attentions.Fault.NONE));
-        add(
-                "attention",
-                Attentions.Fault.NONE,
-                Attentions.tiled(layer, mode, keys, Attentions.Fault.NONE),
-                mode,
-                inputs);
+        add(name, Attentions.Fault.NONE, Attentions.tiled(layer, mode, keys, Attentions.Fault.NONE), mode, inputs);
         count(
-                " honest attention",
+                " honest " + name,
                 largest(run.apply(Attentions.tiled(layer, mode, keys, Attentions.Fault.NONE)), exact) > 2 * baseline);
         for (Attentions.Fault fault : Attentions.Fault.values()) {
             LayerKernel kernel = Attentions.tiled(layer, mode, tile, fault);
@@ -263,12 +267,12 @@ final class LayerScores {
             // A fault counts where it adds a quarter to the error.
             Optional<Score> unseen = fault == Attentions.Fault.NONE
                     ? Optional.empty()
-                    : Score.unseen("attention", mode, result, right, 0)
+                    : Score.unseen(name, mode, result, right, 0)
                             .or(() -> rms(result, exact) < 1.25 * rms(right, exact)
-                                    ? Optional.of(Score.unseen("attention", Score.NO_WORSE))
+                                    ? Optional.of(Score.unseen(name, Score.NO_WORSE))
                                     : Optional.empty());
             unseen.ifPresentOrElse(scores::add, () -> {
-                add("attention", fault, kernel, mode, inputs);
+                add(name, fault, kernel, mode, inputs);
                 count(
                         scores.get(scores.size() - 1).group(),
                         (largest(result, exact) <= 2 * baseline) != (fault == Attentions.Fault.NONE));

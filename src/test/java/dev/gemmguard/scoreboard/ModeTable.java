@@ -6,7 +6,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;

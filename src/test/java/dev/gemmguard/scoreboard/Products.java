@@ -8,7 +8,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;

@@ -8,7 +8,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerInputs;
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;

@@ -4,7 +4,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.attention.Attention;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -57,9 +57,11 @@ public final class Attentions {
                                         ? head % attention.keyHeads()
                                         : head * attention.keyHeads() / attention.heads()))
                         * attention.keys();
-                float[] scores = scores(
-                        attention, rounded, inputs.size() > 3 ? inputs.get(3) : null, row, first, tile, mode, fault);
-                float[] output = weigh(scores, rounded.get(2), first, attention, tile, mode, fault);
+                float[] mask = attention.mask().isPresent() ? inputs.get(3) : null;
+                float sink =
+                        attention.extras().hasSinks() ? inputs.get(inputs.size() - 1)[head] : Float.NEGATIVE_INFINITY;
+                float[] scores = scores(attention, rounded, mask, row, first, tile, mode, fault);
+                float[] output = weigh(scores, sink, rounded.get(2), first, attention, tile, mode, fault);
                 for (int channel = 0; channel < output.length; channel++) {
                     result[row * output.length + channel] = (float) mode.output()
                             .round(output[channel]
@@ -100,6 +102,7 @@ public final class Attentions {
                         * inputs.get(1)[(first + key) * layer.size() + at]);
             }
             sum *= isPrescaled ? 1 : (float) layer.factor();
+            sum = layer.cap() > 0 ? (float) layer.cap() * (float) Math.tanh(sum / (float) layer.cap()) : sum;
             scores[key] = (float) (fault == Fault.SCORES_IN_16_BITS
                             ? half(mode)
                             : mode.scores().orElse(FloatFormat.FP32))
@@ -109,7 +112,9 @@ public final class Attentions {
                 scores[key] +=
                         !layer.mask().orElseThrow().isBoolean() ? given : given == 0 ? Float.NEGATIVE_INFINITY : 0;
             }
-            if (layer.causal() != Attention.Causal.NO && key > last) {
+            boolean isCausal = layer.causal() != Attention.Causal.NO
+                    || layer.extras().window().isPresent();
+            if (isCausal && (key > last || last - key >= layer.extras().window().orElse(Integer.MAX_VALUE))) {
                 scores[key] = Float.NEGATIVE_INFINITY;
             }
         }
@@ -117,11 +122,13 @@ public final class Attentions {
     }
 
     private static float[] weigh(
-            float[] scores, double[] v, int first, Attention layer, int tile, Recipe mode, Fault fault) {
+            float[] scores, float sink, double[] v, int first, Attention layer, int tile, Recipe mode, Fault fault) {
         float[] output = new float[layer.partSize().columns()];
         FloatFormat running = fault == Fault.SUMS_IN_16_BITS ? half(mode) : FloatFormat.FP32;
-        float largest = -Float.MAX_VALUE;
-        float total = 0;
+        // Some kernels start from the sink, and others add it at the end. The size of the tile chooses.
+        boolean startsFromSink = tile % 32 == 16 && sink > Float.NEGATIVE_INFINITY;
+        float largest = startsFromSink ? sink : -Float.MAX_VALUE;
+        float total = startsFromSink ? 1 : 0;
         boolean isFp8 = mode.a().format().width() == 8;
         float top = isFp8 ? 256 : 1;
         for (int from = 0; from < scores.length; from += tile) {
@@ -155,6 +162,7 @@ public final class Attentions {
                 output[channel] = (float) running.round(output[channel]);
             }
         }
+        total += startsFromSink ? 0 : (float) Math.exp(sink - largest);
         for (int channel = 0; channel < output.length; channel++) {
             output[channel] = total == 0 ? 0 : output[channel] / total;
         }

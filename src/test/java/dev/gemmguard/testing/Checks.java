@@ -21,7 +21,7 @@ import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.LayerInputs;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;

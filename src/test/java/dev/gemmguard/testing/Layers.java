@@ -2,7 +2,7 @@ package dev.gemmguard.testing;
 
 import dev.gemmguard.operation.Layer;
 import dev.gemmguard.operation.LayerKernel;
-import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.product.Activation;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.Arrays;

@@ -3,15 +3,10 @@ package dev.gemmguard.testing;
 import ai.onnx.proto.OnnxMl;
 import ai.onnx.proto.OnnxMl.AttributeProto.AttributeType;
 import com.google.protobuf.ByteString;
-import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.precision.internal.Halves;
 import dev.gemmguard.result.internal.Entry;
-import dev.gemmguard.suite.internal.check.AccuracyCheck;
-import dev.gemmguard.suite.internal.check.Session;
-import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.files.FileModel;
-import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.io.IOException;
@@ -25,12 +20,9 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** An ONNX model of one operator. Its inputs have their values as defaults, so an engine runs it as it is. */
 public final class OnnxNode {
@@ -221,17 +213,7 @@ public final class OnnxNode {
     public Entry judge(Path folder, List<String> names, List<Stored> results) {
         Path file = folder.resolve(operator + ".onnx");
         Disk.write(file, model()::writeTo);
-        FileModel model = FileModel.read(file, givenNames(), names);
-        Session session = Checks.session();
-        FileOperation.Fitted fitted =
-                model.fit(Stream.concat(inputs.stream(), results.stream()).toList());
-        return AccuracyCheck.of(
-                        session,
-                        Subject.recorded("engine", model.usualMode(fitted), Commands.NONE),
-                        fitted.problem(Optional.empty(), session),
-                        fitted.handedIn(result -> Optional.empty(), Set.of()))
-                .entries(false)
-                .get(0);
+        return OnnxModels.judge(FileModel.read(file, givenNames(), names), inputs, results);
     }
 
     /** Short tensors are shown with their values. */

@@ -4,17 +4,14 @@ import com.google.common.base.Suppliers;
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Noise;
 import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.model.PrecomputedOracle;
 import dev.gemmguard.accuracy.internal.model.Sample;
-import dev.gemmguard.accuracy.internal.reference.Extent;
 import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.operation.Model;
-import dev.gemmguard.operation.internal.Custom;
-import dev.gemmguard.precision.internal.FloatFormat;
-import dev.gemmguard.precision.internal.Input;
+import dev.gemmguard.operation.internal.custom.Custom;
 import dev.gemmguard.precision.internal.Recipe;
-import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -25,7 +22,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** A user's own reference. There is no error model, so sizes are relative to the result's typical value. */
-final class CustomOracle implements Oracle {
+final class CustomOracle extends PrecomputedOracle {
     private static final int DRAWS = 4;
 
     /** Small enough to stay linear, and large enough to stand above float64's own rounding. */
@@ -33,20 +30,25 @@ final class CustomOracle implements Oracle {
 
     private final Custom layer;
     private final List<Dense> inputs;
-    private final Window window;
-    private final double[] values;
-    private final double[] squares;
-    private final double unit;
     private final Supplier<double[]> sensitivities = Suppliers.memoize(this::sensitivities);
 
     CustomOracle(Custom layer, List<Dense> inputs, Window window) {
+        this(
+                layer,
+                inputs,
+                window,
+                compute(layer, window, inputs.stream().map(Dense::toDoubles).toList()));
+    }
+
+    private CustomOracle(Custom layer, List<Dense> inputs, Window window, double[] values) {
+        super(window, values, Dense.wrap(1, values.length, values), unit -> meanSquares(values, unit));
         this.layer = layer;
         this.inputs = inputs;
-        this.window = window;
-        values = compute(Input.EXACT, Input.EXACT, Rounding.NEAREST_EVEN);
-        unit = FloatFormat.powerOfTwo(
-                Extent.of(List.of(Dense.wrap(1, values.length, values))).exponent());
-        squares = new double[values.length];
+    }
+
+    /** Every element gets the mean square of the finite values. */
+    private static double[] meanSquares(double[] values, double unit) {
+        double[] squares = new double[values.length];
         Arrays.fill(
                 squares,
                 DoubleStream.of(values)
@@ -54,17 +56,20 @@ final class CustomOracle implements Oracle {
                         .map(value -> Math.pow(value / unit, 2))
                         .average()
                         .orElse(0));
+        return squares;
     }
 
-    private double[] compute(Input first, Input others, Rounding rounding) {
-        return cut(layer.compute(IntStream.range(0, inputs.size())
-                .mapToObj(input ->
-                        (input == 0 ? first : others).keep(inputs.get(input).toDoubles(), rounding))
-                .toList()));
-    }
-
-    private double[] cut(double[] all) {
+    private static double[] compute(Custom layer, Window window, List<double[]> inputs) {
+        double[] all = layer.compute(inputs);
         return window.cut(Dense.wrap(1, all.length, all)).toDoubles();
+    }
+
+    /** The first input is rounded as the mode's A, and the others as its B. */
+    private List<double[]> roundedInputs(Recipe mode) {
+        return IntStream.range(0, inputs.size())
+                .mapToObj(input -> (input == 0 ? mode.a() : mode.b())
+                        .keep(inputs.get(input).toDoubles(), mode.rounding()))
+                .toList();
     }
 
     /** Per element, how far the reference moves when every input moves at random by its own size, to first order. */
@@ -72,11 +77,14 @@ final class CustomOracle implements Oracle {
         Random random = new Random(0);
         double[] sums = new double[values.length];
         for (int draw = 0; draw < DRAWS; draw++) {
-            double[] moved = cut(layer.compute(inputs.stream()
-                    .map(input -> DoubleStream.of(input.toDoubles())
-                            .map(value -> value * (1 + NUDGE * random.nextGaussian()))
-                            .toArray())
-                    .toList()));
+            double[] moved = compute(
+                    layer,
+                    window,
+                    inputs.stream()
+                            .map(input -> DoubleStream.of(input.toDoubles())
+                                    .map(value -> value * (1 + NUDGE * random.nextGaussian()))
+                                    .toArray())
+                            .toList());
             Arrays.setAll(
                     sums, index -> Math.hypot(sums[index], (moved[index] - values[index]) / NUDGE / Math.sqrt(DRAWS)));
         }
@@ -106,27 +114,7 @@ final class CustomOracle implements Oracle {
         return new CustomOracle(layer, inputs, other);
     }
 
-    @Override
-    public Window window() {
-        return window;
-    }
-
-    @Override
-    public double unit() {
-        return unit;
-    }
-
-    @Override
-    public double[] values(Recipe mode) {
-        return values;
-    }
-
-    @Override
-    public double[] squares() {
-        return squares;
-    }
-
-    /** The output's rounding alone, by which the worst element is chosen. */
+    /** Only the output's rounding. It sets no limit, and serves to choose the worst element. */
     @Override
     public Model model(Recipe mode, boolean truncation) {
         return index -> new Noise(
@@ -140,16 +128,11 @@ final class CustomOracle implements Oracle {
 
     @Override
     public Sample sample(int[] indices) {
-        return new Sample(indices) {
+        return new IdealSample(indices) {
             @Override
             public double[] computeIdeal(Recipe mode) {
-                double[] all = compute(mode.a(), mode.b(), mode.rounding());
+                double[] all = compute(layer, window, roundedInputs(mode));
                 return IntStream.of(indices).mapToDouble(index -> all[index]).toArray();
-            }
-
-            @Override
-            public List<double[]> computeRuns(Recipe operands, Recipe sums) {
-                return List.of(ideal(operands));
             }
         };
     }

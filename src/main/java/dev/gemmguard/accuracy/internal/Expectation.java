@@ -7,8 +7,8 @@ import dev.gemmguard.accuracy.internal.verdict.Judge;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.FormulaLayer;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -42,7 +42,16 @@ public interface Expectation {
     }
 
     private static Expectation of(Oracle oracle) {
-        return (result, mode, tolerance) -> Judge.judge(oracle, result, mode, oracle.limits(tolerance));
+        return (result, mode, tolerance) -> {
+            Function<Oracle, Judgement> judge =
+                    reading -> Judge.judge(reading, result, mode, reading.limits(tolerance));
+            Judgement first = judge.apply(oracle);
+            return first.verdict() instanceof Judgement.Undecided
+                    ? oracle.secondReading()
+                            .map(second -> judge.apply(second.oracle()).noting(second.note()))
+                            .orElse(first)
+                    : first;
+        };
     }
 
     /** Measures results of a plain product, and judges none. The budget used is infinite if a result has a NaN or an infinity that it should not. */
@@ -58,8 +67,7 @@ public interface Expectation {
     /** The heap needed besides the inputs and the result. */
     static long heapBytes(Computation computation, boolean forceFull) {
         Size part = computation.partSize();
-        long lowered = computation
-                        .asProduct()
+        long lowered = Lowering.inside(computation)
                         .filter(product -> !(product.isPlain() && product.equals(computation)))
                         .isEmpty()
                 ? 0
@@ -73,7 +81,7 @@ public interface Expectation {
 
     private static boolean screens(Computation computation, boolean forceFull) {
         return !forceFull
-                && computation.asProduct().isPresent()
+                && Lowering.inside(computation).isPresent()
                 && computation.multiplyAdds() / computation.parts() > LARGEST_FULL_CHECK;
     }
 }

@@ -3,18 +3,20 @@ package dev.gemmguard.accuracy.internal;
 import dev.gemmguard.accuracy.internal.attention.AttentionOracle;
 import dev.gemmguard.accuracy.internal.backward.Identity;
 import dev.gemmguard.accuracy.internal.backward.IdentityOracle;
+import dev.gemmguard.accuracy.internal.code.CodeOracle;
 import dev.gemmguard.accuracy.internal.formula.FormulaOracle;
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.product.FusedOracle;
 import dev.gemmguard.accuracy.internal.product.ProductOracle;
 import dev.gemmguard.accuracy.internal.reference.Window;
-import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Custom;
-import dev.gemmguard.operation.internal.FormulaLayer;
-import dev.gemmguard.operation.internal.Fused;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.attention.Attention;
+import dev.gemmguard.operation.internal.code.PlainCode;
+import dev.gemmguard.operation.internal.custom.Custom;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
+import dev.gemmguard.operation.internal.product.Fused;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 
@@ -24,6 +26,11 @@ public final class Oracles {
 
     /** One for each of an operation's results. */
     public static List<Oracle> ofEach(Computation computation, List<Dense> inputs) {
+        if (computation instanceof PlainCode) {
+            return computation.results().stream()
+                    .map(result -> of(inputs, Window.all(result)))
+                    .toList();
+        }
         return computation instanceof FormulaLayer formula
                 ? FormulaOracle.ofEach(formula, inputs)
                 : List.of(of(inputs, Window.all(computation)));
@@ -32,6 +39,9 @@ public final class Oracles {
     public static Oracle of(List<Dense> inputs, Window window) {
         if (window.of() instanceof FormulaLayer formula) {
             return ofEach(formula, inputs).get(0).within(window);
+        }
+        if (window.of() instanceof PlainCode code) {
+            return new CodeOracle(code, inputs, window);
         }
         if (window.of() instanceof Attention attention) {
             return new AttentionOracle(attention, inputs, window);

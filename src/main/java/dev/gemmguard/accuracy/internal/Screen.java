@@ -89,7 +89,7 @@ final class Screen implements Expectation {
         Judgement sampled = Judge.judge(sample, result, mode, tolerance);
         String figures = "the figures come from an exact check of "
                 + sample.window().size() + " elements, corners and edges included";
-        if (!sampled.passed()) {
+        if (!sampled.hasNoFinding()) {
             return sampled.screened("screened: " + figures + ", which already fails", Double.NaN);
         }
         double smallest = 0;
@@ -97,7 +97,8 @@ final class Screen implements Expectation {
             Window whole = all.only(part);
             List<Side> sides = projections
                     .apply(part)
-                    .map(projected -> sides(projected, part, mode, sampled.fingerprint().nearest, tolerance))
+                    .map(projected ->
+                            sides(projected, part, mode, sampled.fingerprint().nearest(), tolerance))
                     .orElse(List.of(BLIND, BLIND));
             Side rows = sides.get(0);
             Side columns = sides.get(1);
@@ -105,7 +106,7 @@ final class Screen implements Expectation {
                     || 2 * rows.suspects().length > whole.rows().length;
             for (Window window : blind ? strips(whole) : rechecks(whole, rows, columns)) {
                 Judgement recheck = Judge.recheck(sample.within(window), result, mode, tolerance);
-                if (!recheck.passed()) {
+                if (!recheck.hasNoFinding()) {
                     return recheck.screened(
                             "screened: "
                                     + (blind

@@ -50,6 +50,11 @@ public record Tolerance(String profile, Map<Limit, Double> limits, List<String> 
         return without(List.of(Limit.MAX_ABSOLUTE, Limit.MAX_RELATIVE, Limit.ATOL, Limit.RTOL));
     }
 
+    /** Without the limits on means, which say nothing of elements or inputs that were picked for their errors. */
+    public Tolerance onSingleElements() {
+        return without(List.of(Limit.RMS_HEADROOM, Limit.BIAS_HEADROOM));
+    }
+
     public Tolerance without(List<Limit> dropped) {
         Map<Limit, Double> fewer = new EnumMap<>(limits);
         dropped.forEach(fewer::remove);

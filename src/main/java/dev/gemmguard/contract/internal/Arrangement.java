@@ -1,6 +1,6 @@
 package dev.gemmguard.contract.internal;
 
-import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.kernel.BlasCall;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Arrays;
 import java.util.Optional;

@@ -6,7 +6,7 @@ import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
-import dev.gemmguard.operation.internal.Blas;
+import dev.gemmguard.operation.internal.kernel.Blas;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;

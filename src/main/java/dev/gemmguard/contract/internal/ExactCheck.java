@@ -2,7 +2,7 @@ package dev.gemmguard.contract.internal;
 
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.operation.internal.Blas;
+import dev.gemmguard.operation.internal.kernel.Blas;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;

@@ -1,20 +1,18 @@
 package dev.gemmguard.contract.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Shrinking;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.matrix.BlasGemm.Part;
-import dev.gemmguard.operation.internal.Blas;
-import dev.gemmguard.operation.internal.Provenance;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Blas;
+import dev.gemmguard.operation.internal.kernel.Provenance;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Outcome;
 import java.time.Duration;
-import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -84,21 +82,14 @@ public final class Examiner {
     }
 
     private Examined shrunk(String check, Scenario failing, String failure) {
-        Scenario smallest = failing;
-        String violation = failure;
-        Set<Scenario> tried = new HashSet<>();
+        record Broken(Scenario scenario, String violation) {}
         int mostHangs = hangs.get() + MOST_HANGS;
-        Iterator<Scenario> simpler = smallest.simpler().iterator();
-        while (simpler.hasNext() && hangs.get() < mostHangs && !stuck) {
-            Scenario candidate = simpler.next();
-            Optional<String> found = tried.add(candidate) ? violation(candidate) : Optional.empty();
-            if (found.isPresent()) {
-                smallest = candidate;
-                violation = found.get();
-                simpler = smallest.simpler().iterator();
-            }
-        }
-        return failure(check, smallest, violation);
+        Broken smallest = Shrinking.shrink(
+                new Broken(failing, failure),
+                broken -> broken.scenario().simpler().stream(),
+                (unused, simpler) -> violation(simpler).map(violation -> new Broken(simpler, violation)),
+                () -> hangs.get() < mostHangs && !stuck);
+        return failure(check, smallest.scenario(), smallest.violation());
     }
 
     private Examined outcome(String check, Outcome status, String message) {

@@ -35,12 +35,12 @@ public final class Chains {
     }
 
     /** A row or column with its blocks of zeros marked, which make up nearly all of a probe. */
-    private static final class Line {
+    private static final class MarkedLine {
         private final double[] values;
         private final boolean[] occupied;
         private boolean finite = true;
 
-        Line(double[] values, int blockSize) {
+        MarkedLine(double[] values, int blockSize) {
             this.values = values;
             occupied = new boolean[Parallel.ceilDiv(values.length, blockSize)];
             for (int block = 0, at = 0; at < values.length; block++) {
@@ -52,7 +52,7 @@ public final class Chains {
         }
 
         /** A block of zero products changes nothing, except that the first may round the seed and the last may turn -0 into 0. */
-        double chain(TensorUnit unit, Line other, double seed) {
+        double chain(TensorUnit unit, MarkedLine other, double seed) {
             double sum = seed;
             for (int block = 0; block < occupied.length; block++) {
                 if ((occupied[block] && other.occupied[block])
@@ -76,11 +76,11 @@ public final class Chains {
         int n = b.columns();
         float[] c = start.toFloats();
         Parallel.tiles(a.rows(), n, TILE_ROWS, 8, (firstRow, rows, firstColumn, columns) -> {
-            List<Line> right = IntStream.range(0, columns)
-                    .mapToObj(column -> new Line(b.column(firstColumn + column), unit.size()))
+            List<MarkedLine> right = IntStream.range(0, columns)
+                    .mapToObj(column -> new MarkedLine(b.column(firstColumn + column), unit.size()))
                     .toList();
             for (int row = firstRow; row < firstRow + rows; row++) {
-                Line left = new Line(a.row(row), unit.size());
+                MarkedLine left = new MarkedLine(a.row(row), unit.size());
                 for (int column = 0; column < columns; column++) {
                     int index = row * n + firstColumn + column;
                     c[index] = (float) left.chain(unit, right.get(column), c[index]);

@@ -4,8 +4,10 @@ import dev.gemmguard.internal.Names;
 import java.util.List;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.DoubleUnaryOperator;
+import org.apache.commons.numbers.gamma.Digamma;
 import org.apache.commons.numbers.gamma.Erf;
 import org.apache.commons.numbers.gamma.Erfc;
+import org.apache.commons.numbers.gamma.LogGamma;
 
 /** The functions that apply to each element, with their derivatives and the way in which libraries round them. */
 @SuppressWarnings("ImmutableEnumChecker") // The functions have no state.
@@ -39,10 +41,12 @@ public enum Fn {
     TAN(Kind.RELATIVE, Math::tan, (a, b, y) -> 1 + y * y),
     ASIN(Kind.RELATIVE, Math::asin, (a, b, y) -> 1 / Math.sqrt(1 - a * a)),
     ATAN(Kind.RELATIVE, Math::atan, (a, b, y) -> 1 / (1 + a * a)),
+    ATAN2(Kind.RELATIVE, Math::atan2, (a, b, y) -> overSquaredRadius(b, a), (a, b, y) -> -overSquaredRadius(a, b)),
     ASINH(Kind.RELATIVE, Fn::asinh, (a, b, y) -> 1 / Math.hypot(1, a)),
     ACOSH(Kind.RELATIVE, Fn::acosh, (a, b, y) -> 1 / (Math.sqrt(a - 1) * Math.sqrt(a + 1))),
     ATANH(Kind.RELATIVE, a -> (Math.log1p(a) - Math.log1p(-a)) / 2, (a, b, y) -> 1 / ((1 - a) * (1 + a))),
     ACOS(Kind.ABSOLUTE, Math::acos, (a, b, y) -> -1 / Math.sqrt(1 - a * a)),
+    LGAMMA(Kind.ABSOLUTE, Fn::logGamma, (a, b, y) -> Digamma.value(a)),
     SIN(Kind.ODD, Math::sin, (a, b, y) -> Math.cos(a)),
     COS(Kind.ABSOLUTE, Math::cos, (a, b, y) -> -Math.sin(a)),
     TANH(Kind.ODD, Math::tanh, (a, b, y) -> 1 - y * y),
@@ -119,6 +123,19 @@ public enum Fn {
 
     private static double acosh(double x) {
         return x > LARGE ? Math.log(x) + Math.log(2) : Math.log1p(x - 1 + Math.sqrt(x - 1) * Math.sqrt(x + 1));
+    }
+
+    private static double overSquaredRadius(double own, double other) {
+        double radius = Math.hypot(own, other);
+        return radius == 0 ? 0 : own / radius / radius;
+    }
+
+    /** Of the magnitude, as in C. Commons Numbers takes only positive arguments, so the others are reflected. */
+    private static double logGamma(double x) {
+        if (x > 0) {
+            return LogGamma.value(x);
+        }
+        return Math.log(Math.PI) - Math.log(Math.abs(Math.sin(Math.PI * (x - Math.rint(x))))) - LogGamma.value(1 - x);
     }
 
     /** A function of one argument ignores the second. */

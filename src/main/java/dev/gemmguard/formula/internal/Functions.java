@@ -4,7 +4,6 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Sizes;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The usual functions of numerical code, each with the mistakes that kernels are known to make in it. */
@@ -108,7 +107,7 @@ public final class Functions {
     }
 
     private static Node cancelling(Node right, String what, String advice, Node wrong) {
-        return new Node(new Op.Slip(what, advice, true), List.of(right, wrong), right.sizes, false);
+        return new Node(new Op.Mistake(what, advice, true), List.of(right, wrong), right.sizes, false);
     }
 
     /** As a plain float32 loop adds. */
@@ -218,20 +217,6 @@ public final class Functions {
         return Moves.reshape(
                 Moves.expand(apart, Moves.with(apart.sizes, x.rank() - 2, heads / own)),
                 Moves.with(x.sizes, x.rank() - 3, heads));
-    }
-
-    /**
-     * The softmax of the scores times V, divided last as fused kernels do. A sink is one more score, without a value.
-     * A query that sees no key gives NaN.
-     */
-    public static Node attend(Node scores, Node v, Optional<Node> sinks) {
-        Node largest = sinks.map(scores.max()::max).orElse(scores.max());
-        Node weights = scores.minus(largest).exp();
-        Node ofKeys = weights.sum();
-        return weights.matmul(v)
-                .div(sinks.map(sink -> ofKeys.plus(sink.minus(largest).exp())
-                                .unless("ignored sinks", "Add each head's sink to the softmax's sum.", ofKeys))
-                        .orElse(ofKeys));
     }
 
     /** The product along the last axis, by halves. */

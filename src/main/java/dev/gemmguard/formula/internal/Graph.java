@@ -126,7 +126,7 @@ public final class Graph {
 
     /** Without the known mistakes. */
     public static List<Node> plain(List<Node> roots) {
-        return rewrite(roots, (original, node) -> node.op instanceof Op.Slip ? node.args.get(0) : node);
+        return rewrite(roots, (original, node) -> node.op instanceof Op.Mistake ? node.args.get(0) : node);
     }
 
     /** The terms behind each element of a sum or a product, and 0 for any other step. */

@@ -4,6 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
@@ -13,6 +14,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -34,6 +36,7 @@ public final class Node {
     private final int count;
     private String label = "";
     private boolean isInner;
+    private InputRange stated = InputRange.ALL;
 
     public Node(Op op, List<Node> args, List<Integer> sizes, boolean isWhole) {
         this.op = op;
@@ -74,6 +77,19 @@ public final class Node {
 
     public boolean isInner() {
         return isInner;
+    }
+
+    public void keepIn(InputRange range) {
+        if (!(op instanceof Op.Input) || isWhole) {
+            throw new GemmGuardException("only an input of real numbers can have a range, and not " + this);
+        }
+        stated = range;
+    }
+
+    /** The values that an input may take. A positive one stays above zero in every format. */
+    public InputRange allowed() {
+        boolean isPositive = op instanceof Op.Input input && input.domain() == Domain.POSITIVE;
+        return isPositive ? new InputRange(Math.max(Double.MIN_VALUE, stated.least()), stated.most()) : stated;
     }
 
     public static Node wholes(IntStream values) {
@@ -126,7 +142,7 @@ public final class Node {
 
     /** The arguments that its value depends on. */
     public List<Node> needs() {
-        return op instanceof Op.Slip ? args.subList(0, 1) : args;
+        return op instanceof Op.Mistake ? args.subList(0, 1) : args;
     }
 
     static List<Integer> broadcast(List<Node> nodes) {
@@ -234,6 +250,11 @@ public final class Node {
         return apply(Fn.ABS);
     }
 
+    /** Rounded toward zero. */
+    public Node truncated() {
+        return abs().apply(Fn.FLOOR).times(apply(Fn.SIGN));
+    }
+
     public Node max(Node other) {
         return apply(Fn.MAX, other);
     }
@@ -299,13 +320,17 @@ public final class Node {
         return real().then(new Op.MayRound(mode -> format));
     }
 
+    public Node mayKeep(Function<Recipe, Input> kept) {
+        return real().then(new Op.MayKeep(kept));
+    }
+
     public Node rounded(FloatFormat format) {
         return then(new Op.Rounded(format, Rounding.NEAREST_EVEN));
     }
 
     /** The same, knowing what kernels compute in its place by mistake. */
     public Node unless(String what, String advice, Node wrong) {
-        return new Node(new Op.Slip(what, advice, false), List.of(this, Moves.expand(wrong, sizes)), sizes, isWhole);
+        return new Node(new Op.Mistake(what, advice, false), List.of(this, Moves.expand(wrong, sizes)), sizes, isWhole);
     }
 
     private Node alongLast(Op reduction, boolean keepsWhole) {

@@ -3,9 +3,11 @@ package dev.gemmguard.formula.internal;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** The primitives of a formula. None holds its result's sizes, so each applies as it is to a part of its arguments. */
 public sealed interface Op {
@@ -13,6 +15,9 @@ public sealed interface Op {
     record Input(int index, String name, Domain domain, int bound) implements Op {}
 
     record Constant(Dense values) implements Op {}
+
+    /** Constants that are read each time a step needs them, so that a model never has to fit the heap. */
+    record Weight(Supplier<Dense> values) implements Op {}
 
     /** The arguments broadcast. */
     record Apply(Fn function) implements Op {}
@@ -60,6 +65,24 @@ public sealed interface Op {
         public static final MayRound AS_RESULTS = new MayRound(Recipe::output);
     }
 
+    /** Its argument, which a mode may round or quantise. Before any draw, it becomes a step that says which. */
+    record MayKeep(Function<Recipe, dev.gemmguard.precision.internal.Input> kept) implements Op {}
+
+    /** Its argument, which a kernel may quantise in blocks along the last axis. That is noise, and no jump. */
+    record MayQuantise(Scheme scheme) implements Op {}
+
+    /** Its argument, really quantised in that way. */
+    record Quantised(Scheme scheme) implements Op {}
+
+    /** Its first argument, a sum of as many terms as the second says. A few kernels of a mode keep its running total in a narrow format. */
+    record MayAddIn(Function<Recipe, FloatFormat> format) implements Op {}
+
+    /** Its argument, which a quantiser has rounded to whole numbers. If that is noise, the argument has not been rounded yet. */
+    record Codes(boolean isNoise) implements Op {}
+
+    /** Its argument, each of whose rows gives a distribution through a softmax. */
+    record Logits() implements Op {}
+
     /** Its argument, which a kernel may get wrong by this share at most. */
     record Within(double relative) implements Op {}
 
@@ -86,7 +109,12 @@ public sealed interface Op {
      *
      * @param cancels whether the mistake is a form that is exact, but loses its digits in a subtraction
      */
-    record Slip(String what, String advice, boolean cancels) implements Op {}
+    record Mistake(String what, String advice, boolean cancels) implements Op {}
+
+    /** Whether it is a constant or a weight. */
+    default boolean isFixed() {
+        return this instanceof Constant || this instanceof Weight;
+    }
 
     /** Whether its result holds its arguments' own values. */
     default boolean onlyMoves() {
@@ -102,11 +130,16 @@ public sealed interface Op {
     default boolean keepsValues() {
         return this instanceof Reshape
                 || this instanceof MayRound
+                || this instanceof MayKeep
+                || this instanceof Codes
+                || this instanceof MayAddIn
+                || this instanceof MayQuantise
+                || this instanceof Logits
                 || this instanceof Within
                 || this instanceof Judged
                 || this instanceof Moved
                 || this instanceof Again
                 || this instanceof AnyOrder
-                || this instanceof Slip;
+                || this instanceof Mistake;
     }
 }

@@ -1,7 +1,9 @@
 package dev.gemmguard.formula.internal;
 
 import dev.gemmguard.internal.RowSums;
+import dev.gemmguard.precision.internal.Scheme;
 import dev.gemmguard.tensor.internal.Dense;
+import dev.gemmguard.tensor.internal.Lines;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
@@ -78,6 +80,10 @@ public final class Step {
         Op op = node.op;
         if (op instanceof Op.Constant constant) {
             return constant.values();
+        } else if (op instanceof Op.Weight weight) {
+            return weight.values().get();
+        } else if (op instanceof Op.Quantised quantised) {
+            return quantised(args.get(0), node.length(), quantised.scheme());
         } else if (op.keepsValues()) {
             return args.get(0);
         } else if (op instanceof Op.View || op instanceof Op.Pick || op instanceof Op.Largest) {
@@ -109,6 +115,12 @@ public final class Step {
             }
         }
         return flat(values);
+    }
+
+    /** Rows of the given length, as the scheme's usual quantiser leaves them. */
+    public static Dense quantised(Dense values, int length, Scheme scheme) {
+        Lines lines = new Lines(values.reshaped(values.size() / length, length), true);
+        return flat(lines.quantise(scheme, scheme.usualRounding()).toDoubles());
     }
 
     /** The commonest functions have loops of their own, which vectorise. */
@@ -192,7 +204,7 @@ public final class Step {
         return !(op instanceof Op.Rank
                 || op instanceof Op.Doubt
                 || (op instanceof Op.Where && arg == 0)
-                || ((op instanceof Op.Pick || op instanceof Op.Scatter) && arg == 1));
+                || ((op instanceof Op.Pick || op instanceof Op.Scatter || op instanceof Op.MayAddIn) && arg == 1));
     }
 
     /** The derivatives of a function of each element. The array may be an argument's own. */

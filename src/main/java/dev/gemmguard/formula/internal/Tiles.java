@@ -1,5 +1,6 @@
 package dev.gemmguard.formula.internal;
 
+import dev.gemmguard.precision.internal.Scheme;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -21,6 +22,9 @@ public final class Tiles {
 
     /** A tile that multiplies by a whole matrix must be at least this share of it, or reading that matrix takes the time. */
     private static final int SHARE_OF_FACTOR = 8;
+
+    /** A tile reads its weights from their files again, so it is as large as its draws leave room for. */
+    private static final int WITH_WEIGHTS = 1 << 22;
 
     private static final int WHOLE = -1;
 
@@ -47,10 +51,10 @@ public final class Tiles {
         return all.get(at >= 0 ? at : -at - 2);
     }
 
-    /** What is to be computed before any tile. */
+    /** What is to be computed before any tile. Each tile reads its own weights, which are too large to hold together. */
     public List<Node> shared() {
         return Graph.order(all.stream().map(Tile::node).toList(), whole::contains, Node::needs).stream()
-                .filter(whole::contains)
+                .filter(node -> whole.contains(node) && !(node.op instanceof Op.Weight))
                 .toList();
     }
 
@@ -67,7 +71,7 @@ public final class Tiles {
                 .filter(node -> node.op instanceof Op.Product)
                 .flatMap(node -> node.args.stream())
                 .filter(factor -> !axes.containsKey(factor))
-                .mapToLong(factor -> factor.count() / SHARE_OF_FACTOR)
+                .mapToLong(factor -> factor.op instanceof Op.Weight ? WITH_WEIGHTS : factor.count() / SHARE_OF_FACTOR)
                 .reduce(most, Math::max);
         if (largest <= limit) {
             if (!isPart) {
@@ -136,7 +140,8 @@ public final class Tiles {
         if (node.args.isEmpty()
                 || op instanceof Op.Scatter
                 || (op instanceof Op.Join join && join.axis() == axis)
-                || (isLast && (op instanceof Op.Rank || op instanceof Op.RunningSum))) {
+                || (isLast && needsWholeRows(op))
+                || scheme(op).filter(scheme -> scheme.lines() > 1).isPresent()) {
             return Optional.empty();
         }
         List<Integer> aligned = node.args.stream()
@@ -149,6 +154,20 @@ public final class Tiles {
                         : op instanceof Op.Product && axis == node.rank() - 2
                                 ? Moves.with(aligned, 1, WHOLE)
                                 : aligned);
+    }
+
+    private static boolean needsWholeRows(Op op) {
+        return op instanceof Op.Rank
+                || op instanceof Op.RunningSum
+                || op instanceof Op.Logits
+                || scheme(op).isPresent();
+    }
+
+    private static Optional<Scheme> scheme(Op op) {
+        if (op instanceof Op.Quantised quantised) {
+            return Optional.of(quantised.scheme());
+        }
+        return op instanceof Op.MayQuantise may ? Optional.of(may.scheme()) : Optional.empty();
     }
 
     private static Node part(List<Node> order, Map<Node, Integer> axes, int from, int to) {

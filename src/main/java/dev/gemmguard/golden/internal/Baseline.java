@@ -30,22 +30,22 @@ public abstract class Baseline {
             throw new GemmGuardException(Text.quote(name)
                     + " lost characters on its way here, so it cannot name a golden; use a UTF-8 locale");
         }
-        return mode + " " + Line.escape(name);
+        return mode + " " + GoldenLine.escape(name);
     }
 
-    abstract Drift compare(Line recorded);
+    abstract Drift compare(GoldenLine recorded);
 
     public boolean isOfSpeed() {
         return false;
     }
 
     /** Whether its inputs are the recorded ones, or have only moved a little. */
-    boolean isNear(Line recorded) {
+    boolean isNear(GoldenLine recorded) {
         return true;
     }
 
     /** How far its inputs are from the recorded ones. */
-    double distanceFrom(Line recorded) {
+    double distanceFrom(GoldenLine recorded) {
         return 0;
     }
 
@@ -56,7 +56,7 @@ public abstract class Baseline {
     public static Baseline ofArithmetic(String mode, String name, Measured measured) {
         return new Baseline(mode, name, measured.signature()) {
             @Override
-            Drift compare(Line recorded) {
+            Drift compare(GoldenLine recorded) {
                 return recorded.value().equals(line)
                         ? Drift.none()
                         : Drift.failure(
@@ -78,7 +78,7 @@ public abstract class Baseline {
             }
 
             @Override
-            Drift compare(Line recorded) {
+            Drift compare(GoldenLine recorded) {
                 double speedup = recorded.number("speedup");
                 String allows = "; time-regression allows a factor of " + Text.factor(regression);
                 Map<String, Outcome> comparisons = new LinkedHashMap<>();

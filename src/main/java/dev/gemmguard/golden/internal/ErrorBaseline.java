@@ -39,23 +39,23 @@ final class ErrorBaseline extends Baseline {
     }
 
     @Override
-    boolean isNear(Line recorded) {
+    boolean isNear(GoldenLine recorded) {
         // Where sums cancel, the terms set how far a rounding of the inputs moves them.
         double terms = now.rmsRelative() > 0 ? now.rms() / now.rmsRelative() : 0;
         return distanceFrom(recorded) <= NEARLY_THE_SAME * Math.max(snapshot.size(), terms);
     }
 
-    private boolean hasInputsOf(Line recorded) {
+    private boolean hasInputsOf(GoldenLine recorded) {
         return recorded.required("inputs").equals(snapshot.inputs());
     }
 
     @Override
-    double distanceFrom(Line recorded) {
+    double distanceFrom(GoldenLine recorded) {
         return snapshot.distanceFrom(recorded).orElse(Double.POSITIVE_INFINITY);
     }
 
     @Override
-    Drift compare(Line recorded) {
+    Drift compare(GoldenLine recorded) {
         double rms = recorded.number("rms");
         double max = recorded.number("max");
         double bias = recorded.number("bias");

@@ -26,7 +26,7 @@ final class GoldenFile {
     final Set<String> comments = new LinkedHashSet<>();
 
     /** Version 1 has no headings: all its lines are under the empty one. */
-    final Map<String, Map<String, Line>> sections = new TreeMap<>();
+    final Map<String, Map<String, GoldenLine>> sections = new TreeMap<>();
 
     private GoldenFile(Path path) {
         this.path = path;
@@ -50,7 +50,7 @@ final class GoldenFile {
         }
     }
 
-    Map<String, Line> section(String heading) {
+    Map<String, GoldenLine> section(String heading) {
         return sections.getOrDefault(heading, Map.of());
     }
 
@@ -77,7 +77,7 @@ final class GoldenFile {
             } else if (ended || equals < 1 || (version > 1 && heading.isEmpty())) {
                 throw damaged(place, "unexpected " + Text.quote(line));
             } else {
-                Line entry = new Line(
+                GoldenLine entry = new GoldenLine(
                         path,
                         place,
                         line.substring(0, equals),
@@ -107,7 +107,7 @@ final class GoldenFile {
     }
 
     GemmGuardException damaged(int place, String cause) {
-        return new Line(path, place, "", "").damaged(cause);
+        return new GoldenLine(path, place, "", "").damaged(cause);
     }
 
     void write() {

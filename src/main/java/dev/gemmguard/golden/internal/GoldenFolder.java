@@ -28,8 +28,8 @@ final class GoldenFolder {
     /** A subject in an environment. Names that differ in case alone share a file, as they must on some systems. */
     record Owner(String subject, Optional<String> label) {
         String heading() {
-            return Line.escape(subject).replace("@", "%40")
-                    + label.map(text -> "@" + Line.escape(text)).orElse("");
+            return GoldenLine.escape(subject).replace("@", "%40")
+                    + label.map(text -> "@" + GoldenLine.escape(text)).orElse("");
         }
 
         String fileName() {
@@ -39,7 +39,7 @@ final class GoldenFolder {
     }
 
     /** The lines under one heading of one file. */
-    record Section(Path path, String heading, Map<String, Line> lines) {}
+    record Section(Path path, String heading, Map<String, GoldenLine> lines) {}
 
     GoldenFolder(Path path) {
         this.path = path;
@@ -50,8 +50,8 @@ final class GoldenFolder {
         return path.resolve(owner.fileName().toLowerCase(Locale.ROOT) + ENDING);
     }
 
-    Map<String, Line> lines(Owner owner) {
-        Map<String, Line> lines =
+    Map<String, GoldenLine> lines(Owner owner) {
+        Map<String, GoldenLine> lines =
                 new HashMap<>(read(old.path(owner.fileName()), old::read).section(""));
         lines.putAll(read(pathOf(owner), GoldenFile::read).section(owner.heading()));
         return lines;
@@ -61,16 +61,16 @@ final class GoldenFolder {
     void put(Owner owner, String replaced, String key, String value) {
         GoldenFile file = GoldenFile.read(pathOf(owner));
         GoldenFile moving = old.read(old.path(owner.fileName()));
-        Map<String, Line> lines = new HashMap<>(moving.section(""));
-        for (Line line : file.section(owner.heading()).values()) {
-            Line earlier = lines.put(line.key(), line);
+        Map<String, GoldenLine> lines = new HashMap<>(moving.section(""));
+        for (GoldenLine line : file.section(owner.heading()).values()) {
+            GoldenLine earlier = lines.put(line.key(), line);
             if (earlier != null && !earlier.figures().equals(line.figures())) {
                 throw earlier.damaged(file.path + ":" + line.place() + " has other figures for "
                         + Text.quote(line.key()) + "; delete the line that you do not want");
             }
         }
         lines.remove(replaced);
-        lines.put(key, new Line(file.path, 0, key, value));
+        lines.put(key, new GoldenLine(file.path, 0, key, value));
         file.sections.put(owner.heading(), lines);
         file.comments.addAll(moving.comments);
         file.write();

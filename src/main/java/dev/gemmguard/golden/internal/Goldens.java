@@ -50,16 +50,16 @@ public final class Goldens {
     }
 
     /** Without a line for the label, the unlabelled one serves. */
-    private Optional<Line> find(Owner owner, Baseline baseline) {
-        Optional<Line> found = candidates(owner, baseline).findFirst();
+    private Optional<GoldenLine> find(Owner owner, Baseline baseline) {
+        Optional<GoldenLine> found = candidates(owner, baseline).findFirst();
         return found.isPresent() || owner.label().isEmpty()
                 ? found
                 : find(new Owner(owner.subject(), Optional.empty()), baseline);
     }
 
     /** The line with the same key; and for a check that goes by its inputs, its fellows' after that, the nearest first. */
-    private Stream<Line> candidates(Owner owner, Baseline baseline) {
-        Map<String, Line> lines = folder.lines(owner);
+    private Stream<GoldenLine> candidates(Owner owner, Baseline baseline) {
+        Map<String, GoldenLine> lines = folder.lines(owner);
         Matcher unordered = BY_INPUTS.matcher(baseline.key);
         return lines.containsKey(baseline.key) || !unordered.find()
                 ? Stream.ofNullable(lines.get(baseline.key))
@@ -80,13 +80,13 @@ public final class Goldens {
         return Drift.failure("there is no golden", " for '" + baseline.key + "' in " + folder.pathOf(owner) + renamed);
     }
 
-    private static boolean isSameResult(Line line, Baseline baseline) {
+    private static boolean isSameResult(GoldenLine line, Baseline baseline) {
         return line.field("inputs").isPresent() && baseline.line.startsWith(line.figures());
     }
 
     private Drift record(Owner owner, Baseline baseline) {
         Set<String> claimed = claims();
-        Optional<Line> recorded = !BY_INPUTS.matcher(baseline.key).find()
+        Optional<GoldenLine> recorded = !BY_INPUTS.matcher(baseline.key).find()
                 ? find(owner, baseline)
                 : candidates(owner, baseline)
                         .filter(line -> line.key().equals(baseline.key)
@@ -105,7 +105,7 @@ public final class Goldens {
         if (isKnown) {
             return drift;
         }
-        folder.put(owner, recorded.map(Line::key).orElse(baseline.key), baseline.key, baseline.line);
+        folder.put(owner, recorded.map(GoldenLine::key).orElse(baseline.key), baseline.key, baseline.line);
         UnaryOperator<String> figures = line -> line.replaceFirst(" reference=\\S+", "");
         return Drift.written(
                 recorded.map(line -> "was " + figures.apply(line.value()) + ", now ")
@@ -120,12 +120,13 @@ public final class Goldens {
             return recordedHere;
         }
         List<String> lines = Disk.read(claimsFile()).lines().toList();
-        return new HashSet<>(lines.indexOf(Line.escape(run.get())) == 0 ? lines.subList(1, lines.size()) : List.of());
+        return new HashSet<>(
+                lines.indexOf(GoldenLine.escape(run.get())) == 0 ? lines.subList(1, lines.size()) : List.of());
     }
 
     private void claim(Set<String> claimed, String entry) {
         claimed.add(entry);
-        run.ifPresent(name -> Disk.write(claimsFile(), Line.escape(name) + "\n" + String.join("\n", claimed)));
+        run.ifPresent(name -> Disk.write(claimsFile(), GoldenLine.escape(name) + "\n" + String.join("\n", claimed)));
     }
 
     private Path claimsFile() {
@@ -137,7 +138,7 @@ public final class Goldens {
      * deleted, because a run may have been a partial one.
      */
     public List<String> unused(Collection<List<String>> used) {
-        Set<Line> inUse = new HashSet<>();
+        Set<GoldenLine> inUse = new HashSet<>();
         for (List<String> use : used) {
             Stream.of(environment, Optional.<String>empty())
                     .map(label -> folder.lines(new Owner(use.get(0), label)).get(Baseline.key(use.get(1), use.get(2))))

@@ -4,7 +4,6 @@ import dev.gemmguard.accuracy.internal.Oracles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Size;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -29,21 +28,35 @@ import org.apache.commons.numbers.core.Norm;
 public record Snapshot(String inputs, List<Double> reference, double size) {
     private static final int LARGEST_WHOLE = 256;
     private static final int SAMPLED_LINES = 8;
+    private static final int SAMPLED_PARTS = 2;
     private static final int SUMS = 3;
 
     public static Snapshot of(Computation operation, List<Dense> inputs) {
-        Size size = operation.partSize();
-        boolean whole = (long) operation.parts() * size.elements() <= LARGEST_WHOLE;
-        double[] sample = Oracles.reference(
-                operation,
-                inputs,
-                evenly(operation.parts(), whole ? operation.parts() : 2),
-                evenly(size.rows(), whole ? size.rows() : SAMPLED_LINES),
-                evenly(size.columns(), whole ? size.columns() : SAMPLED_LINES));
+        double[] sample = sample(operation, inputs);
         double norm = Norm.L2.of(
                 DoubleStream.concat(DoubleStream.of(0), Arrays.stream(sample).filter(Double::isFinite))
                         .toArray());
         return new Snapshot(checksum(inputs), sums(sample), norm / Math.sqrt(Math.max(1, sample.length)));
+    }
+
+    private static double[] sample(Computation operation, List<Dense> inputs) {
+        int parts = operation.parts();
+        int rows = operation.partSize().rows();
+        int columns = operation.partSize().columns();
+        if ((long) parts * rows * columns <= LARGEST_WHOLE) {
+            return Oracles.reference(
+                    operation, inputs, evenly(parts, parts), evenly(rows, rows), evenly(columns, columns));
+        }
+        int[] someColumns = evenly(columns, SAMPLED_LINES);
+        if (!operation.isSampledAsOneMatrix()) {
+            return Oracles.reference(
+                    operation, inputs, evenly(parts, SAMPLED_PARTS), evenly(rows, SAMPLED_LINES), someColumns);
+        }
+        return IntStream.of(evenly(parts * rows, SAMPLED_LINES))
+                .mapToObj(row -> Oracles.reference(
+                        operation, inputs, new int[] {row / rows}, new int[] {row % rows}, someColumns))
+                .flatMapToDouble(DoubleStream::of)
+                .toArray();
     }
 
     static List<Double> sums(double[] sample) {
@@ -65,7 +78,7 @@ public record Snapshot(String inputs, List<Double> reference, double size) {
     }
 
     /** How far the reference is from a recorded one, if the line has one. */
-    OptionalDouble distanceFrom(Line recorded) {
+    OptionalDouble distanceFrom(GoldenLine recorded) {
         if (recorded.field("reference").isEmpty()) {
             return OptionalDouble.empty();
         }

@@ -31,20 +31,20 @@ record Version1(Path folder) {
     /** Each error's line gains its case's reference, and the file the comments that its users wrote. */
     GoldenFile read(Path path) {
         GoldenFile file = GoldenFile.read(path);
-        Map<String, Line> lines = new LinkedHashMap<>();
-        for (Line line : file.section("").values()) {
+        Map<String, GoldenLine> lines = new LinkedHashMap<>();
+        for (GoldenLine line : file.section("").values()) {
             String reference = line.field("inputs")
                     .map(inputs -> reference(line, inputs, file))
                     .orElse("");
-            String key = Line.withSpaces(line.key());
-            lines.put(key, new Line(path, line.place(), key, line.value() + reference));
+            String key = GoldenLine.withSpaces(line.key());
+            lines.put(key, new GoldenLine(path, line.place(), key, line.value() + reference));
         }
         file.sections.put("", lines);
         file.comments.removeIf(OWN_COMMENT.asMatchPredicate());
         return file;
     }
 
-    private String reference(Line line, String inputs, GoldenFile into) {
+    private String reference(GoldenLine line, String inputs, GoldenFile into) {
         int space = line.key().indexOf(' ');
         String name = Pattern.compile("%(c2..|e.{5}|[0-7].)")
                 .matcher(line.key().substring(space + 1))
@@ -52,7 +52,7 @@ record Version1(Path folder) {
                         Matcher.quoteReplacement(new String(HexFormat.of().parseHex(found.group(1)), UTF_8)));
         for (String precision : List.of(".float32.txt", ".float64.txt")) {
             GoldenFile stored = GoldenFile.read(folder.resolve("references").resolve(Names.fileName(name) + precision));
-            Line checksum = stored.section("").get("inputs-sha256");
+            GoldenLine checksum = stored.section("").get("inputs-sha256");
             if (checksum != null && checksum.value().startsWith(inputs)) {
                 into.comments.addAll(stored.comments);
                 return " reference="

@@ -8,13 +8,13 @@ import org.junit.platform.engine.ConfigurationParameters;
 
 /**
  * Has JUnit load {@link EndOfTest} for plain tests too, while one run lasts. A project's own choice comes first, and no
- * other library's extension is switched on by it.
+ * other library's extension is switched on by it. Where it stays off, {@link EndOfSession} fails the run instead.
  */
 final class Autodetection implements AutoCloseable {
     private static final String ENABLED = "junit.jupiter.extensions.autodetection.enabled";
     private static final String INCLUDE = "junit.jupiter.extensions.autodetection.include";
 
-    /** It came with JUnit 5.12, as the setting {@link #INCLUDE} did. */
+    /** This class came with JUnit 5.12, so its presence shows that JUnit knows the setting {@link #INCLUDE}. */
     private static final String MARK_OF_FILTERS = "org.junit.jupiter.api.extension.PreInterruptCallback";
 
     static final Autodetection UNTOUCHED = new Autodetection(Map.of());

@@ -21,6 +21,11 @@ public final class EndOfTest implements BeforeEachCallback, AfterEachCallback, I
         method.getStore(NAMESPACE).put(AtomicInteger.class, new AtomicInteger(cases));
     }
 
+    /** For a case that is not among those expected, because it may be skipped for not applying. */
+    public static void leaveUncounted(ExtensionContext test) {
+        test.getStore(NAMESPACE).put(AtomicInteger.class, new AtomicInteger(0));
+    }
+
     @Override
     public void beforeEach(ExtensionContext test) {
         test.getStore(NAMESPACE).put(OpenTest.class, OpenTest.begin(Scope.current()));

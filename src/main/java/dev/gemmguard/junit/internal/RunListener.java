@@ -7,13 +7,14 @@ import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
 import dev.gemmguard.internal.Shutdown;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.report.internal.FailureGroup;
 import dev.gemmguard.report.internal.Hints;
 import dev.gemmguard.report.internal.ReportFolder;
 import dev.gemmguard.report.internal.Run;
 import dev.gemmguard.report.internal.Warnings;
 import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.result.internal.UnreadResults;
 import dev.gemmguard.suite.internal.check.Session;
 import java.util.List;
 import java.util.Map;
@@ -53,7 +54,6 @@ public final class RunListener implements TestExecutionListener {
         run = Scope.ofRun(() -> Settings.from(parameters::get, parameters.keySet()));
         try {
             settings = Settings.from(parameters::get, List.of());
-
         } catch (GemmGuardException e) {
             // The tests that use the settings will fail with this.
             settings = Settings.from(
@@ -80,7 +80,6 @@ public final class RunListener implements TestExecutionListener {
 
     @Override
     public void executionFinished(TestIdentifier test, TestExecutionResult result) {
-
         result.getThrowable()
                 .filter(error -> error instanceof GemmGuardException
                         || error instanceof Subjects.Misbehaved
@@ -92,7 +91,11 @@ public final class RunListener implements TestExecutionListener {
                                                 .name()
                                         : test.getDisplayName(),
                                 error));
-        Ledger.of(run).finished(idOf(test), result.getStatus() == TestExecutionResult.Status.FAILED);
+        boolean failed = result.getStatus() == TestExecutionResult.Status.FAILED;
+        Ledger.of(run).finished(idOf(test), failed);
+        if (failed) {
+            UnreadResults.of(run).forget(idOf(test));
+        }
         Optional.ofNullable(tests.remove(test.getUniqueId())).ifPresent(Scope::close);
     }
 
@@ -142,7 +145,7 @@ public final class RunListener implements TestExecutionListener {
         });
     }
 
-    /** A listener cannot fail a build, so it says what went wrong. */
+    /** JUnit would only log an exception from here, so this prints its message instead. */
     private void reporting(Runnable step) {
         try {
             step.run();

@@ -2,9 +2,9 @@ package dev.gemmguard.matrix.internal;
 
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.BlasGemm;
-import dev.gemmguard.operation.internal.Blas;
-import dev.gemmguard.operation.internal.BlasCall;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Blas;
+import dev.gemmguard.operation.internal.kernel.BlasCall;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import java.util.EnumSet;
 import java.util.function.Consumer;
 

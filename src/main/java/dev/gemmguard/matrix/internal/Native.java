@@ -1,7 +1,7 @@
 package dev.gemmguard.matrix.internal;
 
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import java.util.Optional;
 
 /** A plain product whose library also has kernels of its own for batches or convolutions. */

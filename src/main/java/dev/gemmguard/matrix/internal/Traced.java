@@ -1,30 +1,31 @@
 package dev.gemmguard.matrix.internal;
 
 import dev.gemmguard.matrix.Gemm;
-import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.operation.internal.Provenance;
-import dev.gemmguard.operation.internal.Traceable;
+import dev.gemmguard.operation.internal.kernel.Provenance;
+import dev.gemmguard.operation.internal.kernel.Traceable;
+import dev.gemmguard.tensor.internal.Dense;
+import java.util.List;
 
 /** A back end's plain product, which keeps the back end's origin however it is wrapped. */
-public record Traced(Gemm gemm, Provenance provenance) implements Gemm, Traceable {
+public record Traced(Kernel product, Provenance provenance) implements Kernel {
     public static Gemm of(Gemm gemm, Provenance provenance) {
         return gemm instanceof Traceable known && known.provenance().equals(provenance)
                 ? gemm
-                : new Traced(gemm, provenance);
+                : new Traced(Kernel.of(gemm), provenance).asGemm();
     }
 
     @Override
     public boolean takesDoubles() {
-        return Traceable.takesDoubles(gemm);
+        return product.takesDoubles();
     }
 
     @Override
-    public Matrix multiply(Matrix a, Matrix b) {
-        return gemm.multiply(a, b);
+    public Dense compute(List<Dense> inputs) {
+        return product.compute(inputs);
     }
 
     @Override
-    public Prepared prepare(Matrix a, Matrix b) {
-        return gemm.prepare(a, b);
+    public Gemm.Prepared prepare(List<Dense> inputs) {
+        return product.prepare(inputs);
     }
 }

@@ -4,11 +4,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** Names for a result's dimensions. */
-final class Axes {
+public final class Axes {
     private Axes() {}
 
     /** The last names, as far as there is room for them, after those of the batch. */
-    static List<String> named(int rank, List<String> last) {
+    public static List<String> named(int rank, List<String> last) {
         int leading = rank - last.size();
         return IntStream.range(0, rank)
                 .mapToObj(axis -> axis >= leading

@@ -7,15 +7,9 @@ import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** An operation over named tensors, as the engine sees it. Its {@code toString} names it in goldens and reports. */
 public interface Computation {
-    /** Reads any operation's text form. */
-    static Computation parse(String text) {
-        return LayerParser.parse("layer", text);
-    }
-
     /** One input. */
     record Slot(String name, List<Integer> sizes) {}
 
@@ -61,6 +55,11 @@ public interface Computation {
         return true;
     }
 
+    /** Whether a golden samples the rows of all parts together, and not part by part. */
+    default boolean isSampledAsOneMatrix() {
+        return false;
+    }
+
     /** Each result as an operation of its own. Where there are several, this one's result is all of them, one after another. */
     default List<Computation> results() {
         return List.of(this);
@@ -88,12 +87,9 @@ public interface Computation {
 
     /** Seeded inputs in a format that {@link #seededIn} gave. */
     default List<Dense> draw(String kind, long seed, FloatFormat format) {
-        return draw(kind, seed, format == FloatFormat.FP64);
-    }
-
-    /** The product inside, where the operation is one, with at most a step for each element after it. */
-    default Optional<Lowering> asProduct() {
-        return Optional.empty();
+        return draw(kind, seed, format == FloatFormat.FP64).stream()
+                .map(drawn -> SeededOperands.storedIn(format, drawn))
+                .toList();
     }
 
     /** The length of the longest sum: the k that profiles and charts go by. */
@@ -107,6 +103,11 @@ public interface Computation {
     /** The kinds of seeded data that the standard cases have. */
     default List<String> kinds() {
         return SeededOperands.KINDS;
+    }
+
+    /** Whether its standard cases include {@link Edges}, and their failures are shrunk. */
+    default boolean hasEdges() {
+        return false;
     }
 
     /** This operation as it is judged on seeded data of one kind. */

@@ -1,4 +1,4 @@
-/** What is computed, over which tensors, and by what. Not for users. */
+/** What every operation has in common. Each kind of operation has a package below. Not for users. */
 @NullMarked
 package dev.gemmguard.operation.internal;
 

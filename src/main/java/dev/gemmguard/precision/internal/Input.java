@@ -1,8 +1,11 @@
 package dev.gemmguard.precision.internal;
 
+import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.RowSums;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * What becomes of one operand before it is multiplied.
@@ -19,6 +22,31 @@ public record Input(FloatFormat format, int terms, Optional<Scheme> scheme) {
 
     public static Input of(Scheme scheme) {
         return new Input(scheme.code().format(), 1, Optional.of(scheme));
+    }
+
+    /** A format, or a quantised one that a kernel can make as it runs. */
+    public static Input parse(String name) {
+        List<String> formats =
+                Stream.of(FloatFormat.values()).map(Object::toString).toList();
+        String first = Names.find(
+                "format",
+                name.replaceFirst("/.*", ""),
+                Stream.of(
+                                formats.stream(),
+                                Stream.of("int8", "int4"),
+                                Scheme.NAMED.stream().map(Scheme::name))
+                        .flatMap(names -> names)
+                        .toList(),
+                each -> each);
+        if (formats.contains(first) && !name.contains("/")) {
+            return of(Names.find("format", first, List.of(FloatFormat.values()), FloatFormat::toString));
+        }
+        Scheme scheme = Scheme.parse(name);
+        if (scheme.rules().isEmpty()) {
+            throw new GemmGuardException("no kernel quantises to " + scheme
+                    + " as it runs; leave the key out, and hand over the quantised tensor");
+        }
+        return of(scheme);
     }
 
     public boolean isQuantised() {

@@ -67,7 +67,8 @@ public final class Presets {
                 output,
                 Optional.empty(),
                 Recipe.Algorithm.DIRECT,
-                OtherSteps.USUAL);
+                OtherSteps.USUAL,
+                Decoding.PLAIN);
     }
 
     private static Recipe tensorCore(String name, FloatFormat input, int terms, FloatFormat output) {

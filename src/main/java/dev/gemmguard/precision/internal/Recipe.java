@@ -25,7 +25,8 @@ public record Recipe(
         FloatFormat output,
         Optional<FloatFormat> scores,
         Algorithm algorithm,
-        OtherSteps steps) {
+        OtherSteps steps,
+        Decoding decoding) {
 
     /** How the products are arranged. Each way but the first is faster, and costs accuracy. */
     public enum Algorithm {
@@ -57,33 +58,63 @@ public record Recipe(
     }
 
     public Recipe withInputs(Input newA, Input newB) {
-        return new Recipe(preset, newA, newB, round, accumulator, promote, partials, output, scores, algorithm, steps);
+        return new Recipe(
+                preset, newA, newB, round, accumulator, promote, partials, output, scores, algorithm, steps, decoding);
     }
 
     public Recipe withRound(Optional<Rounding> rounding) {
-        return new Recipe(preset, a, b, rounding, accumulator, promote, partials, output, scores, algorithm, steps);
+        return new Recipe(
+                preset, a, b, rounding, accumulator, promote, partials, output, scores, algorithm, steps, decoding);
     }
 
     public Recipe withSums(Accumulator newAccumulator, int newPromote, Optional<FloatFormat> newPartials) {
         return new Recipe(
-                preset, a, b, round, newAccumulator, newPromote, newPartials, output, scores, algorithm, steps);
+                preset,
+                a,
+                b,
+                round,
+                newAccumulator,
+                newPromote,
+                newPartials,
+                output,
+                scores,
+                algorithm,
+                steps,
+                decoding);
     }
 
     public Recipe withOutput(FloatFormat format) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, format, scores, algorithm, steps);
+        return new Recipe(
+                preset, a, b, round, accumulator, promote, partials, format, scores, algorithm, steps, decoding);
     }
 
     public Recipe withScores(FloatFormat format) {
         return new Recipe(
-                preset, a, b, round, accumulator, promote, partials, output, Optional.of(format), algorithm, steps);
+                preset,
+                a,
+                b,
+                round,
+                accumulator,
+                promote,
+                partials,
+                output,
+                Optional.of(format),
+                algorithm,
+                steps,
+                decoding);
     }
 
     public Recipe withAlgorithm(Algorithm other) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, other, steps);
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, other, steps, decoding);
     }
 
     public Recipe withSteps(OtherSteps other) {
-        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, other);
+        return new Recipe(
+                preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, other, decoding);
+    }
+
+    public Recipe withDecoding(Decoding other) {
+        return new Recipe(preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, steps, other);
     }
 
     /** Eager code in a narrow format, whose scores and results are steps too. */
@@ -102,7 +133,8 @@ public record Recipe(
 
     /** The same parts, spelt from another preset. */
     Recipe from(Recipe base) {
-        return new Recipe(base.preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, steps);
+        return new Recipe(
+                base.preset, a, b, round, accumulator, promote, partials, output, scores, algorithm, steps, decoding);
     }
 
     /** The same parts, spelt from the preset that needs the fewest keys. */
@@ -196,6 +228,7 @@ public record Recipe(
                 && accumulator.isAtLeast(ceiling.accumulator)
                 && promotesAsOften
                 && steps.isAtLeast(ceiling.steps)
+                && decoding.isAtLeast(ceiling.decoding)
                 && partials.map(asGoodAsSums::test).orElse(true)
                 && scores.map(format -> format.holds(ceiling.scores.orElse(ceiling.accumulator.format())))
                         .orElse(true)

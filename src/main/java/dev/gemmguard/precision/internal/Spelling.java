@@ -12,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** The text form of a {@link Recipe}: a preset, followed by any number of {@code +key=value}. */
 final class Spelling {
@@ -23,8 +22,8 @@ final class Spelling {
             new Key(
                     "in",
                     (to, value) -> to.withInputs(input(to, value), input(to, value)),
-                    of -> of.a().equals(of.b()) ? spell(of.a()) : ""),
-            new Key("a", (to, value) -> to.withInputs(input(to, value), to.b()), of -> spell(of.a())),
+                    of -> of.a().equals(of.b()) && !of.decoding().pairsAsGgml() ? spell(of.a()) : ""),
+            new Key("a", Spelling::withA, of -> of.decoding().pairsAsGgml() ? Decoding.GGML : spell(of.a())),
             new Key("b", (to, value) -> to.withInputs(to.a(), input(to, value)), of -> spell(of.b())),
             new Key(
                     "round",
@@ -67,7 +66,13 @@ final class Spelling {
                     "algorithm",
                     (to, value) -> to.withAlgorithm(
                             Names.find("algorithm", value, List.of(Recipe.Algorithm.values()), Object::toString)),
-                    of -> of.algorithm().toString()));
+                    of -> of.algorithm().toString()),
+            new Key(
+                    "cache",
+                    Spelling::withCache,
+                    of -> of.decoding().cache().equals(Input.EXACT)
+                            ? ""
+                            : spell(of.decoding().cache())));
 
     private static final Map<Recipe, Recipe> SIMPLEST = new ConcurrentHashMap<>();
 
@@ -104,32 +109,25 @@ final class Spelling {
                 .orElse(parsed);
     }
 
+    private static Recipe withA(Recipe to, String value) {
+        return value.equalsIgnoreCase(Decoding.GGML)
+                ? to.withDecoding(new Decoding(true, to.decoding().cache()))
+                : to.withInputs(input(to, value), to.b());
+    }
+
+    private static Recipe withCache(Recipe to, String value) {
+        Input cache = input(to, value);
+        boolean keepsAll = !cache.isQuantised() && cache.format().holds(to.storage());
+        return to.withDecoding(new Decoding(to.decoding().pairsAsGgml(), keepsAll ? Input.EXACT : cache));
+    }
+
     private static FloatFormat format(String name) {
         return Names.find("format", name, List.of(FloatFormat.values()), FloatFormat::toString);
     }
 
     private static Input input(Recipe to, String name) {
-        List<String> formats =
-                Stream.of(FloatFormat.values()).map(Object::toString).toList();
-        String first = Names.find(
-                "format",
-                name.replaceFirst("/.*", ""),
-                Stream.of(
-                                formats.stream(),
-                                Stream.of("int8", "int4"),
-                                Scheme.NAMED.stream().map(Scheme::name))
-                        .flatMap(names -> names)
-                        .toList(),
-                each -> each);
-        if (formats.contains(first) && !name.contains("/")) {
-            return to.handedOver(Input.of(format(name)));
-        }
-        Scheme scheme = Scheme.parse(name);
-        if (scheme.rules().isEmpty()) {
-            throw new GemmGuardException("no kernel quantises to " + scheme
-                    + " as it runs; leave the key out, and hand over the quantised tensor");
-        }
-        return Input.of(scheme);
+        Input input = Input.parse(name);
+        return input.isQuantised() ? input : to.handedOver(input);
     }
 
     private static String spell(Input input) {

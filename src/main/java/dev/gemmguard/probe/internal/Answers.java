@@ -9,8 +9,8 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** Everything that one probe's calls returned. */
-record Answers(View view, Map<Call, List<Answer>> byCall) {
-    List<Answer> of(Call... calls) {
+record Answers(View view, Map<ProbeCall, List<Answer>> byCall) {
+    List<Answer> of(ProbeCall... calls) {
         return Arrays.stream(calls)
                 .flatMap(call -> byCall.getOrDefault(call, List.of()).stream())
                 .toList();
@@ -21,7 +21,7 @@ record Answers(View view, Map<Call, List<Answer>> byCall) {
     }
 
     /** Where those of the given calls' answers lie that match. */
-    String locate(Predicate<Answer> matches, Call... calls) {
+    String locate(Predicate<Answer> matches, ProbeCall... calls) {
         Map<Boolean, List<Answer>> split = of(calls).stream().collect(Collectors.partitioningBy(matches));
         return view.locate(
                 Region.of(split.getOrDefault(true, List.of()), split.getOrDefault(false, List.of())),
@@ -29,7 +29,7 @@ record Answers(View view, Map<Call, List<Answer>> byCall) {
     }
 
     /** That some answers are no rounding of the exact ones, how wrong they are, and where. */
-    Evidence.Wrong wrong(String experiment, List<Answer> wrong, Call... calls) {
+    Evidence.Wrong wrong(String experiment, List<Answer> wrong, ProbeCall... calls) {
         double worst = wrong.stream()
                 .mapToDouble(answer -> Math.abs(answer.observed() / answer.exact() - 1))
                 .filter(Double::isFinite)
@@ -42,11 +42,11 @@ record Answers(View view, Map<Call, List<Answer>> byCall) {
     List<String> coverage() {
         List<String> limits = new ArrayList<>(view.limits());
         int singly = Math.min(
-                Region.of(of(Call.BITS_A)).positions.cardinality(),
-                Region.of(of(Call.BITS_B)).positions.cardinality());
+                Region.of(of(ProbeCall.BITS_A)).positions.cardinality(),
+                Region.of(of(ProbeCall.BITS_B)).positions.cardinality());
         int inSums = Math.min(
-                Region.of(of(Call.DENSE_A)).positions.cardinality(),
-                Region.of(of(Call.DENSE_B)).positions.cardinality());
+                Region.of(of(ProbeCall.DENSE_A)).positions.cardinality(),
+                Region.of(of(ProbeCall.DENSE_B)).positions.cardinality());
         if (singly < k()) {
             limits.add("the result has too few elements to test all of k one position at a time: " + singly + " of "
                     + k() + " were tested for every bit, and " + (inSums == k() ? "all" : inSums)

@@ -6,8 +6,9 @@ import dev.gemmguard.internal.Disk;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.ConvGeometry;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.ConvGeometry;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
@@ -45,7 +46,7 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
         try {
             return new Exchange(
                     folder,
-                    Lowering.parse(manifest.path("shape").asText()),
+                    LayerParser.parseShape(manifest.path("shape").asText()),
                     manifest.path("dtype").asText().equals("float64"),
                     manifest.path("seed").asLong());
         } catch (GemmGuardException e) {
@@ -55,9 +56,9 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
 
     private Stream<Trial> trials(View view) {
         Memory.require(20 * view.lowering().elements(), "a probe at " + operation);
-        return Arrays.stream(Call.values())
+        return Arrays.stream(ProbeCall.values())
                 .filter(call -> float64 || !call.needsFloat64())
-                .flatMap(call -> Plan.trial(call, view.shape(), seed).stream());
+                .flatMap(call -> Experiments.trial(call, view.shape(), seed).stream());
     }
 
     private Path file(Trial trial, String operand) {
@@ -79,7 +80,7 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
                     view.lowering().sizesOfB());
             names.add(trial.call.toString());
         });
-        Arrays.stream(Call.values())
+        Arrays.stream(ProbeCall.values())
                 .filter(call -> !names.contains(call.toString()))
                 .forEach(call ->
                         Stream.of(".a.npy", ".b.npy").forEach(ending -> Disk.delete(folder.resolve(call + ending))));
@@ -106,8 +107,8 @@ public record Exchange(Path folder, Lowering operation, boolean float64, long se
             throw new GemmGuardException(folder + ": " + Text.count(missing.size(), "product") + " missing: "
                     + String.join(", ", missing) + ". Save NAME.a.npy times NAME.b.npy as NAME.c.npy");
         }
-        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
-        Quantising quantising = new Quantising();
+        Map<ProbeCall, List<Answer>> answers = new EnumMap<>(ProbeCall.class);
+        QuantisedOperands quantising = new QuantisedOperands();
         trials(view).forEach(trial -> {
             requireUnchanged(file(trial, "a"), () -> view.raiseA(trial.a(float64)));
             requireUnchanged(file(trial, "b"), () -> view.raiseB(trial.b(float64)));

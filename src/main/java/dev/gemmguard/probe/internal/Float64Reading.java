@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** What the float64 calls show of a kernel that has passed every float32 one: whether, and where, it keeps all 53 bits. */
 record Float64Reading(Measured.Fits fits, Optional<Recipe> preset, Optional<Recipe> floor, String summary) {
     static Float64Reading of(Answers answers) {
-        Call[] calls = {Call.WIDE_A, Call.WIDE_B, Call.WIDE_DENSE};
+        ProbeCall[] calls = {ProbeCall.WIDE_A, ProbeCall.WIDE_B, ProbeCall.WIDE_DENSE};
         Predicate<Answer> inexact = answer -> answer.observed() != answer.exact();
         List<Answer> wrong = answers.of(calls).stream().filter(inexact).toList();
         if (wrong.isEmpty()) {
@@ -24,13 +24,14 @@ record Float64Reading(Measured.Fits fits, Optional<Recipe> preset, Optional<Reci
                     Optional.of(Presets.FP64),
                     "both inputs keep all 53 bits");
         }
-        Function<Call, Input> input =
+        Function<ProbeCall, Input> input =
                 call -> answers.of(call).stream().anyMatch(inexact) ? Presets.FP32.a() : Input.EXACT;
-        Recipe inputs = Presets.FP64.withInputs(input.apply(Call.WIDE_A), input.apply(Call.WIDE_B));
-        boolean narrowSums = inputs.isPreset() || new Sums(answers, FloatFormat.FP32).accumulatorBits() < Sums.WIDEST;
+        Recipe inputs = Presets.FP64.withInputs(input.apply(ProbeCall.WIDE_A), input.apply(ProbeCall.WIDE_B));
+        boolean narrowSums = inputs.isPreset()
+                || new Accumulation(answers, FloatFormat.FP32).accumulatorBits() < Accumulation.WIDEST;
         Optional<Recipe> floor =
                 Optional.of(narrowSums ? inputs.withSums(Presets.FP32.accumulator(), 0, Optional.empty()) : inputs);
-        List<Answer> singles = answers.of(Call.WIDE_A, Call.WIDE_B);
+        List<Answer> singles = answers.of(ProbeCall.WIDE_A, ProbeCall.WIDE_B);
         Predicate<Answer> throughFloat = answer -> Math.abs(answer.observed() / answer.exact() - 1) < 0x1p-23
                 && (float) answer.observed() == answer.observed();
         if (singles.stream().allMatch(throughFloat)) {
@@ -46,16 +47,18 @@ record Float64Reading(Measured.Fits fits, Optional<Recipe> preset, Optional<Reci
                     Optional.of(Presets.FP32).filter(unused -> close),
                     EvidenceWords.of(answers.wrong("a float64 value times 1", wrong, calls)));
         }
-        String which = Stream.of(Call.WIDE_A, Call.WIDE_B)
+        String which = Stream.of(ProbeCall.WIDE_A, ProbeCall.WIDE_B)
                 .filter(call -> answers.of(call).stream().anyMatch(inexact))
-                .map(call ->
-                        (call == Call.WIDE_A ? "A" : "B") + " passes through float32 " + answers.locate(inexact, call))
+                .map(call -> (call == ProbeCall.WIDE_A ? "A" : "B") + " passes through float32 "
+                        + answers.locate(inexact, call))
                 .collect(Collectors.joining("; "));
         return new Float64Reading(
                 Measured.Fits.MIXED,
                 Optional.empty(),
                 floor,
-                (which.isEmpty() ? "long sums pass through float32 " + answers.locate(inexact, Call.WIDE_DENSE) : which)
+                (which.isEmpty()
+                                ? "long sums pass through float32 " + answers.locate(inexact, ProbeCall.WIDE_DENSE)
+                                : which)
                         + "; the rest is float64");
     }
 }

@@ -13,7 +13,7 @@ public final class Operand {
     private final Evidence evidence;
     private final Optional<String> doubt;
 
-    Operand(String name, Answers answers, Call bits, Call ties) {
+    Operand(String name, Answers answers, ProbeCall bits, ProbeCall ties) {
         this.answers = answers;
         List<InputRule> fitting = new Fit<>(answers.of(bits, ties), InputRule.ALL, InputRule::explains).uniform();
         Fit<InputRule> known = new Fit<>(answers.of(bits, ties), InputRule.KNOWN, InputRule::explains);
@@ -34,7 +34,7 @@ public final class Operand {
                     ties);
         } else {
             // A tie value fits many formats, so only the full significands can place a fault.
-            Call telling = answers.of(bits).stream().allMatch(rules.get(0)::explains) ? ties : bits;
+            ProbeCall telling = answers.of(bits).stream().allMatch(rules.get(0)::explains) ? ties : bits;
             evidence = new Evidence.KeepsInPart(
                     weakest().keptBits(),
                     answers.locate(answer -> !rules.get(0).explains(answer), telling),
@@ -64,10 +64,10 @@ public final class Operand {
     }
 
     /** The long sums that differ from what this operand's rules predict. */
-    Stream<Answer> wrongSums(Call dense, FloatFormat output) {
+    Stream<Answer> wrongSums(ProbeCall dense, FloatFormat output) {
         return answers.of(dense).stream()
                 .filter(answer -> rules.stream()
-                        .noneMatch(rule ->
-                                output.round(answer.terms() * rule.apply(Plan.DENSE_VALUE)) == answer.observed()));
+                        .noneMatch(rule -> output.round(answer.terms() * rule.apply(Experiments.DENSE_VALUE))
+                                == answer.observed()));
     }
 }

@@ -2,7 +2,7 @@ package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.EnumMap;
 import java.util.List;
@@ -15,16 +15,16 @@ public final class Prober {
     public static Measured measure(Kernel kernel, Lowering operation) {
         Memory.require(20 * operation.elements(), "a probe at " + operation);
         View view = new View(operation);
-        Map<Call, List<Answer>> answers = new EnumMap<>(Call.class);
-        Quantising quantising = new Quantising();
-        for (Call call : Call.values()) {
+        Map<ProbeCall, List<Answer>> answers = new EnumMap<>(ProbeCall.class);
+        QuantisedOperands quantising = new QuantisedOperands();
+        for (ProbeCall call : ProbeCall.values()) {
             // Only a kernel that returns more than float32 can be float64, and it needs no test for narrow partial
             // sums.
-            boolean wide = answers.getOrDefault(Call.PRODUCT, List.of()).stream()
+            boolean wide = answers.getOrDefault(ProbeCall.PRODUCT, List.of()).stream()
                     .anyMatch(answer ->
                             Double.isFinite(answer.observed()) && (float) answer.observed() != answer.observed());
-            if (wide ? call != Call.CANCEL_NEAR : !call.needsFloat64()) {
-                Plan.trial(call, view.shape(), 0).ifPresent(trial -> {
+            if (wide ? call != ProbeCall.CANCEL_NEAR : !call.needsFloat64()) {
+                Experiments.trial(call, view.shape(), 0).ifPresent(trial -> {
                     Dense result = kernel.call(
                             operation,
                             List.of(

@@ -41,8 +41,8 @@ final class Reading {
     private Reading(Answers answers) {
         this.answers = answers;
         limits = answers.coverage();
-        a = new Operand("A", answers, Call.BITS_A, Call.TIES_A);
-        b = new Operand("B", answers, Call.BITS_B, Call.TIES_B);
+        a = new Operand("A", answers, ProbeCall.BITS_A, ProbeCall.TIES_A);
+        b = new Operand("B", answers, ProbeCall.BITS_B, ProbeCall.TIES_B);
     }
 
     static Measured of(Answers answers) {
@@ -70,14 +70,14 @@ final class Reading {
         if (rule.formats().isEmpty()) {
             return unrecognised(inputs + ", as no format does");
         }
-        Fit<FloatFormat> outputs = new Fit<>(answers.of(Call.PRODUCT), OUTPUTS, this::explainsProduct);
+        Fit<FloatFormat> outputs = new Fit<>(answers.of(ProbeCall.PRODUCT), OUTPUTS, this::explainsProduct);
         if (outputs.uniform().isEmpty()) {
             return readNarrowResult(outputs);
         }
         FloatFormat output = outputs.uniform().get(0);
-        Fit<FloatFormat> ranges = Range.fit(answers.of(Call.RANGE_A, Call.RANGE_B), rule.formats(), output);
-        Sums sums =
-                new Sums(answers, Collections.max(rule.formats(), Comparator.comparingInt(FloatFormat::minExponent)));
+        Fit<FloatFormat> ranges = Range.fit(answers.of(ProbeCall.RANGE_A, ProbeCall.RANGE_B), rule.formats(), output);
+        Accumulation sums = new Accumulation(
+                answers, Collections.max(rule.formats(), Comparator.comparingInt(FloatFormat::minExponent)));
         if (output != FloatFormat.FP32 && (sums.farIsWiderThan(output.bits()) || sums.losesOnlyFarApart())) {
             return narrowPartialSums(output.bits());
         }
@@ -86,12 +86,14 @@ final class Reading {
                     new HashSet<>(ranges.beyond(rule.formats().get(0)))::contains;
             return ranges.mixture().isEmpty()
                     ? unrecognised(inputs + ", but their exponent range is that of no known format")
-                    : mixed(inputs + ", with float16's range " + answers.locate(narrow, Call.RANGE_A, Call.RANGE_B)
+                    : mixed(inputs + ", with float16's range "
+                            + answers.locate(narrow, ProbeCall.RANGE_A, ProbeCall.RANGE_B)
                             + " and float32's elsewhere");
         }
         FloatFormat input = ranges.uniform().get(0);
         evidence.put(Property.RANGE, new Evidence.RangeOf(input));
-        evidence.put(Property.SUBNORMALS, Range.subnormals(answers.of(Call.RANGE_A, Call.RANGE_B), input, output));
+        evidence.put(
+                Property.SUBNORMALS, Range.subnormals(answers.of(ProbeCall.RANGE_A, ProbeCall.RANGE_B), input, output));
         return readAccumulator(inputs, input, output, sums);
     }
 
@@ -111,7 +113,7 @@ final class Reading {
     /** Single values came back narrow, but products show that it was not the inputs that were cut. */
     private Measured readNarrowResult(Fit<FloatFormat> outputs) {
         int bits = a.weakest().bits();
-        List<Answer> products = answers.of(Call.PRODUCT);
+        List<Answer> products = answers.of(ProbeCall.PRODUCT);
         Optional<InputRule> inputs = new Fit<>(
                         products,
                         InputRule.KNOWN,
@@ -124,16 +126,16 @@ final class Reading {
             List<Answer> wrong =
                     outputs.unexplained().isEmpty() ? outputs.beyond(FloatFormat.FP32) : outputs.unexplained();
             return outputs.mixture().isEmpty()
-                    ? wrong(answers.wrong("a single product", wrong, Call.PRODUCT))
+                    ? wrong(answers.wrong("a single product", wrong, ProbeCall.PRODUCT))
                     : mixed("results keep "
                             + outputs.mixture()
                                     .get(outputs.mixture().size() - 1)
                                     .bits() + " bits "
-                            + answers.locate(new HashSet<>(wrong)::contains, Call.PRODUCT)
+                            + answers.locate(new HashSet<>(wrong)::contains, ProbeCall.PRODUCT)
                             + ", and more elsewhere");
         }
         evidence.replaceAll((operand, unused) -> Evidence.Plain.WIDER_THAN_RESULT);
-        Sums sums = new Sums(answers, FloatFormat.FP16);
+        Accumulation sums = new Accumulation(answers, FloatFormat.FP16);
         if (sums.farIsWiderThan(bits) || sums.losesOnlyFarApart()) {
             return narrowPartialSums(bits);
         }
@@ -148,12 +150,14 @@ final class Reading {
                 + " bits before they are added, as in split-K with a narrow reduction");
     }
 
-    private Measured readAccumulator(String inputs, FloatFormat input, FloatFormat output, Sums sums) {
+    private Measured readAccumulator(String inputs, FloatFormat input, FloatFormat output, Accumulation sums) {
         if (!sums.widths.unexplained().isEmpty()) {
-            return wrong(answers.wrong("a sum of two terms", sums.widths.unexplained(), Call.SUM_NEAR, Call.SUM_FAR));
+            return wrong(answers.wrong(
+                    "a sum of two terms", sums.widths.unexplained(), ProbeCall.SUM_NEAR, ProbeCall.SUM_FAR));
         }
         if (!sums.wildCancellations().isEmpty()) {
-            return wrong(answers.wrong("1 + s - 1", sums.wildCancellations(), Call.CANCEL_FAR, Call.CANCEL_NEAR));
+            return wrong(
+                    answers.wrong("1 + s - 1", sums.wildCancellations(), ProbeCall.CANCEL_FAR, ProbeCall.CANCEL_NEAR));
         }
         List<Integer> widths = sums.widths.uniform();
         if (widths.isEmpty()) {
@@ -167,8 +171,8 @@ final class Reading {
                         : mixed(inputs + ", but sums keep as few as " + narrowest + " bits "
                                 + answers.locate(
                                         new HashSet<>(sums.widths.beyond(Math.max(narrowest, 24)))::contains,
-                                        Call.SUM_NEAR,
-                                        Call.SUM_FAR));
+                                        ProbeCall.SUM_NEAR,
+                                        ProbeCall.SUM_FAR));
             }
             widths = List.of(narrowest);
         }
@@ -184,7 +188,7 @@ final class Reading {
                 Property.ACCUMULATOR,
                 answers.k() < (output == FloatFormat.FP32 ? 2 : 3)
                         ? Evidence.Plain.NOT_MEASURED
-                        : accumulator >= Sums.WIDEST
+                        : accumulator >= Accumulation.WIDEST
                                 ? Evidence.Plain.NO_LOSS
                                 : new Evidence.Width(accumulator, rounding));
         evidence.put(
@@ -205,12 +209,12 @@ final class Reading {
                     + " bits and an output of " + width + ", that is no preset");
         }
         noteTwins(mode.get(), rounding.isPresent());
-        if (sums.accumulatorBits() >= Sums.WIDEST) {
+        if (sums.accumulatorBits() >= Accumulation.WIDEST) {
             twins.add(mode.get().withSums(Presets.FP64.accumulator(), 0, Optional.empty()));
         }
         Recipe floor = mode.get()
                 .withSums(
-                        Parts.accumulator(accumulator, truncates, input.width() == 8, output)
+                        RecipeParts.accumulator(accumulator, truncates, input.width() == 8, output)
                                 .orElse(mode.get().accumulator()),
                         0,
                         Optional.empty());
@@ -239,19 +243,20 @@ final class Reading {
     /** The dense calls reach what single products miss: any one position, in any one element. */
     private Measured readLongSums(Recipe mode, Recipe floor, String summary) {
         FloatFormat output = mode.output();
-        List<Answer> wrong = Stream.concat(a.wrongSums(Call.DENSE_A, output), b.wrongSums(Call.DENSE_B, output))
+        List<Answer> wrong = Stream.concat(
+                        a.wrongSums(ProbeCall.DENSE_A, output), b.wrongSums(ProbeCall.DENSE_B, output))
                 .toList();
         if (mode.accumulator().format() != FloatFormat.FP32) {
             limits.add("long sums are not exact in a float16 accumulator, so they were not used");
         } else if (wrong.stream()
                 .anyMatch(answer -> !(Math.abs(answer.observed() / answer.exact() - 1)
                         < Math.min(0.01, 0.5 / answer.terms() + 0x1p-7)))) {
-            return wrong(answers.wrong("a long sum", wrong, Call.DENSE_A, Call.DENSE_B));
+            return wrong(answers.wrong("a long sum", wrong, ProbeCall.DENSE_A, ProbeCall.DENSE_B));
         } else if (!wrong.isEmpty()) {
             return mixed("single products fit " + mode + ", but long sums lose bits "
-                    + answers.locate(new HashSet<>(wrong)::contains, Call.DENSE_A, Call.DENSE_B));
+                    + answers.locate(new HashSet<>(wrong)::contains, ProbeCall.DENSE_A, ProbeCall.DENSE_B));
         }
-        return mode.equals(Presets.FP32) && !answers.of(Call.WIDE_A).isEmpty()
+        return mode.equals(Presets.FP32) && !answers.of(ProbeCall.WIDE_A).isEmpty()
                 ? readFloat64()
                 : verdict(Measured.Fits.PRESET, Optional.of(mode), Optional.of(floor), summary);
     }
@@ -272,11 +277,11 @@ final class Reading {
     }
 
     private Measured unrecognised(String summary) {
-        return verdict(Measured.Fits.UNRECOGNISED, Optional.empty(), Parts.fit(answers, a, b), summary);
+        return verdict(Measured.Fits.UNRECOGNISED, Optional.empty(), RecipeParts.fit(answers, a, b), summary);
     }
 
     private Measured mixed(String summary) {
-        return verdict(Measured.Fits.MIXED, Optional.empty(), Parts.fit(answers, a, b), summary);
+        return verdict(Measured.Fits.MIXED, Optional.empty(), RecipeParts.fit(answers, a, b), summary);
     }
 
     private Measured verdict(Measured.Fits fits, Optional<Recipe> preset, Optional<Recipe> floor, String summary) {
@@ -291,7 +296,7 @@ final class Reading {
                 input -> input.format() == FloatFormat.E5M2 ? Input.of(FloatFormat.E5M2FNUZ) : input;
         return Stream.of(
                         found.withInputs(fnuz.apply(found.a()), fnuz.apply(found.b())),
-                        sums.width() > 16 || answers.k() >= Plan.STRIDED_FROM
+                        sums.width() > 16 || answers.k() >= Experiments.STRIDED_FROM
                                 ? found
                                 : found.withSums(Presets.FP32.accumulator(), 0, Optional.of(sums)))
                 .filter(twin -> !twin.equals(found))

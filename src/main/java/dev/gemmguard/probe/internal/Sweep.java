@@ -1,8 +1,8 @@
 package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.Dims;
-import dev.gemmguard.operation.internal.Stacked;
+import dev.gemmguard.operation.internal.product.Dims;
+import dev.gemmguard.operation.internal.product.Stacked;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

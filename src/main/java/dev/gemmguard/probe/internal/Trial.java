@@ -1,6 +1,6 @@
 package dev.gemmguard.probe.internal;
 
-import dev.gemmguard.operation.internal.Dims;
+import dev.gemmguard.operation.internal.product.Dims;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +21,7 @@ final class Trial {
     /** The positions of each slot; slots never overlap. */
     record Slots(int count, IntFunction<int[]> positions) {}
 
-    final Call call;
+    final ProbeCall call;
     private final Dims shape;
     private final boolean variesA;
     private final List<List<Double>> varied;
@@ -32,7 +32,7 @@ final class Trial {
     private final double[] signs;
 
     Trial(
-            Call call,
+            ProbeCall call,
             Dims shape,
             boolean variesA,
             Slots slots,

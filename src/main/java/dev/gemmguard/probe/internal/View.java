@@ -2,9 +2,9 @@ package dev.gemmguard.probe.internal;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.ConvGeometry;
-import dev.gemmguard.operation.internal.Dims;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.ConvGeometry;
+import dev.gemmguard.operation.internal.product.Dims;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Size;
 import java.util.ArrayList;

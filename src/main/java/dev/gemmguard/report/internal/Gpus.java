@@ -1,6 +1,6 @@
 package dev.gemmguard.report.internal;
 
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import java.nio.file.Files;

@@ -6,7 +6,7 @@ import dev.gemmguard.Status;
 import dev.gemmguard.backend.Origin;
 import dev.gemmguard.internal.Json;
 import dev.gemmguard.internal.Names;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;

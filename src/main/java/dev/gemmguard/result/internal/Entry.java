@@ -2,7 +2,7 @@ package dev.gemmguard.result.internal;
 
 import dev.gemmguard.Status;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -108,10 +108,21 @@ public record Entry(
                                 ? "Because: "
                                 : notes.get(index).equals(fact(Fact.WARNING)) ? "Warning: " : "Note: ")
                         + notes.get(index)));
+        if (has(Fact.EXAMPLE)) {
+            lines.addAll(exampleLines(fact(Fact.EXAMPLE)));
+        }
         if (failed() && !rerun.isEmpty()) {
             lines.add(rerunAction() + ": " + rerun);
         }
         return lines;
+    }
+
+    /** A shrunk input's code, under its heading. */
+    public static List<String> exampleLines(String code) {
+        return Stream.concat(
+                        Stream.of("The smallest input found that fails in this way:"),
+                        code.lines().map(line -> "    " + line))
+                .toList();
     }
 
     /** What the command in {@link #rerun} is for. */

@@ -41,6 +41,8 @@ public enum Fact {
     SKIP,
     /** The element that uses most of its budget, in the operation's own terms. */
     WORST,
+    /** Lines of code with a small input that fails in the same way. */
+    EXAMPLE,
     /** The emulated card that comes nearest to a result. */
     GPU;
 

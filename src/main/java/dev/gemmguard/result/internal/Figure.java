@@ -13,6 +13,12 @@ public enum Figure {
     RMS,
     RMS_RELATIVE,
     MAX_ULPS,
+    /** Of a function of one number, in last places of the exact result, and the argument at which it lies. */
+    WORST_ULPS,
+    WORST_ULPS_AT,
+    /** The decimal digits that code keeps, as it is and with every step in float32. */
+    DIGITS,
+    DIGITS_IN_FLOAT,
     BIAS,
     EFFECTIVE_BITS,
     WORST_ROW,
@@ -23,6 +29,13 @@ public enum Figure {
     ALLOWED_RMS_RELATIVE,
     SMALLEST_ERROR_CAUGHT,
     CONDITION_NUMBER,
+    /** Of a language model's logits against the reference's, in nats for each token, and what honest arithmetic gives. */
+    KL,
+    EXPECTED_KL,
+    /** The share of positions whose likeliest token is the reference's. */
+    TOP_AGREEMENT,
+    EXPECTED_TOP_AGREEMENT,
+    FIRST_WRONG_TOKEN,
     RATIO,
     MEDIAN_SECONDS,
     SPREAD,

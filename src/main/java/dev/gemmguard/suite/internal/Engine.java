@@ -18,7 +18,7 @@ import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Operation;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.matrix.internal.Traced;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;

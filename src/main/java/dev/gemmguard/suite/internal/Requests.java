@@ -6,8 +6,6 @@ import dev.gemmguard.backend.internal.remote.Peer;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.emulation.internal.Card;
-import dev.gemmguard.formula.internal.Domain;
-import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.onnx.Program;
 import dev.gemmguard.formula.internal.onnx.TracedFunction;
 import dev.gemmguard.golden.internal.Goldens;
@@ -15,15 +13,14 @@ import dev.gemmguard.golden.internal.Snapshot;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.Activation;
-import dev.gemmguard.operation.internal.Attention;
-import dev.gemmguard.operation.internal.Builtin;
-import dev.gemmguard.operation.internal.ConvOptions;
-import dev.gemmguard.operation.internal.HardData;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.ModelFile;
-import dev.gemmguard.operation.internal.Provenance;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.formula.ModelFile;
+import dev.gemmguard.operation.internal.kernel.Provenance;
+import dev.gemmguard.operation.internal.kernel.Subjects;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.table.LayerParser;
+import dev.gemmguard.operation.internal.table.OperationRow;
+import dev.gemmguard.operation.internal.table.Operations;
+import dev.gemmguard.operation.internal.table.Option;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -36,13 +33,16 @@ import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
 import dev.gemmguard.suite.internal.check.AccuracyCheck;
+import dev.gemmguard.suite.internal.check.EdgeReport;
 import dev.gemmguard.suite.internal.check.HandedIn;
 import dev.gemmguard.suite.internal.check.ProbeCheck;
+import dev.gemmguard.suite.internal.check.Problem;
 import dev.gemmguard.suite.internal.check.RunnableModel;
 import dev.gemmguard.suite.internal.check.Session;
 import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.files.FileAdvice;
 import dev.gemmguard.suite.internal.files.FileCheck;
+import dev.gemmguard.suite.internal.files.FileDecoder;
 import dev.gemmguard.suite.internal.files.FileLayer;
 import dev.gemmguard.suite.internal.files.FileModel;
 import dev.gemmguard.suite.internal.files.FileOperation;
@@ -61,7 +61,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -99,73 +98,91 @@ public final class Requests {
                         .map(file -> TensorFiles.open(file.asText())));
     }
 
-    private Map<String, String> options() {
-        return fields.path("options")
-                .propertyStream()
-                .collect(Collectors.toMap(
-                        Map.Entry::getKey, option -> option.getValue().asText()));
+    /** An option that adds an input is given by its tensor's role. */
+    private Map<String, String> options(OperationRow row) {
+        Map<String, String> options = new HashMap<>();
+        for (Map.Entry<String, JsonNode> option : fields.path("options").properties()) {
+            options.put(option.getKey(), option.getValue().asText());
+        }
+        for (Option<?> option : row.optionsIn(Option.Front.TENSORS)) {
+            if (option.takes() == Option.Takes.TENSOR && roles().contains(option.name())) {
+                options.put(option.name(), "");
+            }
+        }
+        return options;
     }
 
     private List<String> roles() {
         return fields.path("roles").valueStream().map(JsonNode::asText).toList();
     }
 
-    private FileOperation.Fitted fit() {
-        String operation = fields.path("operation").asText();
-        if (fields.has("program")) {
-            List<String> inputs =
-                    roles().subList(0, roles().size() - fields.path("results").asInt());
-            List<Program.Port> ports = inputs.stream()
-                    .map(name -> new Program.Port(name, request.type(sent(name).orElseThrow()), Optional.empty()))
-                    .toList();
-            return FileCheck.fit(
-                    session,
-                    new FileModel(
-                            operation,
-                            TracedFunction.read(operation, ports, fields.path("program")),
-                            inputs,
-                            roles().subList(inputs.size(), roles().size()),
-                            false),
-                    operands());
-        }
-        return Builtin.named(Names.find("operation", operation, FileOperation.names(), name -> name))
-                .map(builtin -> FileCheck.fit(session, FileOperation.of(builtin, options()), operands()))
-                .orElseGet(this::fitLayer);
+    private String operation() {
+        return fields.path("operation").asText();
     }
 
-    private FileOperation.Fitted fitLayer() {
-        FileLayer layer = new FileLayer(
-                FileLayer.Op.parse(fields.path("operation").asText()),
-                ConvOptions.of(option -> Optional.ofNullable(
-                        fields.path("convolution").path(option).textValue())),
-                Activation.parse(text("activation").orElse("none")),
-                Names.find("causal rule", text("causal").orElse("no"), List.of(Attention.Causal.values()), Names::of),
-                fields.path("scale").isNumber()
-                        ? OptionalDouble.of(fields.path("scale").asDouble())
-                        : OptionalDouble.empty(),
-                Stream.of("a", "b")
-                        .map(operand -> new FileScales(
-                                operand,
-                                tensor(operand + "_scale"),
-                                text(operand + "_block").flatMap(Size::parse)))
-                        .toList(),
-                options());
-        FileOperation.Fitted fitted = FileCheck.fit(session, layer, operands());
-        // BLAS's alpha scales the first operand, and its beta the bias.
-        List<Dense> inputs = IntStream.range(0, fitted.inputs().size())
-                .mapToObj(input -> {
-                    double factor = fields.path(input == 0 ? "alpha" : input == 2 ? "beta" : "")
-                            .asDouble(1);
-                    return factor == 1
-                            ? fitted.inputs().get(input)
-                            : fitted.inputs().get(input).map(true, value -> value * factor);
-                })
+    FileOperation.Fitted fit() {
+        if (fields.has("program")) {
+            return FileCheck.fit(session, tracedModel(), operands());
+        }
+        if (fields.has("checkpoint")) {
+            return FileCheck.fit(session, decoder(), operands());
+        }
+        OperationRow row = Operations.ofTensors(operation());
+        FileLayer layer = FileLayer.of(row, options(row), List.of(scales("a"), scales("b")));
+        return withAlphaAndBeta(FileCheck.fit(session, layer, operands()));
+    }
+
+    private FileDecoder decoder() {
+        List<String> roles = roles();
+        int inputs = roles.size() - fields.path("results").asInt();
+        return FileDecoder.read(
+                Path.of(fields.path("checkpoint").asText()),
+                roles.subList(0, inputs),
+                roles.subList(inputs, roles.size()),
+                step -> {});
+    }
+
+    private FileModel tracedModel() {
+        List<String> roles = roles();
+        List<String> inputs =
+                roles.subList(0, roles.size() - fields.path("results").asInt());
+        List<Program.Port> ports = inputs.stream()
+                .map(name -> new Program.Port(name, request.type(sent(name).orElseThrow()), Optional.empty()))
                 .toList();
+        return new FileModel(
+                operation(),
+                TracedFunction.read(operation(), ports, fields.path("program")),
+                inputs,
+                roles.subList(inputs.size(), roles.size()),
+                false);
+    }
+
+    private FileScales scales(String operand) {
+        return new FileScales(
+                operand, tensor(operand + "_scale"), text(operand + "_block").flatMap(Size::parse));
+    }
+
+    /** BLAS's alpha multiplies the first operand, and its beta the bias, which is the third input. */
+    private FileOperation.Fitted withAlphaAndBeta(FileOperation.Fitted fitted) {
+        List<Dense> inputs = new ArrayList<>(fitted.inputs());
+        multiply(inputs, 0, fields.path("alpha").asDouble(1));
+        multiply(inputs, 2, fields.path("beta").asDouble(1));
         return new FileOperation.Fitted(fitted.computation(), inputs, fitted.results(), fitted.files());
+    }
+
+    private static void multiply(List<Dense> inputs, int input, double factor) {
+        if (factor != 1 && input < inputs.size()) {
+            inputs.set(input, inputs.get(input).map(true, value -> value * factor));
+        }
     }
 
     /** The budget's entry, and the golden's if there is one to meet. */
     public List<Entry> compare() {
+        return compare(Optional.of(EdgeReport.HANDED_OUT)
+                .filter(unused -> fields.path("onEdges").asBoolean()));
+    }
+
+    List<Entry> compare(Optional<EdgeReport> edges) {
         FileOperation.Fitted fitted = fit();
         ResultTypes types = new ResultTypes(fields, fitted);
         List<String> wrongTypes = types.faults();
@@ -178,13 +195,15 @@ public final class Requests {
                 ? text("name").map(given -> goldenName(given + " " + fitted.computation(), fitted))
                 : Optional.empty();
 
+        Problem problem = fitted.problem(name, session);
+        edges.ifPresent(problem::foundAmongEdges);
         return AccuracyCheck.of(
                         session,
                         IntStream.range(0, fitted.results().size())
                                 .mapToObj(result -> Subject.recorded(
                                         text("subject").orElse("result"), types.mode(result), commands))
                                 .toList(),
-                        fitted.problem(name, session),
+                        problem,
                         fitted.handedIn(types::undeclared, circumstances()))
                 .entries(withGolden);
     }
@@ -245,7 +264,7 @@ public final class Requests {
                 fields.path("findings").valueStream().map(JsonNode::asText).toList());
     }
 
-    private Entry misbehaved(List<String> findings) {
+    Entry misbehaved(List<String> findings) {
         return session.record(new Entry.Builder(
                         Kind.BUDGET,
                         text("subject").orElse("result"),
@@ -261,26 +280,6 @@ public final class Requests {
         return Stream.of(HandedIn.Circumstance.values())
                 .filter(each -> fields.path(Names.camelCase(each)).asBoolean())
                 .collect(Collectors.toSet());
-    }
-
-    /** The hard data of one kind, for inputs of some shapes. */
-    public List<Shaped> draw() {
-        List<Node> inputs = new ArrayList<>();
-        fields.path("shapes")
-                .forEach(shape -> inputs.add(Node.input(
-                        inputs.size(),
-                        "",
-                        Domain.REAL,
-                        0,
-                        shape.valueStream().map(JsonNode::asInt).toList())));
-        HardData data = new HardData(inputs);
-        List<Dense> drawn = data.draw(
-                Names.find("kind of values", fields.path("kind").asText(), data.kinds(), name -> name),
-                fields.path("seed").asLong(),
-                true);
-        return IntStream.range(0, drawn.size())
-                .mapToObj(at -> Shaped.of(inputs.get(at).sizes, drawn.get(at)))
-                .toList();
     }
 
     /** A step that a watch saw in a type which the mode does not allow. */
@@ -311,7 +310,7 @@ public final class Requests {
 
     /** Probes the asker's own function, through the same pipe. Without an expected mode, nothing is recorded. */
     public Engine.Probed probe(Peer asker) {
-        Lowering operation = Lowering.parse(fields.path("shape").asText());
+        Lowering operation = LayerParser.parseShape(fields.path("shape").asText());
         Optional<Recipe> expected = text("mode").map(Recipe::parse);
         Gemm kernel = new RemoteGemm(
                 () -> asker, Optional.empty(), List.of("batch", "conv2d"), Provenance.OWN_CODE, Optional.empty());
@@ -339,8 +338,7 @@ public final class Requests {
                         .toList(),
                 text("backend").map(Backends::named).map(Engine::available));
         if (sent("result").isEmpty()) {
-            return FileAdvice.of(
-                    question, FileLayer.Op.parse(fields.path("operation").asText()), operands());
+            return FileAdvice.of(question, Operations.ofTensors(operation()), operands());
         }
         FileOperation.Fitted fitted = fit();
         return Advisor.advise(question, fitted.computation(), fitted.inputs());

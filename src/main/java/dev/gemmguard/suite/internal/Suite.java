@@ -17,8 +17,9 @@ import dev.gemmguard.matrix.Values;
 import dev.gemmguard.matrix.Workload;
 import dev.gemmguard.matrix.internal.Native;
 import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
@@ -54,7 +55,7 @@ public record Suite(
     private static final String UNTOUCHED_CONVOLUTION = "untouched-convolution";
 
     /** Wide and aligned enough for cuDNN to choose its tensor-core kernels. */
-    private static final Lowering CONVOLUTION = Lowering.parse("conv:4x64x24x24:64x3x3,padding=1");
+    private static final Lowering CONVOLUTION = LayerParser.parseShape("conv:4x64x24x24:64x3x3,padding=1");
 
     /** One piece of work, which records its entries and returns them. The mode is empty for work on a whole back end. An independent step may run beside others. */
     public record Step(String backend, String mode, String name, boolean independent, Supplier<List<Entry>> run) {}

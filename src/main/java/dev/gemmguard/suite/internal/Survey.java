@@ -7,9 +7,9 @@ import dev.gemmguard.backend.Origin;
 import dev.gemmguard.backend.internal.remote.RemoteGemm;
 import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.internal.Handles;
-import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -38,7 +38,7 @@ public final class Survey {
         if (MODES_OF_FORMULAS.contains(mode)
                 && backend.gemm(Handles.wrap(DeclaredMode.class, mode)) instanceof RemoteGemm remote) {
             for (String name : FORMULAS) {
-                for (Case each : Builtin.standardCases(name).orElseThrow()) {
+                for (Case each : LayerParser.standardCases(name)) {
                     remote.formula(name, each.computation())
                             .map(kernel -> Subject.of(backend.name(), kernel, mode, Commands.NONE))
                             .ifPresent(subject -> steps.add(new Suite.Step(

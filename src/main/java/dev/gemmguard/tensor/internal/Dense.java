@@ -166,9 +166,9 @@ public class Dense {
         return wrap(rows, columns, values);
     }
 
-    /** The given rows, in ascending order and without repeats. */
+    /** The given rows, which may repeat. */
     public Dense selectRows(int[] chosen) {
-        if (chosen.length == rows) {
+        if (chosen.length == rows && IntStream.range(0, rows).allMatch(row -> chosen[row] == row)) {
             return this;
         }
         Dense some = blank(chosen.length, columns, wide);

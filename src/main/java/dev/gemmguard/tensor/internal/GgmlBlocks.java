@@ -53,7 +53,7 @@ public enum GgmlBlocks {
     public Scaled unpack(byte[] packed, Size size) {
 
         ByteBuffer in = ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN);
-        Size block = new Size(1, this == Q6_K ? 16 : 32);
+        Size block = new Size(1, sharingOneScale());
         Size grid = Scaling.gridOf(size, block);
         Function<IntToDoubleFunction, Dense> perBlock = figure -> Dense.generate(
                 grid.rows(),
@@ -70,15 +70,74 @@ public enum GgmlBlocks {
                         (row, column) -> code(in, (row * size.columns() + column) / length * bytes, column % length)),
                 code,
                 switch (this) {
-                    case Q4_0, Q5_0 -> scaling.withZeros(perBlock.apply(index -> this == Q4_0 ? 8 : 16));
-                    case Q4_1, Q5_1 -> scaling.withOffsets(perBlock.apply(index -> -half(in, index * bytes + 2)));
-                    case Q4_K, Q5_K ->
-                        scaling.withOffsets(perBlock.apply(index ->
-                                half(in, index / 8 * bytes + 2) * sixBits(in, index / 8 * bytes + 4, index % 8, true)));
+                    case Q4_0, Q5_0 -> scaling.withZeros(perBlock.apply(index -> zeroPoint()));
+                    case Q4_1, Q5_1, Q4_K, Q5_K ->
+                        scaling.withOffsets(
+                                perBlock.apply(index -> offset(in, index / within * bytes, index % within)));
                     case Q8_0, MXFP4, Q6_K -> scaling;
                 },
                 family,
                 family == Scheme.Family.GGML || family == Scheme.Family.MX ? null : packed);
+    }
+
+    /** The values alone, in float32. It takes a quarter of the memory of {@link #unpack}. */
+    public float[] values(byte[] packed) {
+        ByteBuffer in = ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN);
+        float[] values = new float[packed.length / bytes * length];
+        int shared = sharingOneScale();
+        for (int first = 0; first < values.length; first += shared) {
+            int start = first / length * bytes;
+            int inBlock = first % length;
+            double scale = scale(in, start, inBlock / shared);
+            double offset = offset(in, start, inBlock / shared) + zeroPoint() * scale;
+            if (this == Q4_0 || this == Q4_K) {
+                // The commonest formats have a loop of their own, which is several times as fast.
+                boolean isK = this == Q4_K;
+                int from = start + (isK ? 16 + inBlock / 64 * 32 : 2);
+                int shift = isK ? inBlock / 32 % 2 * 4 : 0;
+                nibbles(packed, from, shift, (float) scale, (float) offset, values, first);
+                nibbles(
+                        packed,
+                        isK ? from + 16 : from,
+                        isK ? shift : 4,
+                        (float) scale,
+                        (float) offset,
+                        values,
+                        first + 16);
+                continue;
+            }
+            for (int at = 0; at < shared; at++) {
+                values[first + at] = (float) (code(in, start, inBlock + at) * scale - offset);
+            }
+        }
+        return values;
+    }
+
+    private static void nibbles(
+            byte[] packed, int from, int shift, float scale, float offset, float[] into, int first) {
+        for (int at = 0; at < 16; at++) {
+            into[first + at] = ((packed[from + at] >> shift) & 15) * scale - offset;
+        }
+    }
+
+    private int sharingOneScale() {
+        return this == Q6_K ? 16 : 32;
+    }
+
+    private int zeroPoint() {
+        return switch (this) {
+            case Q4_0 -> 8;
+            case Q5_0 -> 16;
+            default -> 0;
+        };
+    }
+
+    private double offset(ByteBuffer in, int start, int part) {
+        return switch (this) {
+            case Q4_1, Q5_1 -> -half(in, start + 2);
+            case Q4_K, Q5_K -> half(in, start + 2) * sixBits(in, start + 4, part, true);
+            default -> 0;
+        };
     }
 
     private double scale(ByteBuffer in, int start, int part) {

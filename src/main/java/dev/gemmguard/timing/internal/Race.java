@@ -4,7 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.timing.Verdict;
 import java.util.ArrayList;

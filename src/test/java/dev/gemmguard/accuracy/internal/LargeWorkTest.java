@@ -25,9 +25,9 @@ import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.backend.Backends;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.Layer;
-import dev.gemmguard.operation.internal.Attention;
 import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.attention.Attention;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -204,7 +204,7 @@ class LargeWorkTest {
         Dense a = drawn(128, 512, 0.7, 1e-4);
         Dense b = drawn(512, 128, 0.9, 1e-4);
         Dense honest = inBf16(a, b);
-        assertTrue(judge(a, b, honest).passed());
+        assertTrue(judge(a, b, honest).hasNoFinding());
         assertThat(judge(a, b, honest).notes().toString(), containsString("replays widened"));
         Judgement wrong = judge(a, b, changed(honest, 77, 101, -10));
         assertThat(Checks.texts(wrong.findings()).toString(), containsString("C[77, 101]"));
@@ -217,7 +217,7 @@ class LargeWorkTest {
         Dense a = Dense.generate(128, 512, false, (i, p) -> (i % 2 == 0 ? awkward : ordinary).get(i, p));
         Dense b = drawn(512, 128, 0.875, 0);
         Dense honest = inBf16(a, b);
-        assertTrue(judge(a, b, honest).passed());
+        assertTrue(judge(a, b, honest).hasNoFinding());
         double[] exact = Float64Product.blocked(a, b);
         double usual = Math.abs(honest.at(0) - exact[0]);
         // A row that loses much by chance has a wider budget of its own.
@@ -241,10 +241,10 @@ class LargeWorkTest {
         Dense a = Dense.generate(128, 512, false, (i, p) -> i == 77 ? 0.75 : awkward.get(i, p));
         Dense b = drawn(512, 128, 0.875, 0);
         Dense honest = inBf16(a, b);
-        assertTrue(judge(a, b, honest).passed());
+        assertTrue(judge(a, b, honest).hasNoFinding());
         // No more than what the awkward rows lose, in a row that loses nothing.
         double usual = Math.abs(honest.get(0, 0) - Float64Product.blocked(a, b)[0]);
         assertThat(usual, allOf(greaterThan(0.1), lessThan(1.0)));
-        assertFalse(judge(a, b, changed(honest, 77, 101, usual)).passed());
+        assertFalse(judge(a, b, changed(honest, 77, 101, usual)).hasNoFinding());
     }
 }

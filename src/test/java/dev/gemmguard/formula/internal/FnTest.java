@@ -10,6 +10,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each function's value against decimal arithmetic, from the smallest arguments to the largest that have a result. */
 class FnTest {
@@ -69,6 +70,26 @@ class FnTest {
                 .flatMapToDouble(each -> each);
         return DoubleStream.concat(sizes.flatMap(size -> DoubleStream.of(size, -size)), DoubleStream.of(least, most))
                 .filter(x -> x >= least && x <= most);
+    }
+
+    @ParameterizedTest
+    @ValueSource(doubles = {1e-9, 0.3, 1.5, 2.25, 7, 170.5, -0.25, -2.6, -30.1})
+    void log_gamma_is_right_to_a_few_last_places_of_one(double x) {
+        MathContext digits = new MathContext(40);
+        double right = BigDecimalMath.log(
+                        BigDecimalMath.gamma(new BigDecimal(x), digits).abs(), digits)
+                .doubleValue();
+        assertEquals(right, Fn.LGAMMA.apply(x, 0), 4 * Math.ulp(Math.max(1, Math.abs(right))));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"LGAMMA, 0.3, 0, 0", "LGAMMA, -2.6, 0, 0", "ATAN2, 0.5, -2, 0", "ATAN2, 0.5, -2, 1"})
+    void a_slope_is_that_of_its_function(Fn function, double a, double b, int argument) {
+        double step = 1e-6;
+        double da = argument == 0 ? step : 0;
+        double db = step - da;
+        double measured = (function.apply(a + da, b + db) - function.apply(a - da, b - db)) / (2 * step);
+        assertEquals(measured, function.slopes.get(argument).at(a, b, function.apply(a, b)), 1e-7);
     }
 
     @ParameterizedTest

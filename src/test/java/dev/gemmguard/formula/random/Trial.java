@@ -8,7 +8,7 @@ import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Profile;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Step;
-import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -105,7 +105,9 @@ final class Trial {
     }
 
     static String outcome(Judgement judgement) {
-        return judgement.verdict() instanceof Judgement.Passed ? "passed" : judgement.passed() ? "undecided" : "failed";
+        return judgement.verdict() instanceof Judgement.Passed
+                ? "passed"
+                : judgement.hasNoFinding() ? "undecided" : "failed";
     }
 
     /** A real run that failed, and garbage that passed. */

@@ -1,13 +1,12 @@
 package dev.gemmguard.formula.random;
 
-import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.model.OwnCauses;
 import dev.gemmguard.accuracy.internal.model.Sample;
 import dev.gemmguard.precision.internal.Recipe;
 import java.lang.reflect.Proxy;
 import java.util.List;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
+import java.util.Optional;
 
 /** An oracle that offers no causes. The search for one changes no verdict, and takes most of a failure's time. */
 final class Undiagnosed {
@@ -37,8 +36,8 @@ final class Undiagnosed {
             }
 
             @Override
-            public List<Supplier<Stream<Hypothesis>>> causes(Recipe mode, double[] results) {
-                return List.of(Stream::empty);
+            public Optional<OwnCauses> causes(Recipe mode, double[] results) {
+                return Optional.of(OwnCauses.NONE);
             }
         };
     }

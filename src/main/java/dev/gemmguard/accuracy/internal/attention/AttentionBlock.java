@@ -8,7 +8,7 @@ import dev.gemmguard.accuracy.internal.reference.RowMap;
 import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.attention.Attention;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 
 /**
  * Some queries of one head: their results, and the variance of an honest kernel's error. An error e in a score moves the
- * result o by p e (V - o), where p is that key's weight; docs/layers.md gives the model.
+ * result o by p e (V - o), where p is that key's weight; docs/method.md gives the model.
  */
 public final class AttentionBlock {
 
@@ -46,6 +46,7 @@ public final class AttentionBlock {
     private final Recipe mode;
     private final Panel.Source source;
     private final int part;
+    private final double sink;
     private final int[] queries;
     private final int[] keys;
     private final boolean[] padding;
@@ -68,11 +69,17 @@ public final class AttentionBlock {
         this.queries = queries;
         layer = oracle.layer;
         mode = pass.mode();
+        sink = layer.sink(oracle.inputs, part);
         this.source = source;
-        keys = IntStream.range(0, Math.max(1, layer.visible(queries[queries.length - 1], layer.causal())))
+        keys = IntStream.range(
+                        0,
+                        Math.max(1, layer.visible(queries[queries.length - 1]).end()))
                 .toArray();
         padding = new boolean[queries.length];
-        Stream.of(mode.storage(), mode.output(), mode.scores().orElse(mode.storage()))
+        Stream.of(
+                        mode.storage(),
+                        mode.output(),
+                        AttentionOracle.storedScores(mode).orElse(mode.storage()))
                 .filter(format -> format.width() >= 16)
                 .forEach(format -> absorbed.put(format, new double[queries.length][]));
         v = oracle.rows(2, layer.keyPart(part), keys)
@@ -124,7 +131,7 @@ public final class AttentionBlock {
                         losses(k, mode.b(), 1).map(lost -> times(q, RowMap.SQUARE, k, lost)).stream())
                 .toList();
         Parallel.tiles(queries.length, 1, QUERIES_PER_TASK, 1, (first, count, unusedColumn, unusedColumns) -> {
-            SoftmaxRow softmax = new SoftmaxRow(layer, keys.length, mode, pass.truncation());
+            SoftmaxRow softmax = new SoftmaxRow(layer, keys.length, sink, mode, pass.truncation());
             IntStream.range(first, first + count).forEach(row -> softmax(row, softmax, weights, ofInputs));
         });
         ofInputs.forEach(Panel::close);
@@ -156,15 +163,19 @@ public final class AttentionBlock {
     }
 
     private void mask(int row, double[] added) {
-        int visible = layer.visible(queries[row], layer.causal());
+        Attention.KeyRange visible = layer.visible(queries[row]);
         if (layer.mask().isPresent()) {
             Arrays.setAll(added, layer.masking(oracle.inputs, part, queries[row]));
-            double largest = Arrays.stream(added, 0, visible).max().orElse(0);
-            padding[row] = Double.isFinite(largest) && largest <= Attention.MASKED_OUT;
+            double largest =
+                    Arrays.stream(added, visible.first(), visible.end()).max().orElse(0);
+            // A sink takes all the weight from masked keys, which leaves one right answer.
+            padding[row] =
+                    Double.isFinite(largest) && largest <= Attention.MASKED_OUT && sink == Double.NEGATIVE_INFINITY;
         } else {
-            Arrays.fill(added, 0, visible, 0);
+            Arrays.fill(added, visible.first(), visible.end(), 0);
         }
-        Arrays.fill(added, visible, added.length, Double.NEGATIVE_INFINITY);
+        Arrays.fill(added, 0, visible.first(), Double.NEGATIVE_INFINITY);
+        Arrays.fill(added, visible.end(), added.length, Double.NEGATIVE_INFINITY);
     }
 
     /**
@@ -178,7 +189,8 @@ public final class AttentionBlock {
                     double mask = Math.max(-format.max(), added[key]);
                     return added[key] == Double.NEGATIVE_INFINITY
                             ? added[key]
-                            : format.round(format.round(products[key] * layer.factor()) + format.round(mask));
+                            : format.round(format.round(Scoring.capped(products[key] * layer.factor(), layer.cap()))
+                                    + format.round(mask));
                 })
                 .toArray();
         absorbed.forEach((format, rows) -> rows[row] = OnlineSoftmax.weights(stored.apply(format)));
@@ -279,7 +291,7 @@ public final class AttentionBlock {
             SoftmaxRow.Totals totals = totalsOfRows[row];
             ErrorModel sums = new ErrorModel(
                     AttentionOracle.running(mode), totals.keys() + 4, pass.truncation(), mode.isWide(), oracle.unit());
-            if (totals.concentration() == 0) {
+            if (totals.seesNoKey()) {
                 synchronized (pass.unseeing()) {
                     pass.unseeing().set(start / width + row);
                 }

@@ -2,20 +2,18 @@ package dev.gemmguard.accuracy.internal.attention;
 
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.attention.Attention;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.DoubleUnaryOperator;
-import java.util.function.IntUnaryOperator;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -33,6 +31,7 @@ final class AttentionFaults {
 
     private final AttentionSample sample;
     private final Attention layer;
+    private final Scoring exact;
     private final Recipe mode;
     private final Input operands;
     private final List<Hypothesis> faults = new ArrayList<>();
@@ -41,6 +40,7 @@ final class AttentionFaults {
         this.sample = sample;
         this.mode = mode;
         layer = sample.layer;
+        exact = sample.exactScoring;
         operands = AttentionSample.ofWeights(mode);
     }
 
@@ -50,84 +50,105 @@ final class AttentionFaults {
             addRunningSums(format);
         });
         addUnmaskedPadding();
+        addDroppedExtras();
         addPrescaling();
         addLostPromotion();
         addClippedWeights();
         return faults;
     }
 
-    private double[] exactly(AttentionSample.Scoring scoring) {
+    private double[] exactly(Scoring scoring) {
         return sample.compute(mode, scoring, OnlineSoftmax.EXACT);
     }
 
-    private double[] walked(AttentionSample.Weighing weighing) {
-        return sample.compute(mode, sample.usual(), weighing);
+    private double[] walked(Weighing weighing) {
+        return sample.compute(mode, exact, weighing);
     }
 
     private void addStoredScores(FloatFormat format) {
-        if (format.bits() >= mode.scores().orElse(mode.accumulator().format()).bits()) {
+        if (format.bits() >= AttentionSample.ofScores(mode).bits()) {
             return;
         }
         Recipe ran = mode.withScores(format);
-        faults.add(Hypothesis.arithmetic(ran, "", () -> exactly(sample.storing(format)))
+        faults.add(Hypothesis.arithmetic(ran, "", () -> exactly(exact.storedIn(format)))
                 .withRuns(() -> sample.runs(ran, ran)));
         // As plain tensor code runs: the products, the scaled scores, the masked ones and the weights are each stored.
         UnaryOperator<double[]> stored =
                 values -> DoubleStream.of(values).map(format::round).toArray();
-        faults.add(Hypothesis.arithmetic(
-                ran,
-                "",
-                () -> sample.compute(
-                        mode,
-                        (query, dots) -> stored.apply(sample.storing(format).scores(query, stored.apply(dots))),
-                        AttentionSample.Weighing.by(scores -> stored.apply(OnlineSoftmax.weights(scores))))));
+        Weighing storing = Weighing.by(scores -> stored.apply(OnlineSoftmax.weights(stored.apply(scores))));
+        faults.add(Hypothesis.arithmetic(ran, "", () -> sample.compute(mode, stored, exact.storedIn(format), storing)));
     }
 
     private void addRunningSums(FloatFormat format) {
         if (format.bits() >= mode.accumulator().bits() || mode.partials().isPresent()) {
             return;
         }
+
         for (int tile : AttentionSample.TILES) {
-            faults.add(Hypothesis.arithmetic(
-                            mode.withSums(Accumulator.nearest(format), 0, Optional.empty()),
-                            ", with the softmax's running sum in " + format.bits() + " bits",
-                            () -> walked(OnlineSoftmax.of(tile, false).holding(format, FloatFormat.FP64)))
-                    .withRuns(() -> AttentionSample.walks(mode, tile)
-                            .flatMap(walk ->
-                                    Stream.of(walk.holding(format, format), walk.holding(format, FloatFormat.FP64)))
-                            .map(this::walked)
-                            .toList()));
+            sample.sinkTimes().forEach(sink -> addRunningSums(format, tile, sink));
             if (tile >= layer.keys()) {
                 break;
             }
         }
     }
 
+    private void addRunningSums(FloatFormat format, int tile, OnlineSoftmax.Sink sink) {
+        faults.add(Hypothesis.arithmetic(
+                        mode.withSums(Accumulator.nearest(format), 0, Optional.empty()),
+                        ", with the softmax's running sum in " + format.bits() + " bits",
+                        () -> walked(OnlineSoftmax.of(tile, false).adding(sink).holding(format, FloatFormat.FP64)))
+                .withRuns(() -> AttentionSample.walks(mode, tile).stream()
+                        .flatMap(
+                                walk -> Stream.of(walk.holding(format, format), walk.holding(format, FloatFormat.FP64)))
+                        .map(walk -> walked(walk.adding(sink)))
+                        .toList()));
+    }
+
     private void addUnmaskedPadding() {
-        AttentionSample.TILES.stream()
-                .collect(Collectors.groupingBy(
-                        tile -> Math.floorMod(-layer.keys(), tile), TreeMap::new, Collectors.toList()))
-                .forEach((padding, tiles) -> {
-                    AttentionSample.Scoring padded =
-                            (query, dots) -> Arrays.copyOf(sample.usual().scores(query, dots), dots.length + padding);
-                    if (padding > 0) {
-                        faults.add(Hypothesis.fault(
-                                        Text.count(padding, "key") + " of zero padding left unmasked",
-                                        "Mask the keys past the end of the last tile.",
-                                        () -> exactly(padded))
-                                .withRuns(() -> tiles.stream()
-                                        .flatMap(tile -> AttentionSample.walks(mode, tile))
-                                        .map(walk -> sample.compute(mode, padded, walk))
-                                        .toList()));
-                    }
-                });
+        Map<Integer, List<OnlineSoftmax>> walksByPadding = new TreeMap<>();
+        for (int tile : AttentionSample.TILES) {
+            int padding = Math.floorMod(-layer.keys(), tile);
+            if (padding > 0) {
+                walksByPadding
+                        .computeIfAbsent(padding, unused -> new ArrayList<>())
+                        .addAll(AttentionSample.walks(mode, tile));
+            }
+        }
+        walksByPadding.forEach((padding, walks) -> faults.add(withWalks(
+                Text.count(padding, "key") + " of zero padding left unmasked",
+                "Mask the keys past the end of the last tile.",
+                exact.paddedBy(padding),
+                walks)));
+    }
+
+    /** A cap far above the scores, or a sink far below them, changes the result so little that a budget may hide its loss. */
+    private void addDroppedExtras() {
+        List<OnlineSoftmax> walks = sample.walks(mode);
+        if (layer.cap() > 0) {
+            faults.add(withWalks(
+                    "a dropped soft cap",
+                    "Apply the cap to the scaled scores, before any mask.",
+                    exact.withoutCap(),
+                    walks));
+        }
+        if (layer.extras().hasSinks()) {
+            faults.add(withWalks(
+                    "ignored sinks", "Add each head's sink to the softmax's sum.", exact.withoutSink(), walks));
+        }
+    }
+
+    private Hypothesis withWalks(String what, String advice, Scoring scoring, List<OnlineSoftmax> walks) {
+        return Hypothesis.fault(what, advice, () -> exactly(scoring))
+                .withRuns(() -> walks.stream()
+                        .map(walk -> sample.compute(mode, scoring, walk))
+                        .toList());
     }
 
     /** The budgets of stored scores and of TF32 allow for it already. */
     private void addPrescaling() {
         if (operands.format().width() > 16
                 || operands.terms() > 1
-                || mode.scores().isPresent()
+                || AttentionOracle.storedScores(mode).isPresent()
                 || mode.algorithm() != Recipe.Algorithm.DIRECT
                 || !(layer.factor() > 0)) {
             return;
@@ -156,20 +177,22 @@ final class AttentionFaults {
                                     .withAlgorithm(Recipe.Algorithm.UNPROMOTED),
                             ", with the running output cut to "
                                     + mode.accumulator().bits() + " bits at each step",
-                            () -> walked(AttentionSample.Weighing.by(scores -> {
-                                double[] weights = OnlineSoftmax.weights(scores);
-                                int seen = IntStream.range(0, scores.length)
-                                        .filter(key -> weights[key] > 0)
-                                        .max()
-                                        .orElse(0);
-                                Arrays.setAll(
-                                        weights,
-                                        key -> weights[key]
-                                                * Math.pow(kept, (double) (backwards ? key : seen - key) / FP8_STEP));
-                                return weights;
-                            })))
+                            () -> walked(Weighing.by(scores -> truncatedWeights(scores, kept, backwards))))
                     .rough());
         }
+    }
+
+    /** Each key's weight, shrunk once for every step of the tensor core that follows it. */
+    private double[] truncatedWeights(double[] scores, double keptPerStep, boolean backwards) {
+        double[] weights = OnlineSoftmax.weights(scores);
+        int lastSeen = IntStream.range(0, layer.keys())
+                .filter(key -> weights[key] > 0)
+                .max()
+                .orElse(0);
+        for (int key = 0; key < layer.keys(); key++) {
+            weights[key] *= Math.pow(keptPerStep, (double) (backwards ? key : lastSeen - key) / FP8_STEP);
+        }
+        return weights;
     }
 
     /** The running maximum lags by up to 4 or 8 in base two, or the weights are scaled too far. */
@@ -178,59 +201,38 @@ final class AttentionFaults {
         if (operands.format().width() > 8 || end > 2 * FP8_TOP) {
             return;
         }
-        Stream<OnlineSoftmax> lagging = Stream.of(64, 128)
-                .filter(tile -> tile < layer.keys())
-                .flatMap(tile -> Stream.of(false, true).map(backwards -> OnlineSoftmax.of(tile, backwards)))
-                .flatMap(walk -> DoubleStream.of(4, 8)
-                        .mapToObj(lag ->
-                                walk.lagging(lag * Math.log(2)).rounding(weight -> Math.min(end, weight), FP8_TOP)));
-        Stream<OnlineSoftmax> scaled = Stream.of(OnlineSoftmax.EXACT, OnlineSoftmax.of(128, false))
-                .flatMap(walk -> DoubleStream.of(2, 4, 8, 16)
-                        .mapToObj(times -> walk.rounding(weight -> Math.min(end, weight), times * FP8_TOP)));
-        Stream.concat(lagging, scaled)
-                .forEach(walk -> faults.add(Hypothesis.fault(
-                        "weights clipped at " + Text.digits(end, 6) + " while the divisor sums the unclipped ones",
-                        "Keep the weights' scale, times what a stale maximum can add, within the format.",
-                        () -> walked(walk))));
+        DoubleUnaryOperator clipping = weight -> Math.min(end, weight);
+        List<OnlineSoftmax> walks = new ArrayList<>();
+        for (int tile :
+                IntStream.of(64, 128).filter(size -> size < layer.keys()).toArray()) {
+            for (OnlineSoftmax walk : List.of(OnlineSoftmax.of(tile, false), OnlineSoftmax.of(tile, true))) {
+                DoubleStream.of(4, 8)
+                        .forEach(
+                                lag -> walks.add(walk.lagging(lag * Math.log(2)).rounding(clipping, FP8_TOP)));
+            }
+        }
+        for (OnlineSoftmax walk : List.of(OnlineSoftmax.EXACT, OnlineSoftmax.of(128, false))) {
+            DoubleStream.of(2, 4, 8, 16).forEach(times -> walks.add(walk.rounding(clipping, times * FP8_TOP)));
+        }
+        walks.forEach(walk -> faults.add(Hypothesis.fault(
+                "weights clipped at " + Text.digits(end, 6) + " while the divisor sums the unclipped ones",
+                "Keep the weights' scale, times what a stale maximum can add, within the format.",
+                () -> walked(walk))));
     }
 
     List<Hypothesis> gross() {
-        addMask("no causal mask", token -> layer.keys(), added -> added);
-        addMask(
-                "a causal mask that counts from the first key",
-                token -> layer.visible(token, Attention.Causal.FROM_START),
-                added -> added);
-        addMask(
-                "a causal mask that counts from the last key",
-                token -> layer.visible(token, Attention.Causal.FROM_END),
-                added -> added);
-        addMask(
-                "a mask that is off by one, and shows one key too many",
-                token -> sample.visible(token) + 1,
-                added -> added);
-        addMask(
-                "a mask that is off by one, and hides one key too many",
-                token -> sample.visible(token) - 1,
-                added -> added);
-        addMask("the mask left out", sample::visible, added -> 0);
-        boolean ofOnesAndZeros = layer.mask().filter(mask -> !mask.isBoolean()).isPresent()
-                && sample.oracle.inputs.get(3).find(value -> value != 0 && value != 1) < 0;
-        addMask(
-                ofOnesAndZeros
-                        ? "a mask of booleans that was given as numbers, which are added to the scores"
-                        : "the mask inverted",
-                sample::visible,
-                added -> added == 0 ? Double.NEGATIVE_INFINITY : 0);
+        layer.extras().window().ifPresent(this::addWindows);
+        addMasks();
         DoubleStream.of(1, 1.0 / layer.size(), 1 / Math.sqrt(layer.size()))
-                .forEach(factor -> faults.add(Hypothesis.fault(
+                .forEach(factor -> add(
                         "scores scaled by " + Text.digits(factor, 4) + " in place of " + Text.digits(layer.factor(), 4),
                         "If that is intended, declare that scale.",
-                        () -> exactly(sample.scoring(factor, sample::visible, added -> added, score -> score)))));
-        AttentionSample.Reading usual = sample.reading(mode);
+                        exact.scaledBy(factor)));
+        AttentionSample.Loading usual = sample.loading(mode);
         faults.add(Hypothesis.fault(
                 "heads that take K's and V's heads in turn",
                 "Neighbouring heads of Q share one head of K and V.",
-                () -> sample.compute(new AttentionSample.Reading(
+                () -> sample.compute(new AttentionSample.Loading(
                         mode,
                         usual.ofQueries(),
                         usual.ofKeys(),
@@ -238,10 +240,48 @@ final class AttentionFaults {
         return faults;
     }
 
-    private void addMask(String what, IntUnaryOperator visible, DoubleUnaryOperator ofMask) {
-        faults.add(Hypothesis.fault(
-                what,
-                "Check which keys each query may see.",
-                () -> exactly(sample.scoring(layer.factor(), visible, ofMask, score -> score))));
+    private void addWindows(int width) {
+        String advice = "A window of " + width + " counts the query's own key.";
+        add(
+                "a window that is one key too wide",
+                advice,
+                withWindow(Math.min(width, layer.keys() + layer.queries()) + 1));
+        add("a window that is one key too narrow", advice, withWindow(width - 1));
+        add("an ignored window", advice, withWindow(Integer.MAX_VALUE));
+    }
+
+    private Scoring withWindow(int width) {
+        return exact.seeing(token -> layer.visible(token, layer.causal(), Optional.of(width)));
+    }
+
+    private void addMasks() {
+        String advice = "Check which keys each query may see.";
+        add("no causal mask", advice, exact.seeing(token -> new Attention.KeyRange(0, layer.keys())));
+        add("a causal mask that counts from the first key", advice, aligned(Attention.Causal.FROM_START));
+        add("a causal mask that counts from the last key", advice, aligned(Attention.Causal.FROM_END));
+        add("a mask that is off by one, and shows one key too many", advice, withEndMoved(1));
+        add("a mask that is off by one, and hides one key too many", advice, withEndMoved(-1));
+        add("the mask left out", advice, exact.readingMask(added -> 0));
+        boolean ofOnesAndZeros = layer.mask().filter(mask -> !mask.isBoolean()).isPresent()
+                && sample.oracle.inputs.get(3).find(value -> value != 0 && value != 1) < 0;
+        add(
+                ofOnesAndZeros
+                        ? "a mask of booleans that was given as numbers, which are added to the scores"
+                        : "the mask inverted",
+                advice,
+                exact.readingMask(added -> added == 0 ? Double.NEGATIVE_INFINITY : 0));
+    }
+
+    private Scoring aligned(Attention.Causal rule) {
+        return exact.seeing(token -> layer.visible(token, rule, layer.extras().window()));
+    }
+
+    private Scoring withEndMoved(int keys) {
+        return exact.seeing(token -> new Attention.KeyRange(
+                layer.visible(token).first(), layer.visible(token).end() + keys));
+    }
+
+    private void add(String what, String advice, Scoring scoring) {
+        faults.add(Hypothesis.fault(what, advice, () -> exactly(scoring)));
     }
 }

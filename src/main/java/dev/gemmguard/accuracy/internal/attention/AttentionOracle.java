@@ -2,14 +2,16 @@ package dev.gemmguard.accuracy.internal.attention;
 
 import com.google.common.base.Suppliers;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.model.Sample;
+import dev.gemmguard.accuracy.internal.model.Wording;
 import dev.gemmguard.accuracy.internal.reference.Extent;
 import dev.gemmguard.accuracy.internal.reference.Multiplier;
 import dev.gemmguard.accuracy.internal.reference.Panel;
 import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.internal.Parallel;
-import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.attention.Attention;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
@@ -20,8 +22,10 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -71,6 +75,11 @@ public final class AttentionOracle implements Oracle {
                         && mode.algorithm() != Recipe.Algorithm.UNPROMOTED
                 ? mode.withSums(mode.accumulator(), KEYS_PER_PROMOTION, mode.partials())
                 : mode;
+    }
+
+    /** The format that the mode stores scores in, if it does. Code that rounds every step rounds them too. */
+    static Optional<FloatFormat> storedScores(Recipe mode) {
+        return mode.scores().or(() -> mode.steps().format());
     }
 
     /** Some rows of Q, or the first rows of K or V, from one of the tensor's matrices. */
@@ -143,7 +152,22 @@ public final class AttentionOracle implements Oracle {
 
     @Override
     public double[] squares() {
-        return anyPass().squares();
+        return layer.extras().equals(Attention.Extras.NONE) ? anyPass().squares() : squaresFromScales(anyPass());
+    }
+
+    /** The goldens' format fixes this: with extras, the relative figures have the sizes that a formula's have. */
+    private double[] squaresFromScales(Pass pass) {
+        double toUnits = 1 / unit();
+        double typical = DoubleStream.of(pass.values())
+                .filter(Double::isFinite)
+                .map(value -> Math.pow(value * toUnits, 2))
+                .average()
+                .orElse(0);
+        double perSquare =
+                Math.pow(ErrorModel.ROUNDING * ErrorModel.roundoff(pass.mode().a(), false), 2);
+        return DoubleStream.of(pass.variances())
+                .map(variance -> variance < typical * perSquare ? variance / perSquare : typical)
+                .toArray();
     }
 
     @Override
@@ -168,6 +192,11 @@ public final class AttentionOracle implements Oracle {
     @Override
     public Sample grid() {
         return grid.get();
+    }
+
+    @Override
+    public Wording wording() {
+        return new AttentionWording();
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.gemmguard.accuracy.internal.attention;
 
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
-import dev.gemmguard.operation.internal.Attention;
+import dev.gemmguard.operation.internal.attention.Attention;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.Optional;
@@ -13,6 +13,9 @@ import java.util.Optional;
 final class SoftmaxRow {
     /** Times the roundoff: what the exponentials of libraries and cards are off by. */
     private static final double EXPONENTIAL = 3;
+
+    /** Times the roundoff: what a soft cap's division, tanh and product are off by together. */
+    private static final double SOFT_CAP = 3;
 
     /** An error in a score as large as this already moves its weight anywhere. */
     private static final double LARGEST_SCORE_VARIANCE = 4;
@@ -32,11 +35,20 @@ final class SoftmaxRow {
     /** What the mask adds to each score. */
     final double[] added;
 
-    /** The sums of {@link #ofScores} and of the weights' squares, and the count of weights that are not zero. */
-    record Totals(double scoreVariance, double concentration, int keys) {}
+    /**
+     * What a row adds up to.
+     *
+     * @param scoreVariance the sum of {@link #ofScores}, with the sink's
+     * @param concentration the sum of the weights' squares
+     * @param keys the count of weights that are not zero
+     */
+    record Totals(double scoreVariance, double concentration, int keys, boolean seesNoKey) {}
 
     private final double factor;
+    private final double cap;
+    private final double sink;
     private final double roundoff;
+    private final double approximation;
     private final double stored;
     private final double perScore;
     private final double perSquares;
@@ -44,14 +56,18 @@ final class SoftmaxRow {
     private final double underflow;
     private final boolean scalesWeights;
 
-    SoftmaxRow(Attention layer, int keys, Recipe mode, boolean truncation) {
+    SoftmaxRow(Attention layer, int keys, double sink, Recipe mode, boolean truncation) {
         weights = new double[keys];
         ofScores = new double[keys];
         ofScoresAndWeights = new double[keys];
         added = new double[keys];
         factor = layer.factor();
+        cap = layer.cap();
+        this.sink = sink;
+        int functionBits = mode.steps().functionBits();
+        approximation = functionBits == 0 ? 0 : Math.pow(Math.scalb(0.5, -functionBits), 2);
         roundoff = Math.pow(mode.storage().unitRoundoff(), 2);
-        stored = mode.scores()
+        stored = AttentionOracle.storedScores(mode)
                 .map(format -> Math.pow(ErrorModel.ROUNDING * format.unitRoundoff(), 2))
                 .orElse(0.0);
         ErrorModel dot = new ErrorModel(
@@ -76,14 +92,38 @@ final class SoftmaxRow {
 
     Totals compute() {
         scale(weights, ofScores, ofScoresAndWeights, factor, perScore, perSquares);
+        if (cap > 0) {
+            applyCap();
+        }
         mask(weights, ofScores, added, roundoff + stored);
-        double largest = largestScore();
-        double total = exponentiate(largest);
+        double largestOfKeys = largestScore();
+        double largest = Math.max(largestOfKeys, sink);
+        double ofSink = sink == Double.NEGATIVE_INFINITY ? 0 : Math.exp(sink - largest);
+        // The largest score has the weight 1, so the sum is below that only where there is no score at all.
+        double total = Math.max(1, exponentiate(largest) + ofSink);
         divide(weights, total);
-        weigh(weights, ofScores, roundoff * (largest * largest + EXPONENTIAL * EXPONENTIAL));
+        double ofExponential = roundoff * (largest * largest + EXPONENTIAL * EXPONENTIAL) + approximation;
+        weigh(weights, ofScores, ofExponential);
         // FP8 weights are rounded before they are divided, or nearly all would be lost.
         addRoundings(weights, ofScores, ofScoresAndWeights, ofWeight, scalesWeights ? underflow / total : underflow);
-        return totals();
+        double sinkVariance = ofSink == 0
+                ? 0
+                : Math.pow(ofSink / total, 2)
+                        * Math.min(LARGEST_SCORE_VARIANCE, (roundoff + stored) * sink * sink + ofExponential);
+        return totals(sinkVariance, largestOfKeys == Double.NEGATIVE_INFINITY);
+    }
+
+    /** A score's error so far shrinks by the slope of tanh. The cap's own three steps add theirs. */
+    private void applyCap() {
+        double perCapped = SOFT_CAP * SOFT_CAP * roundoff + 3 * stored;
+        for (int j = 0; j < weights.length; j++) {
+            double tanh = Math.tanh(weights[j] / cap);
+            double slope = 1 - tanh * tanh;
+            weights[j] = cap * tanh;
+            ofScores[j] = (slope == 0 ? 0 : slope * slope * ofScores[j])
+                    + perCapped * weights[j] * weights[j]
+                    + approximation * cap * cap;
+        }
     }
 
     private static void scale(
@@ -116,7 +156,7 @@ final class SoftmaxRow {
         return largest;
     }
 
-    /** Returns the divisor. */
+    /** Returns the sum. */
     private double exponentiate(double largest) {
         double total = 0;
         for (int j = 0; j < weights.length; j++) {
@@ -128,7 +168,7 @@ final class SoftmaxRow {
                 ofScores[j] = 0;
             }
         }
-        return total == 0 ? 1 : total;
+        return total;
     }
 
     private static void divide(double[] weights, double total) {
@@ -151,8 +191,8 @@ final class SoftmaxRow {
         }
     }
 
-    private Totals totals() {
-        double scoreVariance = 0;
+    private Totals totals(double sinkVariance, boolean seesNoKey) {
+        double scoreVariance = sinkVariance;
         double concentration = 0;
         int keys = 0;
         for (int j = 0; j < weights.length; j++) {
@@ -160,6 +200,6 @@ final class SoftmaxRow {
             concentration += weights[j] * weights[j];
             keys += weights[j] != 0 ? 1 : 0;
         }
-        return new Totals(scoreVariance, concentration, keys);
+        return new Totals(scoreVariance, concentration, keys, seesNoKey);
     }
 }

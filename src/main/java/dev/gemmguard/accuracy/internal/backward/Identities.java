@@ -3,7 +3,7 @@ package dev.gemmguard.accuracy.internal.backward;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.reference.Multiplier;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Factorisation;
+import dev.gemmguard.operation.internal.solver.Factorisation;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Unwritten;

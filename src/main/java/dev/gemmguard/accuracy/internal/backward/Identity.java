@@ -1,7 +1,7 @@
 package dev.gemmguard.accuracy.internal.backward;
 
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Factorisation;
+import dev.gemmguard.operation.internal.solver.Factorisation;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.List;
 import java.util.Optional;

@@ -8,13 +8,10 @@ import dev.gemmguard.result.internal.Finding;
  * A limit of the profile that a result is over.
  *
  * @param value the figure that the limit applies to; a bias has its sign
- * @param arithmetic what the typical error is that of
+ * @param arithmetic the arithmetic whose typical error is the scale
  * @param element the element at fault, where it is one
  */
 public record Breach(Limit limit, double value, double allowed, String arithmetic, String element) implements Finding {
-    /** Garbage in float64 stays below this. A larger ratio only says that the scale is an underflow's. */
-    private static final double LARGEST_RATIO = 1e20;
-
     @Override
     public Cause cause() {
         return Cause.OVER_BUDGET;
@@ -22,7 +19,7 @@ public record Breach(Limit limit, double value, double allowed, String arithmeti
 
     @Override
     public String text() {
-        String size = Math.abs(value) < LARGEST_RATIO
+        String size = Text.isCountable(value)
                 ? Text.factor(Math.abs(value)) + " times the typical " + arithmetic + " error"
                 : "far more than the typical " + arithmetic + " error, which is next to nothing there";
         String times = size + "; " + limit + " allows " + Text.factor(allowed);

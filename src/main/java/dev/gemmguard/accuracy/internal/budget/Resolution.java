@@ -10,13 +10,13 @@ import java.util.stream.IntStream;
 
 /** The smallest relative error of the whole result that a budget fails: the reference, times one plus that, is at a limit. */
 public final class Resolution {
-    /** From here on, zeros and twice the result would pass. */
-    public static final double NONE = 1;
+    /** The relative error of zeros, and of twice the result. */
+    private static final double OF_GARBAGE = 1;
 
     private static final int SAMPLE = 1 << 12;
 
     /** A sample's figure that is not far from deciding the verdict is taken again, on all elements. */
-    private static final double SAMPLED_BELOW = NONE / 16;
+    private static final double SAMPLED_BELOW = OF_GARBAGE / 16;
 
     /** No float64 result can differ from another by so little, so integers and copies must be exact. */
     private static final double FINEST = 0x1p-60;
@@ -51,6 +51,11 @@ public final class Resolution {
     }
 
     private Resolution() {}
+
+    /** Whether a resolution is fine enough to fail zeros and twice the result. */
+    public static boolean rejectsGarbage(double resolution) {
+        return resolution < OF_GARBAGE;
+    }
 
     /** Zero where no error at all is allowed, and infinite where nothing limits it. */
     public static double of(Budget budget, ScaledErrors met) {

@@ -9,6 +9,9 @@ import dev.gemmguard.tensor.internal.Unwritten;
 public final class Tally {
     private static final int CHUNK = 1 << 18;
 
+    private static final int RANK_OF_BROKEN = 1;
+    private static final int RANK_OF_UNWRITTEN = 2;
+
     /** The largest of some figure, and the element that has it. */
     public static final class Peak {
         public double value;
@@ -26,25 +29,33 @@ public final class Tally {
     public final Peak relative = new Peak();
     final Peak scaled = new Peak();
     public final Peak closeness = new Peak();
-    /** Counts an unexpected NaN or infinity as 1, and an unwritten element as 2. */
+    /** The first unwritten element, or else the first that is wrong in another way that has no size, such as a NaN. */
     public final Peak broken = new Peak();
 
+    /** The elements that are behind the figures. */
     public long live;
+
     public long unwritten;
+
+    /** Elements with an unexpected NaN or infinity, or without an expected one. */
     public long notFinite;
+
     /** Elements that are rightly NaN or infinite, and so say nothing of the kernel's accuracy. */
     public long propagated;
 
-    /** Elements with several right answers that hold one of them, and those that hold none. */
+    /** Elements with several right answers that hold one of them. */
     public long answered;
 
-    public long strayed;
+    /** Those that hold none. */
+    public long misanswered;
+
+    /** Elements whose reference is beyond the output's range, and that hold what its format makes of that. */
     public long overflowed;
 
     /** Finite elements that are what honest arithmetic gives after a step has left its range or its domain. */
     public long disturbed;
 
-    /** Elements that may be that too, and the first of them. */
+    /** Elements that may be disturbed in that way, or may be wrong. */
     public long unjudged;
 
     public final Peak firstUnjudged = new Peak();
@@ -66,23 +77,9 @@ public final class Tally {
         return total;
     }
 
-    /** The RMS of some elements' errors, in multiples of their scales. It leaves out what is not finite. */
-    public static double scaledRms(Budget budget, Dense result, int from, int to) {
-        Strip strip = new Strip(budget);
-        double squares = 0;
-        int finite = 0;
-        for (int first = from; first < to; first += Strip.LENGTH) {
-            int count = Math.min(Strip.LENGTH, to - first);
-            strip.load(result, first, count);
-            for (int j = 0; j < count; j++) {
-                double square = Math.pow(strip.errors[j] * strip.perScale[j], 2);
-                if (Double.isFinite(square)) {
-                    squares += square;
-                    finite++;
-                }
-            }
-        }
-        return Math.sqrt(squares / Math.max(1, finite));
+    /** The same for a run of the elements, on the caller's thread. */
+    public static Tally of(Budget budget, Dense result, int from, int to) {
+        return new Tally().scan(budget, result, from, to);
     }
 
     /** Works in strips that are small enough for the cache. */
@@ -179,13 +176,13 @@ public final class Tally {
             }
         } else if (Unwritten.is(value)) {
             unwritten++;
-            broken.offer(2, index);
+            broken.offer(RANK_OF_UNWRITTEN, index);
         } else if (Double.isFinite(value) && budget.oracle.hasSeveralAnswers(index)) {
-            strayed++;
-            broken.offer(1, index);
+            misanswered++;
+            broken.offer(RANK_OF_BROKEN, index);
         } else {
             notFinite++;
-            broken.offer(1, index);
+            broken.offer(RANK_OF_BROKEN, index);
         }
     }
 
@@ -200,7 +197,7 @@ public final class Tally {
         notFinite += other.notFinite;
         propagated += other.propagated;
         answered += other.answered;
-        strayed += other.strayed;
+        misanswered += other.misanswered;
         overflowed += other.overflowed;
         disturbed += other.disturbed;
         unjudged += other.unjudged;

@@ -43,57 +43,83 @@ public record Diagnosis(
                 headline, Stream.concat(Stream.of(line), lines.stream()).toList(), looksLike, topic, twins, step);
     }
 
+    /** Joins what the fingerprint found on its sample with what a search finds on the bad elements. */
     public static Diagnosis of(
             Budget budget, Dense result, BadElements bad, Optional<Recognised> fingerprint, boolean withinLimits) {
-
-        // Inside the budget, the declared mode explains much of the error too.
-        Optional<CauseSearch.Found> fitted = CauseSearch.of(budget, result, bad)
-                .filter(named -> !withinLimits
-                        || named.mode()
-                                .filter(mode -> mode.isAtLeast(budget.mode))
-                                .isEmpty());
+        // Inside the budget, the declared mode explains much of the error too, and is no cause.
+        Optional<FoundCause> fitted = CauseSearch.of(budget, result, bad)
+                .filter(found -> !(withinLimits && namesNothingCoarser(found, budget.mode)));
         Optional<NotFinite> notFinite = NotFinite.of(budget, result, bad);
-        Optional<CauseSearch.Found> cause = fitted.filter(found -> found.topic().isPresent())
+        // A fitted hypothesis says more than the places of NaNs do, and those say more than a remark.
+        Optional<FoundCause> cause = fitted.filter(found -> found.topic().isPresent())
                 .or(() -> notFinite.flatMap(NotFinite::cause))
                 .or(() -> fitted);
-        Optional<Recipe> named = cause.flatMap(CauseSearch.Found::mode);
-        Optional<String> step = cause.flatMap(CauseSearch.Found::step);
-        boolean otherCause = !withinLimits && cause.isPresent() && named.isEmpty();
+        Diagnosis diagnosis = cause.isPresent()
+                ? withCause(budget, cause.get(), fingerprint, withinLimits)
+                : withoutCause(budget.mode, fingerprint, withinLimits);
+        return diagnosis.followedBy(notFinite.map(NotFinite::inputs).orElse(List.of()));
+    }
+
+    private static boolean namesNothingCoarser(FoundCause found, Recipe declared) {
+        return found.mode().isPresent() && found.mode().get().isAtLeast(declared);
+    }
+
+    private static Diagnosis withCause(
+            Budget budget, FoundCause cause, Optional<Recognised> fingerprint, boolean withinLimits) {
         Optional<Recognised> headline = fingerprint
-                .filter(each -> !otherCause && (withinLimits || each.ran().isPresent() || cause.isEmpty()))
-                .map(each -> !(each.sign() instanceof Recognised.Leftover)
-                                && each.ran().isEmpty()
-                        ? each
-                        : named.map(each::as).orElse(each))
-                .filter(unused ->
-                        withinLimits || named.filter(Recipe::quantises).isEmpty())
-                .or(() -> named.filter(mode ->
-                                (mode.quantises() || !budget.oracle.hasFingerprint()) && !mode.isAtLeast(budget.mode))
-                        .map(mode -> new Recognised(
-                                budget.mode,
-                                named,
-                                "",
-                                "",
-                                "",
-                                mode.quantises() ? new Recognised.Explained() : new Recognised.Emulated(step))));
-        Optional<Recipe> ran = headline.flatMap(Recognised::ran);
-        Optional<Recognised> advised = headline.filter(
-                each -> !each.advice().isEmpty() && (withinLimits || !(each.sign() instanceof Recognised.AllFit)));
-        List<String> unexplained = advised.map(each -> List.of(
-                        "It looks like " + each.fault() + ": " + each.sign().text() + ".", each.advice()))
-                .orElse(
-                        budget.mode.quantises() && headline.isPresent()
-                                ? List.of(UNKNOWN, OTHER_SCALES)
-                                : List.of(UNKNOWN));
+                .filter(found -> withinLimits || bothNameUnquantisedModes(found, cause))
+                .map(found -> withModeOf(cause, found))
+                .or(() -> headlineOf(cause, budget));
+        Optional<Recipe> looksLike = cause.mode().or(() -> headline.flatMap(Recognised::ran));
+        return new Diagnosis(headline, cause.lines(), looksLike, cause.topic(), cause.twins(), cause.step());
+    }
+
+    /** Over the limits, the search overrules the fingerprint unless this holds. */
+    private static boolean bothNameUnquantisedModes(Recognised found, FoundCause cause) {
+        return found.ran().isPresent()
+                && cause.mode().isPresent()
+                && !cause.mode().get().quantises();
+    }
+
+    /** The search tries more modes than the fingerprint does, so its mode replaces another, and explains a leftover. */
+    private static Recognised withModeOf(FoundCause cause, Recognised found) {
+        boolean takesMode = found.ran().isPresent() || found.sign() instanceof Recognised.Leftover;
+        return takesMode && cause.mode().isPresent() ? found.as(cause.mode().get()) : found;
+    }
+
+    /** A coarser mode that no fingerprint could have found leads the findings by itself. */
+    private static Optional<Recognised> headlineOf(FoundCause cause, Budget budget) {
+        if (cause.mode().isEmpty() || namesNothingCoarser(cause, budget.mode)) {
+            return Optional.empty();
+        }
+        Recipe ran = cause.mode().get();
+        if (!ran.quantises() && budget.oracle.hasFingerprint()) {
+            return Optional.empty();
+        }
+        Recognised.Sign sign = ran.quantises() ? new Recognised.Explained() : new Recognised.Emulated(cause.step());
+        return Optional.of(new Recognised(budget.mode, Optional.of(ran), "", "", "", sign));
+    }
+
+    private static Diagnosis withoutCause(Recipe declared, Optional<Recognised> fingerprint, boolean withinLimits) {
+        Optional<Recipe> ran = fingerprint.flatMap(Recognised::ran);
+        if (fingerprint.isEmpty() || !explainsFailure(fingerprint.get(), withinLimits)) {
+            List<String> lines =
+                    declared.quantises() && fingerprint.isPresent() ? List.of(UNKNOWN, OTHER_SCALES) : List.of(UNKNOWN);
+            return new Diagnosis(fingerprint, lines, ran, Optional.empty(), List.of(), Optional.empty());
+        }
+        Recognised found = fingerprint.get();
+        List<String> lines =
+                List.of("It looks like " + found.fault() + ": " + found.sign().text() + ".", found.advice());
+        return new Diagnosis(fingerprint, lines, ran, Optional.of(found.topic()), List.of(), Optional.empty());
+    }
+
+    /** A leftover has no advice. A narrow output that the search did not confirm is not what took a result over its limits. */
+    private static boolean explainsFailure(Recognised found, boolean withinLimits) {
+        return !found.advice().isEmpty() && (withinLimits || !(found.sign() instanceof Recognised.AllFit));
+    }
+
+    private Diagnosis followedBy(List<String> more) {
         return new Diagnosis(
-                headline,
-                Stream.concat(
-                                cause.map(CauseSearch.Found::lines).orElse(unexplained).stream(),
-                                notFinite.map(NotFinite::inputs).orElse(List.of()).stream())
-                        .toList(),
-                named.or(() -> ran),
-                cause.isPresent() ? cause.get().topic() : advised.map(Recognised::topic),
-                cause.map(CauseSearch.Found::twins).orElse(List.of()),
-                step);
+                headline, Stream.concat(lines.stream(), more.stream()).toList(), looksLike, topic, twins, step);
     }
 }

@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 
 /** Explains unexpected NaNs and infinities by their places alone, since they have no size to fit. */
 final class NotFinite {
-    /** Values at the very end of a range may fall either way. */
+    /** The share of the places that a cause must get right. It is not all, since values at the end of a range may fall either way. */
     private static final double SAME_PLACES = 0.9;
 
     private static final int MOST_CAUSES = 2;
@@ -45,8 +45,8 @@ final class NotFinite {
         return sample.inputsAt(first);
     }
 
-    Optional<CauseSearch.Found> cause() {
-        // Where nothing is finite, the places tell no form from another.
+    Optional<FoundCause> cause() {
+        // Where nothing is finite, the places cannot tell one cause from another.
         if (DoubleStream.of(results).noneMatch(Double::isFinite)) {
             return Optional.empty();
         }
@@ -71,9 +71,8 @@ final class NotFinite {
         List<String> lines = new ArrayList<>(List.of(
                 "It looks like " + named.what() + ": that gives a NaN or an infinity at those places.",
                 named.advice()));
-        fitting.stream().skip(1).map(CauseSearch::alsoFits).forEach(lines::add);
-        return Optional.of(
-                new CauseSearch.Found(lines, Optional.empty(), Optional.of(named.topic()), List.of(), named.step()));
+        fitting.stream().skip(1).map(FoundCause::alsoFits).forEach(lines::add);
+        return Optional.of(FoundCause.fault(named, lines));
     }
 
     /** The share of the places that a prediction gets right, among the broken ones or the finite ones, whichever is less. */

@@ -1,13 +1,35 @@
 package dev.gemmguard.accuracy.internal.fingerprint;
 
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.Optional;
 
-/** What a case's own data says of the arithmetic, and what it leaves for a probe. */
-public final class Fingerprint {
+/**
+ * What a case's own data says of the arithmetic, and what it leaves for a probe.
+ *
+ * @param found the coarser arithmetic or the fault that the errors follow
+ * @param open what the data could not settle, where nothing was found
+ * @param needsProbe whether to probe the kernel even if nothing failed: a doubt is open, or coarser operands in a part of the
+ *     result could escape both the budget and the fingerprint's sample
+ * @param bitsOfA keeping fewer bits of A than this would change the result
+ * @param bitsOfB the same for B
+ * @param bitsOfSplits the same for a split format. It drops the product of its low terms, so it can change a result that a
+ *     single term of fewer bits would not
+ * @param nearest among the roundings that the mode covers, the one that the result is nearest to
+ * @param shares present where the kernel was seen to quantise
+ */
+public record Fingerprint(
+        Optional<Recognised> found,
+        Optional<Doubt> open,
+        boolean needsProbe,
+        int bitsOfA,
+        int bitsOfB,
+        int bitsOfSplits,
+        Recipe nearest,
+        Optional<Shares> shares) {
     public static final Fingerprint NONE =
-            new Fingerprint(Optional.empty(), Optional.empty(), false, 0, 0, Presets.FP64, Optional.empty());
+            new Fingerprint(Optional.empty(), Optional.empty(), false, 0, 0, 0, Presets.FP64, Optional.empty());
 
     /** The RMS relative error that quantising costs on the sample, and what the kernel adds to it. */
     public record Shares(double quantising, double kernel) {}
@@ -29,57 +51,21 @@ public final class Fingerprint {
         }
     }
 
-    private final Optional<Shares> shares;
-
-    public final Optional<Recognised> found;
-
-    /** Among the roundings that the mode covers, the one that the result is nearest to. */
-    public final Recipe nearest;
-
-    private final Optional<Doubt> open;
-    private final boolean loose;
-    private final int bitsOfA;
-    private final int bitsOfB;
-
-    /** Keeping fewer than the given bits of A or of B would change this result. */
-    Fingerprint(
-            Optional<Recognised> found,
-            Optional<Doubt> open,
-            boolean loose,
-            int bitsOfA,
-            int bitsOfB,
-            Recipe nearest,
-            Optional<Shares> shares) {
-        this.shares = shares;
-        this.found = found;
-        this.open = open;
-        this.loose = loose;
-        this.bitsOfA = bitsOfA;
-        this.bitsOfB = bitsOfB;
-        this.nearest = nearest;
-    }
-
-    /** Present where the kernel was seen to quantise. */
-    public Optional<Shares> shares() {
-        return shares;
-    }
-
-    public Optional<Doubt> open() {
-        return open;
-    }
-
-    /** Whether coarser arithmetic in a part of the result could escape both the budget and the fingerprint's sample. */
-    public boolean isLoose() {
-        return loose;
-    }
-
-    /** Whether arithmetic that a probe measured is coarser than declared in a way that would change this result. */
+    /** Whether arithmetic that was found on other data is coarser than declared in a way that would change this result. */
     public boolean isChangedBy(Recipe measured, Recipe declared) {
-        return !measured.withInputs(
-                        measured.a().bits() < bitsOfA ? measured.a() : declared.a(),
-                        measured.b().bits() < bitsOfB ? measured.b() : declared.b())
+        // An operand that loses nothing here counts as declared. So do rounding and promotion, which the budget judges.
+        Recipe onThisData = measured.withInputs(
+                        losesBits(measured.a(), bitsOfA) ? measured.a() : declared.a(),
+                        losesBits(measured.b(), bitsOfB) ? measured.b() : declared.b())
                 .withRound(declared.round())
-                .withSums(measured.accumulator(), declared.promote(), measured.partials())
-                .isAtLeast(declared);
+                .withSums(measured.accumulator(), declared.promote(), measured.partials());
+        return !onThisData.isAtLeast(declared);
+    }
+
+    /** A split loses nothing of an operand that its leading term holds. */
+    private boolean losesBits(Input kept, int bitsOfOperand) {
+        boolean splitLoses =
+                kept.terms() > 1 && kept.bits() < bitsOfSplits && kept.high().bits() < bitsOfOperand;
+        return kept.bits() < bitsOfOperand || splitLoses;
     }
 }

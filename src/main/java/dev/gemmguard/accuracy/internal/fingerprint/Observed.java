@@ -1,6 +1,7 @@
 package dev.gemmguard.accuracy.internal.fingerprint;
 
 import dev.gemmguard.accuracy.internal.budget.Budget;
+import dev.gemmguard.accuracy.internal.model.Noise;
 import dev.gemmguard.accuracy.internal.model.Sample;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
@@ -11,18 +12,27 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.DoublePredicate;
+import java.util.function.IntPredicate;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.IntUnaryOperator;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A result's values on a sample, with the arithmetic of comparing predictions to them. Differences are relative to the elements' sizes. */
+/**
+ * A result's values on a sample, with the arithmetic of comparing predictions to them. A slot is a position in the sample, and an
+ * index one in the result. Values have an entry for every slot. Differences have one for each slot in use, and are relative to
+ * the elements' sizes.
+ */
 public final class Observed {
-    /** An overflow that a prediction shares is worth about two bits. */
+    /** With this resolution, a NaN or an infinity that a prediction shares makes its odds five times better. */
     private static final double BROKEN_RESOLUTION = 0.25;
 
     public final Sample sample;
+
+    private final Budget budget;
 
     /** The sample's slots that are in use: live, finite, and no repeat of another up to sign and a power of two. */
     private final int[] slots;
@@ -37,6 +47,7 @@ public final class Observed {
     private final double[] references;
 
     public Observed(Budget budget, Dense result, Sample sample) {
+        this.budget = budget;
         this.sample = sample;
         results = IntStream.of(sample.indices).mapToDouble(result::at).toArray();
         references = IntStream.of(sample.indices)
@@ -89,7 +100,7 @@ public final class Observed {
         return resolutions;
     }
 
-    /** Sums that stall all end at one value, and are no more evidence than one of them. Zeros and NaNs are each their own. */
+    /** How many results are separate evidence. Stalled sums all end at one value, and count once. Each zero and each NaN counts. */
     int distinctResults() {
         return broken.length
                 + (int) (slots().filter(slot -> results[slot] == 0).count()
@@ -100,18 +111,17 @@ public final class Observed {
                                 .count());
     }
 
-    /** The direction in which drift and a wrong scale move all elements together. */
+    /** The direction in which drift and a wrong overall factor move all elements together. */
     public List<double[]> alongReference() {
         return Slope.basis(List.of(relative(references)));
     }
 
     /** The candidate that is nearest to the results. */
     double[] nearest(Stream<double[]> candidates) {
-        return candidates
-                .min(Comparator.comparingDouble(values -> distance(results, values)))
-                .orElseThrow();
+        return candidates.min(Comparator.comparingDouble(this::distanceTo)).orElseThrow();
     }
 
+    /** For each slot in use, the number of its group, such as its row. */
     private int[] numbered(IntUnaryOperator key) {
         Map<Integer, Integer> numbers = new HashMap<>();
         return slots().map(
@@ -123,6 +133,7 @@ public final class Observed {
         return Slope.fit(errors, prediction, basis, groupings);
     }
 
+    /** The same for elements that differ only by a sign and a power of two, and so round alike. */
     private List<Double> signature(int slot) {
         double scale = Math.copySign(FloatFormat.powerOfTwo(-Math.getExponent(references[slot])), references[slot]);
         return List.of(references[slot] * scale, results[slot] * scale);
@@ -162,12 +173,32 @@ public final class Observed {
         return Double.isNaN(distance) ? Double.POSITIVE_INFINITY : distance;
     }
 
-    /** The RMS of a figure that is in the oracle's unit, given the element's index. */
-    double typical(Budget budget, IntToDoubleFunction figure) {
+    /** The RMS distance from the results. */
+    public double distanceTo(double[] values) {
+        return distance(results, values);
+    }
+
+    /** The budget's scale, which is the typical error of an honest kernel, relative to the elements' sizes. */
+    double typicalScale() {
+        return typical(budget::scale);
+    }
+
+    /** The same for one part of that error. */
+    double typicalNoise(ToDoubleFunction<Noise> part) {
+        return typical(index -> part.applyAsDouble(budget.model.noise(index)));
+    }
+
+    /** The RMS of a figure relative to the elements' sizes. It is given in the oracle's unit, by an element's index. */
+    double typical(IntToDoubleFunction figure) {
         return Math.sqrt(slots().map(slot -> sample.indices[slot])
                 .mapToDouble(index -> Math.pow(figure.applyAsDouble(index) / budget.size(index), 2))
                 .average()
                 .orElse(0));
+    }
+
+    /** The slots in which none of the predictions has a value that passes the test. */
+    static IntPredicate whereNone(List<double[]> predictions, DoublePredicate test) {
+        return slot -> predictions.stream().noneMatch(values -> test.test(values[slot]));
     }
 
     boolean allFit(FloatFormat format) {

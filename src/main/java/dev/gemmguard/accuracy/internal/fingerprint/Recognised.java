@@ -32,7 +32,7 @@ public record Recognised(Recipe declared, Optional<Recipe> ran, String fault, St
         }
     }
 
-    record Scaled(double error, int elements) implements Sign {
+    record Factor(double error, int elements) implements Sign {
         @Override
         public String text() {
             return "that factor fits " + elements + " sampled elements to within " + Text.sci(error);
@@ -46,10 +46,12 @@ public record Recognised(Recipe declared, Optional<Recipe> ran, String fault, St
         }
     }
 
-    record Reproduced(int elements) implements Sign {
+    /** Over the limits no honest kernel is run, so nothing is claimed of them. */
+    record Reproduced(int elements, boolean isOverLimits) implements Sign {
         @Override
         public String text() {
-            return "that reproduces " + elements + " sampled elements, and no honest arithmetic does";
+            return "that reproduces " + elements + " sampled elements"
+                    + (isOverLimits ? "" : ", and no honest arithmetic does");
         }
     }
 

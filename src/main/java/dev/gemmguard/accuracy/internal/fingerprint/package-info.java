@@ -1,4 +1,4 @@
-/** Fits hypotheses to a result's errors. */
+/** Fits hypotheses to a result's errors. {@code FingerprintReader} has the steps in order. */
 @NullMarked
 package dev.gemmguard.accuracy.internal.fingerprint;
 

@@ -50,10 +50,7 @@ final class BeyondRange {
         }
         Node shifted = Graph.of(Graph.evaluate(List.of(root), Map.of(), BeyondRange::step), root)
                 .plain();
-        Dense exact = Graph.of(
-                Step.evaluate(
-                        List.of(shifted), Map.of(), given.evaluation.inputs, given.evaluation.products::reference),
-                shifted);
+        Dense exact = given.evaluation.exact(shifted);
         double[] isFound = new double[root.count()];
         given.doubtful.stream()
                 .filter(at -> Double.isFinite(given.value(at)) && Double.isFinite(exact.at(at)))
@@ -82,7 +79,7 @@ final class BeyondRange {
         if (node.op.equals(new Op.Apply(Fn.EXP))) {
             Node x = args.get(0).plain();
             return new Shifted(x.min(ZERO).exp(), x.max(ZERO));
-        } else if (node.op instanceof Op.Slip) {
+        } else if (node.op instanceof Op.Mistake) {
             return args.get(0);
         } else if (args.stream().allMatch(Shifted::isPlain)) {
             return plainly(node, args);

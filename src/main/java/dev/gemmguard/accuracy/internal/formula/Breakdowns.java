@@ -31,28 +31,28 @@ final class Breakdowns {
     /** Known forms come first, because they say more than a step that leaves its range. */
     Stream<Hypothesis> all() {
         return Stream.of(
-                        slips(),
+                        mistakes(),
                         formats.stream().flatMap(this::forms),
                         guards(),
                         formats.stream().flatMap(this::ranges))
                 .flatMap(each -> each);
     }
 
-    private Stream<Hypothesis> slips() {
+    private Stream<Hypothesis> mistakes() {
         return trials.steps.stream()
                 .map(node -> node.op)
-                .filter(Op.Slip.class::isInstance)
-                .map(Op.Slip.class::cast)
+                .filter(Op.Mistake.class::isInstance)
+                .map(Op.Mistake.class::cast)
                 .distinct()
-                .flatMap(slip ->
-                        everywhere(node -> node.op.equals(slip), slip.what(), slip.advice(), node -> node.args.get(1)));
+                .flatMap(mistake -> everywhere(
+                        node -> node.op.equals(mistake), mistake.what(), mistake.advice(), node -> node.args.get(1)));
     }
 
     private Stream<Hypothesis> forms(FloatFormat format) {
         UnaryOperator<Node> exp = x -> x.exp().rounded(format);
         return Stream.of(
                         everywhere(
-                                node -> Parts.applies(node, Fn.SUBTRACT)
+                                node -> WrittenSteps.applies(node, Fn.SUBTRACT)
                                         && node.args.stream().anyMatch(Breakdowns::isLogOfSum),
                                 "the log of a softmax",
                                 "Small probabilities round to zero. Subtract the log of the sum from the scores instead.",
@@ -60,21 +60,21 @@ final class Breakdowns {
                                         ? exp.apply(node).log()
                                         : exp.apply(node.negate()).log().negate()),
                         everywhere(
-                                node -> Parts.applies(node, Fn.SOFTPLUS) || isThreshold(node),
+                                node -> WrittenSteps.applies(node, Fn.SOFTPLUS) || isThreshold(node),
                                 "a softplus computed as log(1 + exp(x))",
                                 "Use max(x, 0) + log1p(exp(-|x|)).",
                                 node -> node.op instanceof Op.Where
                                         ? Moves.expand(node.args.get(2), node.sizes)
                                         : exp.apply(node.args.get(0)).apply(Fn.LOG1P)),
                         everywhere(
-                                node -> Parts.applies(node, Fn.TANH),
+                                node -> WrittenSteps.applies(node, Fn.TANH),
                                 "a tanh computed as (exp(2x) - 1) / (exp(2x) + 1)",
                                 "Clamp the argument, or use the library's tanh.",
                                 node -> share(exp.apply(node.args.get(0).times(2)))
                                         .times(2)
                                         .plus(-1)),
                         everywhere(
-                                node -> Parts.applies(node, Fn.SIGMOID),
+                                node -> WrittenSteps.applies(node, Fn.SIGMOID),
                                 "a sigmoid computed as exp(x) / (1 + exp(x))",
                                 "Use 1 / (1 + exp(-x)).",
                                 node -> share(exp.apply(node.args.get(0)))))
@@ -86,8 +86,9 @@ final class Breakdowns {
         if (!(node.op instanceof Op.Where)) {
             return false;
         }
-        Node below = Parts.source(node.args.get(2));
-        return Parts.applies(Parts.applies(below, Fn.MULTIPLY) ? Parts.source(below.args.get(0)) : below, Fn.SOFTPLUS);
+        Node below = WrittenSteps.source(node.args.get(2));
+        return WrittenSteps.applies(
+                WrittenSteps.applies(below, Fn.MULTIPLY) ? WrittenSteps.source(below.args.get(0)) : below, Fn.SOFTPLUS);
     }
 
     private static Node share(Node odds) {
@@ -96,11 +97,14 @@ final class Breakdowns {
 
     /** With or without a maximum that is added back. */
     private static boolean isLogOfSum(Node node) {
-        Node source = Parts.source(node);
-        return (Parts.applies(source, Fn.ADD) ? source.args.stream().map(Parts::source) : Stream.of(source))
-                .filter(log -> Parts.applies(log, Fn.LOG))
-                .map(log -> Parts.source(log.args.get(0)))
-                .anyMatch(sum -> sum.op instanceof Op.Sum && Parts.applies(Parts.source(sum.args.get(0)), Fn.EXP));
+        Node source = WrittenSteps.source(node);
+        return (WrittenSteps.applies(source, Fn.ADD)
+                        ? source.args.stream().map(WrittenSteps::source)
+                        : Stream.of(source))
+                .filter(log -> WrittenSteps.applies(log, Fn.LOG))
+                .map(log -> WrittenSteps.source(log.args.get(0)))
+                .anyMatch(sum ->
+                        sum.op instanceof Op.Sum && WrittenSteps.applies(WrittenSteps.source(sum.args.get(0)), Fn.EXP));
     }
 
     private static boolean isEpsilon(Node node) {
@@ -110,7 +114,7 @@ final class Breakdowns {
     /** What the formula does to keep a NaN out, left undone. */
     private Stream<Hypothesis> guards() {
         Stream<Hypothesis> epsilons = each(
-                node -> (Parts.applies(node, Fn.ADD) || Parts.applies(node, Fn.MAX))
+                node -> (WrittenSteps.applies(node, Fn.ADD) || WrittenSteps.applies(node, Fn.MAX))
                         && node.args.stream().anyMatch(Breakdowns::isEpsilon),
                 "an epsilon that is left out",
                 "Check that the kernel has it, in a type that does not round it to zero.",

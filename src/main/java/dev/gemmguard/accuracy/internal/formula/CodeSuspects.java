@@ -30,7 +30,7 @@ final class CodeSuspects {
 
     private Stream<Hypothesis> miscasts() {
         List<Node> at = trials.steps.stream()
-                .filter(node -> Parts.applies(node, Fn.ROUND))
+                .filter(node -> WrittenSteps.applies(node, Fn.ROUND))
                 .toList();
         return Stream.of(Miscast.values())
                 .flatMap(cast -> fault(at, "codes " + cast.what, Miscast.ADVICE, node -> cast(node.args.get(0), cast)));
@@ -38,7 +38,7 @@ final class CodeSuspects {
 
     private static Node cast(Node value, Miscast cast) {
         Node raised = value.plus(cast.added);
-        return cast.isTowardZero ? raised.abs().apply(Fn.FLOOR).times(raised.apply(Fn.SIGN)) : raised.apply(Fn.FLOOR);
+        return cast.isTowardZero ? raised.truncated() : raised.apply(Fn.FLOOR);
     }
 
     private Stream<Hypothesis> saturations() {

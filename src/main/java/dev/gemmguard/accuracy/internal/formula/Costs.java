@@ -5,7 +5,7 @@ import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;

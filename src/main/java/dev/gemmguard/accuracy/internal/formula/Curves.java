@@ -32,7 +32,7 @@ final class Curves {
     private final double[][] radii = new double[2][];
 
     /** The flag says that the argument which has a pole or an end of its domain at zero can never be negative. */
-    Curves(Step step, Fn function, List<Drawn> args, double[] result, Look look, boolean keepsSign) {
+    Curves(Step step, Fn function, List<StepValues> args, double[] result, Look look, boolean keepsSign) {
         this.function = function;
         this.look = look;
         this.keepsSign = keepsSign;
@@ -64,7 +64,7 @@ final class Curves {
     }
 
     void carry(double[][] moves) {
-        boolean isPlain = look == Look.FIRST && Drawn.areFinite(of.y);
+        boolean isPlain = look == Look.FIRST && StepValues.areFinite(of.y);
         for (int draw = 0; draw < moves.length; draw++) {
             double[] da = isPeriodic() ? stretched(of.moves(0, draw), draw) : of.moves(0, draw);
             double[] db = of.moves(1, draw);
@@ -81,7 +81,7 @@ final class Curves {
 
     /** One rounding moves every draw as far, which may be a whole number of periods by chance. */
     private static double[] stretched(double[] moves, int draw) {
-        double factor = 1 + draw / (Math.E * Shaker.MOST_DRAWS);
+        double factor = 1 + draw / (Math.E * StepDraws.MOST_DRAWS);
         return Arrays.stream(moves)
                 .map(move -> Math.abs(move) > 1 ? factor * move : move)
                 .toArray();
@@ -226,7 +226,7 @@ final class Curves {
             if (look == Look.FIRST) {
                 moves[at] = isUsual ? moves[at] : 0;
             } else if (!Double.isFinite(of.y[at]) || isSpecial(of.a[at], da[at]) || isSpecial(of.b[at], db[at])) {
-                moves[at] = Drawn.moveOf(of.y[at], onOwnValues(at, da[at], db[at]));
+                moves[at] = StepValues.moveOf(of.y[at], onOwnValues(at, da[at], db[at]));
             } else if (!isUsual && look != Look.BREAKING) {
                 moves[at] = 0;
             }
@@ -240,6 +240,6 @@ final class Curves {
     /** The reference may lie just outside a domain, where a run need not. */
     private double onOwnValues(int at, double da, double db) {
         double reach = look == Look.BREAKING && of.areFinite(at, da, db) ? look.reach : 1;
-        return function.apply(Drawn.valueOf(of.a[at], reach * da), Drawn.valueOf(of.b[at], reach * db));
+        return function.apply(StepValues.valueOf(of.a[at], reach * da), StepValues.valueOf(of.b[at], reach * db));
     }
 }

@@ -25,7 +25,7 @@ final class Draws {
     private final Recipe mode;
     private final List<Dense> inputs;
     private final Products products;
-    private final Sums sums;
+    private final SumErrors sums;
     private final int count;
     private final long seed;
     private final Look look;
@@ -33,7 +33,7 @@ final class Draws {
     private final Signs signs = new Signs();
     private final AtomicReference<@Nullable Node> firstJump = new AtomicReference<>();
 
-    Draws(Sums sums, List<Dense> inputs, int count, long seed, Look look) {
+    Draws(SumErrors sums, List<Dense> inputs, int count, long seed, Look look) {
         this.sums = sums;
         this.inputs = inputs;
         this.count = count;
@@ -45,8 +45,8 @@ final class Draws {
     }
 
     /** Computes what the tiles share, and then gives any one of them. */
-    Function<Tiles.Tile, Drawn> over(Schedule schedule) {
-        Map<Node, Drawn> shared = run(schedule.shared, Map.of(), 0);
+    Function<Tiles.Tile, StepValues> over(Schedule schedule) {
+        Map<Node, StepValues> shared = run(schedule.shared, Map.of(), 0);
         return tile -> Graph.of(
                 run(List.of(tile.node()), shared, 1 + tile.start() + ((long) tile.result() << 32)), tile.node());
     }
@@ -57,63 +57,64 @@ final class Draws {
     }
 
     /** The place tells apart the parts of one formula, which must not share their draws. */
-    private Map<Node, Drawn> run(Collection<Node> roots, Map<Node, Drawn> known, long place) {
+    private Map<Node, StepValues> run(Collection<Node> roots, Map<Node, StepValues> known, long place) {
         SplittableRandom seeds = new SplittableRandom(seed + (place << 8));
         return Graph.evaluate(roots, known, (node, args) -> step(node, args, seeds.nextLong()));
     }
 
-    private Drawn step(Node node, List<Drawn> args, long ownSeed) {
-        Step step = new Step(node, args.stream().map(Drawn::values).toList(), inputs, products.referenceFor(mode))
-                .multiplyingBy(products::reference);
+    private StepValues step(Node node, List<StepValues> args, long ownSeed) {
+        Step step = new Step(node, args.stream().map(StepValues::values).toList(), inputs, products.referenceFor(mode))
+                .multiplyingBy(products::ofMoves);
         Op op = node.op;
         if (op instanceof Op.Reshape
+                || op instanceof Op.Logits
                 || (op instanceof Op.MayRound may && may.format().apply(mode).holds(mode.storage()))) {
             return args.get(0);
         }
         if (Jumps.areAt(node)) {
             return jump(step, args, ownSeed);
         }
-        Shaker shaker = new Shaker(step.result, count, ownSeed);
+        StepDraws stepDraws = new StepDraws(step.result, count, ownSeed);
         if (op instanceof Op.Again) {
-            shaker.toss(args.get(0).deviations());
-            return shaker.done();
+            stepDraws.toss(args.get(0).deviations());
+            return stepDraws.done();
         }
-        List<Drawn> used = op instanceof Op.Product && !node.isWhole
+        List<StepValues> used = op instanceof Op.Product && !node.isWhole
                 ? List.of(
-                        operand(node.args.get(0), args.get(0), mode.a(), shaker),
-                        operand(node.args.get(1), args.get(1), mode.b(), shaker))
+                        operand(node.args.get(0), args.get(0), mode.a(), stepDraws),
+                        operand(node.args.get(1), args.get(1), mode.b(), stepDraws))
                 : args;
-        if (!used.stream().allMatch(Drawn::isExact)) {
-            carry(step, used, shaker);
+        if (!used.stream().allMatch(StepValues::isExact)) {
+            carry(step, used, stepDraws);
         }
         if (look == Look.BREAKING && !node.isWhole) {
-            storedIn(node).ifPresent(format -> shaker.overflow(format, look.reach));
+            storedIn(node).ifPresent(format -> stepDraws.overflow(format, look.reach));
         }
         if (!node.isWhole) {
-            errors.add(step, used, shaker);
+            errors.add(step, used, stepDraws);
         }
-        return shaker.done();
+        return stepDraws.done();
     }
 
-    private Drawn jump(Step step, List<Drawn> args, long ownSeed) {
-        if (look == Look.FIRST || args.stream().allMatch(Drawn::isExact)) {
-            return new Drawn(step.result, new double[0][]);
+    private StepValues jump(Step step, List<StepValues> args, long ownSeed) {
+        if (look == Look.FIRST || args.stream().allMatch(StepValues::isExact)) {
+            return new StepValues(step.result, new double[0][]);
         }
-        Drawn taken = new Jumps(step, args, look, ownSeed).take(count);
+        StepValues taken = new Jumps(step, args, look, ownSeed).take(count);
         if (!taken.isExact()) {
             firstJump.compareAndSet(null, step.node);
         }
         return taken;
     }
 
-    private void carry(Step step, List<Drawn> args, Shaker shaker) {
+    private void carry(Step step, List<StepValues> args, StepDraws stepDraws) {
         if (step.node.op instanceof Op.Apply apply) {
             Fn function = apply.function();
             boolean keepsSign = (look == Look.RARE || look == Look.BREAKING)
                     && signs.isNeverNegative(step.node.args.get(function == Fn.DIVIDE ? 1 : 0));
-            new Curves(step, function, args, shaker.values(), look, keepsSign).carry(shaker.moves());
+            new Curves(step, function, args, stepDraws.values(), look, keepsSign).carry(stepDraws.moves());
         } else {
-            new Lines(step, args, products::reference).carry(shaker, look);
+            new LineSteps(step, args, products::reference).carry(stepDraws, look);
         }
     }
 
@@ -128,17 +129,17 @@ final class Draws {
     }
 
     /** An exact operand's rounding is left to the product's model, because draws of a weight would cost a product each. */
-    private Drawn operand(Node node, Drawn given, Input input, Shaker ofProduct) {
+    private StepValues operand(Node node, StepValues given, Input input, StepDraws ofProduct) {
         boolean keepsAll = input.format().holds(mode.storage()) || FinalStore.isAlreadyIn(input.format(), node, mode);
         if (given.isExact() || (input.terms() == 1 && keepsAll)) {
             return given;
         }
-        Shaker shaker = new Shaker(given.values(), count, ofProduct.nextSeed());
-        shaker.carry(new Link.Gather(null, null), given);
+        StepDraws stepDraws = new StepDraws(given.values(), count, ofProduct.nextSeed());
+        stepDraws.carry(new Link.Gather(null, null), given);
         if (look == Look.BREAKING) {
-            shaker.overflow(input.format(), look.reach);
+            stepDraws.overflow(input.format(), look.reach);
         }
-        shaker.round(input, sums.truncation);
-        return shaker.done();
+        stepDraws.round(input, sums.truncation);
+        return stepDraws.done();
     }
 }

@@ -193,7 +193,7 @@ final class Excuses {
             // one.
             boolean isPossible = Arrays.stream(answers).anyMatch(answer -> Double.isNaN(answer) || answer == value);
             boolean isKnown = Arrays.stream(answers).anyMatch(Double::isInfinite);
-            return !Double.isNaN(exact) && (isPossible || (!isKnown && look.mayBreak(given.result, index, false)));
+            return !Double.isNaN(exact) && (isPossible || (!isKnown && mayBreak(index)));
         }
         if (Double.isFinite(exact)) {
             double least = FAR * given.allowed(index, given.likelyDeviation(index));
@@ -209,6 +209,18 @@ final class Excuses {
         double typical = Math.sqrt(given.scales.typicalSquare) * given.scales.unit;
         return finite.anyMatch(answer -> Math.abs(value) <= given.limit * Math.max(Math.abs(answer), typical))
                 || Math.abs(run(Style.SATURATED, tile, index)) < SATURATED
-                || look.mayBreak(given.result, index, true);
+                || mayBeFinite(index, value);
+    }
+
+    private boolean mayBreak(int index) {
+        return look.movedRuns(given.result, index).anyMatch(run -> !Double.isFinite(run));
+    }
+
+    /** A run that just misses an infinity is still large, so it does not excuse a small value. */
+    private boolean mayBeFinite(int index, double value) {
+        boolean isUndefined = Double.isNaN(given.scales.values[index]);
+        return look.movedRuns(given.result, index)
+                .filter(Double::isFinite)
+                .anyMatch(run -> isUndefined || given.limit * Math.abs(value) >= Math.abs(run));
     }
 }

@@ -11,20 +11,15 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Suspects with something to fit: the value of a constant, or the size of each row's error. */
 final class FittedSuspects {
-    private static final int SECANT_STEPS = 12;
-
-    /** The search ends once a step moves the value by less than this share of its distance from the declared one. */
-    private static final double CONVERGED = 1e-4;
-
     /** A first step that explains less than this share of the squared error leads nowhere. */
     private static final double PROMISING = 0.25;
 
@@ -41,12 +36,12 @@ final class FittedSuspects {
 
     private final Trials trials;
     private final double[] errors;
-    private final Parts parts;
+    private final WrittenSteps parts;
 
-    FittedSuspects(Trials trials, Parts parts) {
+    FittedSuspects(Trials trials, WrittenSteps parts) {
         this.parts = parts;
         this.trials = trials;
-        errors = trials.difference(trials.results, trials.references);
+        errors = trials.witnesses.errors;
     }
 
     /** A number that a step adds, such as an epsilon, or multiplies or divides by. */
@@ -68,16 +63,12 @@ final class FittedSuspects {
                 .flatMap(all -> trials.likeliest(
                         all,
                         same -> same.getValue().stream()
-                                .map(node ->
-                                        trials.agreement(node, replacing(same.getKey(), firstGuess(same.getKey()))))
+                                .map(node -> trials.agreement(
+                                        node, replacing(same.getKey(), ConstantFit.firstGuess(same.getKey()))))
                                 .reduce(Trials.Agreement::plus)
                                 .orElseThrow()
                                 .ofAnySize()))
                 .flatMap(same -> fit(same.getValue(), same.getKey()).stream());
-    }
-
-    private static double firstGuess(double declared) {
-        return declared * (1 + 0x1p-6);
     }
 
     private static UnaryOperator<Node> replacing(double declared, double value) {
@@ -90,50 +81,18 @@ final class FittedSuspects {
                 node.sizes);
     }
 
-    private double[] predict(List<Node> at, double declared, double value) {
-        return trials.exactly(at, replacing(declared, value));
-    }
-
-    private double left(double[] predicted) {
-        double[] rest = trials.difference(trials.results, predicted);
-        return DoubleStream.of(predicted).anyMatch(Double::isNaN)
-                        && DoubleStream.of(trials.references).noneMatch(Double::isNaN)
-                ? Double.POSITIVE_INFINITY
-                : RowSums.dot(rest, rest);
-    }
-
     private Optional<Hypothesis> fit(List<Node> at, double declared) {
-        double last = declared;
-        double[] ofLast = trials.references;
-        double value = firstGuess(declared);
-        double[] ofValue = predict(at, declared, value);
-        for (int step = 0; step < SECANT_STEPS; step++) {
-            double[] direction = trials.difference(ofValue, ofLast);
-            double[] rest = trials.difference(trials.results, ofValue);
-            double along = RowSums.dot(rest, direction) / RowSums.dot(direction, direction);
-            if (step == 0
-                    && !(Math.pow(RowSums.dot(errors, direction), 2)
-                            > PROMISING * RowSums.dot(errors, errors) * RowSums.dot(direction, direction))) {
-                return Optional.empty();
-            }
-            if (!Double.isFinite(along) || Math.abs(along * (value - last)) < CONVERGED * Math.abs(value - declared)) {
-                break;
-            }
-            double next = value + along * (value - last);
-            last = value;
-            ofLast = ofValue;
-            value = next * declared < 0 ? 0 : next;
-            ofValue = predict(at, declared, value);
+        OptionalDouble fitted = ConstantFit.of(
+                trials.witnesses,
+                declared,
+                ConstantFit.firstGuess(declared),
+                PROMISING,
+                AS_GOOD,
+                value -> trials.exactly(at, replacing(declared, value)));
+        if (fitted.isEmpty()) {
+            return Optional.empty();
         }
-        double best = value;
-        double least = AS_GOOD * left(ofValue);
-        double named = DoubleStream.concat(
-                        DoubleStream.of(0),
-                        IntStream.rangeClosed(1, 4)
-                                .mapToDouble(digits -> Double.parseDouble(Text.digits(best, digits))))
-                .filter(round -> left(predict(at, declared, round)) <= least)
-                .findFirst()
-                .orElse(best);
+        double named = fitted.getAsDouble();
         Optional<String> step = at.size() == 1 ? Optional.of(at.get(0).toString()) : Optional.empty();
         String place = step.map(name -> ", in " + name).orElse("");
         Supplier<double[]> results = () -> trials.predict(at, replacing(declared, named));
@@ -166,33 +125,34 @@ final class FittedSuspects {
      */
     Stream<Hypothesis> cancellations() {
         return trials.steps.stream()
-                .filter(node ->
-                        node.op instanceof Op.Slip slip && slip.cancels() && trials.root.length() >= SHORTEST_ROW)
-                .flatMap(node -> byRows(node, (Op.Slip) node.op).stream());
+                .filter(node -> node.op instanceof Op.Mistake mistake
+                        && mistake.cancels()
+                        && trials.root.length() >= SHORTEST_ROW)
+                .flatMap(node -> byRows(node, (Op.Mistake) node.op).stream());
     }
 
-    private Optional<Hypothesis> byRows(Node node, Op.Slip slip) {
-        double[] looped = trials.difference(
-                trials.exactly(List.of(node), step -> step.args.get(1).abs()), trials.references);
+    private Optional<Hypothesis> byRows(Node node, Op.Mistake mistake) {
+        double[] looped = trials.witnesses.difference(
+                trials.exactly(List.of(node), step -> step.args.get(1).abs()), trials.witnesses.references);
         double ratio = Math.sqrt(RowSums.dot(errors, errors) / RowSums.dot(looped, looped));
         if (!(ratio > LEAST_OF_A_LOOP && ratio < MOST_OF_A_LOOP)) {
             return Optional.empty();
         }
         double[] moved = trials.exactly(List.of(node), step -> step.times(1 + 0x1p-6));
-        double[] direction = trials.difference(moved, trials.references);
+        double[] direction = trials.witnesses.difference(moved, trials.witnesses.references);
         double[][] sums = new double[2][trials.row(errors.length - 1) + 1];
         for (int slot = 0; slot < errors.length; slot++) {
             sums[0][trials.row(slot)] += errors[slot] * direction[slot];
             sums[1][trials.row(slot)] += direction[slot] * direction[slot];
         }
         return Optional.of(Hypothesis.fault(
-                        slip.what(),
-                        slip.advice(),
+                        mistake.what(),
+                        mistake.advice(),
                         () -> IntStream.range(0, errors.length)
-                                .mapToDouble(slot -> trials.references[slot]
+                                .mapToDouble(slot -> trials.witnesses.references[slot]
                                         + (sums[0][trials.row(slot)] == 0
                                                 ? 0
-                                                : (moved[slot] - trials.references[slot])
+                                                : (moved[slot] - trials.witnesses.references[slot])
                                                         * sums[0][trials.row(slot)]
                                                         / sums[1][trials.row(slot)]))
                                 .toArray())

@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal.formula;
 import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Noise;
 import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.model.Remarks;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.result.internal.Finding;
 import java.util.BitSet;
@@ -25,6 +26,7 @@ final class FormulaModel implements Oracle.Model {
     private static final double UNBOUNDED = 1e150;
 
     private final Comparison given;
+    final Optional<DecoderFindings> ofDecoder;
     private final Excuses excuses;
     private final Approximations approximations;
     private final double toUnits;
@@ -37,8 +39,9 @@ final class FormulaModel implements Oracle.Model {
 
     final double[] squares;
 
-    FormulaModel(Comparison given) {
+    FormulaModel(Comparison given, Optional<DecoderFindings> ofDecoder) {
         this.given = given;
+        this.ofDecoder = ofDecoder;
         scales = given.scales;
         toUnits = 1 / scales.unit;
         excuses = new Excuses(given);
@@ -130,7 +133,12 @@ final class FormulaModel implements Oracle.Model {
 
     @Override
     public Optional<Finding> faultWithinLimits() {
-        return FinalStore.truncation(given);
+        return FinalStore.truncation(given).or(() -> ofDecoder.flatMap(DecoderFindings::faultWithinLimits));
+    }
+
+    @Override
+    public Remarks remarks(boolean hasFailed) {
+        return ofDecoder.map(findings -> findings.remarks(hasFailed)).orElse(Remarks.NONE);
     }
 
     @Override
@@ -154,7 +162,7 @@ final class FormulaModel implements Oracle.Model {
         return new WildRows(given, values)
                 .first()
                 .map(
-                        row -> "row " + row + " is off by half its size or more. Honest " + given.evaluation.mode
+                        row -> "row " + row + " is off by half its size or more. Honest " + given.evaluation.declared
                                 + " arithmetic can do as badly there, but none of the runs that were tried gives that row. Use a finer mode or milder data");
     }
 }

@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal.formula;
 import com.google.common.base.Suppliers;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Oracle;
+import dev.gemmguard.accuracy.internal.model.OwnCauses;
 import dev.gemmguard.accuracy.internal.model.Sample;
 import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.accuracy.internal.reference.Window;
@@ -14,7 +15,7 @@ import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.formula.internal.Tiles;
 import dev.gemmguard.internal.Memory;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.FormulaLayer;
+import dev.gemmguard.operation.internal.formula.FormulaLayer;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -47,7 +48,7 @@ public final class FormulaOracle implements Oracle {
         }
 
         synchronized Evaluation in(Recipe mode, boolean truncation) {
-            if (latest == null || !latest.mode.equals(mode) || latest.truncation != truncation) {
+            if (latest == null || !latest.declared.equals(mode) || latest.truncation != truncation) {
                 latest = null;
                 latest = new Evaluation(layer, layer.nodes(), inputs, mode, truncation);
             }
@@ -105,7 +106,19 @@ public final class FormulaOracle implements Oracle {
                 result,
                 window,
                 settled.orElse(written),
-                new FormulaModel(settled.map(given::with).orElse(given)));
+                new FormulaModel(
+                        settled.map(given::with).orElse(given),
+                        shared.layer.decoder().map(unused -> new DecoderFindings(given, result))));
+    }
+
+    @Override
+    public Optional<SecondReading> secondReading() {
+        return CodesAsNoise.of(root)
+                .map(changed -> new Shared(shared.layer.withResult(changed), shared.inputs))
+                .map(
+                        other -> new SecondReading(
+                                new FormulaOracle(other, 0, window),
+                                "right engines flip codes here, so the reference has unrounded activations, and their codes count as noise"));
     }
 
     /** Only its {@link #reference} is for a part of the result. */
@@ -158,9 +171,17 @@ public final class FormulaOracle implements Oracle {
         return Objects.requireNonNull(fitted, "a formula's model comes with a result");
     }
 
-    /** All of one tile, because a cause must also explain why the other elements are right. */
     @Override
     public int[] witnesses(BitSet bad) {
+        return witnessesOfDecoder().orElseGet(() -> witnessesInOneTile(bad));
+    }
+
+    private Optional<int[]> witnessesOfDecoder() {
+        return Optional.ofNullable(fitted).flatMap(model -> model.ofDecoder).flatMap(DecoderFindings::witnesses);
+    }
+
+    /** All of one tile, because a cause must also explain why the other elements are right. */
+    private int[] witnessesInOneTile(BitSet bad) {
         Tiles.Tile tile = tiles.get().around(0, Spread.among(bad, 3)[Math.min(1, bad.cardinality() - 1)]);
         BitSet inTile = bad.get(tile.start(), tile.start() + tile.node().count());
         return IntStream.concat(
@@ -197,10 +218,9 @@ public final class FormulaOracle implements Oracle {
                 if (whyNoCauses().isPresent()) {
                     return List.of();
                 }
-                Tiles.Tile tile = tiles.get().around(0, indices[0]);
-                Trials trials =
-                        new Trials(tile, indices, results, scales, shared.inputs, Products.of(shared.layer), mode);
-                return new Breakdowns(trials, mode).all().toList();
+                return new Breakdowns(trials(new Witnesses(indices, results, scales), mode), mode)
+                        .all()
+                        .toList();
             }
 
             @Override
@@ -217,24 +237,23 @@ public final class FormulaOracle implements Oracle {
             }
 
             @Override
-            public List<Supplier<Stream<Hypothesis>>> causes(Recipe mode, double[] results) {
-                Tiles.Tile tile = tiles.get().around(0, indices[0]);
-                return whyNoCauses().isPresent()
-                        ? List.of(Stream::empty)
-                        : new Suspects(
-                                        new Trials(
-                                                tile,
-                                                indices,
-                                                results,
-                                                scales,
-                                                shared.inputs,
-                                                Products.of(shared.layer),
-                                                mode),
-                                        mode,
-                                        scales.independent)
-                                .rounds();
+            public Optional<OwnCauses> causes(Recipe mode, double[] results) {
+                Witnesses witnesses = new Witnesses(indices, results, scales);
+                Supplier<OwnCauses> ofSteps = () -> whyNoCauses().isPresent()
+                                || witnessesOfDecoder().isPresent()
+                        ? OwnCauses.NONE
+                        : new Suspects(trials(witnesses, mode), ModeSteps.rest(mode), scales.independent).causes();
+                return Optional.of(
+                        shared.layer.decoder().isPresent()
+                                ? new PortSuspects(shared.any(), result, witnesses).before(ofSteps)
+                                : ofSteps.get());
             }
         };
+    }
+
+    private Trials trials(Witnesses witnesses, Recipe mode) {
+        Tiles.Tile tile = tiles.get().around(0, witnesses.indices[0]);
+        return new Trials(tile, witnesses, shared.inputs, Products.of(shared.layer), mode);
     }
 
     /** A formula's own narrow steps are in its scales, so a mode that has none such does not describe them alone. */

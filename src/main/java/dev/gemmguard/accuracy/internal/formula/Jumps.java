@@ -16,11 +16,11 @@ final class Jumps {
     private static final double WOBBLE = 0.25;
 
     private final Step step;
-    private final List<Drawn> args;
+    private final List<StepValues> args;
     private final double reach;
     private final SplittableRandom random;
 
-    Jumps(Step step, List<Drawn> args, Look look, long seed) {
+    Jumps(Step step, List<StepValues> args, Look look, long seed) {
         this.step = step;
         this.args = args;
         // Whole numbers move by whole jumps, and nothing lies beyond those.
@@ -36,7 +36,7 @@ final class Jumps {
     }
 
     /** Exact where no draw jumps. */
-    Drawn take(int draws) {
+    StepValues take(int draws) {
         double[] exact = step.result.asDoubles();
         double[][] moves = new double[draws][];
         boolean jumps = false;
@@ -44,11 +44,11 @@ final class Jumps {
             double[] run = step.node.op instanceof Op.Apply apply
                     ? ofFunction(apply.function(), new Operands(step, args, exact), draw)
                     : step.node.op instanceof Op.Rank ? ofRanks(draw) : ofDoubts(draw);
-            Arrays.setAll(run, at -> Drawn.moveOf(exact[at], run[at]));
+            Arrays.setAll(run, at -> StepValues.moveOf(exact[at], run[at]));
             moves[draw] = run;
             jumps |= Arrays.stream(run).anyMatch(move -> move != 0);
         }
-        return new Drawn(step.result, jumps ? moves : new double[0][]);
+        return new StepValues(step.result, jumps ? moves : new double[0][]);
     }
 
     private double[] ofFunction(Fn function, Operands of, int draw) {
@@ -56,7 +56,7 @@ final class Jumps {
         double[] db = of.moves(1, draw);
         double[] run = new double[of.y.length];
         for (int at = 0; at < run.length; at++) {
-            double near = function.apply(Drawn.valueOf(of.a[at], da[at]), Drawn.valueOf(of.b[at], db[at]));
+            double near = function.apply(StepValues.valueOf(of.a[at], da[at]), StepValues.valueOf(of.b[at], db[at]));
             if (function == Fn.SIGN && reach > 1 && of.areFinite(at, da[at], 0)) {
                 // A sum that cancels in a narrow format may be exactly zero.
                 double far = Math.signum(of.a[at] + reach * da[at]);
@@ -87,11 +87,11 @@ final class Jumps {
     }
 
     private double[] reached(int draw) {
-        Drawn arg = args.get(0);
+        StepValues arg = args.get(0);
         double[] run = arg.values().toDoubles();
         for (int at = 0; at < run.length; at++) {
             double factor = reach == 1 || !Double.isFinite(run[at]) ? 1 : reach * (1 + wobble());
-            run[at] = Drawn.valueOf(run[at], factor * arg.moves()[draw][at]);
+            run[at] = StepValues.valueOf(run[at], factor * arg.moves()[draw][at]);
         }
         return run;
     }

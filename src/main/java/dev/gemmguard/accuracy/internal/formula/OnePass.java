@@ -7,6 +7,7 @@ import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
+import dev.gemmguard.internal.Medians;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
@@ -27,12 +28,13 @@ final class OnePass {
     /** Unless the uncentred sum is this many times the centred one, nothing cancels. */
     private static final double CANCELS = 4;
 
-    /** The typical error lies between this share of the uncentred sum's roundoff, and the next for each root of a term. */
+    /** The median error must be at least this share of the uncentred sum's roundoff. */
     private static final double LEAST_ERROR = 1.0 / 8;
 
+    /** It may be at most this many such roundoffs, times the square root of the number of terms. */
     private static final double MOST_ERROR = 4;
 
-    /** A fitted value that moves so many results is borne out by them. */
+    /** A value that is fitted to this many results or more cannot match them all by chance. */
     private static final int MANY_RESULTS = 8;
 
     /** The largest relative change that still acts linearly. */
@@ -43,9 +45,10 @@ final class OnePass {
 
     private static final int NEWTON_STEPS = 10;
 
-    /** A chance value is nearer to a grid by 1 in logarithms, give or take 1. These are asked of each, and of all on top. */
+    /** A value's nearness to a grid is minus the logarithm of its distance: 1 ± 1 by chance. Each value must add this much. */
     private static final double NEARER = 2;
 
+    /** The total must exceed that by this margin, so that a few values cannot reach it by chance. */
     private static final double NEARER_IN_ALL = 12;
 
     private final Trials trials;
@@ -79,25 +82,27 @@ final class OnePass {
     }
 
     private static Optional<OnePass> of(Trials trials, Node node) {
-        Node terms = node.op instanceof Op.Sum ? Parts.source(node.args.get(0)) : node;
-        if (!(node.op instanceof Op.Product || (node.op instanceof Op.Sum && Parts.applies(terms, Fn.MULTIPLY)))) {
+        Node terms = node.op instanceof Op.Sum ? WrittenSteps.source(node.args.get(0)) : node;
+        if (!(node.op instanceof Op.Product
+                || (node.op instanceof Op.Sum && WrittenSteps.applies(terms, Fn.MULTIPLY)))) {
             return Optional.empty();
         }
-        List<Node> factors = terms.args.stream().map(Parts::source).toList();
+        List<Node> factors = terms.args.stream().map(WrittenSteps::source).toList();
         return factors.stream().allMatch(OnePass::isCentred)
                 ? Optional.of(new OnePass(trials, node, factors))
                 : Optional.empty();
     }
 
     private static boolean isCentred(Node node) {
-        if (!Parts.applies(node, Fn.SUBTRACT)) {
+        if (!WrittenSteps.applies(node, Fn.SUBTRACT)) {
             return false;
         }
-        Node mean = Parts.source(node.args.get(1));
-        Node total = Parts.applies(mean, Fn.DIVIDE) || Parts.applies(mean, Fn.MULTIPLY)
-                ? Parts.source(mean.args.get(0))
+        Node mean = WrittenSteps.source(node.args.get(1));
+        Node total = WrittenSteps.applies(mean, Fn.DIVIDE) || WrittenSteps.applies(mean, Fn.MULTIPLY)
+                ? WrittenSteps.source(mean.args.get(0))
                 : mean;
-        return total.op instanceof Op.Sum && Parts.source(total.args.get(0)).equals(Parts.source(node.args.get(0)));
+        return total.op instanceof Op.Sum
+                && WrittenSteps.source(total.args.get(0)).equals(WrittenSteps.source(node.args.get(0)));
     }
 
     private double cancellation() {
@@ -105,8 +110,7 @@ final class OnePass {
     }
 
     private static double median(DoubleStream values) {
-        double[] sorted = values.filter(value -> !Double.isNaN(value)).sorted().toArray();
-        return sorted.length == 0 ? Double.NaN : sorted[sorted.length / 2];
+        return Medians.of(values.filter(value -> !Double.isNaN(value)));
     }
 
     private double[] resultsWith(double[] values) {
@@ -135,12 +139,12 @@ final class OnePass {
 
     /** For each value, how many nudges bring its results nearest to the kernel's; NaN where none of them tells. */
     private double[] nudges(int[] owners, double[] base, double[] moved) {
-        double[] errors = trials.difference(trials.results, base);
-        double[] direction = trials.difference(moved, base);
+        double[] errors = trials.witnesses.difference(trials.witnesses.results, base);
+        double[] direction = trials.witnesses.difference(moved, base);
         double[] along = new double[exact.length];
         double[] squares = new double[exact.length];
         for (int slot = 0; slot < owners.length; slot++) {
-            if (owners[slot] >= 0 && Double.isFinite(trials.results[slot])) {
+            if (owners[slot] >= 0 && Double.isFinite(trials.witnesses.results[slot])) {
                 along[owners[slot]] += errors[slot] * direction[slot];
                 squares[owners[slot]] += direction[slot] * direction[slot];
             }
@@ -187,13 +191,13 @@ final class OnePass {
         Arrays.setAll(
                 predicted,
                 slot -> owners[slot] >= 0
-                                && Double.isNaN(trials.results[slot])
+                                && Double.isNaN(trials.witnesses.results[slot])
                                 && reach * Math.abs(uncentred[owners[slot]]) > Math.abs(exact[owners[slot]])
                         ? negative[slot]
                         : predicted[slot]);
         boolean isVariance = sum.op instanceof Op.Sum
-                && Parts.source(centred.get(0).args.get(0))
-                        .equals(Parts.source(centred.get(1).args.get(0)));
+                && WrittenSteps.source(centred.get(0).args.get(0))
+                        .equals(WrittenSteps.source(centred.get(1).args.get(0)));
         return Optional.of(Hypothesis.fault(
                         isVariance ? Functions.ONE_PASS : COVARIANCE,
                         sum.label().isEmpty() ? "" : ", in " + sum,

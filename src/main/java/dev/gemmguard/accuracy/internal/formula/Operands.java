@@ -10,10 +10,10 @@ final class Operands {
     final double[] y;
 
     private final Step step;
-    private final List<Drawn> args;
+    private final List<StepValues> args;
     private final double[][] broadcast = new double[2][];
 
-    Operands(Step step, List<Drawn> args, double[] result) {
+    Operands(Step step, List<StepValues> args, double[] result) {
         this.step = step;
         this.args = args;
         a = step.spread(0);

@@ -7,6 +7,7 @@ import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.formula.internal.Tiles;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Collection;
@@ -39,24 +40,24 @@ final class PlainRuns {
         /** Each allowed rounding is made or not, by chance. */
         HALF_FUSED,
         /** The same with the guards, and with sums that are off by a few last places, as in another order. */
-        SHAKEN_GUARDED,
+        NUDGED_GUARDED,
         /** Float64 that stops at its largest value. It is no honest run: it finds where the reference itself has overflowed. */
         SATURATED;
 
         static final List<Style> HONEST = List.copyOf(EnumSet.complementOf(EnumSet.of(SATURATED)));
 
         boolean isUsual() {
-            return this != EAGER && this != HALF_FUSED && this != SHAKEN_GUARDED;
+            return this != EAGER && this != HALF_FUSED && this != NUDGED_GUARDED;
         }
 
         boolean guards() {
-            return this == UNFUSED_GUARDED || this == FUSED_GUARDED || this == SHAKEN_GUARDED;
+            return this == UNFUSED_GUARDED || this == FUSED_GUARDED || this == NUDGED_GUARDED;
         }
 
         boolean rounds(SplittableRandom coin) {
             return switch (this) {
                 case UNFUSED, EAGER, UNFUSED_GUARDED -> true;
-                case HALF_FUSED, SHAKEN_GUARDED -> coin.nextBoolean();
+                case HALF_FUSED, NUDGED_GUARDED -> coin.nextBoolean();
                 case FUSED, FUSED_GUARDED, SATURATED -> false;
             };
         }
@@ -102,6 +103,8 @@ final class PlainRuns {
             return result;
         } else if (op instanceof Op.MayRound may) {
             return rounds ? stored(style, result, may.format().apply(mode)) : result;
+        } else if (op instanceof Op.MayQuantise may) {
+            return rounds ? Step.quantised(result, node.length(), may.scheme()) : result;
         } else if (args.isEmpty()) {
             return node.count() == 1 || result.isWide() ? stored(style, result, ofSteps) : result;
         } else if (op.onlyMoves()) {
@@ -114,7 +117,7 @@ final class PlainRuns {
         FloatFormat format = node.op instanceof Op.Product ? mode.accumulator().format() : mode.storage();
         return switch (style) {
             case EAGER -> onTheWay(node, args, sums, format);
-            case SHAKEN_GUARDED -> sums.map(true, sum -> sum * (1 + NEAR_THE_END * format.unitRoundoff()));
+            case NUDGED_GUARDED -> sums.map(true, sum -> sum * (1 + NEAR_THE_END * format.unitRoundoff()));
             case FUSED, FUSED_GUARDED -> sums;
             default -> sums.map(true, format::round);
         };
@@ -133,7 +136,10 @@ final class PlainRuns {
     }
 
     private Dense operand(Dense values, boolean isA) {
-        return values.map(true, value -> mode.input(isA).keep(value, mode.rounding()));
+        Input input = mode.input(isA);
+        boolean keepsAll =
+                !values.isWide() && input.terms() == 1 && input.format().holds(FloatFormat.FP32);
+        return keepsAll ? values : values.map(true, value -> input.keep(value, mode.rounding()));
     }
 
     private static Dense stored(Style style, Dense values, FloatFormat format) {

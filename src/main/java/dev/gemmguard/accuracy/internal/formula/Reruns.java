@@ -31,7 +31,7 @@ final class Reruns {
     static long heapBytes(List<Node> roots) {
         return Double.BYTES
                 * Graph.steps(roots).stream()
-                        .filter(node -> !node.args.isEmpty() && !node.op.keepsValues())
+                        .filter(node -> node.args.isEmpty() ? node.op instanceof Op.Weight : !node.op.keepsValues())
                         .mapToLong(Node::count)
                         .sum();
     }

@@ -52,7 +52,7 @@ final class Scales {
     }
 
     /** Tiles may be added at once. */
-    void add(int start, Drawn tile, int firstDraw) {
+    void add(int start, StepValues tile, int firstDraw) {
         int count = tile.values().size();
         System.arraycopy(tile.values().asDoubles(), 0, values, start, count);
         double[] ofTile = tile.deviations();

@@ -2,6 +2,7 @@ package dev.gemmguard.accuracy.internal.formula;
 
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
+import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.formula.internal.Tiles;
 import java.util.HashSet;
 import java.util.List;
@@ -13,11 +14,15 @@ final class Schedule {
     /** The values that the draws may hold at once, which is 384 MiB. It is fixed, so that no verdict depends on the heap. */
     private static final long MOST_HELD = 3L << 24;
 
+    /** Each pass over a language model reads all its weights again, so its draws may hold so many times as much. */
+    private static final int MORE_WITH_WEIGHTS = 3;
+
     final Tiles tiles;
     final List<Node> shared;
 
     private final long ofOneDraw;
     private final long ofValues;
+    private final long mostHeld;
 
     Schedule(List<Node> results, int tileElements) {
         tiles = new Tiles(results, tileElements);
@@ -30,13 +35,15 @@ final class Schedule {
                 .filter(node ->
                         node.isWhole || node.args.isEmpty() || (node.op.onlyMoves() && exact.containsAll(node.args)))
                 .forEachOrdered(exact::add);
+        boolean hasWeights = exact.stream().anyMatch(node -> node.op instanceof Op.Weight);
+        mostHeld = MOST_HELD * (hasWeights ? MORE_WITH_WEIGHTS : 1);
         ofOneDraw = Graph.peak(roots, node -> node.args.isEmpty(), node -> exact.contains(node) ? 0 : node.count());
-        ofValues = Graph.peak(roots, node -> node.args.isEmpty(), Node::count);
+        ofValues = Graph.peak(roots, node -> node.args.isEmpty() && !(node.op instanceof Op.Weight), Node::count);
     }
 
     /** A power of two, so that it divides the draws that are wanted. */
     int drawsAtOnce(int wanted) {
-        return (int) Long.highestOneBit(Math.max(1, Math.min(wanted, MOST_HELD / Math.max(1, ofOneDraw))));
+        return (int) Long.highestOneBit(Math.max(1, Math.min(wanted, mostHeld / Math.max(1, ofOneDraw))));
     }
 
     long heapBytes(int draws) {

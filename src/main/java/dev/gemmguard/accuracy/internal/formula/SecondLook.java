@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.numbers.core.Norm;
@@ -31,18 +32,18 @@ final class SecondLook {
     /** An element that does jump is then within the limit on the RMS. */
     private static final double SHARE_OF_JUMP = 0.6;
 
-    private record Latest(Tiles.Tile tile, Drawn drawn) {}
+    private record Latest(Tiles.Tile tile, StepValues drawn) {}
 
     private final List<Dense> inputs;
-    private final Sums sums;
+    private final SumErrors sums;
     private final Supplier<Schedule> schedule;
     private final Supplier<PlainRuns> plainRuns;
     private final List<Draws> likely = new ArrayList<>();
-    private final Map<Look, List<Function<Tiles.Tile, Drawn>>> runs = new EnumMap<>(Look.class);
+    private final Map<Look, List<Function<Tiles.Tile, StepValues>>> runs = new EnumMap<>(Look.class);
     private final Map<Tiles.Tile, double[]> deviations = new HashMap<>();
     private final Map<Look, Latest> latest = new EnumMap<>(Look.class);
 
-    SecondLook(List<Node> roots, List<Dense> inputs, Sums sums) {
+    SecondLook(List<Node> roots, List<Dense> inputs, SumErrors sums) {
         this.inputs = inputs;
         this.sums = sums;
         schedule = Suppliers.memoize(() -> new Schedule(roots, TILE));
@@ -58,16 +59,16 @@ final class SecondLook {
     }
 
     /** Elements are asked for in order, so only the latest tile's draws are kept. */
-    synchronized Drawn draws(Look look, Tiles.Tile tile) {
+    synchronized StepValues draws(Look look, Tiles.Tile tile) {
         Latest known = latest.get(look);
         if (known != null && known.tile().equals(tile)) {
             return known.drawn();
         }
-        List<Drawn> parts = runs.computeIfAbsent(look, this::start).stream()
+        List<StepValues> parts = runs.computeIfAbsent(look, this::start).stream()
                 .map(run -> run.apply(tile))
                 .toList();
-        int each = schedule.get().drawsAtOnce(Shaker.MOST_DRAWS);
-        Drawn all = new Drawn(
+        int each = schedule.get().drawsAtOnce(StepDraws.MOST_DRAWS);
+        StepValues all = new StepValues(
                 parts.get(0).values(),
                 parts.stream()
                         .flatMap(part -> Stream.of(
@@ -77,8 +78,8 @@ final class SecondLook {
         return all;
     }
 
-    private List<Function<Tiles.Tile, Drawn>> start(Look look) {
-        int count = schedule.get().drawsAtOnce(Shaker.MOST_DRAWS);
+    private List<Function<Tiles.Tile, StepValues>> start(Look look) {
+        int count = schedule.get().drawsAtOnce(StepDraws.MOST_DRAWS);
         List<Draws> all = IntStream.range(0, look.draws / count)
                 .mapToObj(run -> new Draws(sums, inputs, count, look.firstSeed + run, look))
                 .toList();
@@ -96,7 +97,7 @@ final class SecondLook {
 
     /** Few draws jump, so their RMS would say too little of a run that does. */
     private double[] deviationsOf(Tiles.Tile tile) {
-        Drawn drawn = draws(Look.LIKELY, tile);
+        StepValues drawn = draws(Look.LIKELY, tile);
         double[] all = new double[drawn.values().size()];
         double[] jumps = new double[all.length];
         for (int at = 0; at < all.length; at++) {
@@ -120,7 +121,7 @@ final class SecondLook {
     }
 
     /** The sizes of an element's finite moves, from the smallest up. */
-    private static double[] finiteSizes(Drawn drawn, int at) {
+    private static double[] finiteSizes(StepValues drawn, int at) {
         double[] sizes = drawn.movesOf(at, new double[drawn.moves().length]);
         Arrays.setAll(sizes, draw -> Math.abs(sizes[draw]));
         Arrays.sort(sizes);
@@ -138,15 +139,16 @@ final class SecondLook {
         return sizes.length == 0 ? 0 : sizes[sizes.length - 1];
     }
 
-    /** Whether a run may be finite at an element whose reference is not, or the other way round. */
-    boolean mayBreak(int result, int index, boolean toFinite) {
+    /** What the runs that have moved give an element, up to those that leave a range or a domain. */
+    DoubleStream movedRuns(int result, int index) {
         Tiles.Tile tile = tileOf(result, index);
-        return Stream.of(Look.LIKELY, Look.BREAKING).anyMatch(look -> {
-            Drawn drawn = draws(look, tile);
+        return Stream.of(Look.LIKELY, Look.BREAKING).flatMapToDouble(look -> {
+            StepValues drawn = draws(look, tile);
             double exact = drawn.values().at(index - tile.start());
             return Stream.of(drawn.moves())
                     .mapToDouble(moves -> moves[index - tile.start()])
-                    .anyMatch(move -> move != 0 && Double.isFinite(Drawn.valueOf(exact, move)) == toFinite);
+                    .filter(move -> move != 0)
+                    .map(move -> StepValues.valueOf(exact, move));
         });
     }
 

@@ -21,60 +21,82 @@ final class StepErrors {
     private static final double EXPONENT = 0.64;
 
     private final Recipe mode;
-    private final Sums sums;
+    private final SumErrors sums;
     private final boolean replays;
 
-    StepErrors(Sums sums, boolean replays) {
+    StepErrors(SumErrors sums, boolean replays) {
         this.sums = sums;
         this.replays = replays;
         mode = sums.mode;
     }
 
-    void add(Step step, List<Drawn> args, Shaker shaker) {
+    void add(Step step, List<StepValues> args, StepDraws stepDraws) {
         Node node = step.node;
         Op op = node.op;
-        if (op instanceof Op.Input || op instanceof Op.Constant) {
+        if (node.args.isEmpty()) {
             boolean isNumber = op instanceof Op.Constant && node.count() == 1;
             if (isNumber || (step.result.isWide() && !mode.isWide())) {
-                shaker.round(Input.of(isNumber ? mode.stepFormat() : mode.storage()), false);
+                stepDraws.round(Input.of(isNumber ? mode.stepFormat() : mode.storage()), false);
             }
             if (op instanceof Op.Input && mode.algorithm() == Recipe.Algorithm.STABLE) {
-                move(shaker, Math.sqrt(sums.longest));
+                move(stepDraws, Math.sqrt(sums.longest));
             }
         } else if (op instanceof Op.Moved moved) {
-            move(shaker, moved.roundings());
+            move(stepDraws, moved.roundings());
         } else if (op instanceof Op.MayRound may) {
-            shaker.round(Input.of(may.format().apply(mode)), false);
-            ofNarrowErf(node, shaker);
+            stepDraws.round(Input.of(may.format().apply(mode)), false);
+            ofNarrowErf(node, stepDraws);
+        } else if (op instanceof Op.MayQuantise may) {
+            double[] sizes = QuantisingErrors.sizes(
+                    step.result, node.length(), may.scheme(), args.get(0).isExact());
+            stepDraws.scatter(sizes, mode.storage().bits());
+        } else if (op.equals(new Op.Codes(true))) {
+            stepDraws.scatter(
+                    QuantisingErrors.ofWholeCodes(stepDraws.values()),
+                    mode.storage().bits());
+        } else if (op instanceof Op.MayAddIn may) {
+            ofNarrowTotal(step, may.format().apply(mode), stepDraws);
         } else if (op instanceof Op.Within within) {
-            approximate(shaker, within.relative(), 0);
+            approximate(stepDraws, within.relative(), 0);
         } else if (op instanceof Op.Apply apply ? apply.function().kind != Fn.Kind.EXACT : !op.onlyMoves()) {
             if (op instanceof Op.Apply apply) {
-                function(step, apply.function(), shaker);
+                function(step, apply.function(), stepDraws);
             } else {
-                sums.shake(step, args, shaker, replays);
+                sums.addErrors(step, args, stepDraws, replays);
             }
             mode.steps().format().ifPresent(format -> {
                 if (shiftsRows(node)) {
-                    shaker.roundShifted(format, node.length());
+                    stepDraws.roundShifted(format, node.length());
                 } else {
-                    shaker.round(Input.of(format), false);
+                    stepDraws.round(Input.of(format), false);
                 }
             });
         }
     }
 
-    private void move(Shaker shaker, double roundings) {
-        double[] sizes = new double[shaker.values().length];
-        shaker.relative(sizes, roundings * ErrorModel.ROUNDING * mode.storage().unitRoundoff(), mode.storage());
-        shaker.scatter(sizes, mode.storage().bits());
+    private void move(StepDraws stepDraws, double roundings) {
+        double[] sizes = new double[stepDraws.values().length];
+        stepDraws.relative(
+                sizes, roundings * ErrorModel.ROUNDING * mode.storage().unitRoundoff(), mode.storage());
+        stepDraws.scatter(sizes, mode.storage().bits());
+    }
+
+    /** Most kernels do better, so like any unusual way of adding it counts only in replays. */
+    private void ofNarrowTotal(Step step, FloatFormat format, StepDraws stepDraws) {
+        if (replays && !format.holds(mode.storage())) {
+            double[] sizes = new double[step.node.count()];
+            stepDraws.relative(sizes, ErrorModel.ROUNDING * format.unitRoundoff(), format);
+            double[] terms = step.spread(1);
+            Arrays.setAll(sizes, at -> sizes[at] * Math.sqrt(terms[at]));
+            stepDraws.scatter(sizes, mode.storage().bits());
+        }
     }
 
     /** For a 16-bit result, PyTorch takes an erf that is good only to float32's last places of 1. */
-    private void ofNarrowErf(Node stored, Shaker shaker) {
+    private void ofNarrowErf(Node stored, StepDraws stepDraws) {
         if (stored.origin().op.equals(new Op.Apply(Fn.ERF)) && !mode.isWide()) {
-            shaker.scatter(
-                    DoubleStream.of(shaker.values())
+            stepDraws.scatter(
+                    DoubleStream.of(stepDraws.values())
                             .map(value -> Double.isNaN(value) ? 0 : FUNCTION * FloatFormat.FP32.unitRoundoff())
                             .toArray(),
                     FloatFormat.FP32.bits());
@@ -87,10 +109,10 @@ final class StepErrors {
                 && node.args.stream().anyMatch(arg -> arg.length() < node.length());
     }
 
-    private void function(Step step, Fn function, Shaker shaker) {
+    private void function(Step step, Fn function, StepDraws stepDraws) {
         // In float64, the reference's own error is as large as a kernel's.
         double roundoff = mode.storage().unitRoundoff() * (mode.isWide() ? Math.sqrt(2) : 1);
-        double[] y = shaker.values();
+        double[] y = stepDraws.values();
         double[] sizes = new double[y.length];
         Fn.Kind kind = function.kind;
         boolean hasFloor = kind == Fn.Kind.ABSOLUTE || kind == Fn.Kind.ODD;
@@ -111,18 +133,18 @@ final class StepErrors {
             asOneFunction(step, FUNCTION * roundoff, sizes);
         }
         boolean isBasic = kind == Fn.Kind.ROUNDED || kind == Fn.Kind.ROUNDED_TWICE;
-        shaker.relative(
+        stepDraws.relative(
                 sizes,
                 roundoff * (!isBasic ? FUNCTION : ErrorModel.ROUNDING * (kind == Fn.Kind.ROUNDED ? 1 : Math.sqrt(2))),
                 mode.storage());
         if (function == Fn.MULTIPLY) {
-            shaker.capNearOne(sizes);
+            stepDraws.capNearOne(sizes);
         } else if (function == Fn.TANH || function == Fn.ERF || function == Fn.SIGMOID) {
             clearSaturated(step, function, sizes);
         }
-        shaker.scatter(sizes, mode.storage().bits());
+        stepDraws.scatter(sizes, mode.storage().bits());
         if (mode.steps().functionBits() > 0 && (!isBasic || function == Fn.SQRT)) {
-            approximate(shaker, Math.scalb(1.0, -mode.steps().functionBits()), hasFloor ? 1 : 0);
+            approximate(stepDraws, Math.scalb(1.0, -mode.steps().functionBits()), hasFloor ? 1 : 0);
         }
     }
 
@@ -153,11 +175,11 @@ final class StepErrors {
     }
 
     /** An approximation may wobble, or lean one way all over. */
-    private void approximate(Shaker shaker, double bound, double leastValue) {
-        double[] sizes = DoubleStream.of(shaker.values())
+    private void approximate(StepDraws stepDraws, double bound, double leastValue) {
+        double[] sizes = DoubleStream.of(stepDraws.values())
                 .map(value -> Double.isFinite(value) ? bound / 2 * Math.max(leastValue, Math.abs(value)) : 0)
                 .toArray();
-        shaker.scatter(sizes, mode.storage().bits());
-        shaker.lean(sizes);
+        stepDraws.scatter(sizes, mode.storage().bits());
+        stepDraws.lean(sizes);
     }
 }

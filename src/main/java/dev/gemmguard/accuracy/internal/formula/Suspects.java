@@ -2,6 +2,7 @@ package dev.gemmguard.accuracy.internal.formula;
 
 import dev.gemmguard.accuracy.internal.model.Coarser;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
+import dev.gemmguard.accuracy.internal.model.OwnCauses;
 import dev.gemmguard.formula.internal.Fn;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Moves;
@@ -13,13 +14,12 @@ import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Sizes;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -44,14 +44,19 @@ final class Suspects {
     /** How often a wrong suspect may explain enough by chance, which it does the more easily the fewer independent errors there are. */
     private static final double CHANCE = 1e-4;
 
+    /** No suspect has to explain more than this, however few the errors are. */
     private static final double NEARLY_ALL = 0.99;
 
-    /** From so many on, chance explains less than a rounding must. */
+    /** A step's distinct values are counted up to here. With more, chance explains less than a rounding must anyway. */
     private static final int MANY_VALUES = 32;
 
+    /** How many running sums a narrow sum is tried with. */
     private static final List<Integer> LANES = List.of(1, 8, 32);
 
-    /** A change, and the words for it, given where it happened. */
+    /** The lengths of the vectors whose remainder a loop may leave out. */
+    private static final List<Integer> VECTORS = List.of(4, 8, 16, 32, 64, 128, 256);
+
+    /** A change to some steps, the share of the squared error that it must explain, and the words for it. */
     private record Suspect(List<Node> at, UnaryOperator<Node> change, double share, Naming naming) {}
 
     private interface Naming {
@@ -62,13 +67,13 @@ final class Suspects {
     private final Recipe mode;
     private final double independent;
     private final List<FloatFormat> narrow;
-    private final Parts parts;
+    private final WrittenSteps parts;
 
     Suspects(Trials trials, Recipe mode, double independent) {
         this.trials = trials;
         this.mode = mode;
         this.independent = independent;
-        parts = new Parts(trials.steps);
+        parts = new WrittenSteps(trials.steps);
         narrow = Stream.of(FloatFormat.BF16, FloatFormat.FP16, FloatFormat.FP32)
                 .filter(format -> !format.holds(mode.stepFormat()))
                 .toList();
@@ -83,41 +88,54 @@ final class Suspects {
         return new Tiles(List.of(root), (int) Math.max(TILE, FEWEST_ELEMENTS * largest / root.count()));
     }
 
-    List<Supplier<Stream<Hypothesis>>> rounds() {
-
+    OwnCauses causes() {
         FittedSuspects fitted = new FittedSuspects(trials, parts);
-        return List.of(
-                () -> Stream.of(
-                                everywhere().map(suspect -> run(suspect, false)),
-                                new CodeSuspects(trials).all().map(this::wary),
-                                likeliest().map(suspect -> run(suspect, true)),
-                                storage().map(suspect -> run(suspect, false)))
-                        .flatMap(each -> each),
-                () -> fitted.constants().map(this::wary),
+        Supplier<Stream<Hypothesis>> changedSteps = () -> Stream.of(
+                        everywhere().map(this::atAllItsSteps),
+                        new CodeSuspects(trials).all().map(this::beyondChance),
+                        likeliest().map(this::atOneStep),
+                        storage().map(this::atAllItsSteps))
+                .flatMap(each -> each);
+        Supplier<Stream<Hypothesis>> otherConstants = () -> fitted.constants().map(this::beyondChance);
+        Supplier<Stream<Hypothesis>> formsThatCancel =
                 () -> Stream.concat(OnePass.suspects(trials, mode), fitted.cancellations())
-                        .map(this::wary));
+                        .map(this::beyondChance);
+        return new OwnCauses(List.of(changedSteps, otherConstants), formsThatCancel);
     }
 
-    private Hypothesis wary(Hypothesis hypothesis) {
-        return hypothesis.at(hypothesis.step(), Math.max(hypothesis.leastShare(), beyondChance(independent)));
+    /** Raises the share that a hypothesis must explain to more than a wrong one could by chance. */
+    private Hypothesis beyondChance(Hypothesis hypothesis) {
+        return hypothesis.at(hypothesis.step(), Math.max(hypothesis.leastShare(), shareByChance(independent)));
     }
 
-    private static double beyondChance(double errors) {
-        return Math.min(NEARLY_ALL, 1 - Math.pow(CHANCE, 2 / errors));
+    private static double shareByChance(double errors) {
+        return shareByChance(errors, CHANCE);
     }
 
-    private Hypothesis run(Suspect suspect, boolean isOneStep) {
-        Optional<String> step = isOneStep || suspect.at().size() == 1
-                ? Optional.of(suspect.at().get(0).toString())
-                : Optional.empty();
-        Hypothesis named = suspect.naming().of(step.orElse(""), () -> trials.predict(suspect.at(), suspect.change()));
+    /** What a prediction with no bearing on so many independent errors explains of them, with the given chance. */
+    static double shareByChance(double errors, double chance) {
+        return Math.min(NEARLY_ALL, 1 - Math.pow(chance, 2 / errors));
+    }
+
+    /** An arithmetic is then that of the whole kernel. A fault has a step only if there is just one that it can happen at. */
+    private Hypothesis atAllItsSteps(Suspect suspect) {
+        Optional<String> onlyStep =
+                suspect.at().size() == 1 ? Optional.of(suspect.at().get(0).toString()) : Optional.empty();
+        Hypothesis named = hypothesis(suspect, onlyStep.orElse(""));
+        return beyondChance(named.at(named.isArithmetic() ? Optional.empty() : onlyStep, suspect.share()));
+    }
+
+    private Hypothesis atOneStep(Suspect suspect) {
+        Node step = suspect.at().get(0);
         // Rounding a few shared values, such as scales, shifts many results alike. So do faults of every other kind.
-        double share = isOneStep && suspect.share() < Hypothesis.REPRODUCED
-                ? Math.max(
-                        suspect.share(),
-                        beyondChance(distinctValues(suspect.at().get(0))))
+        double share = suspect.share() < Hypothesis.REPRODUCED
+                ? Math.max(suspect.share(), shareByChance(distinctValues(step)))
                 : suspect.share();
-        return wary(named.at(isOneStep || !named.isArithmetic() ? step : Optional.empty(), share));
+        return beyondChance(hypothesis(suspect, step.toString()).at(Optional.of(step.toString()), share));
+    }
+
+    private Hypothesis hypothesis(Suspect suspect, String place) {
+        return suspect.naming().of(place, () -> trials.predict(suspect.at(), suspect.change()));
     }
 
     private int distinctValues(Node step) {
@@ -136,11 +154,11 @@ final class Suspects {
 
     private static boolean computes(Node node) {
         return !node.op.onlyMoves()
-                && !(node.op instanceof Op.Constant)
+                && !node.op.isFixed()
                 && !(node.op instanceof Op.Apply apply && apply.function().kind == Fn.Kind.EXACT);
     }
 
-    /** The same at every step that it can happen at. */
+    /** Changes that are made at every step where they can happen. */
     private Stream<Suspect> everywhere() {
         List<Node> products = steps(node -> node.op instanceof Op.Product);
 
@@ -163,12 +181,12 @@ final class Suspects {
                         node -> node.rounded(format),
                         SHARE_OF_ROUNDING,
                         arithmetic(mode.withOutput(format))));
-        Stream<Suspect> slips = steps(node -> node.op instanceof Op.Slip).stream()
+        Stream<Suspect> mistakes = steps(node -> node.op instanceof Op.Mistake).stream()
                 .collect(Collectors.groupingBy(node -> node.op, LinkedHashMap::new, Collectors.toList()))
                 .values()
                 .stream()
-                .map(Suspects::slip);
-        return Stream.of(slips, ofProducts, ofResult, truncatedResult(), ignoredMasks())
+                .map(Suspects::mistake);
+        return Stream.of(mistakes, ofProducts, ofResult, truncatedResult(), ignoredMasks())
                 .flatMap(each -> each);
     }
 
@@ -219,16 +237,16 @@ final class Suspects {
                                 arithmetic(mode.withSteps(format)))));
     }
 
-    private static Suspect slip(List<Node> at) {
-        Op.Slip slip = (Op.Slip) at.get(0).op;
+    private static Suspect mistake(List<Node> at) {
+        Op.Mistake mistake = (Op.Mistake) at.get(0).op;
         return new Suspect(
                 at,
                 node -> node.args.get(1),
                 Hypothesis.REPRODUCED,
                 (place, results) -> Hypothesis.fault(
-                        slip.what(),
+                        mistake.what(),
                         at.size() > 1 || at.get(0).label().isEmpty() ? "" : ", in " + place,
-                        slip.advice(),
+                        mistake.advice(),
                         results));
     }
 
@@ -244,94 +262,98 @@ final class Suspects {
                 .filter(ran -> !ran.a().isAtLeast(mode.a()) || !ran.b().isAtLeast(mode.b()));
     }
 
-    /** Of the coarser products, the narrow values and the mistakes at one step, those that go along best with the errors. */
+    /** For each kind of change at one step, those that go along best with the errors. */
     private Stream<Suspect> likeliest() {
-        // A product in TF32 and its operand stored in FP16 give the same where the weights have few bits. The first is
-        // the commoner.
-        return steps(node -> true).stream()
-                .flatMap(this::at)
-                .collect(Collectors.groupingBy(
-                        suspect -> suspect.share() == Hypothesis.REPRODUCED
-                                ? 2
-                                : suspect.naming()
-                                                .of("", () -> trials.references)
-                                                .isArithmetic()
-                                        ? 0
-                                        : 1,
-                        TreeMap::new,
-                        Collectors.toList()))
-                .values()
-                .stream()
-                .flatMap(kind -> trials.likeliest(
-                        kind,
+        // A product in TF32 and its operand stored in FP16 give the same where the weights have few bits.
+        // The first is the commoner, so coarser products come first.
+        List<Function<Node, Stream<Suspect>>> kinds = List.of(this::coarserProducts, this::narrowValues, this::faults);
+        return kinds.stream()
+                .map(kind -> steps(node -> true).stream().flatMap(kind).toList())
+                .flatMap(suspects -> trials.likeliest(
+                        suspects,
                         suspect -> trials.agreement(suspect.at().get(0), suspect.change())
                                 .ofItsOwnSize(independent)));
     }
 
-    private Stream<Suspect> at(Node node) {
-        List<Node> at = List.of(node);
-        List<Suspect> all = new ArrayList<>();
-        if (node.op instanceof Op.Slip) {
-            all.add(slip(at));
+    private Stream<Suspect> coarserProducts(Node node) {
+        if (!(node.op instanceof Op.Product)) {
+            return Stream.empty();
         }
-        if (node.op instanceof Op.Product) {
-            coarser()
-                    .forEach(ran -> all.add(new Suspect(
-                            at,
-                            product -> Reruns.inMode(product, ran, operand -> true),
-                            SHARE_OF_ROUNDING,
-                            (place, results) -> Hypothesis.arithmetic(ran, " in " + place, results))));
-            Node b = node.args.get(1);
-            all.add(fault(
-                    at,
-                    product -> product.args
-                            .get(0)
-                            .matmul(Moves.transpose(Moves.reshape(
-                                    b, Sizes.followedBy(Sizes.withoutLast(b.sizes, 2), b.length(), b.size(-2))))),
-                    "a transposed operand",
-                    "Check which way round the weight is stored."));
-        }
-        if (computes(node)) {
-            narrow.forEach(format -> all.add(new Suspect(
-                    at,
-                    step -> step.rounded(format),
-                    SHARE_OF_ROUNDING,
-                    (place, results) -> Hypothesis.fault(
-                            "a value stored in " + format,
-                            ": " + place,
-                            "Keep it in " + mode.stepFormat() + ", or declare that rounding.",
-                            results))));
-        }
-        if (node.op instanceof Op.Sum sum) {
-            narrowSums(node, sum).forEach(all::add);
-        }
-        if (node.op instanceof Op.Sum || node.op instanceof Op.Product) {
-            tails(node).forEach(all::add);
-        }
-        if (node.op instanceof Op.Apply
-                && Set.copyOf(node.args).size() == node.args.size()
-                && node.args.stream().allMatch(arg -> arg.number().isEmpty())) {
-            node.args.stream()
-                    .filter(arg -> arg.sizes.equals(node.sizes) && !arg.isWhole)
-                    .forEach(arg -> all.add(
-                            parts.isInside(node)
-                                    ? fault(
-                                            at,
-                                            step -> arg,
-                                            "a part of an operator left out",
-                                            "Check that the kernel does all that this operator does, with the same options.")
-                                    : fault(
-                                            at,
-                                            step -> arg,
-                                            "a step left out",
-                                            "Check that the kernel has that step.")));
-        }
-        return all.stream();
+        return coarser()
+                .map(ran -> new Suspect(
+                        List.of(node),
+                        product -> Reruns.inMode(product, ran, operand -> true),
+                        SHARE_OF_ROUNDING,
+                        (place, results) -> Hypothesis.arithmetic(ran, " in " + place, results)));
     }
 
-    private static Suspect fault(List<Node> at, UnaryOperator<Node> change, String what, String advice) {
+    private Stream<Suspect> narrowValues(Node node) {
+        Stream<Suspect> stored =
+                computes(node) ? narrow.stream().map(format -> storedIn(node, format)) : Stream.empty();
+        return node.op instanceof Op.Sum sum ? Stream.concat(stored, narrowSums(node, sum)) : stored;
+    }
+
+    private Suspect storedIn(Node node, FloatFormat format) {
         return new Suspect(
-                at,
+                List.of(node),
+                step -> step.rounded(format),
+                SHARE_OF_ROUNDING,
+                (place, results) -> Hypothesis.fault(
+                        "a value stored in " + format,
+                        ": " + place,
+                        "Keep it in " + mode.stepFormat() + ", or declare that rounding.",
+                        results));
+    }
+
+    /** Changes whose effect is known in full, unlike a rounding's. */
+    private Stream<Suspect> faults(Node node) {
+        if (node.op instanceof Op.Mistake) {
+            return Stream.of(mistake(List.of(node)));
+        }
+        if (node.op instanceof Op.Product) {
+            return Stream.concat(Stream.of(transposedOperand(node)), tails(node));
+        }
+        if (node.op instanceof Op.Sum) {
+            return tails(node);
+        }
+        return node.op instanceof Op.Apply ? leftOut(node) : Stream.empty();
+    }
+
+    private static Suspect transposedOperand(Node node) {
+        Node b = node.args.get(1);
+        List<Integer> swapped = Sizes.followedBy(Sizes.withoutLast(b.sizes, 2), b.length(), b.size(-2));
+        return fault(
+                node,
+                product -> product.args.get(0).matmul(Moves.transpose(Moves.reshape(b, swapped))),
+                "a transposed operand",
+                "Check which way round the weight is stored.");
+    }
+
+    /** A step replaced by one of its arguments. A step with a number among them is left to {@link FittedSuspects}. */
+    private Stream<Suspect> leftOut(Node node) {
+        boolean repeatsArgument = Set.copyOf(node.args).size() < node.args.size();
+        if (repeatsArgument || node.args.stream().anyMatch(arg -> arg.number().isPresent())) {
+            return Stream.empty();
+        }
+        return node.args.stream()
+                .filter(arg -> arg.sizes.equals(node.sizes) && !arg.isWhole)
+                .map(arg -> replacedBy(node, arg));
+    }
+
+    private Suspect replacedBy(Node node, Node arg) {
+        if (parts.isInside(node)) {
+            return fault(
+                    node,
+                    step -> arg,
+                    "a part of an operator left out",
+                    "Check that the kernel does all that this operator does, with the same options.");
+        }
+        return fault(node, step -> arg, "a step left out", "Check that the kernel has that step.");
+    }
+
+    private static Suspect fault(Node node, UnaryOperator<Node> change, String what, String advice) {
+        return new Suspect(
+                List.of(node),
                 change,
                 Hypothesis.REPRODUCED,
                 (place, results) -> Hypothesis.fault(what, ": " + place, advice, results));
@@ -358,7 +380,7 @@ final class Suspects {
     /** A loop that stops early leaves out one term, or what remains after the last whole vector. */
     private static Stream<Suspect> tails(Node node) {
         int k = Graph.terms(node);
-        return IntStream.concat(IntStream.of(1), IntStream.rangeClosed(2, 8).map(power -> k % (1 << power)))
+        return IntStream.concat(IntStream.of(1), VECTORS.stream().mapToInt(length -> k % length))
                 .filter(count -> count > 0 && count < k)
                 .distinct()
                 .mapToObj(count -> {

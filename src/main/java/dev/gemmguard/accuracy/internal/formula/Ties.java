@@ -4,12 +4,10 @@ import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
-import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.tensor.internal.Dense;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntToDoubleFunction;
@@ -23,7 +21,7 @@ import java.util.stream.IntStream;
 final class Ties {
     private Ties() {}
 
-    /** The formula in the kernel's own order, as far as that is as good as the formula's. */
+    /** The formula with its elements in the kernel's order, wherever the formula allows that order. */
     static Optional<Node> settled(Comparison given, Node root) {
         Optional<Node> unsorted =
                 beneath(root, op -> op instanceof Op.AnyOrder).filter(node -> node.count() == root.count());
@@ -37,7 +35,7 @@ final class Ties {
         });
     }
 
-    /** The step of some kind whose elements the result merely shows. */
+    /** The wanted step, if only views and steps that keep its values lie between it and the result. */
     private static Optional<Node> beneath(Node root, Predicate<Op> isWanted) {
         Node node = root;
         while (!isWanted.test(node.op) && (node.op.keepsValues() || node.op instanceof Op.View)) {
@@ -64,7 +62,7 @@ final class Ties {
                 return Optional.empty();
             }
         }
-        Dense keys = exact(given, ranks.args.get(0));
+        Dense keys = given.evaluation.exact(ranks.args.get(0));
         IntToDoubleFunction givenKey = at -> keys.at(rows[at] * length + (int) places[at]);
         IntToDoubleFunction ownKey = at -> keys.at(rows[at] * length + (int) given.scales.values[at]);
         int[] partners = unsorted.isPresent()
@@ -103,19 +101,12 @@ final class Ties {
     /** For each element of the result, the row of the step that it shows. */
     private static int[] rows(Comparison given, Node root, Node step) {
         Node numbers = new Node(Node.range(step.count()).op, List.of(), step.sizes, true);
-        Dense sources = exact(
-                given,
+        Dense sources = given.evaluation.exact(
                 Graph.rewrite(List.of(root), (original, node) -> original.equals(step) ? numbers : node)
                         .get(0));
         return IntStream.range(0, root.count())
                 .map(at -> (int) sources.at(at) / step.length())
                 .toArray();
-    }
-
-    private static Dense exact(Comparison given, Node node) {
-        return Graph.of(
-                Step.evaluate(List.of(node), Map.of(), given.evaluation.inputs, given.evaluation.products::reference),
-                node);
     }
 
     private static Node wholes(Node like, double[] values) {

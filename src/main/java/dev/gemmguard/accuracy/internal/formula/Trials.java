@@ -40,40 +40,26 @@ final class Trials {
     final Node root;
     private final double squaredErrors;
     final List<Node> steps;
-    final double[] results;
-    final double[] references;
+    final Witnesses witnesses;
 
     private final int[] places;
-    private final double[] weights;
+
     private final Reruns reruns;
     private final Recipe mode;
 
     private final Supplier<Map<Node, double[]>> gradients = Suppliers.memoize(this::gradients);
 
-    Trials(
-            Tiles.Tile tile,
-            int[] indices,
-            double[] results,
-            Scales scales,
-            List<Dense> inputs,
-            Products products,
-            Recipe mode) {
-        this.results = results;
+    Trials(Tiles.Tile tile, Witnesses witnesses, List<Dense> inputs, Products products, Recipe mode) {
+        this.witnesses = witnesses;
 
         this.mode = mode;
         root = tile.node();
-        places = IntStream.of(indices).map(index -> index - tile.start()).toArray();
-        references =
-                IntStream.of(indices).mapToDouble(index -> scales.values[index]).toArray();
-        weights = IntStream.of(indices)
-                .mapToDouble(index ->
-                        1 / Math.max(Math.abs(scales.values[index]), Math.sqrt(scales.squares[index]) * scales.unit))
+        places = IntStream.of(witnesses.indices)
+                .map(index -> index - tile.start())
                 .toArray();
         reruns = new Reruns(List.of(root), inputs, products);
         steps = reruns.steps;
-        squaredErrors = DoubleStream.of(difference(results, references))
-                .map(error -> error * error)
-                .sum();
+        squaredErrors = witnesses.squaredErrors();
     }
 
     /** Every step's values are held, and a gradient for each. */
@@ -100,14 +86,6 @@ final class Trials {
                 .get(0)
                 .pick(places)
                 .asDoubles();
-    }
-
-    /** Relative to the elements' sizes, and zero where either is not finite. */
-    double[] difference(double[] one, double[] other) {
-        return IntStream.range(0, one.length)
-                .mapToDouble(slot -> (one[slot] - other[slot]) * weights[slot])
-                .map(value -> Double.isFinite(value) ? value : 0)
-                .toArray();
     }
 
     /** A fault that changes these steps. It must reproduce the results, and names its step if it has only one. */
@@ -196,14 +174,14 @@ final class Trials {
         steps.stream()
                 .filter(node -> !node.isWhole
                         && ((node.op instanceof Op.Input || !node.op.onlyMoves())
-                                ? !(node.op instanceof Op.Constant)
+                                ? !node.op.isFixed()
                                 : node.needs().stream().anyMatch(variable::contains)))
                 .forEachOrdered(variable::add);
         Map<Node, double[]> all = new HashMap<>(Map.of(root, new double[root.count()]));
-        double[] errors = difference(results, references);
+        double[] errors = witnesses.errors;
         IntStream.range(0, places.length)
-                .forEach(slot ->
-                        Graph.of(all, root)[places[slot]] = errors[slot] == 0 ? 0 : errors[slot] * weights[slot]);
+                .forEach(slot -> Graph.of(all, root)[places[slot]] =
+                        errors[slot] == 0 ? 0 : errors[slot] * witnesses.weight(slot));
         for (int at = steps.size() - 1; at >= 0; at--) {
             Node node = steps.get(at);
             double[] gradient = all.get(node);

@@ -87,7 +87,7 @@ final class WildRows {
     }
 
     private Stream<Dense> runs(Tiles.Tile tile) {
-        Drawn likely = look.draws(Look.LIKELY, tile);
+        StepValues likely = look.draws(Look.LIKELY, tile);
         return Stream.concat(
                 IntStream.range(0, likely.moves().length).mapToObj(likely::in),
                 Stream.of(Style.UNFUSED, Style.FUSED)

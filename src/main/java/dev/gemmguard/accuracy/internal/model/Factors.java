@@ -1,7 +1,7 @@
 package dev.gemmguard.accuracy.internal.model;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;

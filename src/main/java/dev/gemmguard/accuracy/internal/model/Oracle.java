@@ -32,6 +32,14 @@ public interface Oracle {
         return this;
     }
 
+    /** A reading of the operation with wider scales and no jumps, for a result that this one leaves undecided. */
+    default Optional<SecondReading> secondReading() {
+        return Optional.empty();
+    }
+
+    /** The note says how it differs. */
+    record SecondReading(Oracle oracle, String note) {}
+
     Window window();
 
     /** A power of two near the largest possible value. Sums of squares and variances are in this unit, so that they stay in range. */
@@ -57,6 +65,10 @@ public interface Oracle {
     /** The inputs, for saying which of them a mode cannot hold. */
     default List<Operand> operands() {
         return List.of();
+    }
+
+    default Wording wording() {
+        return Wording.GENERAL;
     }
 
     /** What messages call the arithmetic that the scales are those of. */
@@ -145,6 +157,10 @@ public interface Oracle {
         /** A fault that the result shows although it is within its limits. */
         default Optional<Finding> faultWithinLimits() {
             return Optional.empty();
+        }
+
+        default Remarks remarks(boolean hasFailed) {
+            return Remarks.NONE;
         }
 
         /** Why a result that is within its limits, after replays that widened them so far, is not known to be right. */

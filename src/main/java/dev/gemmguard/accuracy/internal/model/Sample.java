@@ -5,8 +5,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /** A few elements of a result, which can be computed in any arithmetic and with any fault. */
 public abstract class Sample {
@@ -85,12 +83,17 @@ public abstract class Sample {
         return List.of();
     }
 
+    /** Whether {@link #ideal} can take a mode that quantises, so that a failure may be put down to one. */
+    public boolean canBeQuantised() {
+        return false;
+    }
+
     /**
-     * The causes of a failure in rounds, the likeliest first, where the operation knows them better than a product's list does.
-     * It gets the results, so that it can rule most out without computing them.
+     * The causes of a failure, where the operation has its own in place of the usual formats and {@link #faults}. It gets the
+     * results, so that it can rule most out without computing them.
      */
-    public List<Supplier<Stream<Hypothesis>>> causes(Recipe mode, double[] results) {
-        return List.of();
+    public Optional<OwnCauses> causes(Recipe mode, double[] results) {
+        return Optional.empty();
     }
 
     /** Forms that can give a NaN or an infinity where the reference has none, the likeliest first. */

@@ -2,7 +2,7 @@ package dev.gemmguard.accuracy.internal.product;
 
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Sample;
-import dev.gemmguard.operation.internal.Activation;
+import dev.gemmguard.operation.internal.product.Activation;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.List;
 import java.util.function.IntToDoubleFunction;
@@ -87,6 +87,11 @@ final class FusedSample extends Sample {
                         "If that is intended, declare that activation.",
                         () -> finish(product.ideal(mode), 1, other)));
         return Stream.concat(others, finish(product.faults(mode))).toList();
+    }
+
+    @Override
+    public boolean canBeQuantised() {
+        return product.canBeQuantised();
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.model.Residual;
 import dev.gemmguard.accuracy.internal.model.Sample;
+import dev.gemmguard.accuracy.internal.model.Wording;
 import dev.gemmguard.accuracy.internal.reference.Extent;
 import dev.gemmguard.accuracy.internal.reference.Float64Product;
 import dev.gemmguard.accuracy.internal.reference.Multiplier;
@@ -13,7 +14,7 @@ import dev.gemmguard.accuracy.internal.reference.RowMap;
 import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Winograd;
+import dev.gemmguard.operation.internal.product.Winograd;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -133,10 +134,10 @@ public final class ProductOracle implements Oracle {
     }
 
     /** A row of A or a column of B. */
-    Line line(boolean ofA, int key) {
+    FactorLine line(boolean ofA, int key) {
         int[] chosen = ofA ? window.rows() : window.columns();
         int at = key % chosen.length;
-        return new Line(
+        return new FactorLine(
                 factors,
                 ofA,
                 window.parts()[key / chosen.length],
@@ -241,6 +242,11 @@ public final class ProductOracle implements Oracle {
     @Override
     public Sample grid() {
         return grid.get();
+    }
+
+    @Override
+    public Wording wording() {
+        return new ProductWording();
     }
 
     @Override

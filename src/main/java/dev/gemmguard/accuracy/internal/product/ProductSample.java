@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal.product;
 import dev.gemmguard.accuracy.internal.model.HonestSums;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Sample;
+import dev.gemmguard.accuracy.internal.model.Sides;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.RowSums;
@@ -13,6 +14,7 @@ import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Lines;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -28,15 +30,19 @@ import java.util.stream.Stream;
 
 /** The dot products behind some elements. */
 final class ProductSample extends Sample {
+    /** Every tail of up to so many terms is tried. */
     private static final int SHORT_TAILS = 32;
 
+    private static final List<Integer> TILES = List.of(32, 64, 128, 256, 512, 1024, 2048, 4096);
+
+    /** Rounded lines are cached until they hold this many values. */
     private static final int KEPT_VALUES = 1 << 22;
 
-    private final Map<List<?>, List<double[]>> lately = new ConcurrentHashMap<>();
+    private final Map<List<?>, List<double[]>> roundedLines = new ConcurrentHashMap<>();
     private final Map<List<?>, Lines.Coded> coded = new ConcurrentHashMap<>();
     private final ProductOracle oracle;
-    private final List<Line> rows;
-    private final List<Line> columns;
+    private final List<FactorLine> rows;
+    private final List<FactorLine> columns;
     private final int[] rowOf;
     private final int[] columnOf;
     private final Map<List<?>, double[]> cached = new ConcurrentHashMap<>();
@@ -72,7 +78,7 @@ final class ProductSample extends Sample {
     }
 
     /** Each element from its row and its column, each of which is prepared once. */
-    <T> double[] each(Function<Line, T> prepare, ToDoubleBiFunction<T, T> sum) {
+    <T> double[] each(Function<FactorLine, T> prepare, ToDoubleBiFunction<T, T> sum) {
         return pair(
                 rows.stream().map(prepare).toList(),
                 columns.stream().map(prepare).toList(),
@@ -91,16 +97,16 @@ final class ProductSample extends Sample {
 
     private List<double[]> kept(boolean ofA, Input input, Rounding rounding) {
         List<?> key = List.of(ofA, input, rounding);
-        List<double[]> known = lately.get(key);
+        List<double[]> known = roundedLines.get(key);
         List<double[]> lines = known != null
                 ? known
                 : (ofA ? rows : columns)
                         .stream().map(line -> line.keep(input, rounding)).toList();
         if (known == null) {
-            if (lately.values().stream().mapToLong(List::size).sum() * oracle.k() > KEPT_VALUES) {
-                lately.clear();
+            if (roundedLines.values().stream().mapToLong(List::size).sum() * oracle.k() > KEPT_VALUES) {
+                roundedLines.clear();
             }
-            lately.put(key, lines);
+            roundedLines.put(key, lines);
         }
         return lines;
     }
@@ -139,22 +145,18 @@ final class ProductSample extends Sample {
                 .mapToObj(slot -> sums.of(left.get(rowOf[slot]), right.get(columnOf[slot])))
                 .toList();
         double[] ideal = ideal(operands);
-        return Stream.concat(
-                        operands.equals(mode) ? onCodes(mode) : Stream.empty(),
-                        IntStream.range(0, traces.get(0).size())
-                                .mapToObj(way -> IntStream.range(0, indices.length)
-                                        .mapToDouble(slot -> mode.output()
-                                                .round(
-                                                        mode.isSplit()
-                                                                ? ideal[slot]
-                                                                        + traces.get(slot)
-                                                                                .get(way)
-                                                                                .error()
-                                                                : traces.get(slot)
-                                                                        .get(way)
-                                                                        .sum()))
-                                        .toArray()))
-                .toList();
+        List<double[]> runs =
+                new ArrayList<>(operands.equals(mode) ? onCodes(mode).toList() : List.of());
+        for (int way = 0; way < traces.get(0).size(); way++) {
+            double[] run = new double[indices.length];
+            for (int slot = 0; slot < run.length; slot++) {
+                // A split mode's trace adds only the high terms, so its error is laid on the whole product.
+                HonestSums.Trace trace = traces.get(slot).get(way);
+                run[slot] = mode.output().round(mode.isSplit() ? ideal[slot] + trace.error() : trace.sum());
+            }
+            runs.add(run);
+        }
+        return List.copyOf(runs);
     }
 
     @Override
@@ -166,7 +168,7 @@ final class ProductSample extends Sample {
                         sum -> Math.abs(sum) < mode.result().minNormal() ? 0 : sum));
     }
 
-    private static double[] flush(Input input, Line line) {
+    private static double[] flush(Input input, FactorLine line) {
         return map(
                 line.keep(input, Rounding.NEAREST_EVEN),
                 value ->
@@ -177,7 +179,7 @@ final class ProductSample extends Sample {
     @Override
     public List<Hypothesis> subtleFaults(Recipe mode) {
         int k = oracle.k();
-        IntStream tiles = IntStream.rangeClosed(5, 12).flatMap(power -> IntStream.of(1 << power, k % (1 << power)));
+        IntStream tiles = TILES.stream().flatMapToInt(tile -> IntStream.of(tile, k % tile));
         Stream<Hypothesis> tails = IntStream.concat(IntStream.rangeClosed(1, SHORT_TAILS), tiles)
                 .filter(count -> count > 0 && count < k)
                 .distinct()
@@ -208,14 +210,11 @@ final class ProductSample extends Sample {
 
     @Override
     public List<Hypothesis> faults(Recipe mode) {
-        return Stream.of(
-                        layouts(mode).stream(),
-                        narrowSums(mode).stream(),
-                        new QuantisationFaults(this, oracle.factors, mode).narrowScales().stream(),
-                        new QuantisationFaults(this, oracle.factors, mode).miscasts().stream(),
-                        onCards())
-                .flatMap(each -> each)
-                .toList();
+        List<Hypothesis> faults = new ArrayList<>(layouts(mode));
+        faults.addAll(narrowSums(mode));
+        faults.addAll(QuantisationFaults.ofFailures(this, oracle.factors, mode));
+        faults.addAll(onCards().toList());
+        return faults;
     }
 
     @Override
@@ -223,30 +222,27 @@ final class ProductSample extends Sample {
         Recipe mode =
                 declared.quantises() ? declared.withInputs(Input.EXACT, Input.EXACT) : oracle.factors.acting(declared);
         String advice = "Check which operand the kernel takes as row-major, and its leading dimensions.";
-        return Stream.of(List.of(false, true), List.of(true, false), List.of(true, true))
-                .map(swapped -> Hypothesis.fault(
-                        (swapped.get(0) && swapped.get(1)
-                                        ? "both operands"
-                                        : oracle.operands()
-                                                .get(swapped.get(0) ? 0 : 1)
-                                                .name())
-                                + " read as if transposed",
-                        advice,
-                        () -> cached.computeIfAbsent(
-                                List.of(mode.a(), mode.b(), mode.rounding(), swapped),
-                                unused -> each(
-                                        line -> mode.input(line.ofA())
-                                                .keep(
-                                                        swapped.get(line.ofA() ? 0 : 1)
-                                                                ? transposed(line)
-                                                                : line.values(),
-                                                        mode.rounding()),
-                                        RowSums::dot))))
+        return Stream.of(Sides.values())
+                .map(sides ->
+                        Hypothesis.fault(name(sides) + " read as if transposed", advice, () -> transposed(sides, mode)))
                 .toList();
     }
 
+    String name(Sides sides) {
+        return sides == Sides.BOTH
+                ? "both operands"
+                : oracle.factors.lowering.inputs().get(sides.hasA() ? 0 : 1).name();
+    }
+
+    private double[] transposed(Sides sides, Recipe mode) {
+        Function<FactorLine, double[]> read = line ->
+                mode.input(line.ofA()).keep(sides.has(line.ofA()) ? transposed(line) : line.values(), mode.rounding());
+        return cached.computeIfAbsent(
+                List.of(mode.a(), mode.b(), mode.rounding(), sides), unused -> each(read, RowSums::dot));
+    }
+
     /** What lies in a line's place if its operand's array is read in the other order. */
-    private double[] transposed(Line line) {
+    private double[] transposed(FactorLine line) {
         Dense stored = line.ofA() ? oracle.factors.a(line.part()) : oracle.factors.b(line.part());
         Dense other = stored.reshaped(stored.columns(), stored.rows());
         return line.ofA() ? other.column(line.number()) : other.row(line.number());
@@ -280,15 +276,20 @@ final class ProductSample extends Sample {
     }
 
     @Override
+    public boolean canBeQuantised() {
+        return true;
+    }
+
+    @Override
     public List<Hypothesis> quantisationFaults(Recipe mode) {
-        return new QuantisationFaults(this, oracle.factors, mode).all();
+        return QuantisationFaults.ofAnyResult(this, oracle.factors, mode);
     }
 
     boolean hasOneScale(Recipe mode) {
         return rows.get(0).hasOneScale(mode) && columns.get(0).hasOneScale(mode);
     }
 
-    /** FP8 cores on the codes themselves, whose errors the dequantised values only come near. */
+    /** Runs of FP8 tensor cores on the codes themselves. Runs on the dequantised values would only come near their bits. */
     private Stream<double[]> onCodes(Recipe mode) {
         return Stream.of(Card.H100, Card.ADA)
                 .filter(unused -> mode.promote() > 0 && oracle.hasScales(mode) && hasOneScale(mode))
@@ -298,7 +299,7 @@ final class ProductSample extends Sample {
                         (x, y) -> mode.output().round(QuantisationFaults.inStretches(unit, x, y, mode.promote()))));
     }
 
-    Lines.Coded coded(Line line, Recipe mode) {
+    Lines.Coded coded(FactorLine line, Recipe mode) {
         return coded.computeIfAbsent(
                 List.of(line.ofA(), line.part(), line.number(), mode.input(line.ofA()), mode.rounding()),
                 unused -> line.coded(mode));

@@ -3,6 +3,7 @@ package dev.gemmguard.accuracy.internal.product;
 import dev.gemmguard.accuracy.internal.model.Factors;
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.model.Miscast;
+import dev.gemmguard.accuracy.internal.model.Sides;
 import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.emulation.internal.TensorUnit;
@@ -22,11 +23,14 @@ import java.util.Optional;
 import java.util.function.ToDoubleBiFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Faults in the handling of codes and scales, each of a kind that has shipped. */
 final class QuantisationFaults {
-    private static final List<List<Boolean>> SIDES = List.of(List.of(false), List.of(true), List.of(true, false));
+    /** What x86 adds to a signed byte to make it unsigned. */
+    private static final int UNSIGNED_OFFSET = 128;
+
+    /** The most pieces that split-K is taken to cut a sum into. */
+    private static final int MOST_SPLITS = 8;
 
     private static final Scheme Q8 = Scheme.plain(Code.INT8, 1, 32);
 
@@ -35,17 +39,34 @@ final class QuantisationFaults {
     private final Recipe mode;
     private final List<Hypothesis> faults = new ArrayList<>();
 
-    QuantisationFaults(ProductSample sample, Factors factors, Recipe mode) {
+    private QuantisationFaults(ProductSample sample, Factors factors, Recipe mode) {
         this.sample = sample;
         this.factors = factors;
         this.mode = mode;
     }
 
-    List<Hypothesis> all() {
+    /** Those that are sought in any result, even one within its budget. */
+    static List<Hypothesis> ofAnyResult(ProductSample sample, Factors factors, Recipe mode) {
+        QuantisationFaults list = new QuantisationFaults(sample, factors, mode);
+        list.addMisuses();
+        return list.faults;
+    }
+
+    /** Those that only explain a result that has already failed. */
+    static List<Hypothesis> ofFailures(ProductSample sample, Factors factors, Recipe mode) {
+        QuantisationFaults list = new QuantisationFaults(sample, factors, mode);
+        for (Sides sides : Sides.values()) {
+            list.addMisreadings(sides, Misreading.NARROW_SCALES);
+        }
+        list.addMiscasts();
+        return list.faults;
+    }
+
+    private void addMisuses() {
         addLostPromotion();
-        for (List<Boolean> side : SIDES) {
-            addMisreadings(side, Misreading.ALL);
-            addEarlySaturation(side);
+        for (Sides sides : Sides.values()) {
+            addMisreadings(sides, Misreading.ALL);
+            addEarlySaturation(sides);
         }
         if (factors.hasScales(mode)) {
             addUnscaledTail();
@@ -58,46 +79,42 @@ final class QuantisationFaults {
                                     x.codes()[p] * y.codes()[p] * FloatFormat.FP16.round(x.scales()[p] * y.scales()[p]))
                             .sum());
         }
-        if (Stream.of(true, false)
-                .allMatch(ofA -> code(ofA).filter(Code::isInteger).isPresent())) {
-            for (int[] raised : new int[][] {{0, 0}, {128, 0}, {0, 128}}) {
-                add(
-                        "pairs of products that saturate at int16",
-                        "",
-                        "Without VNNI, x86 adds pairs in 16 bits. Widen first, or keep one operand to 7 bits.",
-                        (x, y) -> saturatingPairs(x, y, raised[0], raised[1]));
-            }
+        if (Sides.BOTH.all(ofA -> code(ofA).filter(Code::isInteger).isPresent())) {
+            addSaturatingPairs(0, 0);
+            addSaturatingPairs(UNSIGNED_OFFSET, 0);
+            addSaturatingPairs(0, UNSIGNED_OFFSET);
         }
-        return faults;
     }
 
-    List<Hypothesis> narrowScales() {
-        SIDES.forEach(side -> addMisreadings(side, Misreading.NARROW_SCALES));
-        return faults;
+    private void addSaturatingPairs(int raiseA, int raiseB) {
+        add(
+                "pairs of products that saturate at int16",
+                "",
+                "Without VNNI, x86 adds pairs in 16 bits. Widen first, or keep one operand to 7 bits.",
+                (x, y) -> saturatingPairs(x, y, raiseA, raiseB));
     }
 
-    /** These only ever explain a result that has already failed. A kernel that declares no quantising may still have Q8's. */
-    List<Hypothesis> miscasts() {
-        for (List<Boolean> side : SIDES) {
+    /** A kernel that declares no quantising may still use Q8's codes. */
+    private void addMiscasts() {
+        for (Sides sides : Sides.values()) {
             for (Miscast cast : Miscast.values()) {
-                // Where all codes are cut off, a mode with round=zero says so.
+                // Truncating all the codes that there are is no fault, but the mode with round=zero.
                 boolean isMode = cast == Miscast.TRUNCATED
                         && mode.quantises()
-                        && (side.size() > 1 || castTo(!side.get(0)).isEmpty());
-                if (!isMode && side.stream().allMatch(ofA -> castTo(ofA).isPresent())) {
+                        && (sides == Sides.BOTH || castTo(!sides.hasA()).isEmpty());
+                if (!isMode && sides.all(ofA -> castTo(ofA).isPresent())) {
                     faults.add(Hypothesis.fault(
-                            (mode.quantises() ? "codes of " : "undeclared 8-bit codes of ") + names(side) + " "
+                            (mode.quantises() ? "codes of " : "undeclared 8-bit codes of ") + sample.name(sides) + " "
                                     + cast.what,
                             Miscast.ADVICE,
                             () -> sample.each(
-                                    line -> side.contains(line.ofA())
+                                    line -> sides.has(line.ofA())
                                             ? miscast(line, cast)
                                             : line.keep(mode.input(line.ofA()), mode.rounding()),
                                     RowSums::dot)));
                 }
             }
         }
-        return faults;
     }
 
     /** The whole numbers that the kernel itself makes of an operand. */
@@ -106,7 +123,7 @@ final class QuantisationFaults {
                 .filter(scheme -> scheme.code().isInteger());
     }
 
-    private double[] miscast(Line line, Miscast cast) {
+    private double[] miscast(FactorLine line, Miscast cast) {
         Lines.Coded right = factors.lines(line.ofA(), line.part())
                 .code(line.number(), line.values(), castTo(line.ofA()).orElseThrow(), Rounding.NEAREST_EVEN);
         double[] codes = new double[right.codes().length];
@@ -124,12 +141,6 @@ final class QuantisationFaults {
         return factors.code(ofA, mode);
     }
 
-    private String names(List<Boolean> side) {
-        return side.size() > 1
-                ? "both operands"
-                : factors.lowering.inputs().get(side.get(0) ? 0 : 1).name();
-    }
-
     /** One chain over all of k, on the cards whose FP8 sums are narrow. Scales in blocks leave no such choice. */
     private void addLostPromotion() {
         if (mode.promote() == 0
@@ -141,7 +152,7 @@ final class QuantisationFaults {
         Recipe unpromoted = mode.withSums(mode.accumulator(), 0, mode.partials());
         for (Card card : List.of(Card.H100, Card.ADA)) {
             card.unit(mode)
-                    .ifPresent(unit -> IntStream.rangeClosed(1, 8)
+                    .ifPresent(unit -> IntStream.rangeClosed(1, MOST_SPLITS)
                             .map(splits -> Emulator.splitLength(factors.lowering.depth(), splits))
                             .filter(length -> length > mode.promote())
                             .distinct()
@@ -167,17 +178,15 @@ final class QuantisationFaults {
         return sum;
     }
 
-    private void addMisreadings(List<Boolean> side, List<Misreading> misreadings) {
-        if (side.stream().allMatch(ofA -> factors.scaled(ofA).isPresent())) {
+    private void addMisreadings(Sides sides, List<Misreading> misreadings) {
+        if (sides.all(ofA -> factors.scaled(ofA).isPresent())) {
             for (Misreading fault : misreadings) {
-                if (side.stream()
-                        .allMatch(
-                                ofA -> fault.applies().test(factors.scaled(ofA).orElseThrow()))) {
+                if (sides.all(ofA -> fault.applies().test(factors.scaled(ofA).orElseThrow()))) {
                     faults.add(Hypothesis.fault(
-                            fault.what() + " in " + names(side),
+                            fault.what() + " in " + sample.name(sides),
                             fault.advice(),
                             () -> sample.each(
-                                    line -> side.contains(line.ofA())
+                                    line -> sides.has(line.ofA())
                                             ? line.gather(index -> fault.value()
                                                     .of(
                                                             factors.scaled(line.ofA())
@@ -191,20 +200,20 @@ final class QuantisationFaults {
     }
 
     /** E4M3 ends at 240 in its IEEE-like and FNUZ forms, and a signed integer's range is easily halved. */
-    private void addEarlySaturation(List<Boolean> side) {
-        if (side.stream().allMatch(ofA -> code(ofA).isPresent())) {
-            Code code = code(side.get(0)).orElseThrow();
+    private void addEarlySaturation(Sides sides) {
+        if (sides.all(ofA -> code(ofA).isPresent())) {
+            Code code = code(sides.hasA()).orElseThrow();
             (code == Code.E4M3
                             ? DoubleStream.of(240, 256, 224)
                             : DoubleStream.of(code.nearest(code.max() / 2, Rounding.TRUNCATE)))
                     .forEach(limit -> faults.add(Hypothesis.fault(
-                            "a cast of " + names(side) + " that saturates early, at " + Text.digits(limit, 6)
+                            "a cast of " + sample.name(sides) + " that saturates early, at " + Text.digits(limit, 6)
                                     + " in place of " + Text.digits(code.max(), 6),
                             "Use one largest value for the scale and for the cast.",
                             () -> sample.each(
                                     line -> {
                                         Lines.Coded coded = sample.coded(line, mode);
-                                        double end = side.contains(line.ofA()) ? limit : Double.POSITIVE_INFINITY;
+                                        double end = sides.has(line.ofA()) ? limit : Double.POSITIVE_INFINITY;
                                         return new Lines.Coded(
                                                         DoubleStream.of(coded.codes())
                                                                 .map(value -> Math.max(-end, Math.min(end, value)))
@@ -224,9 +233,7 @@ final class QuantisationFaults {
                 .filter(from -> from < k)
                 .distinct()
                 .forEach(from -> {
-                    for (int lost = 3; lost > 0; lost--) {
-                        boolean ofA = (lost & 1) != 0;
-                        boolean ofB = (lost & 2) != 0;
+                    for (Sides lost : List.of(Sides.BOTH, Sides.B, Sides.A)) {
                         add(
                                 "the last, partial block left unscaled",
                                 ", from k = " + from,
@@ -234,8 +241,8 @@ final class QuantisationFaults {
                                 (x, y) -> IntStream.range(0, k)
                                         .mapToDouble(p -> x.codes()[p]
                                                 * y.codes()[p]
-                                                * (ofA && p >= from ? 1 : x.scales()[p])
-                                                * (ofB && p >= from ? 1 : y.scales()[p]))
+                                                * (lost.hasA() && p >= from ? 1 : x.scales()[p])
+                                                * (lost.hasB() && p >= from ? 1 : y.scales()[p]))
                                         .sum());
                     }
                 });

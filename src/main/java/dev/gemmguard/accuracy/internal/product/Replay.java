@@ -28,7 +28,7 @@ final class Replay {
         final List<double[]> kept = new ArrayList<>();
         final List<double[]> high = new ArrayList<>();
 
-        Kept(Line line, Input input) {
+        Kept(FactorLine line, Input input) {
             exact = line.values();
             for (int way = 0; way < ways; way++) {
                 Input variant = input.variants()
@@ -71,7 +71,7 @@ final class Replay {
         return replayed.computeIfAbsent(List.of(a, b), unused -> replay(a, b));
     }
 
-    private Kept kept(Line line, Input input) {
+    private Kept kept(FactorLine line, Input input) {
         // Equal lines may have other scales, which come from their neighbours.
         int band = input.scheme()
                 .filter(scheme -> scheme.lines() > 1)

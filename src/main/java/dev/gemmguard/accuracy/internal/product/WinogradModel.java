@@ -7,7 +7,7 @@ import dev.gemmguard.accuracy.internal.reference.RowMap;
 import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.accuracy.internal.reference.Window;
 import dev.gemmguard.internal.RowSums;
-import dev.gemmguard.operation.internal.Winograd;
+import dev.gemmguard.operation.internal.product.Winograd;
 import dev.gemmguard.precision.internal.Recipe;
 import java.util.ArrayList;
 import java.util.Arrays;

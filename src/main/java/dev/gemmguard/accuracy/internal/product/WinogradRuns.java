@@ -2,7 +2,7 @@ package dev.gemmguard.accuracy.internal.product;
 
 import dev.gemmguard.accuracy.internal.model.Hypothesis;
 import dev.gemmguard.accuracy.internal.reference.Window;
-import dev.gemmguard.operation.internal.Winograd;
+import dev.gemmguard.operation.internal.product.Winograd;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;

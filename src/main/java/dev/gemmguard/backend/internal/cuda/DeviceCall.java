@@ -2,7 +2,7 @@ package dev.gemmguard.backend.internal.cuda;
 
 import static dev.gemmguard.backend.internal.cuda.CudaStatus.driver;
 
-import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.kernel.BlasCall;
 import jcuda.Pointer;
 import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUevent;

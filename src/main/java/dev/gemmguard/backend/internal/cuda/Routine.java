@@ -1,7 +1,7 @@
 package dev.gemmguard.backend.internal.cuda;
 
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.kernel.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import jcuda.Pointer;
 import jcuda.jcublas.JCublas2;

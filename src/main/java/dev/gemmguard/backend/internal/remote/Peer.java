@@ -1,6 +1,6 @@
 package dev.gemmguard.backend.internal.remote;
 
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.array.Wire;
 import java.util.List;

@@ -19,7 +19,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -27,18 +26,9 @@ import java.util.stream.Stream;
 
 /** Turns a program into nodes, for inputs whose values are known, because sizes may depend on them. */
 public final class Binding {
-    private static final Map<String, Operator> OPERATORS = Stream.of(
-                    Elementwise.ALL,
-                    Reductions.ALL,
-                    Layout.ALL,
-                    Indexing.ALL,
-                    Windows.ALL,
-                    Resize.ALL,
-                    Norms.ALL,
-                    Transformers.ALL,
-                    Quantising.ALL)
-            .flatMap(table -> table.entrySet().stream())
-            .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
+    private static final String ABOUT_OPTIMISERS =
+            ". If an optimiser wrote this file, the original graph can judge its output:"
+                    + " give the original model with the optimised run's output";
 
     final Program program;
     private final List<Dense> inputs = new ArrayList<>();
@@ -117,9 +107,8 @@ public final class Binding {
     /** Of the program, or of a branch in it. */
     List<Node> compute(Program part, List<String> wanted) {
         List<Program.Instruction> needed = part.behind(wanted);
-        List<Program.Instruction> unknown = needed.stream()
-                .filter(each -> !OPERATORS.containsKey(each.operator()))
-                .toList();
+        List<Program.Instruction> unknown =
+                needed.stream().filter(each -> !Operators.covers(each)).toList();
         if (!unknown.isEmpty()) {
             throw new GemmGuardException(program.label() + ": "
                     + unknown.stream()
@@ -132,7 +121,8 @@ public final class Binding {
                             .stream()
                             .map(each -> "the operator " + Text.quote(each.getKey()) + " of the node "
                                     + Text.quote(each.getValue()) + " is not covered")
-                            .collect(Collectors.joining("; ")));
+                            .collect(Collectors.joining("; "))
+                    + (unknown.get(0).isTraced() ? "" : ABOUT_OPTIMISERS));
         }
         part.constants().forEach((name, value) -> {
             if (!values.containsKey(name) || !part.equals(program)) {
@@ -143,14 +133,19 @@ public final class Binding {
         return wanted.stream().map(this::value).toList();
     }
 
+    /** The outputs of a branch or of a function's body, as the call's own. */
+    List<Node> outputsOf(Program part, OperatorCall call) {
+        return compute(part, part.outputs()).stream()
+                .map(result -> call.as(typeOf(result), result))
+                .toList();
+    }
+
     private void run(Program.Instruction instruction) {
         try {
             Attributes.requireUnderstood(instruction);
-            Call call = new Call(this, instruction);
-            List<Node> results = Objects.requireNonNull(OPERATORS.get(instruction.operator()))
-                    .apply(call);
-            boolean onlyMoves =
-                    Layout.ALL.containsKey(instruction.operator()) || Indexing.ALL.containsKey(instruction.operator());
+            OperatorCall call = new OperatorCall(this, instruction);
+            List<Node> results = Operators.apply(call);
+            boolean onlyMoves = Operators.onlyMoves(instruction);
             for (int at = 0; at < instruction.outputs().size(); at++) {
                 if (!instruction.outputs().get(at).isEmpty()) {
                     call.require(

@@ -1,7 +1,6 @@
 package dev.gemmguard.formula.internal.onnx;
 
 import static dev.gemmguard.formula.internal.onnx.Integers.exactly;
-import static dev.gemmguard.formula.internal.onnx.Integers.truncated;
 
 import dev.gemmguard.formula.internal.Fn;
 import dev.gemmguard.formula.internal.Functions;
@@ -92,12 +91,12 @@ final class Elementwise {
                 .one(
                         "Div",
                         call -> call.type(0).isWhole()
-                                ? truncated(exactly(call.x(), Fn.DIVIDE, call.input(1)))
+                                ? exactly(call.x(), Fn.DIVIDE, call.input(1)).truncated()
                                 : call.x().div(call.input(1)))
                 .one(
                         "Pow",
                         call -> call.type(0).isWhole()
-                                ? truncated(exactly(call.x(), Fn.POW, call.input(1)))
+                                ? exactly(call.x(), Fn.POW, call.input(1)).truncated()
                                 : call.x().pow(call.input(1)))
                 .one("Mod", Elementwise::remainder)
                 .one("IsNaN", call -> call.as(ElementType.BOOL, call.x().apply(Fn.IS_NAN)))
@@ -146,7 +145,7 @@ final class Elementwise {
     }
 
     /** The remainder of integers or of given numbers is exact. Of computed ones it may jump, so it is written with their quotient. */
-    private static Node remainder(Call call) {
+    private static Node remainder(OperatorCall call) {
         Node x = call.x();
         Node divisor = call.input(1);
         boolean isExact = (x.isWhole && divisor.isWhole)
@@ -163,7 +162,7 @@ final class Elementwise {
                 .equalTo(Node.of(Double.POSITIVE_INFINITY))
                 .choose(
                         truncates ? x : withSignOf(divisor, x),
-                        x.minus(divisor.times(truncates ? truncated(quotient) : quotient.apply(Fn.FLOOR))));
+                        x.minus(divisor.times(truncates ? quotient.truncated() : quotient.apply(Fn.FLOOR))));
     }
 
     private static Node withSignOf(Node divisor, Node rest) {
@@ -171,7 +170,7 @@ final class Elementwise {
     }
 
     /** The standard spells some functions out with constants of float32, which engines keep in float64. */
-    private static Node withFloatConstants(Call call, Node result) {
+    private static Node withFloatConstants(OperatorCall call, Node result) {
         if (!call.isWideOnnx()) {
             return result;
         }
@@ -187,11 +186,12 @@ final class Elementwise {
                 .get(0);
     }
 
-    private static Node isInfinite(Call call, String detect, int sign) {
+    private static Node isInfinite(OperatorCall call, String detect, int sign) {
         return call.x().equalTo(Node.of(call.integer(detect, 1) == 0 ? Double.NaN : sign * Double.POSITIVE_INFINITY));
     }
 
-    private static Node cast(Call call, ElementType to) {
+    private static Node cast(OperatorCall call, ElementType to) {
+        call.require(FourBitValues.typeOfCodes(call).isEmpty(), "a cast to 4 bits");
         Node x = call.x();
         if (to.bytes() == 1 && !to.isWhole()) {
             FloatFormat format = to.format().orElseThrow();
@@ -199,7 +199,7 @@ final class Elementwise {
                     ? x.max(Node.of(-format.max())).min(Node.of(format.max()))
                     : x.rounded(format);
         }
-        return call.as(to, to == ElementType.BOOL ? x.not().not() : to.isWhole() && !x.isWhole ? truncated(x) : x);
+        return call.as(to, to == ElementType.BOOL ? x.not().not() : to.isWhole() && !x.isWhole ? x.truncated() : x);
     }
 
     private static Node leaky(Node x, Node slope) {

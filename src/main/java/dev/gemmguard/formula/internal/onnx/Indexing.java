@@ -58,7 +58,7 @@ final class Indexing {
     }
 
     /** Updates of one element are applied in rounds. */
-    private static Node scatter(Call call, Node given, Node flat) {
+    private static Node scatter(OperatorCall call, Node given, Node flat) {
         Node x = call.x();
         String reduction = call.text("reduction", "none");
         if (reduction.equals("add")) {
@@ -90,7 +90,7 @@ final class Indexing {
     }
 
     /** Each batch entry's new tokens go into its cache from a place of its own on. */
-    private static Node intoCache(Call call) {
+    private static Node intoCache(OperatorCall call) {
         Node x = call.x();
         int axis = x.axis(call.integer("axis", -2));
         Node starts =
@@ -104,16 +104,15 @@ final class Indexing {
         return scatter(call, call.input(1), Moves.flatAlong(x, axis, Moves.expand(wrapped, call.input(1).sizes)));
     }
 
-    private static Node oneHot(Call call) {
+    private static Node oneHot(OperatorCall call) {
         int depth = call.integers(call.input(1)).get(0);
-        Node indices =
-                Moves.unsqueeze(call.x().isWhole ? call.x() : Integers.truncated(call.x()), call.integer("axis", -1));
+        Node indices = Moves.unsqueeze(call.x().isWhole ? call.x() : call.x().truncated(), call.integer("axis", -1));
         Node isHot = indices.apply(Fn.PLACE, Node.of(depth))
                 .equalTo(Moves.places(depth, indices.axis(call.integer("axis", -1)), indices.rank()));
         return call.as(call.type(2), Moves.pick(call.input(2), isHot));
     }
 
-    private static Node nonZero(Call call) {
+    private static Node nonZero(OperatorCall call) {
         Node x = call.x();
         double[] values = call.values(x);
         int[] found =

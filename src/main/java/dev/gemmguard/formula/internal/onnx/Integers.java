@@ -48,12 +48,8 @@ final class Integers {
         return new Node(result.op, result.args, result.sizes, true);
     }
 
-    static Node truncated(Node x) {
-        return x.abs().apply(Fn.FLOOR).times(x.apply(Fn.SIGN));
-    }
-
     /** Factors of 32 bits have a product of 64, so they are multiplied in halves, without the bits that wrap away. */
-    static Node product(Call call) {
+    static Node product(OperatorCall call) {
         Node a = call.x();
         Node b = call.input(1);
         if (!a.isWhole || !b.isWhole || !call.type(0).isWhole() || call.type(0).bytes() != Integer.BYTES) {
@@ -65,7 +61,7 @@ final class Integers {
     }
 
     /** An instruction's result as its type holds it. What a real number beyond the range is cast to is left open. */
-    static Program.Value inRange(Call call, Program.Value result) {
+    static Program.Value inRange(OperatorCall call, Program.Value result) {
         ElementType type = result.type();
         String operator = call.instruction.operator();
         if (!type.isWhole()
@@ -74,7 +70,9 @@ final class Integers {
                 || !call.type(0).isWhole()) {
             return result;
         }
-        Node whole = TRUNCATING.contains(operator) && !result.node().isWhole ? truncated(result.node()) : result.node();
+        Node whole = TRUNCATING.contains(operator) && !result.node().isWhole
+                ? result.node().truncated()
+                : result.node();
         boolean isWide = type.bytes() == Long.BYTES;
         if (!ARITHMETIC.contains(operator) && !PRODUCTS.contains(operator) && (isWide || !CASTS.contains(operator))) {
             return new Program.Value(whole, type);
@@ -90,7 +88,7 @@ final class Integers {
     }
 
     /** The largest integer that an instruction meets. For a product of matrices it is a bound. */
-    private static double reach(Call call, Node result) {
+    private static double reach(OperatorCall call, Node result) {
         DoubleStream operands = call.inputs().stream().mapToDouble(input -> largest(call, input));
         return PRODUCTS.contains(call.instruction.operator())
                 ? operands.limit(2).reduce(call.x().count(), (a, b) -> a * b)
@@ -98,7 +96,7 @@ final class Integers {
     }
 
     /** Zero where only a run of the model's real arithmetic would tell. Such integers are places and counts. */
-    private static double largest(Call call, Node node) {
+    private static double largest(OperatorCall call, Node node) {
         boolean isKnown =
                 Graph.steps(List.of(node)).stream().allMatch(step -> step.isWhole && !(step.op instanceof Op.Product));
         return isKnown && node.count() > 0

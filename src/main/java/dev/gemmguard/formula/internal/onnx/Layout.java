@@ -160,15 +160,13 @@ final class Layout {
                 Program branch = call.attribute(
                                 call.values(call.x())[0] != 0 ? "then_branch" : "else_branch", Program.class)
                         .orElseThrow(IllegalArgumentException::new);
-                return call.binding.compute(branch, branch.outputs()).stream()
-                        .map(result -> call.as(call.binding.typeOf(result), result))
-                        .toList();
+                return call.binding.outputsOf(branch, call);
             })
             .build();
 
     private Layout() {}
 
-    private static Node constant(Call call) {
+    private static Node constant(OperatorCall call) {
         Optional<Program.Value> tensor = call.attribute("value", Program.Value.class);
         if (tensor.isPresent()) {
             return call.as(
@@ -196,7 +194,7 @@ final class Layout {
         return Math.max(least, Math.min(most, place < 0 ? place + size : place));
     }
 
-    private static List<Node> split(Call call) {
+    private static List<Node> split(OperatorCall call) {
         int axis = call.integer("axis", 0);
         int count = call.instruction.outputs().size();
         int size = call.x().size(axis);
@@ -209,7 +207,7 @@ final class Layout {
         return parts;
     }
 
-    private static Node slice(Call call) {
+    private static Node slice(OperatorCall call) {
         List<Integer> starts = call.integers(call.input(1));
         List<Integer> ends = call.integers(call.input(2));
         List<Integer> axes = call.integers("axes", 3).orElse(Moves.upTo(starts.size()));
@@ -225,7 +223,7 @@ final class Layout {
         return x;
     }
 
-    private static Node pad(Call call) {
+    private static Node pad(OperatorCall call) {
         List<Integer> pads = call.integers(call.input(1));
         List<Integer> axes = call.integers("axes", 3).orElse(Moves.upTo(call.x().rank()));
         String mode = call.text("mode", "constant");
@@ -256,7 +254,7 @@ final class Layout {
         return x;
     }
 
-    private static Node depthToSpace(Call call) {
+    private static Node depthToSpace(OperatorCall call) {
         Node x = call.x();
         int block = call.integer("blocksize", 1);
         Node blocks = call.text("mode", "DCR").equals("DCR")

@@ -14,13 +14,9 @@ import java.util.function.UnaryOperator;
 final class Norms {
     static final Map<String, Operator> ALL = new Operator.Table()
             .several("LayerNormalization", Norms::layer)
-            .one(
-                    "RMSNormalization",
-                    call -> Moves.over(
-                                    call.x(),
-                                    lastAxes(call),
-                                    rows -> stashed(call, rows, x -> Functions.rmsNorm(x, epsilon(call))))
-                            .times(call.input(1)))
+            .one("RMSNormalization", Norms::rootMeanSquare)
+            // ONNX Runtime's older name for it, which it writes in the standard's domain.
+            .one("SimplifiedLayerNormalization", Norms::rootMeanSquare)
             .several("BatchNormalization", Norms::batch)
             .one(
                     "InstanceNormalization",
@@ -56,7 +52,7 @@ final class Norms {
     private Norms() {}
 
     /** The standard does not say how a sum of 16 bits accumulates, and its error depends on that. */
-    private static Node stashed(Call call, Node x, UnaryOperator<Node> norm) {
+    private static Node stashed(OperatorCall call, Node x, UnaryOperator<Node> norm) {
         call.require(
                 call.type("stash_type").map(type -> type.bytes() >= Float.BYTES).orElse(true),
                 "a stash_type of 16 bits");
@@ -67,11 +63,11 @@ final class Norms {
                 : norm.apply(x);
     }
 
-    private static double epsilon(Call call) {
+    private static double epsilon(OperatorCall call) {
         return call.number("epsilon", 1e-5);
     }
 
-    private static List<Integer> lastAxes(Call call) {
+    private static List<Integer> lastAxes(OperatorCall call) {
         return Reductions.from(call.integer("axis", -1), call.x());
     }
 
@@ -88,11 +84,17 @@ final class Norms {
         return Moves.reshape(vector, Moves.with(Collections.nCopies(x.rank() - 1, 1), 0, -1));
     }
 
-    private static Node inverseDeviation(Call call, Node variance) {
+    private static Node inverseDeviation(OperatorCall call, Node variance) {
         return Node.of(1).div(variance.plus(epsilon(call)).sqrt());
     }
 
-    private static List<Node> layer(Call call) {
+    private static Node rootMeanSquare(OperatorCall call) {
+        return Moves.over(
+                        call.x(), lastAxes(call), rows -> stashed(call, rows, x -> Functions.rmsNorm(x, epsilon(call))))
+                .times(call.input(1));
+    }
+
+    private static List<Node> layer(OperatorCall call) {
         Node normalised = Moves.over(
                 call.x(), lastAxes(call), rows -> stashed(call, rows, x -> Functions.layerNorm(x, epsilon(call))));
         Node scaled = call.optional(1).map(normalised::times).orElse(normalised);
@@ -109,12 +111,12 @@ final class Norms {
     }
 
     /** As one factor and one offset, which rounds more than taking the mean off first, and is what libraries do. */
-    private static Node folded(Call call, Node x, Node mean, Node variance, Node weight, Node bias) {
+    private static Node folded(OperatorCall call, Node x, Node mean, Node variance, Node weight, Node bias) {
         Node factor = weight.times(inverseDeviation(call, variance));
         return x.times(factor).plus(bias.minus(mean.times(factor)));
     }
 
-    private static List<Node> batch(Call call) {
+    private static List<Node> batch(OperatorCall call) {
         Node x = call.x();
         List<Node> given = call.inputs().stream()
                 .skip(1)
@@ -137,7 +139,7 @@ final class Norms {
     }
 
     /** Before opset 21, a group has one weight and one bias. */
-    private static Node inGroups(Call call, Node x, int groups) {
+    private static Node inGroups(OperatorCall call, Node x, int groups) {
         Node rows = Moves.reshape(x, x.size(0), groups, 1, -1);
         return Moves.reshape(
                 folded(
@@ -150,7 +152,7 @@ final class Norms {
                 x.sizes);
     }
 
-    private static Node acrossChannels(Call call) {
+    private static Node acrossChannels(OperatorCall call) {
         int size = call.integer("size", 1);
         Node squares = Moves.windows(
                 Moves.pad(call.x().square(), 1, (size - 1) / 2, size / 2, Node.of(0)),
@@ -166,7 +168,7 @@ final class Norms {
                         .pow(Node.of(call.number("beta", 0.75))));
     }
 
-    private static Node loss(Call call, Node logarithms) {
+    private static Node loss(OperatorCall call, Node logarithms) {
         Node isIgnored = call.input(1).equalTo(Node.of(call.number("ignore_index", Double.NaN)));
         Node targets = isIgnored.choose(Node.of(0), call.input(1));
         Node weights = isIgnored.choose(

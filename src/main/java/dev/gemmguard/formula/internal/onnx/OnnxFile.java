@@ -1,6 +1,7 @@
 package dev.gemmguard.formula.internal.onnx;
 
 import ai.onnx.proto.OnnxMl;
+import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Disk;
@@ -14,6 +15,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads an ONNX model. */
@@ -35,11 +38,11 @@ public final class OnnxFile {
 
     public static Program read(Path file) {
         OnnxMl.ModelProto model = MatrixFile.guarded(file, () -> parse(file));
-        long opset = model.getOpsetImportList().stream()
-                .filter(set -> isStandard(set.getDomain()))
-                .mapToLong(OnnxMl.OperatorSetIdProto::getVersion)
-                .max()
-                .orElse(0);
+        // A graph that only calls its own functions need not import the standard itself.
+        long opset = standardOpset(model.getOpsetImportList().stream())
+                .orElseGet(() -> standardOpset(model.getFunctionsList().stream()
+                                .flatMap(function -> function.getOpsetImportList().stream()))
+                        .orElse(0));
         if (!model.hasGraph() || opset == 0) {
             throw new GemmGuardException(file + ": truncated, or not an ONNX model: it has no graph or no opset");
         }
@@ -47,13 +50,23 @@ public final class OnnxFile {
             throw new GemmGuardException(file + ": has opset " + opset + ", and the oldest that is read is "
                     + OLDEST_OPSET + "; convert it with onnx.version_converter");
         }
-        return new OnnxFile(file, (int) opset).program(model.getGraph());
+        return new OnnxFile(file, (int) opset)
+                .program(FourBitValues.marked(new ModelFunctions(file, model).inlined(model.getGraph())));
+    }
+
+    private static OptionalLong standardOpset(Stream<OnnxMl.OperatorSetIdProto> imports) {
+        return imports.filter(set -> isStandard(set.getDomain()))
+                .mapToLong(OnnxMl.OperatorSetIdProto::getVersion)
+                .max();
     }
 
     /** Copies a model, with the given values as its outputs. */
     public static void copy(Path file, List<String> outputs, Path target) {
         OnnxMl.ModelProto.Builder model = MatrixFile.guarded(file, () -> parse(file)).toBuilder();
-        if (Stream.concat(Stream.of(file), dataFiles(model.getGraph()).map(file::resolveSibling))
+        if (Stream.concat(
+                        Stream.of(file),
+                        dataFiles(new ModelFunctions(file, model.build()).inlined(model.getGraph()))
+                                .map(file::resolveSibling))
                 .anyMatch(own -> Disk.isSame(own, target))) {
             throw new GemmGuardException(target
                     + " is the model's own file or holds its weights, which would be lost; write somewhere else");
@@ -104,6 +117,14 @@ public final class OnnxFile {
         return domain.isEmpty() || domain.equals("ai.onnx");
     }
 
+    static String operator(String domain, String name) {
+        return isStandard(domain) ? name : domain + "." + name;
+    }
+
+    static String nameOf(OnnxMl.NodeProto node) {
+        return node.getName().isEmpty() && node.getOutputCount() > 0 ? node.getOutput(0) : node.getName();
+    }
+
     private Program program(OnnxMl.GraphProto graph) {
         Memory.require(
                 graph.getInitializerList().stream()
@@ -127,7 +148,7 @@ public final class OnnxFile {
         OnnxMl.TypeProto.Tensor type = input.getType().getTensorType();
         return new Program.Port(
                 input.getName(),
-                OnnxTensors.type(type.getElemType(), file + ": the input " + Text.quote(input.getName())),
+                OnnxTensors.heldIn(type.getElemType(), file + ": the input " + Text.quote(input.getName())),
                 Optional.of(type)
                         .filter(OnnxMl.TypeProto.Tensor::hasShape)
                         .map(known -> known.getShape().getDimList().stream()
@@ -139,8 +160,8 @@ public final class OnnxFile {
         Map<String, Object> attributes = new HashMap<>();
         node.getAttributeList().forEach(attribute -> attributes.put(attribute.getName(), value(attribute)));
         return new Program.Instruction(
-                node.getName().isEmpty() && node.getOutputCount() > 0 ? node.getOutput(0) : node.getName(),
-                (isStandard(node.getDomain()) ? "" : node.getDomain() + ".") + node.getOpType(),
+                nameOf(node),
+                operator(node.getDomain(), node.getOpType()),
                 List.copyOf(node.getInputList()),
                 List.copyOf(node.getOutputList()),
                 attributes);
@@ -152,6 +173,10 @@ public final class OnnxFile {
             case INT -> List.of(attribute.getI());
             case FLOATS -> List.copyOf(attribute.getFloatsList());
             case INTS -> List.copyOf(attribute.getIntsList());
+            case STRINGS ->
+                attribute.getStringsList().stream()
+                        .map(ByteString::toStringUtf8)
+                        .collect(Collectors.joining(" "));
             case TENSOR -> tensors.read(attribute.getT());
             case GRAPH -> program(attribute.getG());
             default -> attribute.getS().toStringUtf8();

@@ -3,6 +3,7 @@ package dev.gemmguard.formula.internal.onnx;
 import ai.onnx.proto.OnnxMl;
 import com.google.protobuf.ByteString;
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Parallel;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Sizes;
@@ -23,7 +24,7 @@ import java.util.stream.Stream;
 
 /** The tensors of one model file, inside it or beside it. */
 final class OnnxTensors {
-    /** By ONNX's numbers. Strings, complex numbers and types of under 8 bits are not read. */
+    /** By ONNX's numbers. Strings, complex numbers and most types of under 8 bits are not read. */
     private static final Map<Integer, ElementType> TYPES = Map.ofEntries(
             Map.entry(1, ElementType.F32),
             Map.entry(2, ElementType.U8),
@@ -51,8 +52,15 @@ final class OnnxTensors {
 
     static ElementType type(int number, String owner) {
         return Optional.ofNullable(TYPES.get(number))
-                .orElseThrow(() -> new GemmGuardException(owner + " has ONNX's data type " + number
-                        + ", which is not covered; tensors of real numbers with 8 bits or more are"));
+                .orElseThrow(
+                        () -> new GemmGuardException(
+                                owner + " has ONNX's data type " + number
+                                        + ", which is not covered; tensors of real numbers with 8 bits or more are, and quantised codes of 4 bits"));
+    }
+
+    /** The same, where codes of 4 bits are held in a byte each. */
+    static ElementType heldIn(int number, String owner) {
+        return FourBitType.numbered(number).map(narrow -> narrow.heldIn).orElseGet(() -> type(number, owner));
     }
 
     private String label(OnnxMl.TensorProto tensor) {
@@ -68,24 +76,36 @@ final class OnnxTensors {
     }
 
     long heapBytes(OnnxMl.TensorProto tensor) {
-        return type(tensor.getDataType(), label(tensor)).heapBytes(count(tensor));
+        return heldIn(tensor.getDataType(), label(tensor)).heapBytes(count(tensor));
     }
 
     Program.Value read(OnnxMl.TensorProto tensor) {
-        ElementType type = type(tensor.getDataType(), label(tensor));
-        Dense values = tensor.getDataLocation() == OnnxMl.TensorProto.DataLocation.EXTERNAL
-                ? external(tensor, type)
-                : MatrixFile.guarded(model, () -> {
-                    ByteString bytes = tensor.hasRawData() ? tensor.getRawData() : packed(tensor, type);
-                    requireLength(tensor, type, bytes.size());
-                    return type.read(Channels.newChannel(bytes.newInput()), ByteOrder.LITTLE_ENDIAN, 1, count(tensor));
-                });
+        ElementType type = heldIn(tensor.getDataType(), label(tensor));
+        int count = count(tensor);
+        Dense values = FourBitType.numbered(tensor.getDataType())
+                .map(narrow -> PackedCodes.unpack(
+                        elements(tensor, ElementType.U8, Parallel.ceilDiv(count, 2)),
+                        1,
+                        count,
+                        FourBitType.BITS,
+                        narrow.isSigned()))
+                .orElseGet(() -> elements(tensor, type, count));
         return Program.Value.of(
                 tensor.getDimsList().stream().map(Long::intValue).toList(), values, type);
     }
 
-    private void requireLength(OnnxMl.TensorProto tensor, ElementType type, long bytes) {
-        if (bytes != (long) count(tensor) * type.bytes()) {
+    private Dense elements(OnnxMl.TensorProto tensor, ElementType type, int count) {
+        return tensor.getDataLocation() == OnnxMl.TensorProto.DataLocation.EXTERNAL
+                ? external(tensor, type, count)
+                : MatrixFile.guarded(model, () -> {
+                    ByteString bytes = tensor.hasRawData() ? tensor.getRawData() : packed(tensor, type);
+                    requireLength(tensor, (long) count * type.bytes(), bytes.size());
+                    return type.read(Channels.newChannel(bytes.newInput()), ByteOrder.LITTLE_ENDIAN, 1, count);
+                });
+    }
+
+    private void requireLength(OnnxMl.TensorProto tensor, long needed, long bytes) {
+        if (bytes != needed) {
             throw new GemmGuardException(
                     label(tensor) + " is damaged: it has " + bytes + " bytes for the sizes " + tensor.getDimsList());
         }
@@ -111,7 +131,7 @@ final class OnnxTensors {
         return out.toByteString();
     }
 
-    private Dense external(OnnxMl.TensorProto tensor, ElementType type) {
+    private Dense external(OnnxMl.TensorProto tensor, ElementType type, int count) {
         Map<String, String> where = new HashMap<>();
         tensor.getExternalDataList().forEach(entry -> where.put(entry.getKey(), entry.getValue()));
         String location = where.getOrDefault("location", "");
@@ -133,14 +153,10 @@ final class OnnxTensors {
                     + ", which is not under the model's folder");
         }
         return MatrixFile.guarded(file, () -> {
-            requireLength(
-                    tensor,
-                    type,
-                    Math.min(
-                            (long) count(tensor) * type.bytes(),
-                            Math.max(0, Files.size(file) - Long.parseLong(offset))));
+            long needed = (long) count * type.bytes();
+            requireLength(tensor, needed, Math.min(needed, Math.max(0, Files.size(file) - Long.parseLong(offset))));
             try (FileChannel in = FileChannel.open(file)) {
-                return type.read(in.position(Long.parseLong(offset)), ByteOrder.LITTLE_ENDIAN, 1, count(tensor));
+                return type.read(in.position(Long.parseLong(offset)), ByteOrder.LITTLE_ENDIAN, 1, count);
             }
         });
     }

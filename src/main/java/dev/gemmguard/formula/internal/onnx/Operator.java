@@ -10,7 +10,7 @@ import java.util.function.UnaryOperator;
 
 /** States one of ONNX's operators in a formula's primitives. */
 interface Operator {
-    List<Node> apply(Call call);
+    List<Node> apply(OperatorCall call);
 
     /** Operators by their names. */
     final class Table {
@@ -21,7 +21,7 @@ interface Operator {
             return this;
         }
 
-        Table one(String name, Function<Call, Node> operator) {
+        Table one(String name, Function<OperatorCall, Node> operator) {
             return several(name, call -> List.of(operator.apply(call)));
         }
 

@@ -58,7 +58,7 @@ final class Reductions {
     }
 
     private static Node wholeMean(Node x) {
-        return Integers.truncated(Integers.exactly(x.sum(), Fn.DIVIDE, Node.of(x.length())));
+        return Integers.exactly(x.sum(), Fn.DIVIDE, Node.of(x.length())).truncated();
     }
 
     /** The axes from one on. */
@@ -66,18 +66,18 @@ final class Reductions {
         return Moves.upTo(x.rank()).subList(axis < 0 ? x.axis(axis) : axis, x.rank());
     }
 
-    private static Node reduce(Call call, UnaryOperator<Node> alongLast) {
+    private static Node reduce(OperatorCall call, UnaryOperator<Node> alongLast) {
         List<Integer> axes = call.integers("axes", 1)
                 .filter(given -> !given.isEmpty())
                 .orElse(call.flag("noop_with_empty_axes") ? List.of() : from(0, call.x()));
         return dropping(call, axes, Moves.over(call.x(), axes, alongLast));
     }
 
-    private static Node dropping(Call call, List<Integer> axes, Node reduced) {
+    private static Node dropping(OperatorCall call, List<Integer> axes, Node reduced) {
         return call.integer("keepdims", 1) != 0 ? reduced : Moves.squeeze(reduced, axes);
     }
 
-    private static Node placeOfLargest(Call call, Node x) {
+    private static Node placeOfLargest(OperatorCall call, Node x) {
         List<Integer> axes = List.of(call.integer("axis", 0));
         boolean isLast = call.flag("select_last_index");
         return call.as(ElementType.I64, dropping(call, axes, Moves.over(x, axes, rows -> {
@@ -87,14 +87,16 @@ final class Reductions {
     }
 
     /** Before opset 13, a row runs over all the axes from the given one on. */
-    private static Node alongRows(Call call, UnaryOperator<Node> function) {
-        return Moves.over(
-                call.x(),
-                call.opset() < 13 ? from(call.integer("axis", 1), call.x()) : List.of(call.integer("axis", -1)),
-                function);
+    private static Node alongRows(OperatorCall call, UnaryOperator<Node> function) {
+        return alongRows(call, call.opset(), call.x(), function);
     }
 
-    private static Node runningSum(Call call) {
+    static Node alongRows(OperatorCall call, int opset, Node x, UnaryOperator<Node> function) {
+        return Moves.over(
+                x, opset < 13 ? from(call.integer("axis", 1), x) : List.of(call.integer("axis", -1)), function);
+    }
+
+    private static Node runningSum(OperatorCall call) {
         UnaryOperator<Node> turn = rows -> call.flag("reverse") ? Moves.reverse(rows, -1) : rows;
         int shift = call.integer("exclusive", 0);
         return Moves.over(
@@ -104,7 +106,7 @@ final class Reductions {
                         .then(new Op.RunningSum())));
     }
 
-    private static List<Node> top(Call call) {
+    private static List<Node> top(OperatorCall call) {
         int axis = call.integer("axis", -1);
         Node rows = Moves.swap(call.x(), axis, -1);
         Function<Boolean, Node> places = isSettled -> Moves.slice(

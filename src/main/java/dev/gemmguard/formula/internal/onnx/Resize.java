@@ -29,7 +29,7 @@ final class Resize {
 
     private Resize() {}
 
-    private static Node all(Call call) {
+    private static Node all(OperatorCall call) {
         List<Integer> axes = call.integers("axes").orElse(Moves.upTo(call.x().rank()));
         Optional<double[]> sizes = call.optional(3).map(call::values).filter(given -> given.length > 0);
         double[] scales = sizes.map(given -> IntStream.range(0, given.length)
@@ -57,7 +57,7 @@ final class Resize {
         return x;
     }
 
-    private static Node coordinates(Call call, int size, int count, double scale) {
+    private static Node coordinates(OperatorCall call, int size, int count, double scale) {
         Node places = Node.range(count);
         Node centred = places.plus(0.5).div(scale).plus(-0.5);
         String mode = call.text("coordinate_transformation_mode", "half_pixel");
@@ -76,7 +76,7 @@ final class Resize {
     }
 
     /** Antialiasing shrinks the distances, so that more neighbours count. */
-    private static Node along(Call call, Node x, int axis, Node coordinates, double shrink) {
+    private static Node along(OperatorCall call, Node x, int axis, Node coordinates, double shrink) {
         Node last = Node.of(x.size(axis) - 1);
         UnaryOperator<Node> inside = places -> places.max(Node.of(0)).min(last);
         String mode = call.text("mode", "nearest");
@@ -110,7 +110,7 @@ final class Resize {
     }
 
     /** Only where float32 and float64 pick different neighbours is the choice left to the kernel. Exact ties have a rule. */
-    private static Node nearest(Call call, Node coordinates) {
+    private static Node nearest(OperatorCall call, Node coordinates) {
         UnaryOperator<Node> rounding = place -> switch (call.text("nearest_mode", "round_prefer_floor")) {
             case "floor" -> place.apply(Fn.FLOOR);
             case "ceil" -> place.negate().apply(Fn.FLOOR).negate();

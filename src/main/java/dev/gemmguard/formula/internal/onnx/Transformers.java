@@ -1,5 +1,9 @@
 package dev.gemmguard.formula.internal.onnx;
 
+import static dev.gemmguard.formula.internal.onnx.Heads.HIDDEN;
+import static dev.gemmguard.formula.internal.onnx.Heads.inHeads;
+import static dev.gemmguard.formula.internal.onnx.Heads.likeInput;
+
 import dev.gemmguard.formula.internal.Functions;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
@@ -9,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntFunction;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Matrix products, attention and rotary embeddings. */
@@ -23,15 +26,13 @@ final class Transformers {
             .one("RotaryEmbedding", Transformers::rotary)
             .build();
 
-    private static final Node HIDDEN = Node.of(Double.NEGATIVE_INFINITY);
-
     private Transformers() {}
 
-    private static Node scaled(Node x, double factor) {
+    static Node scaled(Node x, double factor) {
         return factor == 1 ? x : x.times(factor);
     }
 
-    private static Node gemm(Call call) {
+    private static Node gemm(OperatorCall call) {
         Node a = call.flag("transA") ? Moves.transpose(call.x()) : call.x();
         Node product = scaled(
                 a.matmul(call.flag("transB") ? Moves.transpose(call.input(1)) : call.input(1)),
@@ -42,16 +43,7 @@ final class Transformers {
                 .orElse(product);
     }
 
-    /** A tensor of three axes has its heads side by side. */
-    private static Node inHeads(Node x, int heads) {
-        return x.rank() == 4 ? x : Moves.swap(Moves.reshape(x, x.size(0), x.size(1), heads, -1), 1, 2);
-    }
-
-    private static Node likeInput(Node heads, Node input) {
-        return input.rank() == 4 ? heads : Moves.reshape(Moves.swap(heads, 1, 2), input.size(0), input.size(1), -1);
-    }
-
-    private static Node withPast(Call call, int own, int past) {
+    private static Node withPast(OperatorCall call, int own, int past) {
         return Moves.join(
                 2,
                 Stream.concat(
@@ -60,27 +52,24 @@ final class Transformers {
                         .toList());
     }
 
-    private static List<Node> attention(Call call) {
+    private static List<Node> attention(OperatorCall call) {
         Node q = inHeads(call.x(), call.integer("q_num_heads", 1));
         Node k = withPast(call, 1, 4);
         Node v = withPast(call, 2, 5);
-        UnaryOperator<Node> stored = x -> call.storesIn().map(x::mayRound).orElse(x);
-        Node scores = stored.apply(stored.apply(q)
-                .matmul(Moves.transpose(Functions.sharedHeads(stored.apply(k), q.size(1))))
-                .times(call.given("scale").orElse(1 / Math.sqrt(q.length()))));
-        Node capped = call.number("softcap", 0) > 0 ? Functions.softCap(scores, call.number("softcap", 0)) : scores;
+        Node scores = Heads.scores(call, q, k, call.given("scale"));
+        Node capped = Heads.capped(call, scores);
         Node masked = masked(call, capped);
         Node softmax = call.computedIn("softmax_precision", masked, Functions::softmax);
         // A query that sees no key gives zeros.
-        Node weights = stored.apply(masked.max().equalTo(HIDDEN).choose(Node.of(0), softmax));
+        Node weights = call.stored(masked.max().equalTo(HIDDEN).choose(Node.of(0), softmax));
         return List.of(
-                likeInput(weights.matmul(Functions.sharedHeads(v, q.size(1))), call.x()),
+                likeInput(Heads.weighted(weights, v), call.x()),
                 k,
                 v,
                 List.of(scores, capped, masked, weights).get(call.integer("qk_matmul_output_mode", 0)));
     }
 
-    private static Node masked(Call call, Node scores) {
+    private static Node masked(OperatorCall call, Node scores) {
         Node keys = Node.range(scores.length());
         Node masked = scores;
         if (call.has(3)) {
@@ -104,7 +93,7 @@ final class Transformers {
     }
 
     /** Token by token, a state of keys by values decays, is corrected, and is read. */
-    private static List<Node> linearAttention(Call call) {
+    private static List<Node> linearAttention(OperatorCall call) {
         int heads = call.integer("kv_num_heads", 1);
         Node q = inHeads(call.x(), call.integer("q_num_heads", 1));
         Node state = call.optional(3)
@@ -132,7 +121,7 @@ final class Transformers {
                 state);
     }
 
-    private static Node rotary(Call call) {
+    private static Node rotary(OperatorCall call) {
         Node x = inHeads(call.x(), call.integer("num_heads", 1));
         int turned = call.flag("rotary_embedding_dim") ? call.integer("rotary_embedding_dim", 0) : x.length();
         IntFunction<Node> table = input -> Moves.unsqueeze(
@@ -144,16 +133,6 @@ final class Transformers {
                         0,
                         turned / 2),
                 1);
-        return likeInput(
-                Moves.join(
-                        -1,
-                        List.of(
-                                Functions.rotate(
-                                        Moves.slice(x, -1, 0, turned),
-                                        table.apply(1),
-                                        table.apply(2),
-                                        call.flag("interleaved")),
-                                Moves.slice(x, -1, turned, x.length()))),
-                call.x());
+        return likeInput(Heads.rotated(x, table.apply(1), table.apply(2), call.flag("interleaved")), call.x());
     }
 }

@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -39,11 +40,11 @@ final class Windows {
 
     private Windows() {}
 
-    private static List<Integer> kernel(Call call) {
+    private static List<Integer> kernel(OperatorCall call) {
         return call.integers("kernel_shape").orElseThrow(IllegalArgumentException::new);
     }
 
-    private static List<Axis> axes(Call call, List<Integer> kernel) {
+    private static List<Axis> axes(OperatorCall call, List<Integer> kernel) {
         int rank = kernel.size();
         String padding = call.text("auto_pad", "NOTSET");
         List<Integer> pads =
@@ -104,7 +105,7 @@ final class Windows {
         return Moves.reshape(windows, Sizes.followedBy(windows.sizes.subList(0, x.rank()), -1));
     }
 
-    static Node convolution(Call call, Node x, Node weight) {
+    static Node convolution(OperatorCall call, Node x, Node weight) {
         return convolution(x, weight, axes(call, weight.sizes.subList(2, weight.rank())), call.integer("group", 1));
     }
 
@@ -121,11 +122,22 @@ final class Windows {
                         .toList());
     }
 
-    private static Node biased(Call call, Node y) {
+    /** Runs something that takes its channels second on a tensor that may have them last. */
+    static Node withChannels(boolean areLast, Node x, UnaryOperator<Node> operator) {
+        return areLast ? withAxesTurned(operator.apply(withAxesTurned(x, 1)), -1) : operator.apply(x);
+    }
+
+    private static Node withAxesTurned(Node x, int distance) {
+        List<Integer> order = new ArrayList<>(Moves.upTo(x.rank()));
+        Collections.rotate(order.subList(1, x.rank()), distance);
+        return Moves.permute(x, order);
+    }
+
+    private static Node biased(OperatorCall call, Node y) {
         return call.optional(2).map(bias -> y.plus(Norms.perChannel(bias, y))).orElse(y);
     }
 
-    private static List<Node> causal(Call call) {
+    private static List<Node> causal(OperatorCall call) {
         Node x = call.x();
         int kernel = call.input(1).length();
         Node all = call.optional(3)
@@ -139,7 +151,7 @@ final class Windows {
     }
 
     /** A plain convolution over the input with zeros between, and with the kernel turned round. */
-    private static Node transposed(Call call) {
+    private static Node transposed(OperatorCall call) {
         Node x = call.x();
         Node weight = call.input(1);
         int rank = x.rank() - 2;
@@ -182,7 +194,7 @@ final class Windows {
                         groups));
     }
 
-    private static List<Node> maxPool(Call call) {
+    private static List<Node> maxPool(OperatorCall call) {
         List<Axis> axes = axes(call, kernel(call));
         Node x = call.x();
         Node windows = slide(x, axes, Double.NEGATIVE_INFINITY);
@@ -198,7 +210,7 @@ final class Windows {
                         Moves.squeeze(Functions.at(places, Moves.slice(windows.ranks(false), -1, 0, 1)), -1)));
     }
 
-    private static Node averagePool(Call call) {
+    private static Node averagePool(OperatorCall call) {
         List<Axis> axes = axes(call, kernel(call));
         boolean countsPads = call.flag("count_include_pad");
         Node counts = Node.of(1);

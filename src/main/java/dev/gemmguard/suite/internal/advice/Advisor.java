@@ -14,8 +14,8 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.internal.Kernel;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Dims;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Dims;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Presets;
@@ -115,8 +115,7 @@ public final class Advisor {
 
     /** A bias and an activation are left out. */
     public static Advised advise(Question question, Computation computation, List<Dense> inputs) {
-        Lowering product = computation
-                .asProduct()
+        Lowering product = Lowering.inside(computation)
                 .orElseThrow(() ->
                         new GemmGuardException("advice is for products and convolutions, and this is " + computation));
         for (int input = 0; input < 2; input++) {

@@ -5,7 +5,7 @@ import dev.gemmguard.accuracy.internal.formula.Costs;
 import dev.gemmguard.emulation.internal.Peaks;
 import dev.gemmguard.internal.RowSums;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.BoundProgram;
+import dev.gemmguard.operation.internal.formula.BoundProgram;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
@@ -77,7 +77,7 @@ public final class Planner {
                 .toArray(double[][]::new);
     }
 
-    public static Plan plan(Advisor.Question question, BoundProgram model, Consumer<String> starting) {
+    public static ModePlan plan(Advisor.Question question, BoundProgram model, Consumer<String> starting) {
         Costs costs = new Costs(model.layer(), model.inputs());
         if (costs.work().isEmpty()) {
             throw new GemmGuardException(
@@ -86,7 +86,7 @@ public final class Planner {
         return new Planner(question, costs, starting).plan(model.layer().toString(), question);
     }
 
-    private Plan plan(String model, Advisor.Question question) {
+    private ModePlan plan(String model, Advisor.Question question) {
         double allowed = Math.pow(2, -question.bits());
         double floor = costs.together(Map.of());
         double room = allowed * allowed - floor * floor;
@@ -106,24 +106,25 @@ public final class Planner {
                     + overflowing.stream().limit(MOST_LISTED).collect(Collectors.joining(", "))
                     + (overflowing.size() > MOST_LISTED ? ", ..." : ""));
         }
-        return new Plan(
+        return new ModePlan(
                 model,
                 question.bits(),
                 steps(chosen),
-                Plan.bitsOf(Math.sqrt(squares(chosen) + floor * floor)),
-                Plan.bitsOf(error),
+                ModePlan.bitsOf(Math.sqrt(squares(chosen) + floor * floor)),
+                ModePlan.bitsOf(error),
                 notes);
     }
 
-    private List<Plan.Step> steps(int[] chosen) {
+    private List<ModePlan.Step> steps(int[] chosen) {
         return IntStream.range(0, names.size())
                 .mapToObj(step -> {
                     Map<String, Double> alone = new LinkedHashMap<>();
                     IntStream.range(0, modes.size())
                             .filter(mode -> !modes.get(mode).equals(Presets.FP32))
-                            .forEach(mode -> alone.put(modes.get(mode).toString(), Plan.bitsOf(errors[step][mode])));
+                            .forEach(
+                                    mode -> alone.put(modes.get(mode).toString(), ModePlan.bitsOf(errors[step][mode])));
                     Recipe mode = modes.get(chosen[step]);
-                    return new Plan.Step(
+                    return new ModePlan.Step(
                             names.get(step),
                             mode.toString(),
                             !mode.equals(Presets.FP32),

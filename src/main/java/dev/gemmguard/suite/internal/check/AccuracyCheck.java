@@ -10,7 +10,7 @@ import dev.gemmguard.config.internal.Tolerance;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Case;
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Entry;
@@ -35,11 +35,12 @@ import java.util.stream.Stream;
 /** The one way from a case to its verdict, which every front takes: the budget first, and the golden when asked. */
 public final class AccuracyCheck {
     /** One result's check. */
-    private record Part(Entry entry, Optional<Metrics> metrics, Supplier<Entry> golden) {
+    private record Part(Entry entry, Optional<Metrics> metrics, boolean hasGolden, Supplier<Entry> golden) {
         static Part of(Session session, Subject subject, Problem problem, Entry entry, Optional<Metrics> metrics) {
             return new Part(
                     session.record(entry),
                     metrics,
+                    problem.edges.isEmpty(),
                     Suppliers.memoize(() ->
                             session.record(GoldenCheck.ofError(session, subject, problem, entry.outcome(), metrics))));
         }
@@ -54,18 +55,46 @@ public final class AccuracyCheck {
                 .sorted(Comparator.comparing(part -> part.entry().outcome(), Comparator.reverseOrder()))
                 .toList();
         entriesInOrder = parts.stream().map(Part::entry).toList();
-        expectsGolden = session::expectsGoldens;
+        expectsGolden = () -> parts.get(0).hasGolden() && session.expectsGoldens();
     }
 
     public static AccuracyCheck run(Session session, Subject subject, Case workload) {
+        if (workload.source() instanceof Case.Standard standard) {
+            return new StandardCheck(session, subject, workload, standard).run();
+        }
         Problem problem = session.problem(workload, subject.mode);
+        return run(session, subject, problem, () -> subject.compute(workload, problem));
+    }
+
+    static AccuracyCheck run(Session session, Subject subject, Problem problem, Supplier<Dense> kernel) {
         try {
-            return of(session, subject, workload, subject.compute(workload, problem));
+            return of(session, subject, problem, HandedIn.each(problem.computation, kernel.get()));
         } catch (Subjects.Misbehaved e) {
-            Entry entry = subject.entry(Kind.BUDGET, problem)
-                    .finding(Finding.Cause.MISBEHAVED.says(String.valueOf(e.getMessage())))
-                    .build();
-            return new AccuracyCheck(session, List.of(Part.of(session, subject, problem, entry, Optional.empty())));
+            return misbehaved(session, subject, problem, String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** For a check that has its verdict without a result to judge. */
+    static AccuracyCheck of(Session session, Entry entry) {
+        Entry noGolden = new Entry.Builder(Kind.GOLDEN, entry.subject(), entry.mode(), entry.name())
+                .skipped(Outcome.NOT_APPLICABLE, "there is no result to record")
+                .build();
+        return new AccuracyCheck(
+                session, List.of(new Part(session.record(entry), Optional.empty(), false, () -> noGolden)));
+    }
+
+    static AccuracyCheck misbehaved(Session session, Subject subject, Problem problem, String message) {
+        Entry.Builder entry = subject.entry(Kind.BUDGET, problem).finding(Finding.Cause.MISBEHAVED.says(message));
+        addSearches(entry, problem, true);
+        return new AccuracyCheck(session, List.of(Part.of(session, subject, problem, entry.build(), Optional.empty())));
+    }
+
+    private static void addSearches(Entry.Builder entry, Problem problem, boolean hasFailed) {
+        entry.notes(problem.notes);
+        problem.edges.ifPresent(edges -> edges.addTo(entry, hasFailed));
+        if (hasFailed) {
+            entry.diagnosis(problem.blame.apply(problem.computation));
+            problem.example.get().ifPresent(example -> entry.fact(Fact.EXAMPLE, example));
         }
     }
 
@@ -132,15 +161,16 @@ public final class AccuracyCheck {
         }
         Subject subject = declared;
         Judgement judgement = judge.apply(declared);
-        Optional<Subject> excused = judgement.passed()
+        Optional<Subject> excused = judgement.hasNoFinding()
                 ? Optional.empty()
                 : result.excuse(declared.mode, problem.computation).map(declared::in);
-        Optional<Judgement> second = excused.map(judge).filter(Judgement::passed);
+        Optional<Judgement> second = excused.map(judge).filter(Judgement::hasNoFinding);
         if (second.isPresent()) {
             subject = excused.get();
             judgement = second.get();
         }
-        Entry entry = describe(subject, problem, result, judgement, session.tolerance(subject, problem.computation));
+        Entry entry = describe(
+                subject, problem, result, judgement, problem.limits(session.tolerance(subject, problem.computation)));
         return Part.of(session, subject, problem, entry, Optional.of(judgement.metrics()));
     }
 
@@ -150,7 +180,7 @@ public final class AccuracyCheck {
         Entry.Builder entry = subject.entry(Kind.BUDGET, problem)
                 .fact(Fact.SHAPE, operation)
                 .fact(Fact.PROFILE, tolerance.profile())
-                .notes(FileSlips.notes(problem, result, judgement, subject.mode))
+                .notes(FileMistakes.notes(problem, result, judgement, subject.mode))
                 .notes(judgement.notes());
         if (judgement.verdict() instanceof Judgement.Passed passed) {
             passed.warning().ifPresent(entry::warning);
@@ -180,6 +210,7 @@ public final class AccuracyCheck {
                         .figure(Figure.KERNEL_ERROR, shares.kernel())
                         .note("on a sample, quantising costs an RMS relative error of " + Text.sci(shares.quantising())
                                 + ", and the kernel adds " + Text.sci(shares.kernel())));
+        judgement.figures().forEach(entry::figure);
         Metrics metrics = judgement.metrics();
         if (metrics.notFinite() > 0) {
             entry.figure(Figure.NOT_FINITE_SHARE, metrics.notFinite());
@@ -196,6 +227,9 @@ public final class AccuracyCheck {
         if (judgement.smallestCaught() != 0) {
             entry.fact(Fact.METHOD, "screened").figure(Figure.SMALLEST_ERROR_CAUGHT, judgement.smallestCaught());
         }
+        addSearches(entry, problem, !findings.isEmpty());
+        double used = Math.max(
+                metrics.budgetUsed(), problem.edges.map(EdgeReport::used).orElse(0.0));
         return entry.findings(findings)
                 .fact(Fact.WORST, metrics.worst())
                 .figure(Figure.K, operation.depth())
@@ -209,7 +243,7 @@ public final class AccuracyCheck {
                 .figure(Figure.EFFECTIVE_BITS, metrics.effectiveBits())
                 .figure(Figure.WORST_ROW, metrics.worstRow())
                 .figure(Figure.WORST_COLUMN, metrics.worstColumn())
-                .figure(Figure.BUDGET_USED, metrics.budgetUsed())
+                .figure(Figure.BUDGET_USED, used)
                 .figure(Figure.ALLOWED_RMS_RELATIVE, metrics.allowed())
                 .build();
     }

@@ -2,7 +2,7 @@ package dev.gemmguard.suite.internal.check;
 
 import dev.gemmguard.accuracy.internal.explanation.Explanation;
 import dev.gemmguard.operation.internal.Case;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Figure;

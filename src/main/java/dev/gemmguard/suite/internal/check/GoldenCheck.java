@@ -21,6 +21,11 @@ public final class GoldenCheck {
     /** Only a result that passed its budget has an error worth comparing. */
     static Entry ofError(Session session, Subject subject, Problem problem, Outcome budget, Optional<Metrics> metrics) {
         Entry.Builder entry = subject.entry(Kind.GOLDEN, problem);
+        if (problem.edges.isPresent() && budget != Outcome.FAILED) {
+            return entry.skipped(
+                            Outcome.NOT_APPLICABLE, "edges have no golden, because their inputs depend on the kernel")
+                    .build();
+        }
         if (budget == Outcome.UNDECIDED) {
             return entry.skipped(
                             Outcome.UNDECIDED, "the budget is undecided, so there is no error to record or compare")

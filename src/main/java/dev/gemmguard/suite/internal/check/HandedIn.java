@@ -1,7 +1,8 @@
 package dev.gemmguard.suite.internal.check;
 
 import dev.gemmguard.operation.internal.Computation;
-import dev.gemmguard.operation.internal.Winograd;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.product.Winograd;
 import dev.gemmguard.precision.internal.Accumulator;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Input;
@@ -102,8 +103,7 @@ public record HandedIn(Dense values, List<Stored> files, Optional<Types> types, 
             return Optional.of(Presets.named("tf32x3"));
         }
         return circumstances.contains(Circumstance.ANY_ALGORITHM)
-                        && computation
-                                .asProduct()
+                        && Lowering.inside(computation)
                                 .filter(product -> !Winograd.of(product).isEmpty())
                                 .isPresent()
                 ? Optional.of(mode.withAlgorithm(Recipe.Algorithm.WINOGRAD))

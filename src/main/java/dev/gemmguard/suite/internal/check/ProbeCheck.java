@@ -1,8 +1,8 @@
 package dev.gemmguard.suite.internal.check;
 
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.precision.internal.Rounding;

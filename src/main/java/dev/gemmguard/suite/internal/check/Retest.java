@@ -2,10 +2,11 @@ package dev.gemmguard.suite.internal.check;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Expectation;
+import dev.gemmguard.accuracy.internal.budget.Metrics;
 import dev.gemmguard.accuracy.internal.fingerprint.Fingerprint;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.result.internal.Finding;
@@ -48,25 +49,15 @@ final class Retest {
             } catch (Subjects.Misbehaved | GemmGuardException refused) {
                 return answer;
             }
+            // A kernel that ignores its inputs and returns the same result tells nothing.
             if (Arrays.equals(again.toDoubles(), result.toDoubles())) {
                 continue;
             }
             Judgement judgement = Expectation.of(problem.computation, inputs, false)
                     .judge(again, subject.mode, tolerance.withoutCaps());
             if (judgement.verdict() instanceof Judgement.Failed failed) {
-                boolean isSuspected = call == 0
-                        && fingerprint
-                                .open()
-                                .filter(doubt ->
-                                        !doubt.isOfRounding() || doubt.weight() != Fingerprint.Doubt.Weight.HARMLESS)
-                                .isPresent();
-                boolean bearsOnCase = failed.diagnosis()
-                        .looksLike()
-                        .map(ran -> fingerprint.isChangedBy(ran, subject.mode))
-                        .orElse(judgement.findings().get(0).cause() != Finding.Cause.OUT_OF_RANGE
-                                && (isSuspected
-                                        || (Double.isFinite(judgement.metrics().budgetUsed())
-                                                && judgement.metrics().rmsRelative() < NEARLY_RIGHT)));
+                boolean keptWeights = OPERANDS_DRAWN.get(call) == 1;
+                boolean bearsOnCase = bearsOnCase(failed, judgement.metrics(), fingerprint, subject.mode, keptWeights);
                 return bearsOnCase ? Optional.of(failed) : answer;
             }
             if (judgement.verdict() instanceof Judgement.Passed passed) {
@@ -79,6 +70,30 @@ final class Retest {
         return answer;
     }
 
+    /** Whether a failure on other data also fails the case, whose fingerprint is given. */
+    private static boolean bearsOnCase(
+            Judgement.Failed failed, Metrics metrics, Fingerprint ofCase, Recipe mode, boolean keptWeights) {
+        // A coarser arithmetic counts if it would have changed the case's own result.
+        Optional<Recipe> ran = failed.diagnosis().looksLike();
+        if (ran.isPresent()) {
+            return ofCase.isChangedBy(ran.get(), mode);
+        }
+        // Drawn values that the mode cannot hold are no fault of the kernel.
+        if (failed.findings().get(0).cause() == Finding.Cause.OUT_OF_RANGE) {
+            return false;
+        }
+        // With the case's own weights, any failure confirms what the case already suggested.
+        if (keptWeights && ofCase.open().filter(Retest::suggestsFault).isPresent()) {
+            return true;
+        }
+        // Otherwise only a small error counts. Garbage may just mean that the kernel takes no other data.
+        return Double.isFinite(metrics.budgetUsed()) && metrics.rmsRelative() < NEARLY_RIGHT;
+    }
+
+    private static boolean suggestsFault(Fingerprint.Doubt doubt) {
+        return !doubt.isOfRounding() || doubt.weight() != Fingerprint.Doubt.Weight.HARMLESS;
+    }
+
     private static List<Dense> redrawn(Problem problem, Recipe mode, int operands, long seed) {
         List<Dense> drawn = problem.computation.draw("normal", -seed, mode.isWide());
         return IntStream.range(0, drawn.size())
@@ -88,7 +103,7 @@ final class Retest {
                 .toList();
     }
 
-    /** As large as the given values and in a format as narrow, so that no rounding shows which the case itself would not have met. */
+    /** Gives drawn values the size and the format of the case's own, so that the kernel rounds nothing that it did not round there. */
     private static Dense like(Dense drawn, Dense given, Recipe mode) {
         if (given instanceof Scaled || drawn instanceof Scaled || (mode.isInteger() && !mode.quantises())) {
             return given instanceof Scaled && drawn instanceof Scaled ? drawn : given;

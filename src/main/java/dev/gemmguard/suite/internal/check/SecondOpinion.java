@@ -3,8 +3,8 @@ package dev.gemmguard.suite.internal.check;
 import dev.gemmguard.accuracy.internal.fingerprint.Fingerprint;
 import dev.gemmguard.accuracy.internal.verdict.Judgement;
 import dev.gemmguard.config.internal.Tolerance;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
+import dev.gemmguard.operation.internal.product.Lowering;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;
 import dev.gemmguard.result.internal.Entry;
@@ -49,7 +49,7 @@ final class SecondOpinion {
                                     .filter(finding -> finding.cause() != Finding.Cause.ARITHMETIC))
                     .toList();
         }
-        if (judgement.passed()) {
+        if (judgement.hasNoFinding()) {
             measured.ifPresent(found -> ProbeCheck.name(entry, found));
         }
         if (doubt.isEmpty()) {
@@ -75,7 +75,7 @@ final class SecondOpinion {
                 || subject.mode.isInteger()
                 || problem.inputs.stream().anyMatch(Scaled.class::isInstance)
                 || subject.mode.algorithm() != Recipe.Algorithm.DIRECT
-                || (judgement.passed() && !judgement.fingerprint().isLoose())) {
+                || (judgement.hasNoFinding() && !judgement.fingerprint().needsProbe())) {
             return Optional.empty();
         }
         try {

@@ -15,12 +15,15 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Ledger;
+import dev.gemmguard.suite.internal.search.Attempt;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** One set of settings with its profile, its goldens, and the references that its checks share. */
 public final class Session {
@@ -31,6 +34,7 @@ public final class Session {
     public final Ledger ledger;
     public final Goldens goldens;
     private final Map<List<?>, SoftReference<Problem>> problems;
+    private final Set<List<?>> met;
 
     public Session(Settings settings, Ledger ledger) {
         this.settings = settings;
@@ -42,6 +46,7 @@ public final class Session {
                 settings.isOn(Setting.UPDATE),
                 settings.optional(Setting.RUN).or(ledger::runName));
         problems = new LinkedHashMap<>(16, 0.75f, true);
+        met = ConcurrentHashMap.newKeySet();
     }
 
     private Session(Session base, Profile profile) {
@@ -49,6 +54,7 @@ public final class Session {
         ledger = base.ledger;
         goldens = base.goldens;
         problems = base.problems;
+        met = base.met;
         this.profile = profile;
     }
 
@@ -65,6 +71,12 @@ public final class Session {
     /** Once a project has recorded any golden, a missing one is a failure. */
     public boolean expectsGoldens() {
         return settings.isOn(Setting.UPDATE) || goldens.hasAny();
+    }
+
+    /** Only a kernel's first failure of each kind is shown in full, so the others need no example. */
+    boolean needsExample(Subject subject, Attempt failure) {
+        return failure.hasFailed()
+                && met.add(List.of(subject.name, subject.mode, failure.worst().map(unused -> failure.way())));
     }
 
     public Entry record(Entry entry) {

@@ -1,7 +1,8 @@
 package dev.gemmguard.suite.internal.files;
 
-import dev.gemmguard.formula.internal.onnx.Binding;
+import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.onnx.Program;
+import dev.gemmguard.operation.internal.formula.BoundProgram;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -9,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** The inner values that a model and its quantised twin both compute. */
 final class CommonValues {
@@ -39,7 +41,7 @@ final class CommonValues {
         return common;
     }
 
-    /** By the names of their results. */
+    /** From each value's name to the operator that computes it. */
     private static Map<String, String> operators(Program program) {
         Map<String, String> operators = new HashMap<>();
         program.instructions().forEach(step -> step.outputs().forEach(name -> operators.put(name, step.operator())));
@@ -60,18 +62,10 @@ final class CommonValues {
 
     /** Shape arithmetic has values without elements, which cannot be a formula's results. */
     private static List<String> empty(FileModel model, List<Stored> inputs, List<String> names) {
-        // This refuses inputs that are missing or do not fit, in the usual words.
-        model.bind(inputs);
-        Binding binding = new Binding(model.program());
-        for (Program.Port port : model.program().inputs()) {
-            int at = model.inputs().indexOf(port.name());
-            if (at >= 0) {
-                binding.give(port, inputs.get(at).shaped());
-            }
-        }
-        return binding.compute(names).entrySet().stream()
-                .filter(value -> value.getValue().count() == 0)
-                .map(Map.Entry::getKey)
+        List<Node> nodes = BoundProgram.nodes(model.program(), model.named(inputs), names);
+        return IntStream.range(0, names.size())
+                .filter(at -> nodes.get(at).count() == 0)
+                .mapToObj(names::get)
                 .toList();
     }
 }

@@ -2,8 +2,11 @@ package dev.gemmguard.suite.internal.files;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.operation.internal.Lowering;
-import dev.gemmguard.operation.internal.Matmul;
+import dev.gemmguard.operation.internal.Computation;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.product.Matmul;
+import dev.gemmguard.operation.internal.table.OperationRow;
+import dev.gemmguard.operation.internal.table.ProductRows;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.suite.internal.advice.Advised;
 import dev.gemmguard.suite.internal.advice.Advisor;
@@ -13,6 +16,7 @@ import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** Advice on operands that come as files, or as tensors from Python. */
@@ -22,8 +26,8 @@ public final class FileAdvice {
     private FileAdvice() {}
 
     /** A lone file is a linear layer's weight, which gets seeded activations. */
-    public static Advised of(Advisor.Question question, FileLayer.Op op, List<MatrixFile> files) {
-        if (op != FileLayer.Op.MATMUL && op != FileLayer.Op.LINEAR) {
+    public static Advised of(Advisor.Question question, OperationRow op, List<MatrixFile> files) {
+        if (!op.equals(ProductRows.MATMUL) && !op.equals(ProductRows.LINEAR)) {
             throw new GemmGuardException("advice takes --op matmul or linear");
         }
         Memory.require(
@@ -61,8 +65,8 @@ public final class FileAdvice {
                         "x is seeded normal values. Real activations have outliers that cost the quantised modes more, so give yours too");
     }
 
-    private static Advised ofPair(Advisor.Question question, FileLayer.Op op, List<Stored> pair) {
-        Lowering product = product(op, pair.get(0), pair.get(1));
+    private static Advised ofPair(Advisor.Question question, OperationRow op, List<Stored> pair) {
+        Computation product = product(op, pair);
         return Advisor.advise(
                 question,
                 product,
@@ -74,19 +78,21 @@ public final class FileAdvice {
                         .toList());
     }
 
-    private static Lowering product(FileLayer.Op op, Stored a, Stored b) {
+    private static Computation product(OperationRow op, List<Stored> pair) {
         try {
-            return FileLayer.plain(op).product(a, b);
+            return FileLayer.of(op, Map.of(), FileScales.NONE).build(pair);
         } catch (GemmGuardException misfit) {
-            FileLayer.Op other = op == FileLayer.Op.MATMUL ? FileLayer.Op.LINEAR : FileLayer.Op.MATMUL;
+            boolean isLinear = op.equals(ProductRows.LINEAR);
+            FileLayer other =
+                    FileLayer.of(isLinear ? ProductRows.MATMUL : ProductRows.LINEAR, Map.of(), FileScales.NONE);
             try {
-                FileLayer.plain(other).product(a, b);
+                other.build(pair);
             } catch (GemmGuardException alsoMisfit) {
                 throw misfit;
             }
             throw new GemmGuardException(
                     misfit.getMessage() + "\nThey fit with --op " + other + " (in Python, linear="
-                            + (other == FileLayer.Op.LINEAR ? "True" : "False") + ").",
+                            + (isLinear ? "False" : "True") + ").",
                     misfit);
         }
     }

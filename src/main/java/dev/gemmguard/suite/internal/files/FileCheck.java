@@ -4,10 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.Expectation;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.operation.internal.Lowering;
 import dev.gemmguard.suite.internal.check.Session;
-import dev.gemmguard.tensor.internal.Dense;
-import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.Collections;
@@ -19,38 +16,6 @@ import java.util.stream.Collectors;
 /** Makes a case and its result from files. */
 public final class FileCheck {
     private FileCheck() {}
-
-    /** Two operands from files. As in NumPy, a vector on the left is a row. */
-    public record Operands(Stored left, Stored right, Dense a, Dense b) {
-        public static Operands of(Stored left, Stored right) {
-            Dense b = right.matrix();
-            Dense a = left.isVector() && left.values().size() == b.rows()
-                    ? left.values().reshaped(1, b.rows())
-                    : left.matrix();
-            if (a.columns() != b.rows()) {
-                throw new GemmGuardException(left.label() + " is " + Size.of(a) + " and " + right.label() + " is "
-                        + Size.of(b) + ": A's columns must equal B's rows");
-            }
-            return new Operands(left, right, a, b);
-        }
-
-        public Lowering shape() {
-            return Lowering.plain(a.rows(), b.columns(), a.columns());
-        }
-
-        /** The content of a file that must have the product's size. */
-        public Dense likeProduct(Stored stored) {
-            Size size = Size.ofProduct(a, b);
-            boolean isFlat = stored.isVector()
-                    && Math.min(size.rows(), size.columns()) == 1
-                    && stored.values().size() == size.elements();
-            if (!isFlat && !Size.of(stored.matrix()).equals(size)) {
-                throw new GemmGuardException(stored.label() + " is " + Size.of(stored.matrix()) + ", but "
-                        + left.label() + " times " + right.label() + " is " + size);
-            }
-            return stored.values().reshaped(size.rows(), size.columns());
-        }
-    }
 
     /** The files are the operands, any bias or mask, and last the result. */
     public static FileOperation.Fitted fit(Session session, FileOperation layer, List<MatrixFile> files) {

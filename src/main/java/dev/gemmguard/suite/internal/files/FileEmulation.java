@@ -4,7 +4,8 @@ import dev.gemmguard.emulation.internal.Card;
 import dev.gemmguard.emulation.internal.Emulator;
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.product.Lowering;
+import dev.gemmguard.operation.internal.product.MatrixPair;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Input;
 import dev.gemmguard.precision.internal.Recipe;
@@ -31,7 +32,7 @@ public record FileEmulation(
             Path output) {
         Recipe mode = Handles.open(declared);
         Emulator emulator = new Emulator(card, mode, splits);
-        FileCheck.Operands operands = FileCheck.Operands.of(
+        MatrixPair operands = MatrixPair.of(
                 TensorFiles.open(files.get(0)).load(),
                 TensorFiles.open(files.get(1)).load());
         Dense a = scales.get(0).apply(operands.a(), operands.left().label(), true);

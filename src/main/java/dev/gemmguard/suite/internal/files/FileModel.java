@@ -4,7 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.formula.internal.onnx.OnnxFile;
 import dev.gemmguard.formula.internal.onnx.Program;
 import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.BoundProgram;
+import dev.gemmguard.operation.internal.formula.BoundProgram;
 import dev.gemmguard.precision.internal.Presets;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.tensor.internal.Shaped;
@@ -13,6 +13,7 @@ import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -26,6 +27,10 @@ import java.util.stream.Stream;
 public record FileModel(String name, Program program, List<String> inputs, List<String> results, boolean isChained)
         implements FileOperation {
     public FileModel {
+        requireDistinct(inputs, results);
+    }
+
+    static void requireDistinct(List<String> inputs, List<String> results) {
         Stream.of(inputs, results)
                 .flatMap(names -> names.stream().filter(each -> Collections.frequency(names, each) > 1))
                 .findFirst()
@@ -49,25 +54,36 @@ public record FileModel(String name, Program program, List<String> inputs, List<
     }
 
     public BoundProgram bind(List<Stored> files) {
+        return BoundProgram.of(name, program, named(files), results);
+    }
+
+    /** The inputs' files by their names in the model. */
+    Map<String, Shaped> named(List<Stored> files) {
+        return named(inputs, files);
+    }
+
+    static Map<String, Shaped> named(List<String> inputs, List<Stored> files) {
         FileOperation.requireReal(files);
-        return BoundProgram.of(
-                name,
-                program,
-                IntStream.range(0, inputs.size())
-                        .boxed()
-                        .collect(Collectors.toMap(
-                                inputs::get,
-                                at -> new Shaped(
-                                        files.get(at).sizes(), files.get(at).values()))),
-                results);
+        return IntStream.range(0, inputs.size())
+                .boxed()
+                .collect(Collectors.toMap(
+                        inputs::get,
+                        at -> new Shaped(files.get(at).sizes(), files.get(at).values())));
     }
 
     @Override
     public Fitted fit(List<Stored> files) {
-        Function<List<Stored>, Fitted> exactly = read -> {
+        return fit(files, inputs, read -> {
             BoundProgram bound = bind(read);
+            return isChained ? new BoundProgram(bound.layer().chained(), bound.inputs()) : bound;
+        });
+    }
+
+    static Fitted fit(List<Stored> files, List<String> inputs, Function<List<Stored>, BoundProgram> bind) {
+        Function<List<Stored>, Fitted> exactly = read -> {
+            BoundProgram bound = bind.apply(read);
             Fitted fitted = Fitted.of(
-                    isChained ? bound.layer().chained() : bound.layer(),
+                    bound.layer(),
                     Stream.concat(
                                     bound.layer().inputs().stream().map(slot -> read.get(inputs.indexOf(slot.name()))),
                                     read.stream().skip(inputs.size()))

@@ -2,8 +2,6 @@ package dev.gemmguard.suite.internal.files;
 
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Setting;
-import dev.gemmguard.internal.Text;
-import dev.gemmguard.operation.internal.Builtin;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.precision.internal.Presets;
@@ -19,7 +17,6 @@ import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -30,14 +27,6 @@ import java.util.stream.Stream;
 
 /** What the options of a command say of an operation. The files' shapes say the rest. */
 public interface FileOperation {
-    /** The names that {@code --op} takes. */
-    static List<String> names() {
-        return Stream.concat(
-                        Stream.of(FileLayer.Op.values()).map(Object::toString),
-                        Builtin.ALL.stream().map(Builtin::name))
-                .toList();
-    }
-
     /** The files are the inputs, and last the results. */
     Fitted fit(List<Stored> files);
 
@@ -136,34 +125,6 @@ public interface FileOperation {
             }
         }
         return Optional.empty();
-    }
-
-    /** A built-in formula. */
-    static FileOperation of(Builtin builtin, Map<String, String> options) {
-        Function<List<Stored>, Fitted> exactly = files -> {
-            requireReal(files);
-            Computation layer = builtin.layer(
-                    files.stream()
-                            .limit(Math.max(1, files.size() - builtin.results().size()))
-                            .map(FileOperation::sizesOf)
-                            .toList(),
-                    options);
-            if (layer.inputs().size() + builtin.results().size() != files.size()) {
-                throw new GemmGuardException(builtin.name() + " takes "
-                        + layer.inputs().stream().map(Computation.Slot::name).collect(Collectors.joining(", "))
-                        + " and then " + String.join(", ", builtin.results()) + ", but got "
-                        + Text.count(files.size(), "tensor"));
-            }
-            return Fitted.of(layer, files);
-        };
-        return files -> attempt(files, exactly).orElseGet(() -> exactly.apply(files));
-    }
-
-    /** A text file with one number to a line is one vector. */
-    private static List<Integer> sizesOf(Stored file) {
-        return file.sizes().isEmpty() || (file.digits() > 0 && file.values().columns() == 1)
-                ? List.of(file.values().size())
-                : file.sizes();
     }
 
     static void requireReal(List<Stored> files) {

@@ -3,7 +3,7 @@ package dev.gemmguard.suite.internal.files;
 import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.accuracy.internal.explanation.QuantiserAudit;
 import dev.gemmguard.internal.Memory;
-import dev.gemmguard.operation.internal.Provenance;
+import dev.gemmguard.operation.internal.kernel.Provenance;
 import dev.gemmguard.precision.internal.Code;
 import dev.gemmguard.precision.internal.ScaleRule;
 import dev.gemmguard.precision.internal.Scheme;

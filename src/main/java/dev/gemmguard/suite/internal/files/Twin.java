@@ -5,8 +5,8 @@ import dev.gemmguard.accuracy.internal.formula.Costs;
 import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
-import dev.gemmguard.operation.internal.BoundProgram;
-import dev.gemmguard.suite.internal.advice.Plan;
+import dev.gemmguard.operation.internal.formula.BoundProgram;
+import dev.gemmguard.suite.internal.advice.ModePlan;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,7 +25,7 @@ public final class Twin {
 
     private Twin() {}
 
-    public static Plan measure(
+    public static ModePlan measure(
             FileModel model, FileModel twin, List<Stored> inputs, double bits, Consumer<String> starting) {
         // Exporters name outputs as they please, so those go by their places.
         List<String> outputNames =
@@ -64,13 +64,13 @@ public final class Twin {
             return counterpart != null ? counterpart : node;
         });
         double total = own.layer().multiplyAdds();
-        List<Plan.Step> steps = List.copyOf(stretches.entrySet()).parallelStream()
+        List<ModePlan.Step> steps = List.copyOf(stretches.entrySet()).parallelStream()
                 .map(stretch -> {
                     starting.accept(stretch.getKey().toString());
                     double error = costs.of(Graph.rewrite(
                             outputs,
                             (original, node) -> original.equals(stretch.getKey()) ? stretch.getValue() : node));
-                    return new Plan.Step(
+                    return new ModePlan.Step(
                             stretch.getKey().toString(),
                             QUANTISED,
                             true,
@@ -78,18 +78,18 @@ public final class Twin {
                                             .mapToDouble(Graph::multiplyAdds)
                                             .sum()
                                     / total,
-                            Map.of(QUANTISED, Plan.bitsOf(error)));
+                            Map.of(QUANTISED, ModePlan.bitsOf(error)));
                 })
                 .toList();
         double squares = steps.stream()
                 .mapToDouble(step -> Math.pow(4, -step.shown().getValue()))
                 .sum();
-        return new Plan(
+        return new ModePlan(
                 twin.name(),
                 bits,
                 steps,
-                Plan.bitsOf(Math.sqrt(squares)),
-                Plan.bitsOf(costs.of(twinValues.subList(0, outputs.size()))),
+                ModePlan.bitsOf(Math.sqrt(squares)),
+                ModePlan.bitsOf(costs.of(twinValues.subList(0, outputs.size()))),
                 List.of(
                         "bits are those of the outputs against " + model.name()
                                 + "'s on these inputs, with both models computed exactly",
@@ -98,7 +98,7 @@ public final class Twin {
                                         .sorted(Comparator.comparingDouble(
                                                 step -> step.shown().getValue()))
                                         .limit(3)
-                                        .map(Plan.Step::name)
+                                        .map(ModePlan.Step::name)
                                         .collect(Collectors.joining(", "))));
     }
 

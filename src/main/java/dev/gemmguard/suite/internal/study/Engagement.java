@@ -7,7 +7,7 @@ import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Shape;
 import dev.gemmguard.matrix.internal.Kernel;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.internal.Recipe;
 import dev.gemmguard.probe.internal.Measured;

@@ -11,7 +11,7 @@ import dev.gemmguard.internal.Text;
 import dev.gemmguard.matrix.Gemm;
 import dev.gemmguard.matrix.Matrix;
 import dev.gemmguard.matrix.Shape;
-import dev.gemmguard.operation.internal.Subjects;
+import dev.gemmguard.operation.internal.kernel.Subjects;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.precision.internal.Presets;

@@ -41,7 +41,7 @@ class SlopeTest {
         assertEquals(
                 List.of(false, true, false),
                 Stream.of(fit(1, 0.1), fit(0, 0.1), fit(0, 10))
-                        .map(Slope::isNotOne)
+                        .map(Slope::rulesOutOne)
                         .toList());
     }
 }

@@ -3,7 +3,7 @@ package dev.gemmguard.accuracy.internal.reference;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import dev.gemmguard.operation.internal.Lowering;
+import dev.gemmguard.operation.internal.table.LayerParser;
 import dev.gemmguard.tensor.internal.Dense;
 import java.math.BigDecimal;
 import java.util.Random;
@@ -46,7 +46,8 @@ class Float64ProductTest {
 
     @Test
     void a_window_finds_its_elements_in_the_whole_result() {
-        Window window = Window.all(Lowering.parse("batch:3x4x5x6")).only(2).with(new int[] {1, 3}, new int[] {0, 4});
+        Window window =
+                Window.all(LayerParser.parseShape("batch:3x4x5x6")).only(2).with(new int[] {1, 3}, new int[] {0, 4});
         assertArrayEquals(
                 new double[] {45, 49, 55, 59},
                 window.cut(Dense.generate(12, 5, true, (row, column) -> 5 * row + column))

@@ -5,7 +5,7 @@ import static org.hamcrest.Matchers.containsString;
 
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.matrix.Matrix;
-import dev.gemmguard.operation.internal.BlasCall;
+import dev.gemmguard.operation.internal.kernel.BlasCall;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.testing.Checks;
 import jcuda.Pointer;

@@ -1,24 +1,19 @@
 package dev.gemmguard.formula.internal.onnx;
 
+import static dev.gemmguard.testing.OnnxModels.judge;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.is;
 
 import ai.onnx.proto.OnnxMl;
 import dev.gemmguard.GemmGuardException;
-import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.internal.Disk;
 import dev.gemmguard.result.internal.Entry;
-import dev.gemmguard.suite.internal.check.AccuracyCheck;
-import dev.gemmguard.suite.internal.check.Session;
-import dev.gemmguard.suite.internal.check.Subject;
 import dev.gemmguard.suite.internal.files.FileModel;
-import dev.gemmguard.suite.internal.files.FileOperation;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import dev.gemmguard.tensor.internal.io.stored.MatrixFile;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
-import dev.gemmguard.testing.Checks;
 import dev.gemmguard.testing.Shared;
 import dev.gemmguard.testing.Slow;
 import java.io.IOException;
@@ -26,7 +21,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -36,7 +30,7 @@ import org.junit.jupiter.api.Test;
 class OnnxOperatorsTest {
     /** Operators that are not the usual arithmetic of transformers and convolutional networks. */
     private static final Pattern UNUSUAL = Pattern.compile(
-            "ai\\.onnx\\..*|Sequence.*|.*Sequence|Optional.*|Loop|Scan|RNN|LSTM|GRU|DFT|STFT|.*Window|MelWeightMatrix|Det|Unique|NonMaxSuppression"
+            "ai\\.onnx\\..*|Sequence.*|.*Sequence|Optional.*|Loop|Scan|DFT|STFT|.*Window|MelWeightMatrix|Det|Unique|NonMaxSuppression"
                     + "|RoiAlign|GridSample|AffineGrid|DeformConv|TfIdfVectorizer|Bernoulli|Random.*|BitCast");
 
     /** Its expected values were typed with four digits, and rightly fail. */
@@ -62,18 +56,6 @@ class OnnxOperatorsTest {
         return all;
     }
 
-    private static List<Entry> judge(FileModel model, List<Stored> inputs, List<Stored> outputs) {
-        Session session = Checks.session();
-        FileOperation.Fitted fitted =
-                model.fit(Stream.concat(inputs.stream(), outputs.stream()).toList());
-        return AccuracyCheck.of(
-                        session,
-                        Subject.recorded("expected", model.usualMode(fitted), Commands.NONE),
-                        fitted.problem(Optional.empty(), session),
-                        fitted.handedIn(result -> Optional.empty(), Set.of()))
-                .entries(false);
-    }
-
     private static Outcome run(Path folder) {
         String name = folder.getFileName().toString();
         return MatrixFile.guarded(folder, () -> {
@@ -95,14 +77,9 @@ class OnnxOperatorsTest {
                         List.of());
                 List<Stored> inputs = tensors(folder.resolve("test_data_set_0"), "input");
                 List<Stored> outputs = tensors(folder.resolve("test_data_set_0"), "output");
-                List<Entry> entries = judge(model, inputs, outputs);
-                if (entries.get(0).outcome() != dev.gemmguard.result.internal.Outcome.PASSED) {
-                    return new Outcome(
-                            name,
-                            operator,
-                            isFloat32,
-                            entries.get(0).toString(),
-                            entries.get(0).failed());
+                Entry entry = judge(model, inputs, outputs);
+                if (entry.outcome() != dev.gemmguard.result.internal.Outcome.PASSED) {
+                    return new Outcome(name, operator, isFloat32, entry.toString(), entry.failed());
                 }
                 Stored first = outputs.get(0);
                 List<Stored> off = new ArrayList<>(outputs);
@@ -115,7 +92,7 @@ class OnnxOperatorsTest {
                                 ElementType.F32));
                 boolean isMissed = isFloat32
                         && !off.get(0).values().equals(first.values())
-                        && !judge(model, inputs, off).get(0).failed();
+                        && !judge(model, inputs, off).failed();
                 return new Outcome(name, operator, isFloat32, isMissed ? "passes when it is 0.1% off" : "", true);
             } catch (GemmGuardException refused) {
                 return new Outcome(

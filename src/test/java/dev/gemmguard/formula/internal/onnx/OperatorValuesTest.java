@@ -189,8 +189,10 @@ class OperatorValuesTest {
         OnnxNode node = node("QuantizeLinear", vector(F32, x), scalar(F32, 1), scalar(I16, 0));
         assertFailed(judge(node, vector(I16, codes)));
         assertEquals(
-                Outcome.UNDECIDED,
+                Outcome.PASSED,
                 judge(node.with("precision", F16), vector(I16, codes)).outcome());
+        codes[7]++;
+        assertFailed(judge(node.with("precision", F16), vector(I16, codes)));
     }
 
     @Test

@@ -9,8 +9,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import ai.onnx.proto.OnnxMl;
 import dev.gemmguard.internal.Disk;
-import dev.gemmguard.suite.internal.advice.Plan;
+import dev.gemmguard.suite.internal.advice.ModePlan;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
+import dev.gemmguard.testing.OnnxModels;
 import dev.gemmguard.testing.OnnxNode;
 import java.nio.file.Path;
 import java.util.List;
@@ -41,8 +42,7 @@ class TwinTest {
     /** Each line has an operator, its inputs and its output. */
     private FileModel model(String name, String lines) {
         double[] weights = normal(1, 0.15);
-        OnnxMl.ModelProto.Builder model = OnnxMl.ModelProto.newBuilder();
-        model.addOpsetImportBuilder().setVersion(17);
+        OnnxMl.ModelProto.Builder model = OnnxModels.fromXToY();
         OnnxMl.GraphProto.Builder graph = model.getGraphBuilder();
         lines.lines()
                 .map(line -> List.of(line.split(" ", -1)))
@@ -64,17 +64,11 @@ class TwinTest {
                 "scalar", OnnxNode.tensor(F32, List.of(), 1));
         constants.forEach(
                 (called, tensor) -> graph.addInitializer(OnnxNode.proto(tensor).setName(called)));
-        graph.addInputBuilder()
-                .setName("x")
-                .getTypeBuilder()
-                .getTensorTypeBuilder()
-                .setElemType(1);
-        graph.addOutputBuilder().setName("y");
         Disk.write(folder.resolve(name), model.build()::writeTo);
         return FileModel.read(folder.resolve(name), List.of("x"), List.of());
     }
 
-    private Plan measure(String model, String twin) {
+    private ModePlan measure(String model, String twin) {
         return Twin.measure(
                 model("float.onnx", model),
                 model("twin.onnx", twin),
@@ -86,14 +80,15 @@ class TwinTest {
     @Test
     void values_without_elements_are_passed_over() {
         String sizes = "Shape scalar none\n";
-        Plan plan = measure(sizes + "MatMul x weights y", sizes + WEIGHTS + "MatMul x w y");
-        assertEquals(List.of("y"), plan.steps().stream().map(Plan.Step::name).toList());
-        assertThat(plan.kept(), closeTo(Plan.bitsOf(STEP / Math.sqrt(12) / 0.15), 0.2));
+        ModePlan plan = measure(sizes + "MatMul x weights y", sizes + WEIGHTS + "MatMul x w y");
+        assertEquals(
+                List.of("y"), plan.steps().stream().map(ModePlan.Step::name).toList());
+        assertThat(plan.kept(), closeTo(ModePlan.bitsOf(STEP / Math.sqrt(12) / 0.15), 0.2));
     }
 
     @Test
     void a_relu_that_the_codes_stand_in_for_is_no_error() {
-        Plan plan = measure("MatMul x weights h\nRelu h r\nMatMul r weights y", WEIGHTS + """
+        ModePlan plan = measure("MatMul x weights h\nRelu h r\nMatMul r weights y", WEIGHTS + """
                 MatMul x w r
                 QuantizeLinear r scale q
                 DequantizeLinear q scale clipped

@@ -108,7 +108,7 @@ public final class TorchFile {
             Optional<Slice> slice = found.containsKey(given) ? Optional.empty() : Slice.in(given);
             String name = slice.isPresent() ? Slice.without(given) : given;
             List<String> tensors = found.keySet().stream()
-                    .filter(key -> found.get(key) instanceof Unpickler.Call)
+                    .filter(key -> found.get(key) instanceof Unpickler.ConstructorCall)
                     .toList();
             // A name may lie inside an object that was not read.
             found.forEach((key, value) -> {
@@ -121,8 +121,9 @@ public final class TorchFile {
             String chosen = MatrixFile.choose(file, name, tensors);
             String label = (chosen.isEmpty() ? file.toString() : file + ":" + chosen)
                     + slice.map(Slice::toString).orElse("");
-            View view =
-                    at(label, () -> view((Unpickler.Call) Objects.requireNonNull(found.get(chosen)), folder, slice));
+            View view = at(
+                    label,
+                    () -> view((Unpickler.ConstructorCall) Objects.requireNonNull(found.get(chosen)), folder, slice));
             ZipEntry data = zip.getEntry(view.storage());
             if (data == null
                     || data.getSize() / Npz.BEST_COMPRESSION > Files.size(file)
@@ -172,7 +173,7 @@ public final class TorchFile {
             throw new GemmGuardException("it is past the limit of 2^16 tensors, or of 1000 characters in a name");
         }
         String prefix = name.isEmpty() ? "" : name + ".";
-        if (value instanceof Unpickler.Call || value instanceof Unpickler.Unread) {
+        if (value instanceof Unpickler.ConstructorCall || value instanceof Unpickler.Unread) {
             tensors.put(name, value);
         } else if (depth < DEEPEST && value instanceof Map<?, ?> map && seen.add(value)) {
             map.forEach((key, each) -> collect(each, prefix + key, depth + 1, seen, tensors));
@@ -182,7 +183,7 @@ public final class TorchFile {
         }
     }
 
-    private static View view(Unpickler.Call tensor, String folder, Optional<Slice> slice) {
+    private static View view(Unpickler.ConstructorCall tensor, String folder, Optional<Slice> slice) {
         List<Object> arguments = tensor.arguments();
         List<?> storage = (List<?>) ((Unpickler.Reference) arguments.get(0)).description();
         boolean namesDtype = tensor.name().endsWith("3");

@@ -31,7 +31,7 @@ final class Unpickler {
     record Name(String text) {}
 
     /** A call of one of the tensor constructors, which is recorded and not made. */
-    record Call(String name, List<Object> arguments) {}
+    record ConstructorCall(String name, List<Object> arguments) {}
 
     /** An object of another kind, such as a device or a Namespace, with the name of what would have made it. */
     record Unread(String maker) {
@@ -131,7 +131,8 @@ final class Unpickler {
             case "collections.OrderedDict", "collections.defaultdict" -> new LinkedHashMap<>();
             case "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state", "torch.Size" ->
                 arguments.get(0);
-            case "torch._utils._rebuild_tensor_v2", "torch._utils._rebuild_tensor_v3" -> new Call(name, arguments);
+            case "torch._utils._rebuild_tensor_v2", "torch._utils._rebuild_tensor_v3" ->
+                new ConstructorCall(name, arguments);
             default -> new Unread(name);
         };
     }

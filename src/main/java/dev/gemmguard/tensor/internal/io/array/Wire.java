@@ -10,6 +10,7 @@ import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Names;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Dense;
 import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Size;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
@@ -19,6 +20,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.math.BigInteger;
 import java.nio.ByteOrder;
 import java.nio.channels.Channels;
 import java.util.ArrayList;
@@ -69,13 +71,18 @@ public record Wire(JsonNode header, List<Stored> tensors) {
         String label = description.path("name").asText("a tensor");
         ElementType type = Names.find(
                 "dtype", description.path("dtype").asText(), List.of(ElementType.values()), ElementType::name);
-        List<Integer> sizes = MatrixFile.checkedSizes(
-                label,
-                description
-                        .path("shape")
-                        .valueStream()
-                        .map(JsonNode::bigIntegerValue)
-                        .toList());
+        List<BigInteger> shape = description
+                .path("shape")
+                .valueStream()
+                .map(JsonNode::bigIntegerValue)
+                .toList();
+        if (shape.contains(BigInteger.ZERO)
+                && shape.stream().allMatch(size -> size.signum() >= 0 && size.bitLength() < Integer.SIZE)) {
+            // A model's input may be empty, as a cache is at first.
+            return Stored.exact(
+                    label, shape.stream().map(BigInteger::intValue).toList(), Dense.wrap(0, 0, new float[0]), type);
+        }
+        List<Integer> sizes = MatrixFile.checkedSizes(label, shape);
         Size size = MatrixFile.asMatrix(sizes);
         Memory.require(type.heapBytes(size.elements()), label);
         return Stored.exact(

@@ -90,7 +90,6 @@ public record Safetensors(Path file, JsonNode entries, long dataStart, long file
 
     private MatrixFile tensor(String name, Optional<Slice> slice, boolean asBytes) {
         String label = file + ":" + name + slice.map(Slice::toString).orElse("");
-        JsonNode entry = entries.path(name);
         String dtype = dtype(name);
         boolean isFp4 = dtype.equals("F4");
         ElementType type = ElementType.named(isFp4 ? "U8" : dtype)
@@ -98,24 +97,17 @@ public record Safetensors(Path file, JsonNode entries, long dataStart, long file
                         + "; save it as F64, F32, F16, BF16, FP8, F4 or an integer type"));
         List<Integer> sizes = sizes(name, slice);
         Size size = MatrixFile.asMatrix(sizes);
-        long from = entry.path("data_offsets").path(0).asLong(-1);
-        long to = entry.path("data_offsets").path(1).asLong(-1);
         // The shape of F4 counts elements, two to a byte.
         long needed = (long) size.elements() * type.bytes() / (isFp4 ? 2 : 1);
-        if ((isFp4 && size.elements() % 2 != 0)
-                || from < 0
-                || to < from
-                || !BigInteger.valueOf(to - from)
-                        .equals(BigInteger.valueOf(needed)
-                                .multiply(slice.isPresent() ? shape(name).get(0) : BigInteger.ONE))
-                || to > fileSize - dataStart) {
-            throw new GemmGuardException(label + ": truncated or damaged: the shape " + sizes + " takes " + needed
-                    + " bytes, but the header places them from " + from + " to " + to + " of "
-                    + (fileSize - dataStart));
+        if (isFp4 && size.elements() % 2 != 0) {
+            throw new GemmGuardException(
+                    label + ": truncated or damaged: the shape " + sizes + " is no whole number of bytes");
         }
+        long start = start(
+                name, label, sizes, needed, slice.isPresent() ? shape(name).get(0) : BigInteger.ONE);
         return MatrixFile.of(file, label, type.heapBytes(size.elements()), size, () -> {
             try (FileChannel in = FileChannel.open(file)) {
-                in.position(dataStart + from + needed * slice.map(Slice::entry).orElse(0));
+                in.position(start + needed * slice.map(Slice::entry).orElse(0));
                 if (asBytes) {
                     int count = Math.toIntExact(needed);
                     return Stored.exact(
@@ -137,6 +129,31 @@ public record Safetensors(Path file, JsonNode entries, long dataStart, long file
                         type);
             }
         });
+    }
+
+    /** A tensor of plain numbers and of any size, whose rows are read as they are needed. */
+    StoredRows rows(String name) {
+        String label = file + ":" + name;
+        Size size = StoredRows.sizeOf(label, shape(name));
+        ElementType type = ElementType.named(dtype(name)).orElseThrow();
+        long needed = (long) size.rows() * size.columns() * type.bytes();
+        return StoredRows.ofPlain(file, label, size, type, start(name, label, shape(name), needed, BigInteger.ONE));
+    }
+
+    /** Where a tensor's data starts in the file. It has so many slices, which each need so many bytes. */
+    private long start(String name, String label, List<?> sizes, long needed, BigInteger slices) {
+        long from = entries.path(name).path("data_offsets").path(0).asLong(-1);
+        long to = entries.path(name).path("data_offsets").path(1).asLong(-1);
+        if (from < 0
+                || to < from
+                || !BigInteger.valueOf(to - from)
+                        .equals(BigInteger.valueOf(needed).multiply(slices))
+                || to > fileSize - dataStart) {
+            throw new GemmGuardException(label + ": truncated or damaged: the shape " + sizes + " takes " + needed
+                    + " bytes, but the header places them from " + from + " to " + to + " of "
+                    + (fileSize - dataStart));
+        }
+        return dataStart + from;
     }
 
     /** A tensor to write. */

@@ -1,0 +1,96 @@
+package dev.gemmguard.code.internal.values;
+
+import dev.gemmguard.code.internal.rewrite.RewritingLoader;
+import java.lang.invoke.MethodHandleInfo;
+import java.lang.invoke.SerializedLambda;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.Handle;
+import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.FieldInsnNode;
+import org.objectweb.asm.tree.InvokeDynamicInsnNode;
+import org.objectweb.asm.tree.LocalVariableNode;
+import org.objectweb.asm.tree.MethodInsnNode;
+import org.objectweb.asm.tree.MethodNode;
+
+/**
+ * What a lambda's class file says of the values that it captured.
+ *
+ * @param names those of its first variables, if the file has them
+ * @param fields the fields that it uses, itself or through its class's other methods
+ */
+record LambdaBody(boolean capturesThis, List<String> names, Set<String> fields) {
+    private static final LambdaBody UNKNOWN = new LambdaBody(false, List.of(), Set.of());
+
+    private static final ClassValue<Map<String, LambdaBody>> BY_CLASS = new ClassValue<>() {
+        @Override
+        protected Map<String, LambdaBody> computeValue(Class<?> type) {
+            return new ConcurrentHashMap<>();
+        }
+    };
+
+    static LambdaBody of(SerializedLambda form, ClassLoader loader) {
+        if (!form.getImplClass().equals(form.getCapturingClass())) {
+            return UNKNOWN;
+        }
+        Class<?> type = Copier.load(form.getImplClass().replace('/', '.'), loader);
+        String method = form.getImplMethodName() + form.getImplMethodSignature();
+        boolean capturesThis =
+                form.getImplMethodKind() != MethodHandleInfo.REF_invokeStatic && form.getCapturedArgCount() > 0;
+        return BY_CLASS.get(type).computeIfAbsent(method, unused -> read(type, method, capturesThis));
+    }
+
+    private static LambdaBody read(Class<?> type, String method, boolean capturesThis) {
+        Map<String, MethodNode> methods = new HashMap<>();
+        for (Class<?> each = type; each != null && !Fields.isOfJdk(each); each = each.getSuperclass()) {
+            ClassNode node = new ClassNode();
+            RewritingLoader.bytesOf(each.getName(), each.getClassLoader())
+                    .ifPresent(code -> new ClassReader(code).accept(node, 0));
+            node.methods.forEach(own -> methods.putIfAbsent(own.name + own.desc, own));
+        }
+        MethodNode body = methods.get(method);
+        if (body == null) {
+            return UNKNOWN;
+        }
+        List<String> names = Objects.requireNonNullElse(body.localVariables, List.<LocalVariableNode>of()).stream()
+                .sorted(Comparator.comparingInt(variable -> variable.index))
+                .map(variable -> variable.name)
+                .toList();
+        Set<String> fields = new HashSet<>();
+        addFields(method, methods, fields);
+        return new LambdaBody(capturesThis, names, fields);
+    }
+
+    /** It takes each method out of the map, so that none is read twice. */
+    private static void addFields(String method, Map<String, MethodNode> unread, Set<String> fields) {
+        MethodNode body = unread.remove(method);
+        if (body == null) {
+            return;
+        }
+        for (AbstractInsnNode step : body.instructions) {
+            if (step instanceof FieldInsnNode field) {
+                fields.add(field.name);
+            } else if (step instanceof MethodInsnNode call) {
+                addFields(call.name + call.desc, unread, fields);
+            } else if (step instanceof InvokeDynamicInsnNode lambda) {
+                for (Object argument : lambda.bsmArgs) {
+                    if (argument instanceof Handle target) {
+                        addFields(target.getName() + target.getDesc(), unread, fields);
+                    }
+                }
+            }
+        }
+    }
+
+    String nameOf(int captured) {
+        return captured < names.size() ? names.get(captured) : "captured value " + (captured + 1);
+    }
+}

@@ -1,0 +1,5 @@
+/** Formulas and models as operations, and their seeded data. */
+@NullMarked
+package dev.gemmguard.operation.internal.formula;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Products and convolutions, with what may follow them. */
+@NullMarked
+package dev.gemmguard.operation.internal.product;
+
+import org.jspecify.annotations.NullMarked;
