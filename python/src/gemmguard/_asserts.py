@@ -172,6 +172,15 @@ def assert_computes(
     What the reference writes into an argument, a parameter or a buffer is judged too, and the rest must not change.
     With `backward`, it also judges the gradient of each input and parameter that requires one.
     `where` is a mask of the elements that mean anything, or maps the names of results to such masks.
+
+    The kernel's copies have the given strides, offsets and aliasing, and it must not write beside a view. The tensors
+    that the two functions hold are paired by name, then by value, and then in order; buffers that only the kernel holds
+    are not judged. All are put back afterwards, as are `.grad` and the random state. Objects that hold no tensor are
+    shared by both calls.
+
+    A result has the reference's type, or the mode's. A mode does not round what the reference computes in float32,
+    except for products and results. Indices that the reference goes on with are taken as given. A real number that it
+    computes outside PyTorch is refused unless both sides give the same.
     """
     __tracebackhide__ = True
     from ._whole_call import WholeCall

@@ -170,6 +170,11 @@ def watch(
     The model gives the layers' names. `layers` maps names, with wildcards, to modes of their own. The block ends in
     AssertionError on a finding, and also if most of its work was not checked. With `bits`, each layer also gets advice
     for the `gpu`.
+
+    Each layer, shape, option and device is judged on a sample, such as 24 rows by 24 columns of a product. It is
+    sampled again if one of PyTorch's precision switches changes, or if its data was zeros or undecided. A pass lasts
+    until the model is called again; without a model, it is 256 calls of an operator. A product whose result is mostly
+    NaN or infinite fails the block. So does any other step that gives mostly NaN, unless a later step drops it.
     """
     if model is not None and not hasattr(model, "named_modules"):
         raise GemmGuardError(f"watch takes a torch.nn.Module, not {type(model).__name__}")

@@ -60,7 +60,13 @@ public final class Layer extends Handle<Computation> {
         return new Layer(formula.chained());
     }
 
-    /** An operation of your own. Every error must be at most {@code atol + rtol * |reference|}. */
+    /**
+     * An operation of your own. Every error must be at most {@code atol + rtol * |reference|}.
+     *
+     * <p>That holds as given on {@code normal} and {@code positive} data. The kinds {@code large}, {@code tiny}, {@code
+     * offset} and {@code near-equal} show unstable forms, and there the limit grows by what rounding the inputs and
+     * adding would cost.
+     */
     public static Layer custom(
             String name, List<int[]> inputSizes, int[] resultSizes, Reference reference, double atol, double rtol) {
         return new Layer(new Custom(

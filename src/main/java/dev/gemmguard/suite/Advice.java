@@ -22,6 +22,9 @@ import java.util.stream.Stream;
  * Advice advice = Advice.of(Layer.parse("linear:64x256:128").inputs("fc1", x, weight), "h100", 10);
  * System.out.println(advice);
  * }</pre>
+ *
+ * <p>A batch is judged by its first entry, and a convolution is timed as the plain product that it lowers to. A format
+ * that the card has no unit for counts as its 16-bit speed. Underflow is noted where it takes over 0.5% of an operand.
  */
 public final class Advice {
     private final Advised advised;

@@ -173,6 +173,10 @@ public final class GemmGuard {
     /**
      * Holds a kernel to a plain version of it, whose own roundings give the budget. The mode is that of the kernel's result:
      * {@code fp64} for doubles, and {@code fp32} for floats.
+     *
+     * <p>Where other roundings change an integer or a truth value, each of its answers is right; if they change most,
+     * the check is undecided. It is also undecided where the plain code gives exactly 0 and the kernel a trace of
+     * rounding. What the kernel captured and cannot be copied is shared with the caller.
      */
     public CaseResult computes(String subject, Calculation kernel, Calculation plain) {
         return computes(subject, Optional.empty(), kernel, plain);
@@ -188,7 +192,12 @@ public final class GemmGuard {
         return result(new CodeCheck(session, subject, commands(), declared, kernel).against(plain));
     }
 
-    /** Passes if each result of the code keeps so many decimal digits when its roundings are drawn at random. */
+    /**
+     * Passes if each result of the code keeps so many decimal digits when its roundings are drawn at random.
+     *
+     * <p>In a row of eight or more sums that cancel, such as a spectrum, a small element's digits are counted from the
+     * row's typical size.
+     */
     public Result keepsDigits(String subject, int digits, Calculation code) {
         return result(DigitsCheck.run(session, subject, commands(), digits, code));
     }

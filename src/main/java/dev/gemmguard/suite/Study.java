@@ -59,7 +59,12 @@ public final class Study {
                 Stream.concat(plan.limits().stream(), Stream.of(limit)).toList()));
     }
 
-    /** Runs the given modes, or all of the back end's if none is given. */
+    /**
+     * Runs the given modes, or all of the back end's if none is given.
+     *
+     * <p>A real library is probed at the algorithm's four largest shapes. A mode that engaged at none of them is
+     * skipped, and is never named as the cheapest.
+     */
     public StudyResult run(Backend backend, Mode... modes) {
         Stream<Mode> chosen = modes.length > 0
                 ? Stream.of(modes)

@@ -26,7 +26,12 @@ public final class StudyResult {
         return run.mean(Handles.open(mode.declared()), metric);
     }
 
-    /** Whether the mode moves the metric away from FP64's consistently, and by more than the seeds move it. */
+    /**
+     * Whether the mode moves the metric away from FP64's consistently, and by more than the seeds move it.
+     *
+     * <p>The shift must pass a paired t-test at 5% and exceed one standard deviation of FP64's seeds, or else exceed
+     * ten.
+     */
     public boolean hasEffect(Mode mode, String metric) {
         return run.hasEffect(Handles.open(mode.declared()), metric);
     }
