@@ -1,4 +1,8 @@
-/** Subjects in another process, which speak the protocol of docs/backends.md. */
+/**
+ * Subjects in another process, which speak the protocol of docs/backends.md.
+ *
+ * <p>No port is opened. A subject lasts as long as the JVM, unless it fails.
+ */
 @NullMarked
 package dev.gemmguard.backend.internal.remote;
 
