@@ -81,7 +81,7 @@ final class Curves {
 
     /** One rounding moves every draw as far, which may be a whole number of periods by chance. */
     private static double[] stretched(double[] moves, int draw) {
-        double factor = 1 + draw / (Math.E * StepDraws.MOST_DRAWS);
+        double factor = 1 + draw % StepDraws.USUAL_DRAWS / (Math.E * StepDraws.USUAL_DRAWS);
         return Arrays.stream(moves)
                 .map(move -> Math.abs(move) > 1 ? factor * move : move)
                 .toArray();

@@ -14,6 +14,9 @@ final class Schedule {
     /** The values that the draws may hold at once, which is 384 MiB. It is fixed, so that no verdict depends on the heap. */
     private static final long MOST_HELD = 3L << 24;
 
+    /** Within these 64 MiB, a look takes all its draws in one pass. */
+    private static final long FEW_HELD = 1L << 23;
+
     /** Each pass over a language model reads all its weights again, so its draws may hold so many times as much. */
     private static final int MORE_WITH_WEIGHTS = 3;
 
@@ -41,9 +44,13 @@ final class Schedule {
         ofValues = Graph.peak(roots, node -> node.args.isEmpty() && !(node.op instanceof Op.Weight), Node::count);
     }
 
-    /** A power of two, so that it divides the draws that are wanted. */
+    /** It divides the draws that are wanted. Each pass computes the exact values and their replays again, so fewer are quicker. */
     int drawsAtOnce(int wanted) {
-        return (int) Long.highestOneBit(Math.max(1, Math.min(wanted, mostHeld / Math.max(1, ofOneDraw))));
+        if (wanted * ofOneDraw <= FEW_HELD) {
+            return wanted;
+        }
+        long fitting = Math.min(StepDraws.USUAL_DRAWS, mostHeld / ofOneDraw);
+        return (int) Long.highestOneBit(Math.max(1, Math.min(wanted, fitting)));
     }
 
     long heapBytes(int draws) {

@@ -67,7 +67,7 @@ final class SecondLook {
         List<StepValues> parts = runs.computeIfAbsent(look, this::start).stream()
                 .map(run -> run.apply(tile))
                 .toList();
-        int each = schedule.get().drawsAtOnce(StepDraws.MOST_DRAWS);
+        int each = schedule.get().drawsAtOnce(look.draws);
         StepValues all = new StepValues(
                 parts.get(0).values(),
                 parts.stream()
@@ -79,7 +79,7 @@ final class SecondLook {
     }
 
     private List<Function<Tiles.Tile, StepValues>> start(Look look) {
-        int count = schedule.get().drawsAtOnce(StepDraws.MOST_DRAWS);
+        int count = schedule.get().drawsAtOnce(look.draws);
         List<Draws> all = IntStream.range(0, look.draws / count)
                 .mapToObj(run -> new Draws(sums, inputs, count, look.firstSeed + run, look))
                 .toList();

@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * variable would. The sign comes from the value, because equal values are rounded alike, and their errors pile up.
  */
 final class StepDraws {
-    static final int MOST_DRAWS = Byte.SIZE;
+    /** The draws of a first look, and of any look at a formula whose values are many. */
+    static final int USUAL_DRAWS = 8;
 
     /** Values within a sixteenth of a last place count as equal. */
     private static final int EXTRA_BITS = 4;
@@ -135,11 +136,11 @@ final class StepDraws {
     private void scatter(double[] sizes, IntToLongFunction keys) {
         double[] y = values();
         long salt = nextSeed();
-        byte[] signs = new byte[y.length];
+        int[] signs = new int[y.length];
         for (int at = 0; at < y.length; at++) {
             // What is lost whole is lost in one direction.
             long key = sizes[at] >= Math.abs(y[at]) ? 0 : keys.applyAsLong(at);
-            signs[at] = (byte) (mix(key + salt) ^ (Double.doubleToRawLongBits(y[at]) >> 63));
+            signs[at] = (int) (mix(key + salt) ^ (Double.doubleToRawLongBits(y[at]) >> 63));
         }
         add(sizes, signs);
     }
@@ -159,9 +160,9 @@ final class StepDraws {
     void lean(double[] sizes) {
         double[] y = values();
         long salt = nextSeed();
-        byte[] signs = new byte[y.length];
+        int[] signs = new int[y.length];
         for (int at = 0; at < y.length; at++) {
-            signs[at] = (byte) (y[at] < 0 ? ~salt : salt);
+            signs[at] = (int) (y[at] < 0 ? ~salt : salt);
         }
         add(sizes, signs);
     }
@@ -172,14 +173,12 @@ final class StepDraws {
         double[] sizes = new double[y.length];
         Arrays.setAll(sizes, at -> Double.isFinite(y[at] + deviations[at]) ? deviations[at] : 0);
         if (DoubleStream.of(sizes).anyMatch(size -> size != 0)) {
-            byte[] signs = new byte[sizes.length];
-            new Random(nextSeed()).nextBytes(signs);
-            add(sizes, signs);
+            add(sizes, new Random(nextSeed()).ints(sizes.length).toArray());
         }
     }
 
-    /** Each draw takes one bit of the signs, and four draws share a pass over the sizes. */
-    private void add(double[] sizes, byte[] signs) {
+    /** Each draw takes one bit of the signs, so there are at most 32, and four draws share a pass over the sizes. */
+    private void add(double[] sizes, int[] signs) {
         double[][] all = moves();
         int draw = 0;
         for (; draw + 4 <= draws; draw += 4) {
