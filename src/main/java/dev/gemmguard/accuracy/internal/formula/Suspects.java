@@ -50,6 +50,9 @@ final class Suspects {
     /** A step's distinct values are counted up to here. With more, chance explains less than a rounding must anyway. */
     private static final int MANY_VALUES = 32;
 
+    /** TF32 and BF16, which lead the list of coarser modes. */
+    private static final int COMMONEST_MODES = 2;
+
     /** How many running sums a narrow sum is tried with. */
     private static final List<Integer> LANES = List.of(1, 8, 32);
 
@@ -100,7 +103,36 @@ final class Suspects {
         Supplier<Stream<Hypothesis>> formsThatCancel =
                 () -> Stream.concat(OnePass.suspects(trials, mode), fitted.cancellations())
                         .map(this::beyondChance);
-        return new OwnCauses(List.of(changedSteps, otherConstants), formsThatCancel);
+        return new OwnCauses(List.of(this::atLikeliestProduct, changedSteps, otherConstants), formsThatCancel);
+    }
+
+    /** One product in TF32 or BF16 is the commonest cause in a large model. If the errors point to one, it is tried first. */
+    private Stream<Hypothesis> atLikeliestProduct() {
+        List<Node> products = steps(node -> node.op instanceof Op.Product);
+        if (products.size() < 2 || trials.canRunAll(trials.steps.size())) {
+            return Stream.empty();
+        }
+        for (Recipe ran : coarser().limit(COMMONEST_MODES).toList()) {
+            Optional<Suspect> found = products.parallelStream()
+                    .map(product -> inMode(product, ran))
+                    .filter(suspect -> agreement(suspect).fitsAll())
+                    .findFirst();
+            if (found.isPresent()) {
+                return roundingsAt(found.get().at().get(0)).map(this::atOneStep);
+            }
+        }
+        return Stream.empty();
+    }
+
+    /** The modes of a product, and the formats of its operands, that could have made all the errors. */
+    private Stream<Suspect> roundingsAt(Node product) {
+        Stream<Suspect> ofOperands = product.args.stream().map(Node::origin).flatMap(this::narrowValues);
+        return Stream.concat(coarserProducts(product), ofOperands)
+                .filter(suspect -> agreement(suspect).fitsAll());
+    }
+
+    private Trials.Agreement agreement(Suspect suspect) {
+        return trials.agreement(suspect.at().get(0), suspect.change());
     }
 
     /** Raises the share that a hypothesis must explain to more than a wrong one could by chance. */
@@ -269,22 +301,20 @@ final class Suspects {
         List<Function<Node, Stream<Suspect>>> kinds = List.of(this::coarserProducts, this::narrowValues, this::faults);
         return kinds.stream()
                 .map(kind -> steps(node -> true).stream().flatMap(kind).toList())
-                .flatMap(suspects -> trials.likeliest(
-                        suspects,
-                        suspect -> trials.agreement(suspect.at().get(0), suspect.change())
-                                .ofItsOwnSize(independent)));
+                .flatMap(suspects ->
+                        trials.likeliest(suspects, suspect -> agreement(suspect).ofItsOwnSize(independent)));
     }
 
     private Stream<Suspect> coarserProducts(Node node) {
-        if (!(node.op instanceof Op.Product)) {
-            return Stream.empty();
-        }
-        return coarser()
-                .map(ran -> new Suspect(
-                        List.of(node),
-                        product -> Reruns.inMode(product, ran, operand -> true),
-                        SHARE_OF_ROUNDING,
-                        (place, results) -> Hypothesis.arithmetic(ran, " in " + place, results)));
+        return node.op instanceof Op.Product ? coarser().map(ran -> inMode(node, ran)) : Stream.empty();
+    }
+
+    private static Suspect inMode(Node product, Recipe ran) {
+        return new Suspect(
+                List.of(product),
+                step -> Reruns.inMode(step, ran, operand -> true),
+                SHARE_OF_ROUNDING,
+                (place, results) -> Hypothesis.arithmetic(ran, " in " + place, results));
     }
 
     private Stream<Suspect> narrowValues(Node node) {

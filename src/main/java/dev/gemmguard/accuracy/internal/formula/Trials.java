@@ -120,6 +120,11 @@ final class Trials {
             return new Agreement(slope + other.slope, variance + other.variance);
         }
 
+        /** Whether the change goes along with nearly all of the errors. */
+        boolean fitsAll() {
+            return Math.abs(slope - 1) <= 2 * SLOPE_WIDTH;
+        }
+
         /** The logarithm of the odds that the change made the errors, if its size is unknown. */
         double ofAnySize() {
             return variance > 0 ? slope * slope / variance / 2 : Double.NEGATIVE_INFINITY;
@@ -136,17 +141,24 @@ final class Trials {
         }
     }
 
+    private int runs() {
+        return (int) Math.max(FEWEST_RUNS, WORK / work());
+    }
+
+    boolean canRunAll(int candidates) {
+        return candidates <= runs();
+    }
+
     /** The candidates that are worth a whole run, in their own order. */
     <T> Stream<T> likeliest(List<T> all, ToDoubleFunction<T> odds) {
-        int runs = (int) Math.max(FEWEST_RUNS, WORK / work());
-        if (all.size() <= runs) {
+        if (canRunAll(all.size())) {
             return all.stream();
         }
         double[] known = all.parallelStream().mapToDouble(odds).toArray();
         return IntStream.range(0, all.size())
                 .boxed()
                 .sorted(Comparator.comparingDouble(index -> -known[index]))
-                .limit(runs)
+                .limit(runs())
                 .sorted()
                 .map(all::get);
     }
