@@ -1,10 +1,9 @@
 package dev.gemmguard.formula;
 
 import static org.hamcrest.MatcherAssert.assertThat;
-import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.greaterThan;
-import static org.hamcrest.Matchers.hasItem;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmguard.internal.Handles;
 import dev.gemmguard.operation.LayerInputs;
@@ -15,20 +14,18 @@ import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Outcome;
 import dev.gemmguard.testing.Checks;
 import java.util.List;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class BuiltinsTest {
-    private static List<Entry> onStandardCases(String layer, PlainKernels.Fault fault, int longest) {
+    private static Stream<Entry> onStandardCases(String layer, PlainKernels.Fault fault, int longest) {
         return LayerParser.standardCases(layer).stream()
                 .map(each -> Handles.wrap(LayerInputs.class, each))
                 .filter(inputs -> inputs.layer().inputSizes(0)[1] <= longest)
                 .map(inputs -> Checks.run(inputs, "fp32", PlainKernels.of(inputs.layer(), fault))
-                        .get(0))
-                .toList();
+                        .get(0));
     }
 
     static Stream<String> names() {
@@ -42,7 +39,10 @@ class BuiltinsTest {
     @MethodSource("names")
     void a_plain_loop_passes_every_standard_case(String layer) {
         List<Entry> entries = onStandardCases(
-                layer, PlainKernels.Fault.NONE, Boolean.getBoolean("require.everything") ? Integer.MAX_VALUE : 68);
+                        layer,
+                        PlainKernels.Fault.NONE,
+                        Boolean.getBoolean("require.everything") ? Integer.MAX_VALUE : 68)
+                .toList();
         assertThat(entries.size(), greaterThan(12));
         assertThat(
                 entries.stream()
@@ -54,20 +54,9 @@ class BuiltinsTest {
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
     void each_known_fault_fails_and_is_named(PlainKernels.Fault fault) {
-        List<String> failures = onStandardCases(fault.layer, fault, 68).stream()
-                .filter(Entry::failed)
-                .map(Entry::toString)
-                .toList();
-        if (Boolean.getBoolean("listed")) {
-            System.out.println(fault + " "
-                    + failures.stream()
-                            .map(each -> each.lines()
-                                    .filter(line -> line.contains("It looks") || line.contains("No cause"))
-                                    .findFirst()
-                                    .orElse(each)
-                                    .replaceFirst(": that expl.*|: no known.*", ""))
-                            .collect(Collectors.groupingBy(each -> each, Collectors.counting())));
-        }
-        assertThat(failures, hasItem(containsString(fault.words)));
+        assertTrue(
+                onStandardCases(fault.layer, fault, 68)
+                        .anyMatch(entry -> entry.failed() && entry.toString().contains(fault.words)),
+                () -> "no failure says '" + fault.words + "'");
     }
 }
