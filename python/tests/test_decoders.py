@@ -251,3 +251,16 @@ def test_what_published_checkpoints_carry_is_read_only_while_it_has_no_effect(tm
     edit_config(tmp_path, lambda config: config.update(use_qk_norm=False))
     with pytest.raises(GemmGuardError, match="'use_qk_norm' is false"):
         assert_decodes(tmp_path, TOKENS, logits)
+
+
+def test_the_resolution_holds_for_the_noisy_tokens_and_not_only_for_the_first(tmp_path):
+    model = model_of("qwen2")
+    with torch.no_grad():
+        for layer in model.model.layers:
+            layer.self_attn.k_proj.bias[6:8] = 300
+            layer.self_attn.q_proj.bias[6:8] = 3
+    folder = saved(model.to(torch.bfloat16), tmp_path)
+    logits = logits_of(loaded(folder, torch.bfloat16), TOKENS)
+    resolution = assert_decodes(folder, TOKENS, logits).figures["resolution"]
+    logits[1:] *= 1 + 1.5 * resolution
+    assert "budget failed" in failure(folder, TOKENS, logits)

@@ -4,6 +4,7 @@ import dev.gemmguard.accuracy.internal.model.ErrorModel;
 import dev.gemmguard.accuracy.internal.model.Oracle;
 import dev.gemmguard.accuracy.internal.reference.Spread;
 import dev.gemmguard.config.internal.Limit;
+import dev.gemmguard.internal.Medians;
 import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
@@ -14,6 +15,8 @@ public final class Resolution {
     private static final double OF_GARBAGE = 1;
 
     private static final int SAMPLE = 1 << 12;
+
+    private static final int SAMPLED_ROWS = 32;
 
     /** A sample's figure that is not far from deciding the verdict is taken again, on all elements. */
     private static final double SAMPLED_BELOW = OF_GARBAGE / 16;
@@ -68,7 +71,17 @@ public final class Resolution {
         double sampled = of(budget, met, scales, IntStream.of(sample));
         boolean isSettled = size <= SAMPLE || (sampled > 0 && sampled < SAMPLED_BELOW);
         double smallest = isSettled ? sampled : of(budget, met, scales, IntStream.range(0, size));
-        return smallest < FINEST ? 0 : smallest;
+        double ofTypicalRow = budget.model.hasQuietRows() ? ofTypicalRow(budget, met, scales) : 0;
+        return smallest < FINEST ? 0 : Math.max(smallest, ofTypicalRow);
+    }
+
+    /** The median over the rows, so that a few quiet ones do not speak for the rest. */
+    private static double ofTypicalRow(Budget budget, ScaledErrors met, IntToDoubleFunction scales) {
+        int length = budget.window.columns().length;
+        int[] columns = Spread.indices(length, SAMPLE);
+        return Medians.of(IntStream.of(Spread.indices(budget.values.length / length, SAMPLED_ROWS))
+                .mapToDouble(row ->
+                        of(budget, met, scales, IntStream.of(columns).map(column -> row * length + column))));
     }
 
     /** Among a few chaotic draws, some elements agree by chance. Garbage would get those replayed, so their replays count. */

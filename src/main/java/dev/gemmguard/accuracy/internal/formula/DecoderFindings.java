@@ -33,9 +33,6 @@ final class DecoderFindings {
     /** Below this relative error, the limits themselves catch every fault that matters. */
     private static final double COARSE = 1e-3;
 
-    /** From this relative error on, the resolution may rest on a few quiet tokens, such as the first. */
-    private static final double NOISY = 0.1;
-
     private static final int SAMPLE = 4096;
 
     private final Comparison given;
@@ -112,11 +109,7 @@ final class DecoderFindings {
                 notes.add("to find the faulty layer, also hand over the states layer0, layer1 and so on");
             }
         }
-        double noise = given.scales.typicalRelativeError();
-        if (!hasFailed && noise > NOISY) {
-            notes.add("honest arithmetic moves a typical value by " + Text.percent(noise)
-                    + " here, so a fault of that size passes at most tokens. Check the engine in a finer mode too");
-        }
+
         Predictions honest = given.evaluation.predictions.get(given.result);
         if (honest != null && given.given.find(value -> !Double.isFinite(value)) < 0) {
             Predictions own = Predictions.of(given.scales.values, given.given, length);

@@ -111,6 +111,12 @@ final class FormulaModel implements Oracle.Model {
         return scales.independent;
     }
 
+    /** A language model's first token attends to nothing else, and can be far quieter than the rest. */
+    @Override
+    public boolean hasQuietRows() {
+        return ofDecoder.isPresent();
+    }
+
     @Override
     public boolean sharesErrorsAlongLines() {
         return false;

@@ -32,7 +32,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One result of a formula. Its scales come from the formula itself; docs/formulas.md gives the method. */
+/** One result of a formula. Its scales come from the formula itself; docs/method.md gives the method. */
 public final class FormulaOracle implements Oracle {
     private static final int WITNESSES = 4096;
 

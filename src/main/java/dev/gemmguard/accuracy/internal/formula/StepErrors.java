@@ -12,7 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.DoubleStream;
 
-/** The error that honest arithmetic makes in one step of a formula. docs/method.md has the table. */
+/** The error that honest arithmetic makes in one step of a formula. The package's Javadoc has the table. */
 final class StepErrors {
     /** Times the roundoff: what good libraries' exp, log, tanh and their like are off by. */
     private static final double FUNCTION = 2;

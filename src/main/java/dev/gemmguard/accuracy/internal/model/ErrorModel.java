@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 
 /**
  * The typical error of an honest kernel, as a variance per element. R is the reference, Q the sum of squared products
- * and u a unit roundoff; docs/budgets.md gives the model. Each constant is the largest RMS met on uncorrelated data.
+ * and u a unit roundoff; docs/method.md gives the model. Each constant is the largest RMS met on uncorrelated data.
  */
 public final class ErrorModel {
     /** Times u sqrt(k (R^2 + Q)): accumulating to nearest. */
