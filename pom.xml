@@ -774,6 +774,25 @@
           <version>2.2.1</version>
           <scope>test</scope>
         </dependency>
+        <dependency>
+          <groupId>org.apache.commons</groupId>
+          <artifactId>commons-math3</artifactId>
+          <version>3.6.1</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <!-- Under the GPL, so it must stay out of every jar. The one routine under test needs none of its dependencies. -->
+          <groupId>com.github.haifengl</groupId>
+          <artifactId>smile-base</artifactId>
+          <version>3.1.1</version>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
       </dependencies>
       <build>
         <plugins>

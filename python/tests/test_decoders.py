@@ -226,7 +226,10 @@ def test_what_is_not_understood_is_refused_by_name(tmp_path):
 
 def test_llama_cpp_ignores_the_window_of_phi_3(tmp_path, llama_cpp):
     file = write_gguf(model_of("phi3"), tmp_path / "model.gguf", lambda writer: writer.add_sliding_window(8))
-    assert "a missing sliding window" in failure(file, TOKENS, llama_cpp.logits(file, TOKENS, "f32"))
+    logits = llama_cpp.logits(file, TOKENS, "f32")
+    without, within = (logits_of(model_of("phi3", sliding_window=size), TOKENS).numpy() for size in (None, 8))
+    assert np.abs(logits - without).max() < 1e-4 and np.abs(logits - within).max() > 1
+    assert "a missing sliding window" in failure(file, TOKENS, logits)
 
 
 def test_frequencies_that_a_cast_has_rounded_are_named_beneath_the_noise(tmp_path):

@@ -8,6 +8,7 @@ import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.empty;
 import static org.hamcrest.Matchers.hasItem;
 import static org.hamcrest.Matchers.startsWith;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import ai.onnxruntime.OrtException;
@@ -136,11 +137,16 @@ class InteropTest {
                     getClass().getClassLoader(),
                     new Class<?>[] {dev.ludovic.netlib.BLAS.class},
                     (proxy, method, arguments) -> sgemm.invoke(blas, arguments));
-            assertThat(
-                    Contract.of(Libraries.netlib((dev.ludovic.netlib.BLAS) adapted))
-                            .run("sizes")
-                            .message(),
-                    startsWith("at 3x3x1,NN"));
+            dev.ludovic.netlib.BLAS faulty = (dev.ludovic.netlib.BLAS) adapted;
+            assertArrayEquals(new float[] {1, 2, 3, 10, 20, 30, 100, 200, 300}, outerProduct(JavaBLAS.getInstance()));
+            assertArrayEquals(new float[] {1, 2, 3, 10, 200, 30, 100, 0, 300}, outerProduct(faulty));
+            assertThat(Contract.of(Libraries.netlib(faulty)).run("sizes").message(), startsWith("at 3x3x1,NN"));
         }
+    }
+
+    private static float[] outerProduct(dev.ludovic.netlib.BLAS blas) {
+        float[] c = new float[9];
+        blas.sgemm("N", "N", 3, 3, 1, 1, new float[] {1, 2, 3}, 0, 3, new float[] {1, 10, 100}, 0, 1, 0, c, 0, 3);
+        return c;
     }
 }

@@ -132,6 +132,13 @@ final class Jlama {
             cache = call(call(type("tensor.KvBufferCache"), "new", model), "getEphemeralKvBuffer");
         }
 
+        /** The rows must be as wide as the model, from which the norm also takes its epsilon. */
+        float[] layerNorm(float[] x, float[] weight, float[] bias) {
+            int rows = x.length / weight.length;
+            Object norm = call(type("model.LayerNorm"), "new", model, tensor(bias, 1), tensor(weight, 1));
+            return floats(call(norm, "forward", tensor(x, rows)), rows, weight.length);
+        }
+
         float[] logits(int token, int position) {
             Object state = call(model, "forward", token, position, cache, Optional.empty());
             Object logits = tensor(new float[RandomLlama.VOCABULARY], 1);

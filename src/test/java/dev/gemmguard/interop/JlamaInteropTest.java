@@ -4,16 +4,21 @@ import static dev.gemmguard.junit.GemmAssertions.assertDecodes;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.gemmguard.Status;
 import dev.gemmguard.junit.GemmCase;
 import dev.gemmguard.junit.GemmMatchers;
 import dev.gemmguard.junit.GemmTest;
 import dev.gemmguard.matrix.Values;
+import dev.gemmguard.operation.Layer;
+import dev.gemmguard.operation.LayerKernel;
 import dev.gemmguard.precision.DeclaredMode;
 import dev.gemmguard.precision.PrecisionMode;
 import dev.gemmguard.suite.CaseResult;
+import dev.gemmguard.testing.Checks;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -90,10 +95,31 @@ class JlamaInteropTest {
                 {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4,
                  "original_max_position_embeddings": 8192}""");
         assertArrayEquals(Jlama.rotaryTable(unscaled), Jlama.rotaryTable(scaled));
+        // This is the sine of the slowest of 8 pairs at position 1. The scaling should divide its angle by 8.
+        assertEquals(Math.sin(Math.pow(10_000, -7.0 / 8)), Jlama.rotaryTable(scaled)[8 + 7][1], 1e-9);
 
         assertThat(
                 failureOf(() -> assertDecodes(scaled, TOKENS, new Jlama.Llama(scaled, "F32")::logits)),
                 containsString("It looks like a rotary embedding without its scaling"));
+    }
+
+    @Test
+    void its_layer_norm_loses_the_variance_of_offset_values(@TempDir Path temporary) throws IOException {
+        Jlama.Llama engine = new Jlama.Llama(RandomLlama.write(temporary.resolve("llama"), WIDTH, UNSCALED), "F32");
+        // The mean is 1000 and the variance 1, so the first result should be -1.
+        float[] row = filled(WIDTH, 1001);
+        Arrays.fill(row, 0, WIDTH / 2, 999);
+        assertEquals(-2.83, engine.layerNorm(row, filled(WIDTH, 1), filled(WIDTH, 0))[0], 0.01);
+
+        LayerKernel kernel = LayerKernel.ofFloats((inputs, y) ->
+                System.arraycopy(engine.layerNorm(inputs.get(0), inputs.get(1), inputs.get(2)), 0, y, 0, y.length));
+        Layer norm = Layer.parse("layer-norm:8x" + WIDTH);
+        assertEquals(
+                Status.PASSED,
+                Checks.run(norm.seeded("normal", 1), "fp32", kernel).get(0).status());
+        assertThat(
+                Checks.run(norm.seeded("offset", 1), "fp32", kernel).get(0).toString(),
+                containsString("It looks like a one-pass variance"));
     }
 
     @GemmTest(declared = "fp32+a=q8_0", values = Values.NORMAL, shapes = "16x16x256")

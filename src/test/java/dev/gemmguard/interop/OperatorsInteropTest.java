@@ -50,7 +50,7 @@ class OperatorsInteropTest {
     private final List<String> differences = new ArrayList<>();
 
     /** Nothing, where ONNX Runtime lacks the operator in these types or with these attributes. */
-    private static Optional<List<Stored>> run(OnnxNode node) {
+    static Optional<List<Stored>> run(OnnxNode node) {
         try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
             options.setOptimizationLevel(OrtSession.SessionOptions.OptLevel.NO_OPT);
             options.setIntraOpNumThreads(1);
