@@ -256,14 +256,22 @@ def test_what_published_checkpoints_carry_is_read_only_while_it_has_no_effect(tm
         assert_decodes(tmp_path, TOKENS, logits)
 
 
-def test_the_resolution_holds_for_the_noisy_tokens_and_not_only_for_the_first(tmp_path):
+def noisy_logits(folder, bias):
+    """Large biases on the keys make every token's BF16 logits noisy, but for the first token's."""
     model = model_of("qwen2")
     with torch.no_grad():
         for layer in model.model.layers:
-            layer.self_attn.k_proj.bias[6:8] = 300
+            layer.self_attn.k_proj.bias[6:8] = bias
             layer.self_attn.q_proj.bias[6:8] = 3
-    folder = saved(model.to(torch.bfloat16), tmp_path)
-    logits = logits_of(loaded(folder, torch.bfloat16), TOKENS)
-    resolution = assert_decodes(folder, TOKENS, logits).figures["resolution"]
-    logits[1:] *= 1 + 1.5 * resolution
-    assert "budget failed" in failure(folder, TOKENS, logits)
+    return logits_of(loaded(saved(model.to(torch.bfloat16), folder), torch.bfloat16), TOKENS)
+
+
+def test_the_resolution_holds_for_the_noisy_tokens(tmp_path):
+    logits = noisy_logits(tmp_path, 30)
+    logits[1:] *= 1 + 1.5 * assert_decodes(tmp_path, TOKENS, logits).figures["resolution"]
+    assert "budget failed" in failure(tmp_path, TOKENS, logits)
+
+
+def test_one_quiet_token_does_not_decide_for_the_rest(tmp_path):
+    with pytest.raises(Undecided, match="zeros, or twice the result"):
+        assert_decodes(tmp_path, TOKENS, noisy_logits(tmp_path, 300))

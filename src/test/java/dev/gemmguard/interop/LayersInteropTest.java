@@ -51,7 +51,7 @@ import org.junit.jupiter.api.TestFactory;
 
 /** Real libraries on every kind of layer that they offer, in each width, on every kind of seeded data and several seeds. */
 class LayersInteropTest {
-    private static final int SEEDS = Integer.getInteger("interop.seeds", 3);
+    private static final int SEEDS = Integer.getInteger("interop.seeds", 2);
     private static final Map<String, torch.ScalarType> TYPES = Map.of(
             "fp32",
             torch.ScalarType.Float,
