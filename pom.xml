@@ -297,6 +297,10 @@
             <exclude>**/jmh_generated/**</exclude>
             <exclude>${skipped.sources}</exclude>
           </excludes>
+          <!-- The XML reports then call a case by its name, and not by its number. -->
+          <statelessTestsetReporter implementation="org.apache.maven.plugin.surefire.extensions.junit5.JUnit5Xml30StatelessReporter">
+            <usePhrasedTestCaseMethodName>true</usePhrasedTestCaseMethodName>
+          </statelessTestsetReporter>
         </configuration>
       </plugin>
       <plugin>

@@ -41,6 +41,12 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+        <configuration>
+          <!-- The XML reports then call a case by its name, and not by its number. -->
+          <statelessTestsetReporter implementation="org.apache.maven.plugin.surefire.extensions.junit5.JUnit5Xml30StatelessReporter">
+            <usePhrasedTestCaseMethodName>true</usePhrasedTestCaseMethodName>
+          </statelessTestsetReporter>
+        </configuration>
       </plugin>
       <plugin>
         <!-- Fetches the trained model all-MiniLM-L6-v2 (Apache-2.0), without the libraries that its jar would bring. -->

@@ -4,6 +4,7 @@ import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.config.internal.Settings;
+import dev.gemmguard.junit.internal.CaseTitles;
 import dev.gemmguard.junit.internal.EndOfTest;
 import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.suite.GemmGuard;
@@ -51,6 +52,7 @@ final class GemmCaseProvider implements ArgumentsProvider {
             throw new TestAbortedException(
                     Setting.MODE.key() + " and " + Setting.CASE.key() + " select none of this test's cases");
         }
+        CaseTitles.useFor(context);
         EndOfTest.expect(context, (int)
                 cases.stream().filter(each -> !isOfEdges(each.get()[0])).count());
         return cases.stream();

@@ -4,6 +4,7 @@ import dev.gemmguard.config.internal.Commands;
 import dev.gemmguard.config.internal.Scope;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.contract.Contract;
+import dev.gemmguard.junit.internal.CaseTitles;
 import dev.gemmguard.junit.internal.RunListener;
 import dev.gemmguard.matrix.BlasGemm;
 import dev.gemmguard.result.internal.Policy;
@@ -53,7 +54,7 @@ public final class GemmSuite {
                 .map(backend -> DynamicContainer.dynamicContainer(
                         backend.getKey(),
                         backend.getValue().stream()
-                                .map(step -> DynamicTest.dynamicTest(
+                                .map(step -> titled(
                                         (step.mode() + " " + step.name()).strip(),
                                         () -> Policy.require(step.run().get())))));
     }
@@ -68,8 +69,18 @@ public final class GemmSuite {
         Session session = Session.of(Scope.current());
         String subject = Scope.current().caller().name();
         return contract.checks().stream()
-                .map(check -> DynamicTest.dynamicTest(
+                .map(check -> titled(
                         check,
                         () -> Policy.require(List.of(session.record(ContractCheck.run(subject, contract, check))))));
+    }
+
+    private static DynamicTest titled(String title, Runnable check) {
+        return DynamicTest.dynamicTest(title, () -> {
+            try {
+                check.run();
+            } catch (RuntimeException | AssertionError thrown) {
+                throw CaseTitles.titled(title, thrown);
+            }
+        });
     }
 }

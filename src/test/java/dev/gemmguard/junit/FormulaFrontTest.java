@@ -139,17 +139,19 @@ class FormulaFrontTest {
         for (Throwable later : failures.subList(1, failures.size())) {
             assertThat(
                     later.getMessage(),
-                    org.hamcrest.Matchers.matchesPattern("\\S+: a value stored in bf16 \\(see normal-32x70\\)"));
+                    org.hamcrest.Matchers.matchesPattern("fp32 \\S+: a value stored in bf16 \\(see normal-32x70\\)"));
             assertEquals(0, later.getStackTrace().length);
         }
     }
 
     @Test
-    void other_errors_stay_as_they_are() {
+    void other_errors_stay_whole_after_their_case() {
         assertThat(failures("oneArrayTooMany").get(6).getMessage(), containsString("this kernel takes 3 arrays"));
         assertEquals(
                 Collections.nCopies(8, "mine"),
-                failures("ownAssertion").stream().map(Throwable::getMessage).toList());
+                failures("ownAssertion").stream()
+                        .map(failure -> failure.getMessage().replaceFirst("^\\S+-32x5: ", ""))
+                        .toList());
     }
 
     @Test

@@ -7,7 +7,9 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.launcher.Launcher;
 import org.junit.platform.launcher.LauncherDiscoveryRequest;
+import org.junit.platform.launcher.TestExecutionListener;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
@@ -18,7 +20,8 @@ final class Launches {
     private Launches() {}
 
     /** The reports and the goldens go into the folder. */
-    static TestExecutionSummary run(Class<?> tests, String name, Path folder, Map<String, String> settings) {
+    static TestExecutionSummary run(
+            Class<?> tests, String name, Path folder, Map<String, String> settings, TestExecutionListener... others) {
         Method method = Stream.of(tests.getDeclaredMethods())
                 .filter(each -> each.getName().equals(name))
                 .findFirst()
@@ -33,7 +36,9 @@ final class Launches {
                 .configurationParameters(settings)
                 .build();
         SummaryGeneratingListener listener = new SummaryGeneratingListener();
-        LauncherFactory.create().execute(request, listener);
+        Launcher launcher = LauncherFactory.create();
+        Stream.of(others).forEach(launcher::registerTestExecutionListeners);
+        launcher.execute(request, listener);
         return listener.getSummary();
     }
 

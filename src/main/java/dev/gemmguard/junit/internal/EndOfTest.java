@@ -42,11 +42,14 @@ public final class EndOfTest implements BeforeEachCallback, AfterEachCallback, I
         } catch (Policy.Undecided undecided) {
             AtomicInteger left = test.getStore(NAMESPACE).get(AtomicInteger.class, AtomicInteger.class);
             if (left != null && left.decrementAndGet() == 0) {
-                throw Policy.nothingDecided(String.valueOf(undecided.getMessage()));
+                throw (AssertionError)
+                        CaseTitles.titled(test, Policy.nothingDecided(String.valueOf(undecided.getMessage())));
             }
-            throw undecided;
+            throw (TestAbortedException) CaseTitles.titled(test, undecided);
+        } catch (TestAbortedException skip) {
+            throw (TestAbortedException) CaseTitles.titled(test, skip);
         } catch (AssertionFailedError failure) {
-            throw (AssertionError) QuietFailures.quiet(test, failure);
+            throw (AssertionError) CaseTitles.titled(test, QuietFailures.quiet(test, failure));
         }
     }
 

@@ -40,7 +40,7 @@ public final class QuietFailures implements TestExecutionExceptionHandler {
 
     @Override
     public void handleTestExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
-        throw quiet(context, thrown);
+        throw CaseTitles.titled(context, quiet(context, thrown));
     }
 
     static Throwable quiet(ExtensionContext context, Throwable thrown) {
@@ -70,7 +70,7 @@ public final class QuietFailures implements TestExecutionExceptionHandler {
 
     private static String line(Entry failure, FailureGroup group) {
         Entry first = group.entries().get(0);
-        return failure.name() + ": " + group.headline() + " (see "
+        return (failure.mode() + " " + failure.name()).strip() + ": " + group.headline() + " (see "
                 + (first.label().equals(failure.label()) ? first.name() : first.title()) + ")";
     }
 
