@@ -233,6 +233,11 @@ final class CheckCommand extends BaseCommand implements Commands {
         return command(subject) + option("--mode", mode) + " --update";
     }
 
+    @Override
+    public String environmentOption() {
+        return "--environment ";
+    }
+
     private String command(String subject) {
         return Launcher.name() + " check" + option("--backend", subject)
                 + shapes.stream()

@@ -79,6 +79,13 @@ final class CompareCommand extends BaseCommand {
     @Option(names = "--update", order = 32, description = "Record the golden, if the result is within its budget.")
     private boolean update;
 
+    @Option(
+            names = "--environment",
+            paramLabel = "LABEL",
+            order = 33,
+            description = "Keeps this machine's goldens apart from others'.")
+    private String environment = "";
+
     @Mixin
     private ModelOptions modelOptions = new ModelOptions();
 
@@ -120,6 +127,7 @@ final class CompareCommand extends BaseCommand {
         Settings settings = Settings.USUAL
                 .with(Setting.PROFILE, profile)
                 .with(Setting.FULL, String.valueOf(full))
+                .with(Setting.ENVIRONMENT, environment)
                 .with(Setting.UPDATE, String.valueOf(update));
         String result = files.get(files.size() - 1);
         Optional<String> goldenName = !update && (name + golden).isEmpty()
@@ -136,6 +144,11 @@ final class CompareCommand extends BaseCommand {
                     @Override
                     public String record(String subject, String modeName, String caseName) {
                         return "run this command again with --update";
+                    }
+
+                    @Override
+                    public String environmentOption() {
+                        return "--environment ";
                     }
                 });
         List<Entry> entries = all.subList(0, all.size() - (explain ? 1 : 0));

@@ -11,4 +11,9 @@ public interface Commands {
     default String record(String subject, String mode, String name) {
         return (rerun(subject, mode, name) + " -D" + Setting.UPDATE.key() + "=true").strip();
     }
+
+    /** What comes before the label of a machine's goldens. */
+    default String environmentOption() {
+        return "-D" + Setting.ENVIRONMENT.key() + "=";
+    }
 }

@@ -44,13 +44,20 @@ public abstract class Baseline {
         return true;
     }
 
+    /** Whether the same arithmetic, with its sums in another order, could have made it fail against the recorded line. */
+    boolean mayBeReordered(GoldenLine recorded) {
+        return false;
+    }
+
     /** How far its inputs are from the recorded ones. */
     double distanceFrom(GoldenLine recorded) {
         return 0;
     }
 
-    public static Baseline ofError(Recipe mode, String name, Snapshot snapshot, Metrics now, double regression) {
-        return new ErrorBaseline(mode, name, snapshot, now, regression);
+    /** The depth is the number of terms in the longest sum. */
+    public static Baseline ofError(
+            Recipe mode, String name, Snapshot snapshot, Metrics now, int depth, double regression) {
+        return new ErrorBaseline(mode, name, snapshot, now, depth, regression);
     }
 
     public static Baseline ofArithmetic(String mode, String name, Measured measured) {

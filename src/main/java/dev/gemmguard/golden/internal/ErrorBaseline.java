@@ -19,12 +19,19 @@ final class ErrorBaseline extends Baseline {
 
     private static final double CHANCE = 1e-4;
 
+    /** One rounding costs an RMS relative error of about 0.42 unit roundoffs, so sums that cost less than this were wider. */
+    private static final double ONE_ROUNDING = 0.5;
+
+    private static final String RMS_GREW = "the RMS relative error grew";
+    private static final String LARGEST_GREW = "the largest relative error grew";
+
     private final Recipe mode;
     private final Snapshot snapshot;
     private final Metrics now;
+    private final int depth;
     private final double regression;
 
-    ErrorBaseline(Recipe mode, String name, Snapshot snapshot, Metrics now, double regression) {
+    ErrorBaseline(Recipe mode, String name, Snapshot snapshot, Metrics now, int depth, double regression) {
         super(
                 mode.toString(),
                 name,
@@ -35,6 +42,7 @@ final class ErrorBaseline extends Baseline {
         this.mode = mode;
         this.snapshot = snapshot;
         this.now = now;
+        this.depth = depth;
         this.regression = regression;
     }
 
@@ -82,6 +90,25 @@ final class ErrorBaseline extends Baseline {
         return compareErrors(rms * harder, max * harder, bias);
     }
 
+    @Override
+    boolean mayBeReordered(GoldenLine recorded) {
+        List<Finding> findings = compare(recorded).findings();
+        boolean hasOnlyGrown = !findings.isEmpty()
+                && findings.stream()
+                        .flatMap(finding -> finding.about().stream())
+                        .allMatch(List.of(RMS_GREW, LARGEST_GREW)::contains);
+        int bits = mode.accumulator().bits();
+        double roundoff = Math.scalb(1.0, -bits);
+        // A mode that may round elsewhere more coarsely hides such roundings in its budget, but they cost more than
+        // sums do.
+        boolean comesFromSums = (mode.a().bits() >= bits
+                        && mode.b().bits() >= bits
+                        && mode.result().bits() >= bits
+                        && mode.stepFormat().bits() >= bits)
+                || now.rmsRelative() <= roundoff * Math.sqrt(depth);
+        return hasOnlyGrown && depth > 2 && comesFromSums && recorded.number("rms") > ONE_ROUNDING * roundoff;
+    }
+
     /** The growth from which a result fails: the profile's, unless chance alone could give as much. */
     private double allowed() {
         double degrees = Math.min(1e4, Math.max(1, (double) now.elements()));
@@ -104,7 +131,7 @@ final class ErrorBaseline extends Baseline {
         List<Finding> findings = new ArrayList<>();
         if (ratio >= allowed) {
             findings.add(Drift.finding(
-                    "the RMS relative error grew",
+                    RMS_GREW,
                     " " + Text.times(ratio) + ", from " + Text.sci(rms) + " to "
                             + Text.sci(now.rmsRelative())
                             + (rms < floor
@@ -113,7 +140,7 @@ final class ErrorBaseline extends Baseline {
                             + "; regression fails from " + Text.factor(allowed)));
         } else if (now.maxRelative() >= allowedLargest * Math.max(max, 4 * floor)) {
             findings.add(Drift.finding(
-                    "the largest relative error grew",
+                    LARGEST_GREW,
                     " from " + Text.sci(max) + " to " + Text.sci(now.maxRelative()) + "; regression fails from "
                             + Text.factor(allowedLargest) + " times"));
         }

@@ -49,6 +49,19 @@ public final class Goldens {
                 : find(owner, baseline).map(baseline::compare).orElseGet(() -> missing(owner, baseline));
     }
 
+    /** Whether it fails as it would on a machine that adds in another order, against a golden that all machines share. */
+    public boolean mayBeOfAnotherMachine(String subject, Baseline baseline) {
+        boolean hasOwn = environment.isPresent()
+                && candidates(new Owner(subject, environment), baseline)
+                        .findAny()
+                        .isPresent();
+        return !updating
+                && !hasOwn
+                && find(new Owner(subject, Optional.empty()), baseline)
+                        .filter(baseline::mayBeReordered)
+                        .isPresent();
+    }
+
     /** Without a line for the label, the unlabelled one serves. */
     private Optional<GoldenLine> find(Owner owner, Baseline baseline) {
         Optional<GoldenLine> found = candidates(owner, baseline).findFirst();

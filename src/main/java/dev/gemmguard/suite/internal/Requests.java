@@ -224,6 +224,11 @@ public final class Requests {
             public String record(String unusedSubject, String unusedMode, String unusedName) {
                 return (again.isEmpty() ? "pytest" : again) + " --gemmguard-update";
             }
+
+            @Override
+            public String environmentOption() {
+                return "--gemmguard-environment=";
+            }
         };
     }
 

@@ -5,6 +5,7 @@ import dev.gemmguard.config.internal.Limit;
 import dev.gemmguard.config.internal.Setting;
 import dev.gemmguard.golden.internal.Baseline;
 import dev.gemmguard.golden.internal.Drift;
+import dev.gemmguard.internal.Text;
 import dev.gemmguard.operation.internal.Computation;
 import dev.gemmguard.result.internal.Entry;
 import dev.gemmguard.result.internal.Fact;
@@ -12,6 +13,7 @@ import dev.gemmguard.result.internal.Figure;
 import dev.gemmguard.result.internal.Finding;
 import dev.gemmguard.result.internal.Kind;
 import dev.gemmguard.result.internal.Outcome;
+import java.util.List;
 import java.util.Optional;
 
 /** Compares what was measured with the goldens, or records it. */
@@ -38,12 +40,30 @@ public final class GoldenCheck {
                     .build();
         }
         double regression = session.tolerance(subject, problem.computation).get(Limit.REGRESSION);
-        return of(
-                session,
-                subject,
-                entry,
-                problem.computation,
-                Baseline.ofError(subject.mode, problem.name, problem.snapshot.get(), metrics.get(), regression));
+        Baseline baseline = Baseline.ofError(
+                subject.mode,
+                problem.name,
+                problem.snapshot.get(),
+                metrics.get(),
+                problem.computation.depth(),
+                regression);
+        // An emulator gives the same bits on every machine.
+        if (!subject.provenance().isModel() && session.goldens.mayBeOfAnotherMachine(subject.name, baseline)) {
+            entry.diagnosis(aboutEnvironments(session, subject, problem));
+        }
+        return of(session, subject, entry, problem.computation, baseline);
+    }
+
+    private static List<String> aboutEnvironments(Session session, Subject subject, Problem problem) {
+        String command = subject.commands.record(subject.name, subject.mode.toString(), problem.caseName);
+        String option = subject.commands.environmentOption();
+        String label =
+                Text.shellWord(session.settings.optional(Setting.ENVIRONMENT).orElse("LABEL"));
+        return List.of(
+                "Another order of sums can do this, as on a CPU with another vector width. Such a machine needs goldens"
+                        + " of its own, under a label that each of its runs gives (Environments, in docs/goldens.md).",
+                "If only the machine changed, record one for it: "
+                        + (command.contains(option) ? command : command + " " + option + label));
     }
 
     public static Entry of(Session session, Subject subject, String name, Computation operation, Baseline baseline) {
