@@ -21,6 +21,7 @@ import dev.gemmguard.suite.internal.files.FileAdvice;
 import dev.gemmguard.suite.internal.files.FileDecoder;
 import dev.gemmguard.suite.internal.files.FileModel;
 import dev.gemmguard.suite.internal.files.FileOperation;
+import dev.gemmguard.suite.internal.files.MeasuredOutputs;
 import dev.gemmguard.suite.internal.files.Twin;
 import dev.gemmguard.tensor.internal.io.TensorFiles;
 import dev.gemmguard.tensor.internal.io.stored.Stored;
@@ -134,9 +135,16 @@ final class AdviseCommand extends BaseCommand {
         List<Stored> inputs = inputs(model);
         Advisor.Question question = question();
         Consumer<String> starting = step -> progress.doing("trying " + step);
-        ModePlan plan = twin == null
-                ? Planner.plan(question, model.bind(inputs), starting)
-                : Twin.measure(model, FileModel.read(twin, model.inputs(), List.of()), inputs, bits, starting);
+        MeasuredOutputs measured = MeasuredOutputs.of(model, inputs);
+        ModePlan plan = (twin == null
+                        ? Planner.plan(question, measured.model().bind(inputs), starting)
+                        : Twin.measure(
+                                measured.model(),
+                                measured.alike(FileModel.read(twin, model.inputs(), List.of()), inputs),
+                                inputs,
+                                bits,
+                                starting))
+                .noting(measured.notes());
         new ReportFolder(reports).write(Run.of(Settings.USUAL, List.of(), plan.entries()), List.of());
         Map<String, Object> json = document();
         json.putAll(plan.json());

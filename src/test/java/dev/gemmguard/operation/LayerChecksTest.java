@@ -85,7 +85,8 @@ class LayerChecksTest {
             matmul:4x8:9x5           | has 8 values along the sum, and the second has 9
             attention:3x4x8:2x4x8    | heads must be a multiple
             attention:4x8,scale=big  | scale takes a number, not
-            matmul:99999x1:1x99999   | at most 2^30 elements
+            matmul:0x4x8:8x2         | holds no elements
+            matmul:99999x1:1x99999   | past the limit of 2^30
             """)
     void a_bad_layer_says_what_is_wrong(String text, String message) {
         assertThat(Checks.error(() -> Layer.parse(text)), containsString(message));

@@ -198,13 +198,13 @@ public final class Moves {
                     + parts.stream().map(part -> Sizes.spell(part.sizes)).toList() + " cannot be joined along axis "
                     + axis);
         }
+        double[] joined = parts.get(0).sizes.stream().mapToDouble(size -> size).toArray();
+        joined[along] = parts.stream().mapToDouble(part -> part.size(along)).sum();
+        Sizes.requireWithinLimit(joined);
         return new Node(
                 new Op.Join(along),
                 parts,
-                with(
-                        parts.get(0).sizes,
-                        along,
-                        parts.stream().map(part -> part.size(along)).reduce(0, Math::addExact)),
+                with(parts.get(0).sizes, along, (int) joined[along]),
                 parts.stream().allMatch(part -> part.isWhole));
     }
 

@@ -1,8 +1,10 @@
 package dev.gemmguard.tensor.internal;
 
 import dev.gemmguard.GemmGuardException;
+import dev.gemmguard.internal.Text;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -12,12 +14,23 @@ public final class Sizes {
 
     /** Refuses an empty tensor, and one past the limit on elements. */
     public static int count(List<Integer> sizes) {
-        double count = sizes.stream().mapToDouble(size -> size).reduce(1, (x, y) -> x * y);
-        if (sizes.stream().anyMatch(size -> size < 1) || count > Dense.MAX_ELEMENTS) {
+        if (sizes.stream().anyMatch(size -> size < 1)) {
             throw new GemmGuardException(
-                    "the sizes " + spell(sizes) + " must each be at least 1, and hold at most 2^30 elements");
+                    "a tensor of " + spell(sizes) + " holds no elements; each size must be at least 1");
         }
-        return (int) count;
+        requireWithinLimit(sizes.stream().mapToDouble(size -> size).toArray());
+        return sizes.stream().reduce(1, Math::multiplyExact);
+    }
+
+    /** Takes doubles, because a size that a model computes may be past an int's range. */
+    public static void requireWithinLimit(double... sizes) {
+        if (DoubleStream.of(sizes).reduce(1, (count, size) -> count * Math.max(0, size)) > Dense.MAX_ELEMENTS) {
+            throw new GemmGuardException("a tensor of "
+                    + DoubleStream.of(sizes)
+                            .mapToObj(size -> Text.fixed(size, 0))
+                            .collect(Collectors.joining("x"))
+                    + " elements is past the limit of 2^30");
+        }
     }
 
     public static String spell(List<Integer> sizes) {
@@ -38,7 +51,7 @@ public final class Sizes {
     }
 
     public static List<Integer> squeezed(List<Integer> sizes) {
-        return sizes.stream().filter(size -> size > 1).toList();
+        return sizes.stream().filter(size -> size != 1).toList();
     }
 
     public static boolean broadcasts(List<Integer> from, List<Integer> to) {
@@ -49,7 +62,7 @@ public final class Sizes {
     public static List<Integer> broadcast(List<Integer> one, List<Integer> other) {
         int rank = Math.max(one.size(), other.size());
         List<Integer> both = IntStream.range(0, rank)
-                .mapToObj(axis -> Math.max(fromEnd(one, rank - axis), fromEnd(other, rank - axis)))
+                .mapToObj(axis -> fromEnd(fromEnd(one, rank - axis) == 1 ? other : one, rank - axis))
                 .toList();
         if (!broadcasts(one, both) || !broadcasts(other, both)) {
             throw new GemmGuardException(

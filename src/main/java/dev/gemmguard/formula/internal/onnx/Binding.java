@@ -8,6 +8,7 @@ import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
 import dev.gemmguard.formula.internal.Step;
+import dev.gemmguard.internal.Memory;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
 import dev.gemmguard.tensor.internal.Dense;
@@ -15,6 +16,7 @@ import dev.gemmguard.tensor.internal.Shaped;
 import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,6 +38,7 @@ public final class Binding {
     private final Map<String, Node> values = new HashMap<>();
     private final Map<Node, ElementType> types = new HashMap<>();
     private final Map<Node, Dense> folded = new HashMap<>();
+    private final Map<String, List<Integer>> emptyInputs = new LinkedHashMap<>();
 
     private boolean hasDoubles;
 
@@ -46,6 +49,7 @@ public final class Binding {
     /** The sizes are the tensor's own, where the program's differ only by dimensions of 1. */
     public void give(Program.Port port, Shaped given) {
         if (given.values().size() == 0) {
+            emptyInputs.put(port.name(), given.sizes());
             define(port.name(), Program.Value.of(given.sizes(), given.values(), port.type()));
             return;
         }
@@ -88,6 +92,35 @@ public final class Binding {
 
     public List<Node> inputNodes() {
         return List.copyOf(inputNodes);
+    }
+
+    /** An input may be empty, as a cache is at first, but something must be left to measure. */
+    public void requireElements() {
+        if (inputs.isEmpty()) {
+            throw new GemmGuardException(program.label() + ": "
+                    + aboutEmptyInputs().orElse("it is given no input") + ", so there is nothing to measure");
+        }
+    }
+
+    /** The same for a result. */
+    public void requireElements(String name, Node result) {
+        if (result.count() == 0) {
+            throw new GemmGuardException(program.label() + ": the result " + Text.quote(name) + " ("
+                    + Sizes.spell(result.sizes) + ") holds no elements, so there is nothing to measure"
+                    + aboutEmptyInputs().map(cause -> "; " + cause).orElse(""));
+        }
+    }
+
+    private Optional<String> aboutEmptyInputs() {
+        return emptyInputs.entrySet().stream()
+                .findFirst()
+                .map(first -> "the input " + Text.quote(first.getKey()) + " (" + Sizes.spell(first.getValue())
+                        + ") holds no elements"
+                        + (emptyInputs.size() > 1 ? " (nor " + (emptyInputs.size() - 1) + " more)" : ""));
+    }
+
+    private boolean readsEmpty(Program.Instruction instruction) {
+        return instruction.reads().map(values::get).anyMatch(node -> node != null && node.count() == 0);
     }
 
     private void define(String name, Program.Value value) {
@@ -174,7 +207,12 @@ public final class Binding {
                             + "): "
                             + (e instanceof GemmGuardException
                                     ? e.getMessage()
-                                    : "its inputs and attributes do not fit together"),
+                                    : "its inputs and attributes do not fit together")
+                            + (readsEmpty(instruction)
+                                    ? aboutEmptyInputs()
+                                            .map(cause -> "; " + cause)
+                                            .orElse("")
+                                    : ""),
                     e);
         }
     }
@@ -228,6 +266,11 @@ public final class Binding {
 
     /** The exact values of a size or an index. */
     Dense fold(Node node) {
+        Graph.order(List.of(node), folded::containsKey, Node::needs).stream()
+                .filter(step -> !folded.containsKey(step) && !step.args.isEmpty() && !step.op.keepsValues())
+                .max(Comparator.comparingInt(Node::count))
+                .ifPresent(largest -> Memory.require(
+                        (long) Double.BYTES * largest.count(), "a tensor of " + Sizes.spell(largest.sizes)));
         Dense exact = Graph.of(Step.evaluate(List.of(node), folded, inputs, Matrices.Multiply.NEVER), node);
         folded.put(node, exact);
         return exact;

@@ -105,7 +105,7 @@ final class Indexing {
     }
 
     private static Node oneHot(OperatorCall call) {
-        int depth = call.integers(call.input(1)).get(0);
+        int depth = call.sizes(call.input(1)).get(0);
         Node indices = Moves.unsqueeze(call.x().isWhole ? call.x() : call.x().truncated(), call.integer("axis", -1));
         Node isHot = indices.apply(Fn.PLACE, Node.of(depth))
                 .equalTo(Moves.places(depth, indices.axis(call.integer("axis", -1)), indices.rank()));

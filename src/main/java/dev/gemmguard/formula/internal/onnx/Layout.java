@@ -1,5 +1,6 @@
 package dev.gemmguard.formula.internal.onnx;
 
+import dev.gemmguard.GemmGuardException;
 import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.formula.internal.Op;
@@ -38,7 +39,7 @@ final class Layout {
                         fill.map(Program.Value::type).orElse(ElementType.F32),
                         Moves.expand(
                                 Moves.reshape(fill.map(Program.Value::node).orElse(Node.of(0)), List.of()),
-                                call.integers(call.x())));
+                                call.sizes(call.x())));
             })
             .one("Shape", call -> {
                 int rank = call.x().rank();
@@ -50,16 +51,9 @@ final class Layout {
                                 .map(call.x()::size)));
             })
             .one("Size", call -> call.as(ElementType.I64, Node.of(call.x().count())))
-            .one("Range", call -> {
-                double[] given = call.inputs().stream()
-                        .mapToDouble(input -> call.values(input)[0])
-                        .toArray();
-                return Node.range((int) Math.max(0, Math.ceil((given[1] - given[0]) / given[2])))
-                        .times(call.input(2))
-                        .plus(call.x());
-            })
+            .one("Range", Layout::range)
             .one("Reshape", call -> {
-                List<Integer> sizes = call.integers(call.input(1));
+                List<Integer> sizes = call.sizes(call.input(1));
                 return Moves.reshape(
                         call.x(),
                         Moves.upTo(sizes.size()).stream()
@@ -101,18 +95,11 @@ final class Layout {
             .one("Concat", call -> Moves.join(call.integer("axis", 0), call.inputs()))
             .several("Split", Layout::split)
             .one("Slice", Layout::slice)
-            .one("Expand", call -> Moves.expand(call.x(), call.integers(call.input(1))))
-            .one("Tile", call -> {
-                List<Integer> repeats = call.integers(call.input(1));
-                Node x = call.x();
-                for (int axis = 0; axis < repeats.size(); axis++) {
-                    x = Moves.join(axis, Collections.nCopies(repeats.get(axis), x));
-                }
-                return x;
-            })
+            .one("Expand", call -> Moves.expand(call.x(), call.sizes(call.input(1))))
+            .one("Tile", Layout::tile)
             .one("Pad", Layout::pad)
             .one("CenterCropPad", call -> {
-                List<Integer> sizes = call.integers(call.input(1));
+                List<Integer> sizes = call.sizes(call.input(1));
                 List<Integer> axes = call.integers("axes").orElse(Moves.upTo(sizes.size()));
                 Node x = call.x();
                 for (int at = 0; at < axes.size(); at++) {
@@ -189,6 +176,37 @@ final class Layout {
                         form.contains("int")));
     }
 
+    private static Node range(OperatorCall call) {
+        double[] given = call.inputs().stream()
+                .mapToDouble(input -> call.values(input)[0])
+                .toArray();
+        if (given[2] == 0) {
+            throw new GemmGuardException("its step is 0, so it never ends");
+        }
+        double length = Math.max(0, Math.ceil((given[1] - given[0]) / given[2]));
+        Sizes.requireWithinLimit(length);
+        return Node.range((int) length).times(call.input(2)).plus(call.x());
+    }
+
+    /** The copies are one view, so that many cost no more steps than few. */
+    private static Node tile(OperatorCall call) {
+        double[] repeats = call.values(call.input(1));
+        Sizes.requireWithinLimit(IntStream.range(0, repeats.length)
+                .mapToDouble(axis -> repeats[axis] * call.x().size(axis))
+                .toArray());
+        Node x = call.x();
+        for (int axis = 0; axis < repeats.length; axis++) {
+            int copies = (int) repeats[axis];
+            if (copies != 1) {
+                Node apart = Moves.unsqueeze(x, axis);
+                x = Moves.reshape(
+                        Moves.expand(apart, Moves.with(apart.sizes, axis, copies)),
+                        Moves.with(x.sizes, axis, copies * x.size(axis)));
+            }
+        }
+        return x;
+    }
+
     /** A place that counts from the end if it is negative. */
     private static int clamp(int place, int size, int least, int most) {
         return Math.max(least, Math.min(most, place < 0 ? place + size : place));
@@ -226,6 +244,12 @@ final class Layout {
     private static Node pad(OperatorCall call) {
         List<Integer> pads = call.integers(call.input(1));
         List<Integer> axes = call.integers("axes", 3).orElse(Moves.upTo(call.x().rank()));
+        double[] given = call.values(call.input(1));
+        double[] padded = call.x().sizes.stream().mapToDouble(size -> size).toArray();
+        for (int at = 0; at < axes.size(); at++) {
+            padded[call.x().axis(axes.get(at))] += given[at] + given[at + axes.size()];
+        }
+        Sizes.requireWithinLimit(padded);
         String mode = call.text("mode", "constant");
         Node x = call.x();
         for (int at = 0; at < axes.size(); at++) {

@@ -5,6 +5,7 @@ import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Sizes;
 import dev.gemmguard.tensor.internal.io.stored.ElementType;
 import java.util.BitSet;
 import java.util.Collections;
@@ -232,6 +233,12 @@ final class OperatorCall {
 
     List<Integer> integers(Node node) {
         return DoubleStream.of(values(node)).mapToObj(value -> (int) value).toList();
+    }
+
+    /** The sizes of a tensor to be made. They are checked before they are cut to an int's range. */
+    List<Integer> sizes(Node node) {
+        Sizes.requireWithinLimit(values(node));
+        return integers(node);
     }
 
     /** What older opsets give as an attribute, and newer ones as an input. */

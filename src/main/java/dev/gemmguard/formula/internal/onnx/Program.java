@@ -75,6 +75,14 @@ public record Program(
                 .toList();
     }
 
+    /** The values that some need, with those themselves, in their order. */
+    public List<String> valuesBehind(Collection<String> wanted) {
+        return behind(wanted).stream()
+                .flatMap(each -> each.outputs.stream())
+                .filter(name -> !name.isEmpty())
+                .toList();
+    }
+
     /** The instructions behind some values. No other has to be covered. */
     List<Instruction> behind(Collection<String> wanted) {
         Set<String> needed = new HashSet<>(wanted);

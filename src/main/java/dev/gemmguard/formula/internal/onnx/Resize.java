@@ -7,6 +7,7 @@ import dev.gemmguard.formula.internal.Moves;
 import dev.gemmguard.formula.internal.Node;
 import dev.gemmguard.internal.Text;
 import dev.gemmguard.precision.internal.FloatFormat;
+import dev.gemmguard.tensor.internal.Sizes;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +45,7 @@ final class Resize {
             double scale = policy.equals("stretch")
                     ? scales[at]
                     : policy.equals("not_larger") ? common.getMin() : common.getMax();
+            Sizes.requireWithinLimit(Math.floor(scale * size));
             int count = sizes.isPresent() ? (int) Math.round(scale * size) : (int) (float) (scale * size);
             x = scale == 1
                     ? x

@@ -26,7 +26,9 @@ public record BoundProgram(FormulaLayer layer, List<Dense> inputs) {
     /** The results are named values of the program, which the layer has in the order given. */
     public static BoundProgram of(String name, Program program, Map<String, Shaped> inputs, List<String> results) {
         Binding binding = binding(program, inputs, results);
+        binding.requireElements();
         Map<String, Node> nodes = binding.compute(results);
+        nodes.forEach(binding::requireElements);
         List<Dense> values = binding.inputs();
         FormulaLayer layer = new FormulaLayer(
                 name

@@ -65,7 +65,11 @@ public record DecoderFile(Decoder decoder, List<String> outputs, Consumer<String
 
     private int[] wholes(String name, Shaped given, int bound) {
         Dense values = given.values();
-        if (values.size() == 0 || Sizes.squeezed(given.sizes()).size() > 1) {
+        if (values.size() == 0) {
+            throw new GemmGuardException(decoder + ": the input " + Text.quote(name) + " (" + Sizes.spell(given.sizes())
+                    + ") holds no elements, so there is nothing to measure");
+        }
+        if (Sizes.squeezed(given.sizes()).size() > 1) {
             throw new GemmGuardException(decoder + ": the " + name + " must be one sequence, and not "
                     + Sizes.spell(given.sizes()) + ". Judge a batch one sequence at a time, without its padding");
         }

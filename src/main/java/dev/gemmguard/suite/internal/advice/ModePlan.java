@@ -42,6 +42,17 @@ public record ModePlan(String model, double bits, List<Step> steps, double predi
         return Math.max(0, Math.min(FloatFormat.FP64.bits(), -Math.log(error) / Math.log(2)));
     }
 
+    /** The same with more notes, which come first. */
+    public ModePlan noting(List<String> more) {
+        return new ModePlan(
+                model,
+                bits,
+                steps,
+                predicted,
+                kept,
+                Stream.concat(more.stream(), notes.stream()).toList());
+    }
+
     public boolean isMet() {
         return kept >= bits;
     }

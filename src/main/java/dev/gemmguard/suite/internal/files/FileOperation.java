@@ -60,7 +60,8 @@ public interface FileOperation {
         }
 
         private static Dense result(Computation computation, Stored file) {
-            if (!Sizes.squeezed(file.shaped().sizes()).equals(Sizes.squeezed(computation.resultSizes()))) {
+            if (file.values().size() == 0
+                    || !Sizes.squeezed(file.shaped().sizes()).equals(Sizes.squeezed(computation.resultSizes()))) {
                 throw new GemmGuardException(file.label() + " is " + Sizes.spell(file.sizes()) + ", but "
                         + (computation.resultName().isEmpty() ? "the result" : computation.resultName()) + " of "
                         + computation + " is "
