@@ -50,7 +50,7 @@ class OtherMachineTest {
     }
 
     private static void assertFailsWithNoWordOfMachines(String message) {
-        assertThat(message, allOf(startsWith("golden failed"), not(containsString("environment"))));
+        assertThat(message, allOf(startsWith("golden failed"), not(containsString("machine"))));
     }
 
     @Test
@@ -69,6 +69,16 @@ class OtherMachineTest {
         assertThat(golden(false, "old cpu", FP32, NARROW), containsString("-Dgemmguard.environment='old cpu'"));
         golden(true, "old cpu", FP32, Kernels.honest(FloatFormat.FP32).get("pairwise"));
         assertFailsWithNoWordOfMachines(golden(false, "old cpu", FP32, NARROW));
+    }
+
+    @Test
+    void the_command_that_records_keeps_the_run_s_label() {
+        golden(true, "laptop", FP32, WIDE);
+        assertThat(
+                golden(false, "laptop", FP32, NARROW),
+                allOf(
+                        not(containsString("vector width")),
+                        containsString("update=true -Dgemmguard.environment=laptop")));
     }
 
     @Test

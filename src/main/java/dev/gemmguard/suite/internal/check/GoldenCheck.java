@@ -51,27 +51,38 @@ public final class GoldenCheck {
         if (!subject.provenance().isModel() && session.goldens.mayBeOfAnotherMachine(subject.name, baseline)) {
             entry.diagnosis(aboutEnvironments(session, subject, problem));
         }
-        return of(session, subject, entry, problem.computation, baseline);
+        return of(session, subject, entry, problem.caseName, problem.computation, baseline);
     }
 
     private static List<String> aboutEnvironments(Session session, Subject subject, Problem problem) {
-        String command = subject.commands.record(subject.name, subject.mode.toString(), problem.caseName);
-        String option = subject.commands.environmentOption();
-        String label =
-                Text.shellWord(session.settings.optional(Setting.ENVIRONMENT).orElse("LABEL"));
+        String label = session.settings.optional(Setting.ENVIRONMENT).orElse("LABEL");
         return List.of(
                 "Another order of sums can do this, as on a CPU with another vector width. Such a machine needs goldens"
                         + " of its own, under a label that each of its runs gives (Environments, in docs/goldens.md).",
-                "If only the machine changed, record one for it: "
-                        + (command.contains(option) ? command : command + " " + option + label));
+                "If only the machine changed, record one for it: " + recordUnder(label, subject, problem.caseName));
+    }
+
+    private static String recordUnder(String label, Subject subject, String caseName) {
+        String command = subject.commands.record(subject.name, subject.mode.toString(), caseName);
+        String option = subject.commands.environmentOption();
+        return command.contains(option) ? command : command + " " + option + Text.shellWord(label);
     }
 
     public static Entry of(Session session, Subject subject, String name, Computation operation, Baseline baseline) {
-        return of(session, subject, subject.entry(Kind.GOLDEN, name), operation, baseline);
+        return of(session, subject, subject.entry(Kind.GOLDEN, name), name, operation, baseline);
     }
 
     private static Entry of(
-            Session session, Subject subject, Entry.Builder entry, Computation operation, Baseline baseline) {
+            Session session,
+            Subject subject,
+            Entry.Builder entry,
+            String caseName,
+            Computation operation,
+            Baseline baseline) {
+        // Without the run's label, the printed command would overwrite the golden that all machines share.
+        session.settings
+                .optional(Setting.ENVIRONMENT)
+                .ifPresent(label -> entry.rerun(recordUnder(label, subject, caseName)));
         Drift drift = session.goldens.check(subject.name, baseline);
         entry.findings(drift.findings()).figure(Figure.RATIO, drift.ratio());
         for (String open : drift.undecided()) {
