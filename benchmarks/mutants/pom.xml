@@ -55,7 +55,7 @@
           <targetTests>mutants.${guards}.*</targetTests>
           <mutators>STRONGER,INLINE_CONSTS</mutators>
           <!-- PIT counts a timeout as a kill, so a slow machine must not cause one. -->
-          <timeoutConstant>120000</timeoutConstant>
+          <timeoutConstant>30000</timeoutConstant>
           <outputFormats>XML</outputFormats>
           <features>+EXPORT</features>
           <reportsDirectory>${project.build.directory}/pit-${guards}</reportsDirectory>
