@@ -98,6 +98,37 @@ class CausesTest {
                 allOf(containsString("of an operator"), containsString("shrink"), not(containsString("constant"))));
     }
 
+    private static double[] times(double[] x, double[] weight) {
+        return IntStream.range(0, x.length)
+                .mapToDouble(at -> IntStream.range(0, LENGTH)
+                        .mapToDouble(k -> x[at / LENGTH * LENGTH + k] * weight[at % LENGTH * LENGTH + k])
+                        .sum())
+                .toArray();
+    }
+
+    @Test
+    void weights_that_the_kernel_keeps_in_16_bits_are_named() {
+        double[] x = draw(Random::nextGaussian);
+        double[][] weights = new double[2][];
+        Arrays.setAll(
+                weights,
+                unused -> random.doubles(LENGTH * LENGTH)
+                        .map(value -> (float) (value - 0.5))
+                        .toArray());
+        double[][] halves = new double[2][];
+        Arrays.setAll(
+                halves,
+                at -> DoubleStream.of(weights[at]).map(FloatFormat.FP16::round).toArray());
+        Layer layer = of(input -> input.matmul(
+                        Term.of(tensor("fp32", weights[0], LENGTH, LENGTH)).transpose())
+                .matmul(Term.of(tensor("fp32", weights[1], LENGTH, LENGTH)).transpose()));
+
+        double[] ofBoth = times(times(x, halves[0]), halves[1]);
+        assertThat(failure(layer, "fp32", at -> ofBoth[at], x), containsString("It looks like weights stored in fp16"));
+        double[] ofOne = times(times(x, weights[0]), halves[1]);
+        assertThat(failure(layer, "fp32", at -> ofOne[at], x), containsString("It looks like a weight stored in fp16"));
+    }
+
     @Test
     void a_constant_is_named_only_where_the_formula_states_it() {
         double[] x = draw(Random::nextGaussian);

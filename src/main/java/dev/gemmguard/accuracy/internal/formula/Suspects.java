@@ -99,7 +99,9 @@ final class Suspects {
                         likeliest().map(this::atOneStep),
                         storage().map(this::atAllItsSteps))
                 .flatMap(each -> each);
-        Supplier<Stream<Hypothesis>> otherConstants = () -> fitted.constants().map(this::beyondChance);
+        Supplier<Stream<Hypothesis>> otherConstants =
+                () -> Stream.concat(fitted.constants(), new WeightSuspects(trials, narrow, independent).all())
+                        .map(this::beyondChance);
         Supplier<Stream<Hypothesis>> formsThatCancel =
                 () -> Stream.concat(OnePass.suspects(trials, mode), fitted.cancellations())
                         .map(this::beyondChance);
