@@ -275,3 +275,8 @@ def test_the_resolution_holds_for_the_noisy_tokens(tmp_path):
 def test_one_quiet_token_does_not_decide_for_the_rest(tmp_path):
     with pytest.raises(Undecided, match="zeros, or twice the result"):
         assert_decodes(tmp_path, TOKENS, noisy_logits(tmp_path, 300))
+
+
+def test_states_without_names_are_refused(tmp_path):
+    with pytest.raises(GemmGuardError, match="states is a tuple; give each by name"):
+        assert_decodes(tmp_path, TOKENS, torch.zeros(24, 8), states=(torch.zeros(24, 8),))

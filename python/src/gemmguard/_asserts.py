@@ -236,6 +236,8 @@ def assert_decodes(
     "layer0". Later values are then judged against those, so only a faulty layer fails.
     """
     __tracebackhide__ = True
+    if states is not None and not isinstance(states, Mapping):
+        raise GemmGuardError(f"states is a {type(states).__name__}; give each by name, as in {{'layer0': values}}")
     inputs = {"tokens": tokens} if positions is None else {"tokens": tokens, "positions": positions}
     results = {**(states or {}), "logits": logits}
     sent = [to_raw(role, each) for role, each in (*inputs.items(), *results.items())]

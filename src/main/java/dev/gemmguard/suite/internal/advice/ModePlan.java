@@ -59,9 +59,14 @@ public record ModePlan(String model, double bits, List<Step> steps, double predi
 
     private String summary() {
         List<Step> cheap = steps.stream().filter(Step::isCheap).toList();
-        return model + " keeps " + Text.fixed(kept, 2) + " bits end to end, " + (isMet() ? "where " : "and not the ")
-                + Text.digits(bits, 3)
-                + (isMet() ? " are asked for" : " asked for") + ", with " + cheap.size() + " of "
+        String ofWhole =
+                model + " keeps " + Text.fixed(kept, 2) + " bits end to end, " + (isMet() ? "where " : "and not the ")
+                        + Text.digits(bits, 3)
+                        + (isMet() ? " are asked for" : " asked for");
+        if (steps.isEmpty()) {
+            return ofWhole + ".";
+        }
+        return ofWhole + ", with " + cheap.size() + " of "
                 + Text.count(steps.size(), "product") + " cheap, which do "
                 + Text.percent(cheap.stream().mapToDouble(Step::shareOfWork).sum())
                 + " of the work. Their separate costs predicted " + Text.fixed(predicted, 2) + ".";
@@ -113,6 +118,11 @@ public record ModePlan(String model, double bits, List<Step> steps, double predi
 
     @Override
     public String toString() {
+        String ofNotes = notes.stream().map(note -> "Note: " + note + "\n").collect(Collectors.joining());
+        return (steps.isEmpty() ? "" : table() + "\n") + ofNotes + "\n" + summary();
+    }
+
+    private String table() {
         List<String> ways = steps.stream()
                 .flatMap(step -> step.bitsAlone.keySet().stream())
                 .distinct()
@@ -121,20 +131,18 @@ public record ModePlan(String model, double bits, List<Step> steps, double predi
                 Stream.concat(Stream.of("node", "plan", "work"), ways.stream().map(way -> "bits if alone in " + way))
                         .toList());
         return Text.table(
-                        Stream.concat(
-                                        header,
-                                        steps.stream()
-                                                .map(step -> Stream.concat(
-                                                                Stream.of(
-                                                                        step.name,
-                                                                        step.mode,
-                                                                        Text.fixed(100 * step.shareOfWork, 1) + "%"),
-                                                                step.bitsAlone.values().stream()
-                                                                        .map(alone -> Text.fixed(alone, 1)))
-                                                        .toList()))
-                                .toList(),
-                        Set.copyOf(IntStream.range(2, 3 + ways.size()).boxed().toList()))
-                + notes.stream().map(note -> "Note: " + note + "\n").collect(Collectors.joining("", "\n", "\n"))
-                + summary();
+                Stream.concat(
+                                header,
+                                steps.stream()
+                                        .map(step -> Stream.concat(
+                                                        Stream.of(
+                                                                step.name,
+                                                                step.mode,
+                                                                Text.fixed(100 * step.shareOfWork, 1) + "%"),
+                                                        step.bitsAlone.values().stream()
+                                                                .map(alone -> Text.fixed(alone, 1)))
+                                                .toList()))
+                        .toList(),
+                Set.copyOf(IntStream.range(2, 3 + ways.size()).boxed().toList()));
     }
 }

@@ -207,10 +207,11 @@ final class CodeComparison implements AutoCloseable {
                     sampler.rounded(8).stream().mapToDouble(variance).average().orElseThrow());
             if (noise * Oracle.USUAL_LIMIT < error) {
                 return List.of(
-                        "So are the kernel's. Look for a wrong step, an approximation, or a table in static fields.");
+                        "The kernel's own roundings are too small to explain its error. Look for a wrong step, an approximation, or a table in static fields.");
             }
             return Stream.concat(
-                            Stream.of("The kernel's are that large. These lines make most of them:"),
+                            Stream.of(
+                                    "The kernel's own roundings are large enough to explain its error. These lines make most of them:"),
                             CostlyLines.describe(code, sampler, noise, variance).stream())
                     .toList();
         } catch (GemmGuardException notPlain) {

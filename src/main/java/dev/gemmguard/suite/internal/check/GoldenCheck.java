@@ -55,11 +55,16 @@ public final class GoldenCheck {
     }
 
     private static List<String> aboutEnvironments(Session session, Subject subject, Problem problem) {
-        String label = session.settings.optional(Setting.ENVIRONMENT).orElse("LABEL");
-        return List.of(
+        String cause =
                 "Another order of sums can do this, as on a CPU with another vector width. Such a machine needs goldens"
-                        + " of its own, under a label that each of its runs gives (Environments, in docs/goldens.md).",
-                "If only the machine changed, record one for it: " + recordUnder(label, subject, problem.caseName));
+                        + " of its own, under a label that each of its runs gives (Environments, in docs/goldens.md).";
+        // With a label, the usual command already records for this machine.
+        return session.settings.optional(Setting.ENVIRONMENT).isPresent()
+                ? List.of(cause)
+                : List.of(
+                        cause,
+                        "If only the machine changed, record one for it: "
+                                + recordUnder("LABEL", subject, problem.caseName));
     }
 
     private static String recordUnder(String label, Subject subject, String caseName) {

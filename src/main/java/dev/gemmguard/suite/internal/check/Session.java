@@ -132,7 +132,7 @@ public final class Session {
                 .map(entry -> List.of(entry.subject(), entry.mode(), entry.name()))
                 .toList());
         if (!unused.isEmpty()) {
-            lines.add("Not used by this run, and kept; delete them if their cases are gone:");
+            lines.add("Not used by this run, and kept. Delete only those that a run of all tests lists too:");
         }
         unused.stream().limit(40).forEach(item -> lines.add("  " + item));
         if (unused.size() > 40) {

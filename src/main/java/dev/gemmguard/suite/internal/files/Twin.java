@@ -93,13 +93,18 @@ public final class Twin {
                 List.of(
                         "bits are those of the outputs against " + model.name()
                                 + "'s on these inputs, with both models computed exactly",
-                        "these cost most: "
-                                + steps.stream()
-                                        .sorted(Comparator.comparingDouble(
-                                                step -> step.shown().getValue()))
-                                        .limit(3)
-                                        .map(ModePlan.Step::name)
-                                        .collect(Collectors.joining(", "))));
+                        costliest(steps, twin)));
+    }
+
+    private static String costliest(List<ModePlan.Step> steps, FileModel twin) {
+        if (steps.isEmpty()) {
+            return twin.name() + " has no layer with quantised weights, so no layer's cost is listed";
+        }
+        return steps.stream()
+                .sorted(Comparator.comparingDouble(step -> step.shown().getValue()))
+                .limit(3)
+                .map(ModePlan.Step::name)
+                .collect(Collectors.joining(", ", "these cost most: ", ""));
     }
 
     private static List<Node> within(Node end, Set<Node> before) {

@@ -3,8 +3,11 @@ package dev.gemmguard.suite.internal.files;
 import static dev.gemmguard.tensor.internal.io.stored.ElementType.F32;
 import static dev.gemmguard.tensor.internal.io.stored.ElementType.I8;
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.closeTo;
+import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.not;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import ai.onnx.proto.OnnxMl;
@@ -75,6 +78,13 @@ class TwinTest {
                 List.of(OnnxNode.tensor(F32, SQUARE, normal(2, 1))),
                 1,
                 step -> {});
+    }
+
+    @Test
+    void a_twin_with_no_quantised_layer_says_so_and_lists_none() {
+        assertThat(
+                measure("MatMul x weights y", "MatMul x weights y").toString(),
+                allOf(containsString("has no layer with quantised weights"), not(containsString("0 of 0"))));
     }
 
     @Test
