@@ -9,6 +9,7 @@ import dev.gemmguard.result.internal.Finding;
 import java.util.BitSet;
 import java.util.Optional;
 import java.util.function.IntFunction;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** The errors of honest kernels in one result of a formula, as far as a kernel's values of it make them worth knowing. */
@@ -31,6 +32,7 @@ final class FormulaModel implements Oracle.Model {
     private final Approximations approximations;
     private final double toUnits;
     private final double lastRounding;
+    private final double shareInFigures;
 
     final Scales scales;
 
@@ -53,7 +55,12 @@ final class FormulaModel implements Oracle.Model {
         apart.or(excuses.unjudged);
         values = apart.isEmpty() ? scales.values : scales.values.clone();
         apart.stream().forEach(index -> values[index] = Double.NaN);
+        shareInFigures = apart.isEmpty() ? 1 : finite(values) / Math.max(1, finite(scales.values));
         squares = squaresWithJumps();
+    }
+
+    private static double finite(double[] references) {
+        return (double) DoubleStream.of(references).filter(Double::isFinite).count();
     }
 
     /** An element that honestly jumps by more than its own size is measured against a typical one. */
@@ -106,9 +113,10 @@ final class FormulaModel implements Oracle.Model {
         return excuses.unjudged.get(index);
     }
 
+    /** Elements that are judged apart take their share of the independent errors with them, so the rest vary more by chance. */
     @Override
     public double independent() {
-        return scales.independent;
+        return Math.max(1, scales.independent * shareInFigures);
     }
 
     /** A language model's first token attends to nothing else, and can be far quieter than the rest. */
