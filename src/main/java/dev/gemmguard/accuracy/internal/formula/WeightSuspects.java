@@ -41,7 +41,8 @@ final class WeightSuspects {
     }
 
     private static boolean showsWeight(Node node) {
-        return node.op instanceof Op.View || node.op.keepsValues() ? showsWeight(node.args.get(0)) : isWeight(node);
+        boolean onlyShows = node.op instanceof Op.View || node.op.keepsValues();
+        return onlyShows ? showsWeight(node.args.get(0)) : isWeight(node);
     }
 
     private Stream<Hypothesis> ofAllWeights() {
