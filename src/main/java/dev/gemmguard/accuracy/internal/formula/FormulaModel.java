@@ -116,7 +116,7 @@ final class FormulaModel implements Oracle.Model {
     /** Elements that are judged apart take their share of the independent errors with them, so the rest vary more by chance. */
     @Override
     public double independent() {
-        return Math.max(1, scales.independent * shareInFigures);
+        return shareInFigures > 0 ? Math.max(1, scales.independent * shareInFigures) : 1;
     }
 
     /** A language model's first token attends to nothing else, and can be far quieter than the rest. */
