@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The errors of honest kernels in one result of a formula, as far as a kernel's values of it make them worth knowing. */
 final class FormulaModel implements Oracle.Model {
@@ -65,7 +66,8 @@ final class FormulaModel implements Oracle.Model {
 
     /** An element that honestly jumps by more than its own size is measured against a typical one. */
     private double[] squaresWithJumps() {
-        int[] jumped = IntStream.concat(excuses.likely.stream(), excuses.rare.stream())
+        int[] jumped = Stream.of(excuses.likely.stream(), excuses.rare.stream(), flippedZeros())
+                .flatMapToInt(each -> each)
                 .filter(index -> Math.pow(given.error(index) * toUnits, 2) > scales.squares[index])
                 .toArray();
         double[] all = jumped.length == 0 ? scales.squares : scales.squares.clone();
@@ -73,6 +75,13 @@ final class FormulaModel implements Oracle.Model {
             all[index] = Math.max(scales.typicalSquare, Math.pow(given.error(index) * toUnits, 2));
         }
         return all;
+    }
+
+    /** A code of zero has no size of its own, and may flip by so little that it is within its limit at first sight. */
+    private IntStream flippedZeros() {
+        return IntStream.range(0, values.length)
+                .filter(index -> values[index] == 0 && scales.squares[index] == 0 && given.error(index) > 0)
+                .filter(index -> !given.doubtful.get(index) && given.likelyDeviation(index) > 0);
     }
 
     @Override

@@ -50,22 +50,26 @@ final class WildRows {
         return sum;
     }
 
-    /** A row that cancels or underflows is as large as its terms, or as a share of the others. */
     private boolean isWild(int start) {
         Scales scales = given.scales;
         double error = squares(start, start + length, given::error);
         double floor = Math.pow(given.evaluation.mode.output().minSubnormal() * toUnits, 2);
         return error > WILD * WILD * length * scales.typicalSquare / 4
                 && error > length * floor
-                && error
-                        >= WILD
-                                * WILD
-                                * squares(
-                                        start,
-                                        start + length,
-                                        index -> Math.max(
-                                                Math.abs(reference[index]),
-                                                Math.sqrt(scales.squares[index]) * scales.unit));
+                && error >= WILD * WILD * squaredSize(start, error);
+    }
+
+    /** A row that cancels or underflows is as large as its terms. That explains no error beyond the first draws' limit. */
+    private double squaredSize(int start, double squaredError) {
+        Scales scales = given.scales;
+        int end = start + length;
+        if (squaredError > squares(start, end, index -> given.allowed(index, scales.deviations[index]))) {
+            return squares(start, end, index -> reference[index]);
+        }
+        return squares(
+                start,
+                end,
+                index -> Math.max(Math.abs(reference[index]), Math.sqrt(scales.squares[index]) * scales.unit));
     }
 
     private boolean isPossible(int start) {
