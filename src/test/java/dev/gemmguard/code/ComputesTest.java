@@ -36,7 +36,6 @@ import org.junit.jupiter.api.extension.ExtendWith;
 /** What passes against plain code, and what fails. */
 @ExtendWith(OwnRun.class)
 class ComputesTest {
-    private static final double[] BUFFER = new double[500];
 
     private final double[] x = normal(500, 1, 1);
     private final double[] far = normal(500, 2, 1e6);
@@ -140,13 +139,17 @@ class ComputesTest {
     }
 
     @Test
-    void a_kernel_does_not_inherit_the_answer_from_a_static_buffer() {
-        failure(() -> squares(x, 492), () -> squares(x, 500));
+    void a_kernel_does_not_inherit_the_answer_from_a_buffer_that_its_library_keeps() {
+        failure(() -> Library.squares(x, 492), () -> Library.squares(x, 500));
     }
 
-    private static double[] squares(double[] x, int count) {
-        IntStream.range(0, count).forEach(at -> BUFFER[at] = x[at] * x[at]);
-        return BUFFER;
+    private static final class Library {
+        private static final double[] BUFFER = new double[500];
+
+        static double[] squares(double[] x, int count) {
+            IntStream.range(0, count).forEach(at -> BUFFER[at] = x[at] * x[at]);
+            return BUFFER;
+        }
     }
 
     @Test

@@ -20,6 +20,10 @@ import org.junit.jupiter.api.extension.ExtendWith;
 /** Plain code that can give no budget is refused, with what to write instead. */
 @ExtendWith(OwnRun.class)
 class RefusalsTest {
+    private static final double[] WEIGHTS = normal(100, 2, 0);
+    private static final double[] OUT = new double[100];
+    private static final double[] PLAIN_OUT = new double[100];
+
     private static double factor;
 
     private final double[] x = normal(100, 1, 0);
@@ -51,6 +55,37 @@ class RefusalsTest {
         assertThat(refusal(() -> Math.random()), containsString("another result each time"));
         factor = 3;
         assertThat(refusal(() -> factor * x[0]), containsString("static state"));
+    }
+
+    @Test
+    void no_assertion_leaves_a_result_in_a_static_array_for_a_later_kernel_to_find() {
+        Calculation plain = () -> weigh(x, new double[100], 100);
+        assertThat(
+                assertThrows(GemmGuardException.class, () -> assertComputes(() -> weigh(x, OUT, 100), plain))
+                        .getMessage(),
+                allOf(
+                        containsString("the kernel"),
+                        containsString("the static array OUT"),
+                        containsString("local variable")));
+        assertThat(
+                refusal(() -> intoPlainOut(x)), allOf(containsString("the plain code"), containsString("PLAIN_OUT")));
+
+        // With the advice taken, a kernel that drops its tail fails after a right one. A static input is no obstacle.
+        double[] out = new double[100];
+        assertComputes(
+                () -> weigh(x, out, 100).clone(), () -> weigh(x, out, 100).clone());
+        assertThrows(AssertionError.class, () -> assertComputes(() -> weigh(x, out, 96), () -> weigh(x, out, 100)));
+    }
+
+    private static double[] intoPlainOut(double[] x) {
+        return weigh(x, PLAIN_OUT, 100);
+    }
+
+    private static double[] weigh(double[] x, double[] out, int count) {
+        for (int at = 0; at < count; at++) {
+            out[at] = x[at] * WEIGHTS[at];
+        }
+        return out;
     }
 
     @Test

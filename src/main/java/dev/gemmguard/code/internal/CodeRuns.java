@@ -5,8 +5,10 @@ import dev.gemmguard.code.Calculation;
 import dev.gemmguard.code.internal.values.Contents;
 import dev.gemmguard.code.internal.values.Copier;
 import dev.gemmguard.code.internal.values.Lambda;
+import dev.gemmguard.code.internal.values.StaticArray;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -57,6 +59,21 @@ public final class CodeRuns {
     /** The code as it is. */
     public Outputs asItIs() {
         return run(lambda.loader(), isKernel, array -> array, allVariables(), CodeRuns::call);
+    }
+
+    /** The same, but it refuses code that leaves a result in a static array, where a later kernel would inherit it. */
+    Outputs leavingNoTrace() {
+        Map<StaticArray, Contents> before = new LinkedHashMap<>();
+        lambda.staticArrays().forEach(array -> array.contents().ifPresent(held -> before.put(array, held)));
+        Outputs outputs = asItIs();
+        before.forEach((array, held) -> {
+            if (array.contents().filter(held::isSameAs).isEmpty()) {
+                throw new GemmGuardException(
+                        "it writes into the static array " + array.field().getName()
+                                + ", where an earlier result could pass for its own. Use a local variable for that array in the lambda, so that each run gets a copy");
+            }
+        });
+        return outputs;
     }
 
     /** The change applies to each copy of an array of real numbers. */

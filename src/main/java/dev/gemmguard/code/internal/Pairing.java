@@ -24,6 +24,11 @@ public final class Pairing {
             return new Side(runs, runs.before(), runs.asItIs());
         }
 
+        /** For code that is compared with other code. */
+        public static Side leavingNoTrace(CodeRuns runs) {
+            return new Side(runs, runs.before(), runs.leavingNoTrace());
+        }
+
         private Lambda.Variable variable(int place) {
             return runs.variables.get(place);
         }

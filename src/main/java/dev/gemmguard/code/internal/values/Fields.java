@@ -6,6 +6,7 @@ import java.lang.reflect.InaccessibleObjectException;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +48,15 @@ final class Fields {
                                 .getName()
                                 .equals(field.getDeclaringClass().getName()))
                 .findFirst();
+    }
+
+    /** The field that this name stands for in a class. Empty if it cannot be read. */
+    static Optional<Field> named(Class<?> type, String name) {
+        return Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass)
+                .flatMap(each -> Stream.of(each.getDeclaredFields()))
+                .filter(field -> field.getName().equals(name))
+                .findFirst()
+                .filter(Field::trySetAccessible);
     }
 
     private static Field opened(Field field) {

@@ -79,6 +79,11 @@ public final class Lambda {
         return variables;
     }
 
+    /** Those that it uses, itself or through its class's other methods. */
+    public List<StaticArray> staticArrays() {
+        return body.map(LambdaBody::staticArrays).orElse(List.of());
+    }
+
     private static List<Variable> fieldsOf(Object owner, Predicate<String> isUsed) {
         List<Variable> variables = new ArrayList<>();
         for (Field field : Fields.of(owner.getClass())) {

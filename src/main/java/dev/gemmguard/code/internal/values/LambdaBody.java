@@ -3,14 +3,15 @@ package dev.gemmguard.code.internal.values;
 import dev.gemmguard.code.internal.rewrite.RewritingLoader;
 import java.lang.invoke.MethodHandleInfo;
 import java.lang.invoke.SerializedLambda;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.Handle;
 import org.objectweb.asm.tree.AbstractInsnNode;
@@ -26,9 +27,10 @@ import org.objectweb.asm.tree.MethodNode;
  *
  * @param names those of its first variables, if the file has them
  * @param fields the fields that it uses, itself or through its class's other methods
+ * @param staticArrays those among them that are static arrays of real numbers
  */
-record LambdaBody(boolean capturesThis, List<String> names, Set<String> fields) {
-    private static final LambdaBody UNKNOWN = new LambdaBody(false, List.of(), Set.of());
+record LambdaBody(boolean capturesThis, List<String> names, Set<String> fields, List<StaticArray> staticArrays) {
+    private static final LambdaBody UNKNOWN = new LambdaBody(false, List.of(), Set.of(), List.of());
 
     private static final ClassValue<Map<String, LambdaBody>> BY_CLASS = new ClassValue<>() {
         @Override
@@ -64,20 +66,27 @@ record LambdaBody(boolean capturesThis, List<String> names, Set<String> fields) 
                 .sorted(Comparator.comparingInt(variable -> variable.index))
                 .map(variable -> variable.name)
                 .toList();
-        Set<String> fields = new HashSet<>();
-        addFields(method, methods, fields);
-        return new LambdaBody(capturesThis, names, fields);
+        List<FieldInsnNode> uses = new ArrayList<>();
+        addFields(method, methods, uses);
+        return new LambdaBody(
+                capturesThis,
+                names,
+                uses.stream().map(use -> use.name).collect(Collectors.toSet()),
+                uses.stream()
+                        .flatMap(use -> StaticArray.readBy(use, type.getClassLoader()).stream())
+                        .distinct()
+                        .toList());
     }
 
     /** It takes each method out of the map, so that none is read twice. */
-    private static void addFields(String method, Map<String, MethodNode> unread, Set<String> fields) {
+    private static void addFields(String method, Map<String, MethodNode> unread, List<FieldInsnNode> fields) {
         MethodNode body = unread.remove(method);
         if (body == null) {
             return;
         }
         for (AbstractInsnNode step : body.instructions) {
             if (step instanceof FieldInsnNode field) {
-                fields.add(field.name);
+                fields.add(field);
             } else if (step instanceof MethodInsnNode call) {
                 addFields(call.name + call.desc, unread, fields);
             } else if (step instanceof InvokeDynamicInsnNode lambda) {

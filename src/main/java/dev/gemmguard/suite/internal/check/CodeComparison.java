@@ -56,10 +56,10 @@ final class CodeComparison implements AutoCloseable {
     CodeComparison(Object kernelCode, Object plainCode, Rows rows, Optional<Recipe> declared, Loaders loaders) {
         this.loaders = loaders;
         this.declared = declared;
-        // The kernel goes first, so that it cannot find the right answer in a static buffer that both sides use.
+        // The kernel goes first, so that it cannot find the right answer in a library's buffer that both sides use.
         Optional<Pairing.Side> kernel = runKernel(kernelCode, rows);
         plain = CodeErrors.requiringResult(
-                CodeErrors.PLAIN, () -> Pairing.Side.of(new CodeRuns(plainCode, rows, false)));
+                CodeErrors.PLAIN, () -> Pairing.Side.leavingNoTrace(new CodeRuns(plainCode, rows, false)));
         rewritten = CodeErrors.requiringResult(
                 CodeErrors.PLAIN, () -> RewrittenCode.of(plain.runs(), plain.after(), loaders));
         inputs = new TreeMap<>(plain.before().variables())
@@ -72,7 +72,8 @@ final class CodeComparison implements AutoCloseable {
 
     private Optional<Pairing.Side> runKernel(Object code, Rows rows) {
         try {
-            return Optional.of(CodeErrors.of("the kernel", () -> Pairing.Side.of(new CodeRuns(code, rows, true))));
+            return Optional.of(
+                    CodeErrors.of("the kernel", () -> Pairing.Side.leavingNoTrace(new CodeRuns(code, rows, true))));
         } catch (CodeRuns.Threw threw) {
             faults.add(Subjects.describe(threw.thrown()));
             return Optional.empty();
