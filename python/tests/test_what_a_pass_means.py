@@ -41,6 +41,18 @@ def test_a_library_function_is_one_step_with_a_relative_error(function, wrong, x
     passes_and_fails(function, wrong, function, x)
 
 
+def test_the_resolution_does_not_rest_on_one_quiet_row():
+    def shifted(x, offsets):
+        return (x + offsets) - offsets
+
+    x, offsets = torch.randn(16, 64), torch.full((16, 1), 1e4)
+    offsets[0] = 0
+    factors = torch.ones(16, 1)
+    factors[1:] += 2 * assert_computes(shifted, shifted, x, offsets).figures["resolution"]
+    with pytest.raises(AssertionError, match="budget failed"):
+        assert_computes(lambda x, offsets: shifted(x, offsets) * factors, shifted, x, offsets)
+
+
 def test_a_nan_in_the_input_is_not_swallowed():
     x = torch.randn(8, 64)
     x[2, 5] = math.nan

@@ -71,17 +71,18 @@ public final class Resolution {
         double sampled = of(budget, met, scales, IntStream.of(sample));
         boolean isSettled = size <= SAMPLE || (sampled > 0 && sampled < SAMPLED_BELOW);
         double smallest = isSettled ? sampled : of(budget, met, scales, IntStream.range(0, size));
-        double ofTypicalRow = budget.model.hasQuietRows() ? ofTypicalRow(budget, met, scales) : 0;
-        return smallest < FINEST ? 0 : Math.max(smallest, ofTypicalRow);
+        return smallest < FINEST ? 0 : Math.max(smallest, ofTypicalRow(budget, met, scales));
     }
 
-    /** The median over the rows, so that a few quiet ones do not speak for the rest. */
+    /** The median over the rows, so that a few quiet ones, such as a language model's first token, do not speak for the rest. */
     private static double ofTypicalRow(Budget budget, ScaledErrors met, IntToDoubleFunction scales) {
         int length = budget.window.columns().length;
         int[] columns = Spread.indices(length, SAMPLE);
-        return Medians.of(IntStream.of(Spread.indices(budget.values.length / length, SAMPLED_ROWS))
+        double median = Medians.of(IntStream.of(Spread.indices(budget.values.length / length, SAMPLED_ROWS))
                 .mapToDouble(row ->
-                        of(budget, met, scales, IntStream.of(columns).map(column -> row * length + column))));
+                        of(budget, met, scales, IntStream.of(columns).map(column -> row * length + column)))
+                .filter(ofRow -> ofRow > 0));
+        return Double.isNaN(median) ? 0 : median;
     }
 
     /** Among a few chaotic draws, some elements agree by chance. Garbage would get those replayed, so their replays count. */

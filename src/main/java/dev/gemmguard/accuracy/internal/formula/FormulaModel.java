@@ -128,12 +128,6 @@ final class FormulaModel implements Oracle.Model {
         return shareInFigures > 0 ? Math.max(1, scales.independent * shareInFigures) : 1;
     }
 
-    /** A language model's first token attends to nothing else, and can be far quieter than the rest. */
-    @Override
-    public boolean hasQuietRows() {
-        return ofDecoder.isPresent();
-    }
-
     @Override
     public boolean sharesErrorsAlongLines() {
         return false;

@@ -154,11 +154,6 @@ public interface Oracle {
             return true;
         }
 
-        /** Whether a few rows may have far smaller errors than the rest. The resolution is then that of a typical row. */
-        default boolean hasQuietRows() {
-            return false;
-        }
-
         /** A fault that the result shows although it is within its limits. */
         default Optional<Finding> faultWithinLimits() {
             return Optional.empty();
