@@ -10,6 +10,7 @@ import dev.gemmguard.formula.internal.Graph;
 import dev.gemmguard.formula.internal.Step;
 import dev.gemmguard.operation.internal.formula.FormulaLayer;
 import dev.gemmguard.tensor.internal.Dense;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,8 @@ final class Trial {
     private static final double WRONG = 0.5;
 
     private static final double NOISE = 1e-6;
+
+    private static final double STEADY = 0.25;
 
     private static final Profile PROFILE = Profile.packaged("default");
 
@@ -68,6 +71,18 @@ final class Trial {
         spoil("a row of noise", start, start + length, at -> typical * random.nextGaussian());
         spoil("a row of zeros", start, start + length, at -> 0);
         spoil("a row of NaN", start, start + length, at -> Double.NaN);
+
+        int quiet = IntStream.range(0, all / length)
+                .map(row -> row * length)
+                .boxed()
+                .min(Comparator.comparingDouble(first -> rms(exact::at, first, first + length)))
+                .orElseThrow();
+        double ofQuiet = rms(exact::at, quiet, quiet + length);
+        // A row that cancels is rounding noise in every run, and any other such noise is as right.
+        if (right.stream()
+                .allMatch(run -> rms(at -> run.at(at) - exact.at(at), quiet, quiet + length) < STEADY * ofQuiet)) {
+            spoil("noise in the quietest row", quiet, quiet + length, ofQuiet, at -> ofQuiet * random.nextGaussian());
+        }
     }
 
     private Judgement judge(Dense result) {
@@ -77,21 +92,25 @@ final class Trial {
     }
 
     private void spoil(String name, int from, int to, IntToDoubleFunction garbage) {
+        spoil(name, from, to, typical, garbage);
+    }
+
+    private void spoil(String name, int from, int to, double least, IntToDoubleFunction garbage) {
         Dense spoiled = Dense.generate(
                 1,
                 real.size(),
                 true,
                 (row, at) ->
                         at >= from && at < to ? graph.mode.output().round(garbage.applyAsDouble(at)) : real.at(at));
-        if (right.stream().allMatch(answer -> isFar(spoiled, answer, from, to))) {
+        if (right.stream().allMatch(answer -> isFar(spoiled, answer, from, to, least))) {
             verdicts.put(name, judge(spoiled));
         }
     }
 
-    private boolean isFar(Dense spoiled, Dense answer, int from, int to) {
+    private boolean isFar(Dense spoiled, Dense answer, int from, int to, double least) {
         boolean differsInKind = IntStream.range(from, to)
                 .anyMatch(at -> Double.isFinite(spoiled.at(at)) != Double.isFinite(answer.at(at)));
-        double size = Math.max(typical, rms(answer::at, from, to));
+        double size = Math.max(least, rms(answer::at, from, to));
         return differsInKind || rms(at -> spoiled.at(at) - answer.at(at), from, to) > WRONG * size;
     }
 

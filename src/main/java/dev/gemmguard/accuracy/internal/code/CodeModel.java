@@ -164,8 +164,8 @@ final class CodeModel implements Oracle.Model {
     @Override
     public Optional<String> doubtOfRows() {
         return IntStream.range(0, values.length)
+                .filter(at -> typical > 0 && Double.isFinite(given.at(at)))
                 .filter(at -> Math.abs(given.at(at) - values[at]) > Math.max(Math.abs(values[at]), typical) / 2)
-                .filter(unused -> typical > 0)
                 .mapToObj(at -> "element " + at + " is off by half its size or more, and honest " + mode
                         + " arithmetic can do as badly there. Use a finer mode or milder data")
                 .findFirst();

@@ -34,8 +34,12 @@ final class WildRows {
 
     /** The first that no run gives. */
     Optional<Integer> first() {
-        return IntStream.range(0, reference.length / length)
-                .filter(row -> isWild(row * length) && !isPossible(row * length))
+        int[] wild = IntStream.range(0, reference.length / length)
+                .parallel()
+                .filter(row -> isWild(row * length))
+                .toArray();
+        return IntStream.of(wild)
+                .filter(row -> !isPossible(row * length))
                 .boxed()
                 .findFirst();
     }
@@ -51,25 +55,25 @@ final class WildRows {
     }
 
     private boolean isWild(int start) {
-        Scales scales = given.scales;
-        double error = squares(start, start + length, given::error);
+        int end = start + length;
+        double error = squares(start, end, given::error);
         double floor = Math.pow(given.evaluation.mode.output().minSubnormal() * toUnits, 2);
-        return error > WILD * WILD * length * scales.typicalSquare / 4
-                && error > length * floor
-                && error >= WILD * WILD * squaredSize(start, error);
+        return error > length * floor
+                && error >= WILD * WILD * squares(start, end, index -> reference[index])
+                && !isNoiseOfItsTerms(start, error);
     }
 
-    /** A row that cancels or underflows is as large as its terms. That explains no error beyond the first draws' limit. */
-    private double squaredSize(int start, double squaredError) {
+    /** A row that cancels or underflows is small beside its terms, and has their error. That explains no more than the first draws gave. */
+    private boolean isNoiseOfItsTerms(int start, double squaredError) {
         Scales scales = given.scales;
         int end = start + length;
-        if (squaredError > squares(start, end, index -> given.allowed(index, scales.deviations[index]))) {
-            return squares(start, end, index -> reference[index]);
-        }
-        return squares(
+        double ofDraws = squares(start, end, index -> given.allowed(index, scales.deviations[index]));
+        double ofTerms = squares(
                 start,
                 end,
                 index -> Math.max(Math.abs(reference[index]), Math.sqrt(scales.squares[index]) * scales.unit));
+        return squaredError <= ofDraws
+                && squaredError < WILD * WILD * Math.max(ofTerms, length * scales.typicalSquare / 4);
     }
 
     private boolean isPossible(int start) {

@@ -188,10 +188,8 @@ public final class Judge {
 
     private Optional<Judgement.Undecided> whyGarbageWouldPass(double resolution) {
         if (Resolution.rejectsGarbage(resolution)) {
-            // The whole result is resolved, but a row with an element that has no correct bit may not be.
-            return errors.tally().relative.value < NoCorrectBit.RELATIVE_ERROR
-                    ? Optional.empty()
-                    : budget.model.doubtOfRows().map(Judgement.Undecided::because);
+            // The whole result is resolved, but one of its rows may not be.
+            return budget.model.doubtOfRows().map(Judgement.Undecided::because);
         }
         String reason = budget.oracle.hasErrorModel()
                 ? "honest " + budget.mode

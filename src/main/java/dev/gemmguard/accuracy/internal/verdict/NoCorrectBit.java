@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  */
 final class NoCorrectBit {
     /** From this relative error on, not even the leading bit is right. */
-    static final double RELATIVE_ERROR = 0.5;
+    private static final double RELATIVE_ERROR = 0.5;
 
     /** Honest kernels do about as badly if they have this share of the result's error. */
     private static final double AS_BAD = 0.5;
