@@ -104,3 +104,71 @@ FAULTS = {
     "soft cap on logits left out": Fault(("gemma2",), setting(final_logit_softcapping=None), "cap on the logits"),
     "window left out": Fault(("gemma2", "gemma3"), no_window, "a missing sliding window"),
 }
+
+
+@weights
+def turned_back(config, old, name):
+    """Negating the second element of each pair, in queries and keys alike, reverses the turn."""
+    if "q_proj" in name or "k_proj" in name:
+        size = head_size_of(config)
+        return old[name] * torch.where(torch.arange(len(old[name])) % size < size // 2, 1, -1)[:, None]
+
+
+@weights
+def norms_without_one(_, old, name):
+    return old[name] - 1 if "norm" in name else None
+
+
+def in_place(change):
+    def plant(model):
+        other = rebuilt(model)
+        change(other)
+        return other
+
+    return plant
+
+
+@in_place
+def no_head_norms(model):
+    for layer in model.model.layers:
+        layer.self_attn.q_norm = layer.self_attn.k_norm = torch.nn.Identity()
+
+
+@in_place
+def no_mask(model):
+    def unmasked(_, arguments, options):
+        return arguments, {**options, "attention_mask": None}
+
+    for layer in model.model.layers:
+        layer.self_attn.register_forward_pre_hook(unmasked, with_kwargs=True)
+
+
+@in_place
+def no_embedding_scale(model):
+    model.model.embed_tokens.embed_scale.fill_(1)
+
+
+def one_rotary(model):
+    both = model.config.rope_parameters
+    return rebuilt(model, rope_parameters=dict.fromkeys(both, both["full_attention"]))
+
+
+def long_factors(model):
+    return rotary(short_factor=model.config.rope_parameters["long_factor"])(model)
+
+
+# The benchmark leaves these out, because it saves each ported model and some of them would not survive that.
+FAULTS_IN_FLOAT32 = {
+    "rotary turned back": Fault(("llama",), turned_back, "turns the other way round"),
+    "rotary left out": Fault(("llama",), rotary(rope_type="linear", factor=1e30), "no rotary embedding"),
+    "positions scaled by 2 for 4": Fault(("llama-linear",), rotary(factor=2.0), "another scale on the positions"),
+    "one rotary for all layers": Fault(("gemma3",), one_rotary, "one rotary embedding for all layers"),
+    "long factors too early": Fault(("phi3-long",), long_factors, "the other list of rotary factors"),
+    "mask left out": Fault(("llama",), no_mask, "sees later tokens"),
+    "window of 9 for 8": Fault(("mistral",), setting(sliding_window=9), "one token too wide"),
+    "head norms left out": Fault(("qwen3",), no_head_norms, "without their norms"),
+    "embedding scale left out": Fault(("gemma2",), no_embedding_scale, "embeddings that are not scaled"),
+    "norms without their 1": Fault(("gemma2",), norms_without_one, "off by one"),
+    "experts not renormalised": Fault(("qwen3-moe",), setting(norm_topk_prob=False), "weighed wrongly"),
+    "ReLU for SiLU": Fault(("llama",), setting(hidden_act="relu"), "ReLU as the activation"),
+}

@@ -24,7 +24,7 @@ from decoder_models import (
     tokens_of,
 )
 from llama_cpp_engine import LlamaCpp, write_gguf
-from port_faults import FAULTS
+from port_faults import FAULTS, FAULTS_IN_FLOAT32
 
 from gemmguard import GemmGuardError, Undecided, assert_decodes
 
@@ -99,9 +99,9 @@ def test_an_undeclared_cache_is_named(tmp_path, llama_cpp):
     assert f"It looks like {GGML}" in failure(file, TOKENS, llama_cpp.logits(file, TOKENS))
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", FAULTS | FAULTS_IN_FLOAT32)
 def test_a_ports_fault_is_named_from_the_logits(name, tmp_path):
-    fault = FAULTS[name]
+    fault = (FAULTS | FAULTS_IN_FLOAT32)[name]
     model = model_of(fault.families[0])
     message = failure(saved(model, tmp_path), TOKENS, logits_of(fault.plant(model), TOKENS))
     assert re.search(f"It looks like [^:]*{fault.named}", message), message
