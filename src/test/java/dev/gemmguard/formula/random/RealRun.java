@@ -75,15 +75,22 @@ final class RealRun {
                             end % k + 1, 1, mode.storage(), at -> args.get(0).at(end / k * k + at)));
         }
         Dense result = Step.on(node, args, graph.inputs, this::product);
-        return guards && node.op instanceof Op.Apply apply ? guarded(apply.function(), args.get(0), result) : result;
+        return guards && node.op instanceof Op.Apply apply
+                ? guarded(apply.function(), new Step(node, args, graph.inputs, this::product))
+                : result;
     }
 
-    private static Dense guarded(Fn function, Dense first, Dense result) {
+    /** A guard keeps a NaN from being made. It does not swallow one that is already there. */
+    private static Dense guarded(Fn function, Step step) {
+        Dense result = step.result;
+        double[] first = step.spread(0);
+        double[] last = step.spread(step.args.size() - 1);
         return Dense.generate(1, result.size(), true, (row, at) -> {
             boolean isEmpty = Double.isNaN(result.at(at))
-                    && ((function == Fn.SUBTRACT && first.at(at) == Double.NEGATIVE_INFINITY)
-                            || (function == Fn.DIVIDE && first.at(at) == 0));
-            return isEmpty ? first.at(at) : result.at(at);
+                    && !Double.isNaN(last[at])
+                    && ((function == Fn.SUBTRACT && first[at] == Double.NEGATIVE_INFINITY)
+                            || (function == Fn.DIVIDE && first[at] == 0));
+            return isEmpty ? first[at] : result.at(at);
         });
     }
 

@@ -57,6 +57,7 @@ final class Excuses {
     private final Map<Style, Dense> runs = new EnumMap<>(Style.class);
     private final Map<List<?>, Double> rowSizes = new HashMap<>();
     private final Map<List<?>, Double> rowMoves = new HashMap<>();
+    private final Map<List<?>, Double> rowPeaks = new HashMap<>();
     private final Set<Integer> followed = new HashSet<>();
     private final Supplier<Double> relativeError;
 
@@ -166,6 +167,14 @@ final class Excuses {
         return own == 0 ? 0 : Math.max(own, middleOfRow(rowSizes, style, tile, index, at -> run(style, tile, at)));
     }
 
+    private double largestOfRow(Style style, Tiles.Tile tile, int index) {
+        return rowPeaks.computeIfAbsent(
+                List.of(style, startOfRow(tile, index)),
+                unused -> sizesOfRow(tile, index, at -> run(style, tile, at))
+                        .max()
+                        .orElse(0));
+    }
+
     /** How far a run has moved an element, or the middle of its row. */
     private double disturbance(Style style, Tiles.Tile tile, int index) {
         IntToDoubleFunction move = at -> run(style, tile, at) - given.scales.values[at];
@@ -174,13 +183,16 @@ final class Excuses {
 
     private static double middleOfRow(
             Map<List<?>, Double> known, Style style, Tiles.Tile tile, int index, IntToDoubleFunction figure) {
-        int start = startOfRow(tile, index);
         return known.computeIfAbsent(
-                List.of(style, start),
-                unused -> Medians.of(IntStream.range(start, start + tile.node().length())
-                        .mapToDouble(figure)
-                        .map(Math::abs)
-                        .filter(Double::isFinite)));
+                List.of(style, startOfRow(tile, index)), unused -> Medians.of(sizesOfRow(tile, index, figure)));
+    }
+
+    private static DoubleStream sizesOfRow(Tiles.Tile tile, int index, IntToDoubleFunction figure) {
+        int start = startOfRow(tile, index);
+        return IntStream.range(start, start + tile.node().length())
+                .mapToDouble(figure)
+                .map(Math::abs)
+                .filter(Double::isFinite);
     }
 
     private boolean mayBeRight(Tiles.Tile tile, int index, double value) {
@@ -189,10 +201,13 @@ final class Excuses {
                 .mapToDouble(style -> run(style, tile, index))
                 .toArray();
         if (!Double.isFinite(value)) {
-            // Which special value a sum of infinities ends in depends on its order. A NaN in the reference must stay
-            // one.
+            // Which special value a sum of infinities ends in depends on its order.
+            // A NaN in the reference must stay one.
             boolean isPossible = Arrays.stream(answers).anyMatch(answer -> Double.isNaN(answer) || answer == value);
-            boolean isKnown = Arrays.stream(answers).anyMatch(Double::isInfinite);
+            // Beside a pole, not even the infinity's sign is known.
+            boolean isKnown = !isPossible
+                    && Arrays.stream(answers).anyMatch(Double::isInfinite)
+                    && look.movedRuns(given.result, index).noneMatch(run -> run * exact < 0);
             return !Double.isNaN(exact) && (isPossible || (!isKnown && mayBreak(index)));
         }
         if (Double.isFinite(exact)) {
@@ -204,10 +219,12 @@ final class Excuses {
                         && Math.abs(value - run(style, tile, index)) <= 2 * moved;
             });
         }
-        DoubleStream finite = Arrays.stream(answers).filter(Double::isFinite);
+        DoubleStream sizes = Style.HONEST.stream()
+                .filter(style -> Double.isFinite(run(style, tile, index)))
+                .mapToDouble(style -> largestOfRow(style, tile, index));
         // The draws give no scale where the reference is not finite, so only a value of the wrong size is surely wrong.
         double typical = Math.sqrt(given.scales.typicalSquare) * given.scales.unit;
-        return finite.anyMatch(answer -> Math.abs(value) <= given.limit * Math.max(Math.abs(answer), typical))
+        return sizes.anyMatch(size -> Math.abs(value) <= given.limit * Math.max(size, typical))
                 || Math.abs(run(Style.SATURATED, tile, index)) < SATURATED
                 || mayBeFinite(index, value);
     }

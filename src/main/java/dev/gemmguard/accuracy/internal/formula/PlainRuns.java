@@ -37,6 +37,8 @@ final class PlainRuns {
         /** Libraries give zero for a softmax over nothing and for 0 log 0, and saturate 8-bit codes. */
         UNFUSED_GUARDED,
         FUSED_GUARDED,
+        /** The same, but a mean's total is stored before it is divided, and so may overflow. */
+        TOTALS_GUARDED,
         /** Each allowed rounding is made or not, by chance. */
         HALF_FUSED,
         /** The same with the guards, and with sums that are off by a few last places, as in another order. */
@@ -47,18 +49,18 @@ final class PlainRuns {
         static final List<Style> HONEST = List.copyOf(EnumSet.complementOf(EnumSet.of(SATURATED)));
 
         boolean isUsual() {
-            return this != EAGER && this != HALF_FUSED && this != NUDGED_GUARDED;
+            return this != EAGER && this != HALF_FUSED && this != NUDGED_GUARDED && this != TOTALS_GUARDED;
         }
 
         boolean guards() {
-            return this == UNFUSED_GUARDED || this == FUSED_GUARDED || this == NUDGED_GUARDED;
+            return this == UNFUSED_GUARDED || this == FUSED_GUARDED || this == TOTALS_GUARDED || this == NUDGED_GUARDED;
         }
 
         boolean rounds(SplittableRandom coin) {
             return switch (this) {
                 case UNFUSED, EAGER, UNFUSED_GUARDED -> true;
                 case HALF_FUSED, NUDGED_GUARDED -> coin.nextBoolean();
-                case FUSED, FUSED_GUARDED, SATURATED -> false;
+                case FUSED, FUSED_GUARDED, TOTALS_GUARDED, SATURATED -> false;
             };
         }
     }
@@ -118,9 +120,14 @@ final class PlainRuns {
         return switch (style) {
             case EAGER -> onTheWay(node, args, sums, format);
             case NUDGED_GUARDED -> sums.map(true, sum -> sum * (1 + NEAR_THE_END * format.unitRoundoff()));
+            case TOTALS_GUARDED -> sums.map(true, sum -> format.round(sum * divisor(node)) / divisor(node));
             case FUSED, FUSED_GUARDED -> sums;
             default -> sums.map(true, format::round);
         };
+    }
+
+    private static double divisor(Node sum) {
+        return sum.op.equals(new Op.Sum(true)) ? Graph.terms(sum) : 1;
     }
 
     private Dense exact(Node node, List<Dense> args) {
@@ -177,7 +184,7 @@ final class PlainRuns {
     private Dense onTheWay(Node node, List<Dense> args, Dense result, FloatFormat format) {
         Dense magnitudes =
                 exact(node, args.stream().map(arg -> arg.map(true, Math::abs)).toList());
-        double divisor = node.op.equals(new Op.Sum(true)) ? Graph.terms(node) : 1;
+        double divisor = divisor(node);
         double[] sums = IntStream.range(0, result.size())
                 .mapToDouble(at -> {
                     double sum = result.at(at);

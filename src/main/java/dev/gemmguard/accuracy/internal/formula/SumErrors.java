@@ -211,8 +211,11 @@ final class SumErrors {
         Recipe inside = mode.withOutput(mode.storage());
         ErrorModel model = new ErrorModel(inside, Math.max(1, matrices.k), truncation, mode.isWide(), 1);
         double[] sizes = new double[y.length];
+        // Underflow loses no more than the products themselves.
         Arrays.setAll(
-                sizes, at -> Math.sqrt(model.noise(y[at], squares[at], 0, 0).sums()));
+                sizes,
+                at -> Math.sqrt(
+                        model.noise(y[at], squares[at], 0, 0).sums() + Math.min(model.underflowOfSums(), squares[at])));
         if (replays && matrices.k > 0) {
             widen(
                     sizes,

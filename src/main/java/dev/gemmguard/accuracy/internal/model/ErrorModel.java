@@ -35,6 +35,7 @@ public final class ErrorModel {
     private final double drift;
     private final double coherentDrift;
     private final double shrinkage;
+    private final double underflowOfSums;
     private final double underflow;
 
     /** The error of the mode at depth k, with all magnitudes in the given unit. */
@@ -65,13 +66,12 @@ public final class ErrorModel {
                         .mapToDouble(input -> TRUNCATED_INPUTS / 2 * roundoff(input, true))
                         .sum();
         double lastPlace = Math.scalb(sums.format().minNormal(), 1 - sums.bits());
+        underflowOfSums = allSteps * square(lastPlace / unit / 2)
+                + mode.partials()
+                        .map(format -> MOST_SPLITS * square(format.minSubnormal() / unit / 2))
+                        .orElse(0.0);
         underflow = Math.max(
-                Double.MIN_NORMAL,
-                allSteps * square(lastPlace / unit / 2)
-                        + square(mode.output().minSubnormal() / unit / 2)
-                        + mode.partials()
-                                .map(format -> MOST_SPLITS * square(format.minSubnormal() / unit / 2))
-                                .orElse(0.0));
+                Double.MIN_NORMAL, underflowOfSums + square(mode.output().minSubnormal() / unit / 2));
     }
 
     /** Whether a reference is so far below its terms that it is zero but for its own rounding. */
@@ -105,6 +105,11 @@ public final class ErrorModel {
                 additions * (reference * reference + squares),
                 drift(reference, squares, inputVariance, coherence),
                 ofOutput(reference));
+    }
+
+    /** The variance from adding among the accumulator's subnormals. {@link #ofOutput} includes it. */
+    public double underflowOfSums() {
+        return underflowOfSums;
     }
 
     /** The variance from rounding the result. */
