@@ -13,7 +13,8 @@ class RandomGraphTest {
     /** Each of these once had a wrong verdict, for a cause of its own. */
     private static final long[] HARD_SEEDS = {
         262, 523, 692, 909, 1237, 3246, 3471, 5165, 6125, 6268, 7599, 8293, 8786, 11571, 1_004_355, 1_006_959,
-        2_002_372, 3_000_480, 3_000_533, 3_002_948, 3_006_338, 4_000_049, 4_000_337, 4_003_141, 4_004_407, 4_009_944
+        2_002_372, 3_000_480, 3_000_533, 3_002_948, 3_006_338, 4_000_049, 4_000_337, 4_003_141, 4_004_407, 4_009_944,
+        5_001_406, 5_003_076, 5_007_608
     };
 
     private static List<Trial> requireRightVerdicts(LongStream seeds) {

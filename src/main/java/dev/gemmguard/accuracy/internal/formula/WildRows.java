@@ -18,6 +18,12 @@ final class WildRows {
     /** A run gives a row if it is this near, as a share of the row and of its error. */
     private static final double NEAR = 0.25;
 
+    /** In scales: a row of less than this size is not told from zero by honest arithmetic. */
+    private static final double STANDS_OUT = 2;
+
+    /** In scales: the RMS error that honest runs seldom pass in a long row. */
+    private static final double USUAL_NOISE = 3;
+
     private final Comparison given;
     private final double[] reference;
     private final SecondLook look;
@@ -60,20 +66,26 @@ final class WildRows {
         double floor = Math.pow(given.evaluation.mode.output().minSubnormal() * toUnits, 2);
         return error > length * floor
                 && error >= WILD * WILD * squares(start, end, index -> reference[index])
-                && !isNoiseOfItsTerms(start, error);
+                && !(isSmallBesideTerms(start, error) && isUsualNoise(start, error));
     }
 
-    /** A row that cancels or underflows is small beside its terms, and has their error. That explains no more than the first draws gave. */
-    private boolean isNoiseOfItsTerms(int start, double squaredError) {
+    /** A row that cancels or underflows is as large as its terms, or as half a typical row. */
+    private boolean isSmallBesideTerms(int start, double squaredError) {
         Scales scales = given.scales;
-        int end = start + length;
-        double ofDraws = squares(start, end, index -> given.allowed(index, scales.deviations[index]));
         double ofTerms = squares(
                 start,
-                end,
+                start + length,
                 index -> Math.max(Math.abs(reference[index]), Math.sqrt(scales.squares[index]) * scales.unit));
-        return squaredError <= ofDraws
-                && squaredError < WILD * WILD * Math.max(ofTerms, length * scales.typicalSquare / 4);
+        return squaredError < WILD * WILD * Math.max(ofTerms, length * scales.typicalSquare / 4);
+    }
+
+    /** By the first draws, which take no jump. A row that stands out from its noise has something to lose, and gets less room. */
+    private boolean isUsualNoise(int start, double squaredError) {
+        int end = start + length;
+        double noise = squares(start, end, index -> given.allowed(index, given.scales.deviations[index]) / given.limit);
+        boolean standsOut = squares(start, end, index -> reference[index]) > STANDS_OUT * STANDS_OUT * noise;
+        double room = standsOut ? Math.max(USUAL_NOISE, given.limit / Math.sqrt(length)) : given.limit;
+        return squaredError <= room * room * noise;
     }
 
     private boolean isPossible(int start) {
